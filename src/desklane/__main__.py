@@ -1,0 +1,3 @@
+from desklane.cli import main
+
+main()

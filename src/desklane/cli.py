@@ -1,0 +1,81 @@
+"""The `desklane` command: the Invoke tasks, one at a time.
+
+Invoke's own parser exits 1 on wrong usage, takes a stray word for another task, and accepts
+flags such as --dry that our tasks would ignore. So the arguments are parsed here.
+"""
+
+import argparse
+import inspect
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from invoke.collection import Collection
+from invoke.context import Context
+from invoke.exceptions import Exit
+from invoke.tasks import Task
+
+from desklane import tasks
+from desklane.errors import ExitCode, UsageError
+from desklane.text import one_line, printable, suggest
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see `{self.prog} --help`")
+
+
+def main() -> NoReturn:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    by_name: dict[str, Task[Any]] = Collection.from_module(tasks).tasks
+    name, *rest = arguments or ["--help"]
+    try:
+        if name in ("-h", "--help"):
+            print(_overview(by_name))
+        elif name == "--version":
+            from importlib.metadata import version
+
+            print(f"desklane {version('desklane')}")
+        elif name in by_name:
+            by_name[name](Context(), **_parse(name, by_name[name], rest))
+        else:
+            raise UsageError(f'there is no task "{name}"; {suggest(name, by_name)}')
+    except UsageError as error:
+        print(f"desklane: {one_line(printable(error.cause))}", file=sys.stderr)
+        return ExitCode.USAGE
+    except Exit as stop:
+        return stop.code
+    return ExitCode.GREEN
+
+
+def _overview(by_name: dict[str, Task[Any]]) -> str:
+    rows = [f"  {name:<11}{inspect.getdoc(task.body)}" for name, task in by_name.items()]
+    usage = "usage: desklane TASK [options], desklane TASK --help, desklane --version"
+    return "\n".join([usage, "", "tasks:", *rows])
+
+
+def _parse(name: str, task: Task[Any], arguments: list[str]) -> dict[str, str]:
+    parser = _Parser(f"desklane {name}", description=inspect.getdoc(task.body), allow_abbrev=False)
+    flags = []
+    for parameter in list(inspect.signature(task.body).parameters.values())[1:]:
+        explanation = task.help[parameter.name]
+        if parameter.default is parameter.empty:
+            parser.add_argument(parameter.name, help=explanation)
+        else:
+            flags.append(f"--{parameter.name.replace('_', '-')}")
+            parser.add_argument(flags[-1], default=parameter.default, help=explanation)
+    parsed, unknown = parser.parse_known_args(arguments)
+    if not unknown:
+        return vars(parsed)
+    word = next((word for word in unknown if word.startswith("-")), unknown[0]).partition("=")[0]
+    if name == "e2e" and (word in ("--cell", "--lane", "-k") or not word.startswith("-")):
+        raise UsageError(
+            f'e2e runs every cell and takes no selector such as "{word}"; '
+            "for a part, use `desklane lane NAME --cell GLOB`"
+        )
+    if word.startswith("-"):
+        raise UsageError(f'{name} has no flag "{word}"; {suggest(word, flags)}')
+    raise UsageError(f'{name} has no use for "{word}"; if a shell expanded a glob, quote it')

@@ -1,0 +1,201 @@
+"""Reading the config. Every mistake gets one line: the place, the fault and a suggestion."""
+
+import json
+import re
+import shlex
+import tomllib
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeVar
+
+import msgspec
+
+from desklane.config.find import configs_in, find_config
+from desklane.config.model import (
+    NAME_PATTERN,
+    NAME_RULE,
+    AppConfig,
+    Command,
+    DesktopConfig,
+    LaneConfig,
+    Paths,
+    Project,
+    Settings,
+)
+from desklane.errors import UsageError
+from desklane.records.jsonfiles import UnreadableError, read_text
+from desklane.records.run import MANIFEST, SUMMARY
+from desklane.text import one_line, shorten, suggest
+
+Table = TypeVar("Table", bound=msgspec.Struct)
+Key = tuple[str, ...]
+
+
+def load_project(start: Path) -> Project:
+    path = find_config(start)
+    if path is None:
+        raise UsageError(
+            f"no desklane.toml, and no [tool.desklane] in a pyproject.toml, in or above {start}; "
+            "write one with a name, an [apps.NAME] and a [lanes.NAME]"
+        )
+    if len(configs_in(path.parent)) > 1:
+        raise UsageError(f"{path} and [tool.desklane] in pyproject.toml both exist; keep one")
+    return _ConfigFile(path).project()
+
+
+class _ConfigFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.prefix: Key = ("tool", "desklane") if path.name == "pyproject.toml" else ()
+        try:
+            self.text = read_text(path)
+        except UnreadableError as error:
+            raise UsageError(f"{path} {error}") from None
+
+    def project(self) -> Project:
+        settings = self._table((), self._parse(), Settings)
+        apps = self._named_tables("apps", settings.apps, AppConfig)
+        lanes = self._named_tables("lanes", settings.lanes, LaneConfig)
+        for name, app in apps.items():
+            self._check_app(name, app)
+        for name, lane in lanes.items():
+            self._check_lane(name, lane)
+        return Project(
+            config_file=self.path,
+            name=settings.name,
+            desktop=self._table(("desktop",), settings.desktop, DesktopConfig),
+            apps=apps,
+            lanes=lanes,
+            refusal_codes=settings.refusal_codes,
+        )
+
+    def _parse(self) -> object:
+        try:
+            document: Any = tomllib.loads(self.text)
+        except RecursionError:
+            raise UsageError(f"{self.path}: nested too deep; flatten it") from None
+        except ValueError as error:
+            raise self._syntax_error(str(error)) from None
+        for part in self.prefix:
+            document = document.get(part, {}) if isinstance(document, dict) else {}
+        return document
+
+    def _syntax_error(self, reason: str) -> UsageError:
+        lines = self.text.rstrip("\n").split("\n")
+        found = re.search(r"at line (\d+)", reason)
+        number = min(int(found[1]), len(lines)) if found else len(lines)
+        line = lines[number - 1]
+        if odd := re.search("[\u2018\u2019\u201c\u201d\u00a0\u200b]", line):
+            hint = f"replace U+{ord(odd[0]):04X} with a plain quote or space"
+        elif "\\" in line:
+            hint = "write paths with /"
+        else:
+            hint = "check the quotes, brackets and commas, and that no key is there twice"
+        return UsageError(f"{self.path}:{number}: not valid TOML: {reason}; {hint}")
+
+    def _named_tables(
+        self, section: str, tables: dict[str, object], kind: type[Table]
+    ) -> dict[str, Table]:
+        seen: set[str] = set()
+        for name, table in tables.items():
+            if not isinstance(table, dict):
+                raise self._error((section, name), f"must be a table; write [{section}.NAME]")
+            if not re.match(NAME_PATTERN, name):
+                raise self._error((section, name), f"has a bad name; use {NAME_RULE}")
+            # Names become file names, and some disks ignore case.
+            if name.lower() in seen or name.lower() in (SUMMARY, MANIFEST):
+                raise self._error((section, name), "clashes with another name; rename it")
+            seen.add(name.lower())
+        return {name: self._table((section, name), table, kind) for name, table in tables.items()}
+
+    def _table(self, key: Key, table: object, kind: type[Table]) -> Table:
+        if not isinstance(table, dict):
+            raise self._error(key, "must be a table")
+        fields = {field.name: field for field in msgspec.structs.fields(kind)}
+        for name in table:
+            if name not in fields:
+                raise self._error((*key, name), f"is an unknown key; {_hint(key, name, kind)}")
+        values = {}
+        for name, field in fields.items():
+            wanted = field.type.__metadata__[-1].description
+            if name in table:
+                try:
+                    values[name] = msgspec.convert(table[name], field.type)
+                except msgspec.ValidationError:
+                    fault = _wrong_value(table[name], field.type, wanted)
+                    raise self._error((*key, name), fault) from None
+            elif field.required:
+                raise self._error((*key, name), f"is missing; add it: {wanted}")
+        return kind(**values)
+
+    def _check_app(self, name: str, app: AppConfig) -> None:
+        for key, command in (("command", app.command), ("build", app.build)):
+            if command and not command[0].strip():
+                raise self._error(("apps", name, key), "must start with a program's name")
+        if app.inputs and not app.build:
+            raise self._error(("apps", name, "inputs"), "has no use; add a build, or remove it")
+        for pattern in app.inputs:
+            if PurePosixPath(pattern).is_absolute() or re.search(r"[^/]\*\*|\*\*[^/]", pattern):
+                raise self._error(
+                    ("apps", name, "inputs"),
+                    f'has the bad pattern "{pattern}"; write a relative one, such as "src/**/*.c"',
+                )
+        self._require_path(("apps", name, "cwd"), app.cwd, folder_only=True)
+
+    def _check_lane(self, name: str, lane: LaneConfig) -> None:
+        for path in lane.paths:
+            self._require_path(("lanes", name, "paths"), path, folder_only=False)
+
+    def _require_path(self, key: Key, written: str, *, folder_only: bool) -> None:
+        path = self.path.parent / written
+        try:
+            if path.is_dir() or (path.exists() and not folder_only):
+                return
+            names = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+        except OSError as error:
+            raise self._error(key, f'names "{shorten(written, 80)}": {error.strerror}') from None
+        near = suggest(path.name, set(names) - {path.name})
+        hint = near if near.startswith("did") else f"paths start from {self.path.parent}"
+        hint = "write paths with /" if "\\" in written else hint
+        kind = "folder" if folder_only else "file or folder"
+        raise self._error(key, f'names "{written}", which is no {kind}; {hint}')
+
+    def _error(self, key: Key, fault: str) -> UsageError:
+        key = (*self.prefix, *key)
+        return UsageError(one_line(f"{self.path}:{self._line_of(key)}: {'.'.join(key)} {fault}"))
+
+    def _line_of(self, key: Key) -> int:
+        """The line that spells out most of the key. tomllib keeps no positions."""
+        table: Key = ()
+        best_depth, best_line = 0, 1
+        for number, line in enumerate(self.text.split("\n"), start=1):
+            if header := re.match(r"\s*\[+([^]]+)]", line):
+                table = written = _split_key(header[1])
+            elif assignment := re.match(r"\s*([^#=]+)=", line):
+                written = table + _split_key(assignment[1])
+            else:
+                continue
+            depth = min(len(written), len(key))
+            if written[:depth] == key[:depth] and depth > best_depth:
+                best_depth, best_line = depth, number
+        return best_line
+
+
+def _split_key(written: str) -> Key:
+    return tuple(part.strip().strip("\"'") for part in written.split("."))
+
+
+def _hint(key: Key, name: str, kind: type[msgspec.Struct]) -> str:
+    if key and name in Settings.__struct_fields__:
+        return "move it above the first [table]"
+    return suggest(name, kind.__struct_fields__)
+
+
+def _wrong_value(value: object, kind: object, wanted: str) -> str:
+    shown = shorten(json.dumps(value, default=str, ensure_ascii=False), 80)
+    if isinstance(value, str) and value.strip() and kind in (Command, Paths):
+        try:
+            words = shlex.split(value) if kind == Command else [value]
+        except ValueError:
+            words = [value]
+        return f"must be a list, not {shown}; write {json.dumps(words, ensure_ascii=False)}"
+    return f"can't be {shown}; it must be {wanted}"

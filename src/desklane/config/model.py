@@ -1,0 +1,109 @@
+"""The checked plan. Each key's description is what an error tells the user to write."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from desklane.errors import UsageError
+from desklane.text import suggest
+
+NAME_PATTERN = r"\A[^\W_](?:[\w.-]{0,62}\w)?\Z"
+NAME_RULE = "letters, digits, '-', '_' and '.', starting with a letter or digit"
+
+Text = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
+Word = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z")]
+Command = Annotated[
+    list[Text], Meta(min_length=1, description='a list of strings, such as ["make", "app"]')
+]
+Paths = Annotated[
+    list[Word], Meta(min_length=1, description='a list of paths, such as ["src", "lanes/native"]')
+]
+Seconds = Annotated[
+    float, Meta(gt=0, le=86400, description="a number of seconds above 0, such as 30")
+]
+
+
+class DesktopConfig(Struct, kw_only=True, frozen=True):
+    size: Annotated[
+        str,
+        Meta(
+            pattern=r"\A\s*(?:[2-9]\d\d|[1-7]\d\d\d)\s*[xX\xd7]\s*(?:[2-9]\d\d|[1-7]\d\d\d)\s*\Z",
+            description='a width and a height from 200 to 7999, such as "1280x800"',
+        ),
+    ] = "1280x800"
+
+    @property
+    def pixels(self) -> tuple[int, int]:
+        width, height = self.size.lower().replace("\xd7", "x").split("x")
+        return int(width), int(height)
+
+
+class AppConfig(Struct, kw_only=True, frozen=True):
+    command: Command
+    toolkit: Annotated[Word, Meta(description='a name, such as "gtk3"')] = "unknown"
+    build: Command = []
+    inputs: Paths = []
+    env: Annotated[
+        dict[Annotated[str, Meta(pattern=r"\A[^\x00=]+\Z")], Text],
+        Meta(description='a table of strings, such as { DEBUG = "1" }'),
+    ] = {}
+    cwd: Annotated[Word, Meta(description='a folder, such as "app"')] = "."
+    timeout: Seconds = 30
+
+
+class LaneConfig(Struct, kw_only=True, frozen=True):
+    paths: Paths
+    timeout: Seconds = 60
+    min_cells: Annotated[int, Meta(ge=1, description="a whole number of 1 or more")] = 1
+    forbid_skips: Annotated[bool, Meta(description="true or false, without quotes")] = False
+
+
+class Settings(Struct, kw_only=True, frozen=True):
+    """The top level of the file, before its tables are checked."""
+
+    name: Annotated[str, Meta(pattern=NAME_PATTERN, description=f"a string of {NAME_RULE}")]
+    refusal_codes: Annotated[list[Word], Meta(description='a list, such as ["locked"]')] = []
+    desktop: Annotated[dict[str, object], Meta(description="a table, written [desktop]")] = {}
+    apps: Annotated[
+        dict[str, object], Meta(min_length=1, description="one or more [apps.NAME] tables")
+    ]
+    lanes: Annotated[
+        dict[str, object], Meta(min_length=1, description="one or more [lanes.NAME] tables")
+    ]
+
+
+class Project(Struct, kw_only=True, frozen=True):
+    config_file: Path
+    name: str
+    desktop: DesktopConfig
+    apps: dict[str, AppConfig]
+    lanes: dict[str, LaneConfig]
+    refusal_codes: list[str]
+
+    @property
+    def root(self) -> Path:
+        return self.config_file.parent
+
+    def lane(self, name: str) -> LaneConfig:
+        if name not in self.lanes:
+            hint = suggest(name, self.lanes)
+            raise UsageError(f'{self.config_file.name} has no lane "{name}"; {hint}')
+        return self.lanes[name]
+
+    def app(self, name: str) -> AppConfig:
+        if name not in self.apps:
+            hint = suggest(name, self.apps)
+            raise UsageError(f'{self.config_file.name} has no app "{name}"; {hint}')
+        return self.apps[name]
+
+    def folder_of(self, app: str) -> Path:
+        """Where the app is built and run."""
+        return self.root / self.apps[app].cwd
+
+    def locate(self, app: str, program: str) -> str | None:
+        """Find a program as the app's command or build would."""
+        if "/" in program:
+            return shutil.which(self.folder_of(app) / program)
+        return shutil.which(program, path=self.apps[app].env.get("PATH"))

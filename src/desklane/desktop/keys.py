@@ -1,0 +1,47 @@
+"""Key names, which are Playwright's, and chords such as Control+Shift+S."""
+
+from desklane.errors import ActionError
+from desklane.text import suggest
+
+MODIFIERS = ("Control", "Shift", "Alt", "Meta")
+NAMED_KEYS = (
+    *MODIFIERS,
+    *("Enter", "Tab", "Space", "Escape", "Backspace", "Delete", "Insert", "ContextMenu"),
+    *("Home", "End", "PageUp", "PageDown", "ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"),
+    *(f"F{number}" for number in range(1, 13)),
+)
+_NAMES = {name.lower(): name for name in NAMED_KEYS} | {
+    "ctrl": "Control",
+    "controlormeta": "Control",
+    "super": "Meta",
+    "return": "Enter",
+    "esc": "Escape",
+    **{side.lower(): f"Arrow{side}" for side in ("Left", "Right", "Up", "Down")},
+}
+
+
+def parse_chord(chord: str) -> tuple[list[str], str]:
+    """The modifiers and the key."""
+    # The last character is never a separator: "Control++" ends in the plus key.
+    *written, last = chord[:-1].split("+")
+    modifiers = [_known(name, MODIFIERS, chord) for name in written]
+    key = last + chord[-1:]
+    if len(key) != 1:
+        return modifiers, _known(key, NAMED_KEYS, chord)
+    # People write Control+S for the S key, not for Control+Shift+S.
+    return modifiers, key.lower() if modifiers and key.isascii() else key_for(key)
+
+
+def key_for(character: str) -> str:
+    if character in "\n\t":
+        return "Enter" if character == "\n" else "Tab"
+    if character < " " or "\x7f" <= character <= "\x9f" or "\ud800" <= character <= "\udfff":
+        raise ActionError(f"no key types {character!a}; press() takes key names, such as Escape")
+    return character
+
+
+def _known(written: str, allowed: tuple[str, ...], chord: str) -> str:
+    name = _NAMES.get(written.lower())
+    if name not in allowed:
+        raise ActionError(f'unknown key "{written}" in "{chord}"; {suggest(written, allowed)}')
+    return str(name)

@@ -1,0 +1,1 @@
+"""Linux on X11: Xvfb, openbox, XTEST and AT-SPI."""

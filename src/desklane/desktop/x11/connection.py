@@ -1,0 +1,78 @@
+"""A python-xlib connection with what the library lacks: a given cookie, and a deadline."""
+
+import contextlib
+import socket
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from Xlib import display, error
+from Xlib.support import connect
+
+from desklane.desktop.protocol import DEADLINE
+from desklane.desktop.x11.server import COOKIE_SCHEME
+from desklane.errors import DesklaneError, NotReadyError
+
+_connecting = threading.Lock()
+
+
+class RefusedError(NotReadyError):
+    pass
+
+
+class Connection:
+    def __init__(self, display_number: int, cookie: bytes | None) -> None:
+        self._name = f"unix/:{display_number}"
+        self._credentials = (COOKIE_SCHEME, cookie) if cookie else (b"", b"")
+        self._display: Any = None
+        self._socket: socket.socket | None = None
+
+    @contextlib.contextmanager
+    def use(self) -> Iterator[Any]:
+        """The Xlib display. Past the deadline its socket is shut, which ends any call."""
+        expired = threading.Event()
+        watchdog = threading.Timer(DEADLINE, self._shut, [expired])
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            yield self._display or self._open()
+        except (DesklaneError, error.XError):
+            raise
+        except BaseException as failure:
+            # A call that was cut off, by a cell's timeout too, leaves the stream out of step.
+            self.close()
+            if isinstance(failure, error.DisplayConnectionError):
+                raise RefusedError(f"the X server took no connection: {failure}") from None
+            if isinstance(failure, error.ConnectionClosedError | OSError):
+                fate = f"didn't answer in {DEADLINE:g} s" if expired.is_set() else "is gone"
+                raise NotReadyError(f"the X server {fate}") from None
+            raise
+        finally:
+            watchdog.cancel()
+
+    def _open(self) -> Any:
+        def credentials(sock: socket.socket, *_: object, **__: object) -> tuple[bytes, bytes]:
+            self._socket = sock
+            return self._credentials
+
+        # Xlib looks only at this process's XAUTHORITY, which belongs to our caller.
+        with _connecting:
+            original, connect.get_auth = connect.get_auth, credentials
+            try:
+                self._display = display.Display(self._name)
+            finally:
+                connect.get_auth = original
+        # A request without a reply fails only where its window has just closed.
+        self._display.set_error_handler(lambda *_: None)
+        return self._display
+
+    def _shut(self, expired: threading.Event) -> None:
+        expired.set()
+        if opened := self._socket:
+            with contextlib.suppress(OSError):
+                opened.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+        self._display = self._socket = None

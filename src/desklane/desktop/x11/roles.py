@@ -1,0 +1,101 @@
+"""AT-SPI's numbers for roles and states, in ARIA's words.
+
+Numbers, because some toolkits give no role names and others translate them.
+"""
+
+from collections.abc import Sequence
+
+_NUMBERS_BY_ROLE = {
+    "alert": (101,),
+    "alertdialog": (2,),
+    "application": (75,),
+    "article": (109,),
+    "banner": (71,),
+    "blockquote": (105,),
+    "button": (43, 62, 129),
+    "canvas": (6, 18),
+    "caption": (81,),
+    "cell": (56,),
+    "checkbox": (7,),
+    "columnheader": (10, 57),
+    "combobox": (11,),
+    "contentinfo": (72,),
+    "dialog": (9, 16, 19, 22),
+    "document": (82, 92, 93, 94, 95, 96),
+    "form": (87,),
+    "group": (99,),
+    "heading": (83,),
+    "img": (26, 27),
+    "link": (88,),
+    "list": (31, 121),
+    "listbox": (98,),
+    "listitem": (32,),
+    "log": (111,),
+    "menu": (33, 41),
+    "menubar": (34,),
+    "menuitem": (35, 59),
+    "menuitemcheckbox": (8,),
+    "menuitemradio": (45,),
+    "meter": (103,),
+    "paragraph": (73,),
+    "progressbar": (42,),
+    "radio": (44,),
+    "region": (110,),
+    "row": (90,),
+    "rowheader": (47, 58),
+    "scrollarea": (49,),
+    "scrollbar": (48,),
+    "separator": (50,),
+    "slider": (51,),
+    "spinbutton": (52,),
+    "status": (54, 102),
+    "switch": (130,),
+    "tab": (37,),
+    "table": (55,),
+    "tablist": (38,),
+    "text": (29, 116),
+    "textbox": (40, 60, 61, 79),
+    "timer": (115,),
+    "toolbar": (63,),
+    "tooltip": (64,),
+    "tree": (65,),
+    "treegrid": (66,),
+    "treeitem": (91,),
+    "window": (23, 69),
+}
+_ROLES = {number: role for role, numbers in _NUMBERS_BY_ROLE.items() for number in numbers}
+_STATES = {
+    1: "active",
+    4: "checked",
+    7: "editable",
+    10: "expanded",
+    11: "focusable",
+    12: "focused",
+    16: "modal",
+    20: "pressed",
+    23: "selected",
+    32: "mixed",
+}
+_ENABLED, _SENSITIVE, _SHOWING = 8, 24, 25
+
+
+def role_name(number: int, parent_role: str) -> str:
+    role = _ROLES.get(number, "generic")
+    if role == "listitem" and parent_role == "listbox":
+        return "option"
+    # GTK gives the entry that opens a menu the role of the menu itself.
+    return "menuitem" if role == "menu" and parent_role in ("menubar", "menu") else role
+
+
+def is_showing(state_words: Sequence[int]) -> bool:
+    return _has(state_words, _SHOWING)
+
+
+def state_names(state_words: Sequence[int]) -> list[str]:
+    names = [name for bit, name in _STATES.items() if _has(state_words, bit)]
+    is_enabled = _has(state_words, _ENABLED) or _has(state_words, _SENSITIVE)
+    return names if is_enabled else [*names, "disabled"]
+
+
+def _has(words: Sequence[int], bit: int) -> bool:
+    return bit // 32 < len(words) and bool(words[bit // 32] >> bit % 32 & 1)

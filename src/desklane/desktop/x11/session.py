@@ -1,0 +1,148 @@
+"""One private desktop: Xvfb, a session bus, AT-SPI and openbox."""
+
+import os
+from contextlib import AbstractContextManager, ExitStack, closing
+from pathlib import Path
+from typing import Final
+
+from PIL import Image
+
+from desklane.desktop.protocol import Frame, Probe
+from desklane.desktop.x11 import buses
+from desklane.desktop.x11.atspi import AtSpi
+from desklane.desktop.x11.connection import Connection, RefusedError
+from desklane.desktop.x11.probe import open_probe
+from desklane.desktop.x11.screen import Screen
+from desklane.desktop.x11.server import XServer
+from desklane.desktop.x11.startup import await_line
+from desklane.desktop.x11.windows import X11Windows
+from desklane.desktop.x11.xtest import XTestInput
+from desklane.errors import NotReadyError
+from desklane.system.environment import without_desktop
+from desklane.system.folders import scratch_folder
+from desklane.system.processes import Kept
+from desklane.system.programs import Missing, missing_from_path
+
+PLATFORM: Final = "linux"
+DISPLAY_SERVER: Final = "x11"
+
+_TOOLKIT_SETTINGS = {
+    "ACCESSIBILITY_ENABLED": "1",
+    "GDK_BACKEND": "x11",
+    "GIO_USE_VFS": "local",
+    "GSETTINGS_BACKEND": "memory",
+    "LANG": "C.UTF-8",
+    "QT_LINUX_ACCESSIBILITY_ALWAYS_ON": "1",
+    "QT_QPA_PLATFORM": "xcb",
+    "XDG_SESSION_TYPE": "x11",
+}
+_HOME_FOLDERS = {
+    "XDG_CACHE_HOME": ".cache",
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_STATE_HOME": ".local/state",
+    "XDG_RUNTIME_DIR": ".run",
+    "TMPDIR": ".tmp",
+}
+
+
+def missing_programs() -> list[Missing]:
+    missing = missing_from_path(
+        {"Xvfb": "the display", "openbox": "the window manager", "dbus-daemon": "the session bus"}
+    )
+    if not buses.find_accessibility_service():
+        missing.append(Missing("at-spi-bus-launcher", "the accessibility bus"))
+    return missing
+
+
+class X11Desktop:
+    def __init__(self, size: tuple[int, int], log: Path) -> None:
+        self.size = size
+        self._addresses: dict[str, str] = {}
+        self._parts: dict[str, Kept] = {}
+        with ExitStack() as stack:
+            folder = stack.enter_context(scratch_folder())
+            self._server = XServer(size, folder, log)
+            stack.callback(self._server.stop)
+            self._parts["the X server"] = self._server.process
+            self._addresses["DISPLAY"] = f":{self._server.display}"
+            self._addresses["XAUTHORITY"] = str(self._server.authority)
+            connection = stack.enter_context(closing(self._connect()))
+            self._require_admitted(connection)
+
+            bus, address = buses.start_session_bus(folder, self.environment(folder), log)
+            self._parts["the session bus"] = stack.enter_context(bus)
+            self._addresses["DBUS_SESSION_BUS_ADDRESS"] = address
+            self._addresses["AT_SPI_BUS_ADDRESS"] = buses.start_accessibility_bus(address)
+            self._start_window_manager(stack, folder, log)
+
+            self.windows = X11Windows(connection)
+            self.input = XTestInput(connection, self.windows)
+            self.accessibility = AtSpi(self._addresses["AT_SPI_BUS_ADDRESS"])
+            stack.callback(self.accessibility.close)
+            self._screen = stack.enter_context(closing(Screen(self._connect(), size)))
+            self._stack = stack.pop_all()
+
+    def _connect(self) -> Connection:
+        return Connection(self._server.display, self._server.cookie)
+
+    def _require_admitted(self, connection: Connection) -> None:
+        try:
+            with connection.use():
+                pass
+        except RefusedError as refusal:
+            raise NotReadyError(
+                f"X authority: our own cookie was refused: {refusal.cause}",
+                fix="put the system's own Xvfb first on PATH, not a wrapper that changes -auth",
+            ) from None
+
+    def _start_window_manager(self, stack: ExitStack, folder: Path, log: Path) -> None:
+        # A named pipe, because openbox closes other descriptors before it runs --startup.
+        ready = folder / "openbox-ready"
+        os.mkfifo(ready)
+        reader = os.open(ready, os.O_RDWR)
+        stack.callback(os.close, reader)
+        config = Path(__file__).with_name("openbox.xml")
+        command = ["openbox", "--sm-disable", "--config-file", str(config)]
+        command += ["--startup", f"/bin/sh -c 'echo > {ready}'"]
+        manager = stack.enter_context(Kept(command, env=self.environment(folder), log=log))
+        self._parts["the window manager"] = manager
+        await_line(reader, manager, "the window manager (openbox)", "openbox")
+
+    def environment(self, home: Path) -> dict[str, str]:
+        folders = {name: home / path for name, path in _HOME_FOLDERS.items()}
+        for folder in folders.values():
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # The caller's language would rename every widget.
+        inherited = {
+            name: value
+            for name, value in without_desktop().items()
+            if not name.startswith(("LC_", "LANG"))
+        }
+        own_folders = {name: str(folder) for name, folder in {**folders, "HOME": home}.items()}
+        return inherited | _TOOLKIT_SETTINGS | own_folders | self._addresses
+
+    def grab(self) -> Frame:
+        return self._screen.grab()
+
+    def open_probe(self, picture: Image.Image) -> AbstractContextManager[Probe]:
+        return open_probe(self._connect(), picture)
+
+    def require_private(self) -> None:
+        try:
+            with closing(Connection(self._server.display, None)) as stranger, stranger.use():
+                pass
+        except RefusedError:
+            return
+        raise NotReadyError(
+            "X authority: the display lets in clients without our cookie",
+            fix="put the system's own Xvfb first on PATH, not a wrapper that adds -ac",
+        )
+
+    def require_alive(self) -> None:
+        for name, part in self._parts.items():
+            if part.wait() is not None:
+                raise NotReadyError(f"{name} {part.ending()}")
+
+    def close(self) -> None:
+        self._stack.close()

@@ -1,0 +1,189 @@
+"""`expect`: checks that wait, and that say what was found instead."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from desklane.driver import query
+from desklane.driver.ledger import Ledger
+from desklane.driver.locator import Locator
+from desklane.driver.query import Wanted
+from desklane.driver.waiting import EXPECT_TIMEOUT_MS, attempts
+from desklane.records.tree import Node
+from desklane.text import one_line, shorten
+
+__tracebackhide__ = True
+
+
+def _failure(subject: str, timeout: float, expected: str, found: str) -> AssertionError:
+    found = shorten(found, 2000).replace("\n", "\n  ")
+    return AssertionError(
+        f"{subject} didn't hold within {timeout:g} ms\n  expected: {expected}\n  found:    {found}"
+    )
+
+
+class LocatorExpectation:
+    """Timeouts are in milliseconds. Text is compared with its white space folded."""
+
+    def __init__(self, locator: Locator) -> None:
+        self._locator = locator
+
+    def to_have_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._text(text, timeout, whole=True, wanted=True)
+
+    def not_to_have_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._text(text, timeout, whole=True, wanted=False)
+
+    def to_contain_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._text(text, timeout, whole=False, wanted=True)
+
+    def not_to_contain_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._text(text, timeout, whole=False, wanted=False)
+
+    def to_have_value(self, value: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._value(value, timeout, wanted=True)
+
+    def not_to_have_value(self, value: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._value(value, timeout, wanted=False)
+
+    def to_be_enabled(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._state("enabled", _is_enabled, timeout, wanted=True)
+
+    def not_to_be_enabled(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._state("enabled", _is_enabled, timeout, wanted=False)
+
+    def to_be_checked(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._state("checked", query.is_checked, timeout, wanted=True)
+
+    def not_to_be_checked(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._state("checked", query.is_checked, timeout, wanted=False)
+
+    def to_be_focused(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._state("focused", _is_focused, timeout, wanted=True)
+
+    def not_to_be_focused(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._state("focused", _is_focused, timeout, wanted=False)
+
+    def to_be_visible(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._state("visible", lambda _: True, timeout, wanted=True)
+
+    def not_to_be_visible(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._count("nothing showing", lambda count: count == 0, timeout)
+
+    def to_have_count(self, count: int, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._count(f"{count} showing", lambda found: found == count, timeout)
+
+    def not_to_have_count(self, count: int, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._count(f"other than {count} showing", lambda found: found != count, timeout)
+
+    to_be_hidden = not_to_be_visible
+    to_be_disabled = not_to_be_enabled
+
+    def _text(self, text: Wanted, timeout: float, *, whole: bool, wanted: bool) -> None:
+        query.require_text(text)
+
+        def judge(node: Node) -> tuple[bool, str]:
+            found = one_line(query.text_of(node))
+            if whole or not isinstance(text, str):
+                return query.matches(text, found, exact=True), repr(found)
+            return one_line(text) in found, repr(found)
+
+        self._one(f"text {'' if whole else 'containing '}{text!r}", judge, timeout, wanted)
+
+    def _value(self, value: Wanted, timeout: float, *, wanted: bool) -> None:
+        query.require_text(value)
+
+        def judge(node: Node) -> tuple[bool, str]:
+            found = query.value_of(node)
+            holds = found == value if isinstance(value, str) else bool(value.search(found))
+            return holds, repr(found)
+
+        self._one(f"value {value!r}", judge, timeout, wanted)
+
+    def _state(
+        self, name: str, has: Callable[[Node], bool], timeout: float, *, wanted: bool
+    ) -> None:
+        def judge(node: Node) -> tuple[bool, str]:
+            return has(node), f"{node}, which is {'' if has(node) else 'not '}{name}"
+
+        self._one(name, judge, timeout, wanted)
+
+    def _one(
+        self, claim: str, judge: Callable[[Node], tuple[bool, str]], timeout: float, wanted: bool
+    ) -> None:
+        """A claim about one widget. Its negation needs that widget too."""
+        found_by = self._locator._query
+        for _ in attempts(timeout):
+            tree = self._locator._stage.read_tree()
+            nodes = found_by.find(tree)
+            if len(nodes) == 1 and judge(nodes[0])[0] == wanted:
+                Ledger.note_check()
+                return
+        is_single = len(nodes) == 1
+        found = judge(nodes[0])[1] if is_single else f"it {found_by.explain_mismatch(tree)}"
+        raise _failure(f"expect({found_by})", timeout, f"{'' if wanted else 'not '}{claim}", found)
+
+    def _count(self, claim: str, holds: Callable[[int], bool], timeout: float) -> None:
+        for _ in attempts(timeout):
+            if holds(count := self._locator.count()):
+                Ledger.note_check()
+                return
+        raise _failure(f"expect({self._locator})", timeout, claim, f"{count} showing")
+
+
+def _is_enabled(node: Node) -> bool:
+    return "disabled" not in node.states
+
+
+def _is_focused(node: Node) -> bool:
+    return "focused" in node.states
+
+
+class PollExpectation:
+    """Calls a function until its value is as expected. An exception counts as "not yet"."""
+
+    def __init__(self, read: Callable[[], Any], timeout: float) -> None:
+        self._read, self._timeout = read, timeout
+
+    def to_equal(self, value: Any) -> None:
+        self._until(repr(value), lambda found: operator.eq(found, value))
+
+    def to_contain(self, item: Any) -> None:
+        self._until(f"to contain {item!r}", lambda found: item in found)
+
+    def to_be_truthy(self) -> None:
+        self._until("a true value", bool)
+
+    to_be = to_equal
+
+    def _until(self, expected: str, holds: Callable[[Any], object]) -> None:
+        for _ in attempts(self._timeout):
+            try:
+                value = self._read()
+                if holds(value):
+                    Ledger.note_check()
+                    return
+                found = repr(value)
+            except Exception as error:
+                found = f"it raised {type(error).__name__}: {error}"
+        raise _failure("expect.poll()", self._timeout, expected, found)
+
+
+class _Expect:
+    def __call__(self, locator: Locator) -> LocatorExpectation:
+        if not isinstance(locator, Locator):
+            raise TypeError(
+                f"expect() takes a locator, not {type(locator).__name__}; "
+                "for a value, use assert or expect.poll(function)"
+            )
+        return LocatorExpectation(locator)
+
+    def poll(
+        self, read: Callable[[], Any], *, timeout: float = EXPECT_TIMEOUT_MS
+    ) -> PollExpectation:
+        if not callable(read):
+            raise TypeError("expect.poll() takes a function, such as lambda: path.read_text()")
+        return PollExpectation(read, timeout)
+
+
+expect = _Expect()

@@ -1,0 +1,131 @@
+"""A running app: its processes, its fresh home, its windows and its tree."""
+
+from pathlib import Path
+
+from desklane.config.model import Project
+from desklane.desktop.protocol import Desktop, NotRespondingError, Window
+from desklane.driver.waiting import attempts
+from desklane.errors import AppError
+from desklane.records.tree import Node, Point
+from desklane.system.folders import new_temporary_folder
+from desklane.system.processes import Kept
+from desklane.system.programs import missing_for_app, require_none_missing
+
+_FIXES = {
+    'Qt platform plugin "xcb"': "sudo apt-get install libxcb-cursor0",
+    "error while loading shared libraries": "install that library; apt-file names its package",
+    "without --no-sandbox": "as root, Chromium and Electron need --no-sandbox in the app's command",
+}
+_NO_TREE = (
+    "turn the app's accessibility on; Chromium and Electron need --force-renderer-accessibility"
+)
+
+
+class RunningApp:
+    def __init__(self, project: Project, name: str, desktop: Desktop, log: Path) -> None:
+        self.name, self.desktop = name, desktop
+        self._config = project.apps[name]
+        self._frozen: AppError | None = None
+        require_none_missing(missing_for_app(project, name, built=True))
+        program, *arguments = self._config.command
+        # In the middle, the pointer would hover over whatever opens there.
+        desktop.input.move(Point(desktop.size[0] - 1, desktop.size[1] - 1))
+        self.home = new_temporary_folder()
+        self._process = Kept(
+            [project.locate(name, program) or program, *arguments],
+            cwd=project.folder_of(name),
+            env=desktop.environment(self.home) | self._config.env,
+            log=log,
+            remove=[self.home],
+        )
+        self.pid = self._process.pid
+
+    def wait_until_ready(self) -> None:
+        """Ready is a window in front, and a tree that shows it."""
+        lacking, fix = "window", ""
+        for _ in attempts(self._config.timeout * 1000):
+            self.desktop.require_alive()
+            if self.has_crashed or self._process.is_empty:
+                raise self._error(f"{self._process.ending()} before it showed a {lacking}")
+            if not (window := self.main_window()):
+                continue
+            lacking, fix = "tree", _NO_TREE
+            try:
+                tree = self.desktop.accessibility.tree(self._process.pids())
+                if tree and tree.children and self.bring_forward(window):
+                    self.desktop.windows.catch_up(window)
+                    self.pid = window.pid or self.pid
+                    return
+            except NotRespondingError:
+                fix = ""  # It may only be busy starting.
+        raise self._error(
+            f"showed no {lacking} in {self._config.timeout:g} s",
+            fix or f"if it is only slow, raise apps.{self.name}.timeout",
+        )
+
+    @property
+    def has_crashed(self) -> bool:
+        # Status 0 is no crash: the app may have quit, or a launcher have left it running.
+        return bool(self._process.wait())
+
+    def require_no_crash(self) -> None:
+        if self.has_crashed:
+            raise self._error(self._process.ending())
+
+    def windows(self) -> list[Window]:
+        """From the bottom of the stack to the top."""
+        showing = self.desktop.windows.showing()
+        pids = self._process.pids() if showing else set()
+        return [window for window in showing if window.pid in pids]
+
+    def main_window(self) -> Window | None:
+        by_id = {window.id: window for window in self.windows()}
+        return next((by_id[id] for id in self.desktop.windows.oldest_first() if id in by_id), None)
+
+    def bring_forward(self, window: Window) -> bool:
+        """Whether the app has the focus now. A modal dialog takes it in its parent's place."""
+        own = {candidate.id for candidate in self.windows()}
+        if self.desktop.windows.active() != window.id:
+            self.desktop.windows.activate(window)
+        return self.desktop.windows.active() in own
+
+    def tree(self) -> Node:
+        if self._frozen:
+            raise self._frozen
+        try:
+            tree = self.desktop.accessibility.tree(self._process.pids())
+        except NotRespondingError as silence:
+            raise self._note_frozen(silence) from None
+        if not (tree and tree.children):
+            # An app leaves the bus a moment before its status is known.
+            self._process.wait(0.2 if not tree else 0)
+            self.require_no_crash()
+        return tree or self.empty_tree("the app shows no tree")
+
+    def empty_tree(self, why: str) -> Node:
+        return Node(role="application", name=self.name, note=why, children=[])
+
+    def catch_up(self) -> None:
+        """Return once the app has read all the input sent so far."""
+        if self._frozen:
+            raise self._frozen
+        try:
+            if managed := [window for window in self.windows() if not window.is_popup]:
+                self.desktop.windows.catch_up(managed[-1])
+        except NotRespondingError as silence:
+            raise self._note_frozen(silence) from None
+
+    def _note_frozen(self, silence: NotRespondingError) -> AppError:
+        # Remembered, so that gathering evidence doesn't sit out the deadline again and again.
+        self._frozen = self._error(f"is not responding: {silence.cause}")
+        return self._frozen
+
+    def _error(self, what: str, fix: str = "") -> AppError:
+        output = self._process.last_output()
+        fix = next((remedy for sign, remedy in _FIXES.items() if sign in output), fix)
+        return AppError(
+            f'app "{self.name}" {what}', stderr=output, fix=fix, log=str(self._process.log)
+        )
+
+    def stop(self) -> None:
+        self._process.stop()

@@ -1,0 +1,38 @@
+"""Which oracles a cell has earned by what it did, read and checked."""
+
+from typing import ClassVar
+
+from desklane.records.cells import Oracle
+
+HOW_TO_EARN: dict[Oracle, str] = {
+    "fixture_state": (
+        'add a check after the action, such as expect(app.get_by_role("textbox"))'
+        '.to_have_text("42"), or a plain assert in the test\'s file or a conftest.py'
+    ),
+    "ax_state": "after the action, expect() something of a locator, or assert on its text()",
+    "pixels": "after the action, take a screenshot() and assert on it",
+}
+
+
+class Ledger:
+    # That of the running cell, for the checks that have no locator to lead to it.
+    current: ClassVar["Ledger | None"] = None
+
+    def __init__(self) -> None:
+        self.has_acted = False
+        self.passed: set[Oracle] = set()
+        self._read: set[Oracle] = set()
+
+    def note_action(self) -> None:
+        if not self.has_acted:
+            self.passed.clear()  # What held before any action proves nothing about one.
+        self.has_acted = True
+        self._read.clear()
+
+    def note_read(self, source: Oracle) -> None:
+        self._read.add(source)
+
+    @classmethod
+    def note_check(cls) -> None:
+        if ledger := cls.current:
+            ledger.passed |= {"fixture_state", *ledger._read}

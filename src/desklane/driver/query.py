@@ -1,0 +1,148 @@
+"""Finding widgets in a tree. Pure: no waiting and no desktop."""
+
+import difflib
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from desklane.records.tree import Node
+from desklane.text import one_line
+
+Wanted = str | re.Pattern[str]
+_EDITED_ROLES = ("textbox", "spinbutton")
+_NOT_CONTROLS = ("text", "generic", "application")
+
+
+def matches(wanted: Wanted, found: str, *, exact: bool) -> bool:
+    found = one_line(found)
+    if isinstance(wanted, re.Pattern):
+        return wanted.search(found) is not None
+    wanted = one_line(wanted)
+    return wanted == found if exact else wanted.casefold() in found.casefold()
+
+
+def text_of(node: Node) -> str:
+    """What a person reads there."""
+    if node.role in _EDITED_ROLES or (node.text and node.text.strip()):
+        return node.text or ""
+    inner = " ".join(filter(None, map(text_of, node.children)))
+    return inner or node.name
+
+
+def value_of(node: Node) -> str:
+    if node.role in _EDITED_ROLES and node.text is not None:
+        return node.text
+    return text_of(node) if node.value is None else f"{node.value:.15g}"
+
+
+def is_checked(node: Node) -> bool:
+    return "checked" in node.states or "pressed" in node.states
+
+
+class Step(NamedTuple):
+    """Narrows the widgets found so far. `role` and `label` only serve to suggest others."""
+
+    source: str
+    narrow: Callable[[list[Node]], list[Node]]
+    role: str | None = None
+    label: str = ""
+
+
+def _below(parents: list[Node], keep: Callable[[Node], bool]) -> list[Node]:
+    # By identity: nested parents would find the same widget twice.
+    return list({id(n): n for parent in parents for n in parent.walk() if keep(n)}.values())
+
+
+def _written(wanted: Wanted, exact: bool) -> str:
+    return f"{wanted!r}{', exact=True' * exact}"
+
+
+def _label(wanted: Wanted | None) -> str:
+    return wanted.pattern if isinstance(wanted, re.Pattern) else wanted or ""
+
+
+def require_text(wanted: object) -> None:
+    if not isinstance(wanted, str | re.Pattern):
+        raise TypeError(f"expected a str or a compiled pattern, not {wanted!r}")
+
+
+def by_role(role: str, name: Wanted | None, exact: bool) -> Step:
+    if name is not None:
+        require_text(name)
+
+    def keep(node: Node) -> bool:
+        return node.role == role and (name is None or matches(name, node.name, exact=exact))
+
+    named = "" if name is None else f", name={_written(name, exact)}"
+    return Step(f"get_by_role({role!r}{named})", lambda p: _below(p, keep), role, _label(name))
+
+
+def by_label(name: Wanted, exact: bool) -> Step:
+    require_text(name)
+
+    def keep(node: Node) -> bool:
+        return node.role not in _NOT_CONTROLS and matches(name, node.name, exact=exact)
+
+    source = f"get_by_label({_written(name, exact)})"
+    return Step(source, lambda parents: _below(parents, keep), label=_label(name))
+
+
+def by_text(text: Wanted, exact: bool) -> Step:
+    require_text(text)
+
+    def shows(node: Node) -> bool:
+        return node.role != "window" and matches(text, text_of(node), exact=exact)
+
+    def keep(node: Node) -> bool:
+        return shows(node) and not any(map(shows, node.walk()))
+
+    source = f"get_by_text({_written(text, exact)})"
+    return Step(source, lambda parents: _below(parents, keep), label=_label(text))
+
+
+def by_index(index: int) -> Step:
+    source = {0: "first", -1: "last"}.get(index, f"nth({index})")
+    return Step(source, lambda found: [found[index]] if -len(found) <= index < len(found) else [])
+
+
+class Query(NamedTuple):
+    steps: tuple[Step, ...] = ()
+
+    def then(self, step: Step) -> "Query":
+        return Query((*self.steps, step))
+
+    def find(self, tree: Node) -> list[Node]:
+        found = [tree]
+        for step in self.steps:
+            found = step.narrow(found)
+        return found
+
+    def explain_mismatch(self, tree: Node) -> str:
+        """Why there isn't exactly one match, with what is there instead."""
+        if found := self.find(tree):
+            return (
+                f"matches {len(found)} widgets; narrow it with a name, exact=True, nesting, "
+                f".first or .nth(i):{_bullets(found)}"
+            )
+        if not tree.children:
+            return "matches nothing: the app shows no window"
+        return f"matches nothing that is showing; the nearest are:{_bullets(self._nearest(tree))}"
+
+    def _nearest(self, tree: Node) -> list[Node]:
+        last = next(step for step in reversed(self.steps) if step.source.startswith("get_by"))
+
+        def closeness(node: Node) -> float:
+            names = (last.label.casefold(), (node.name or node.text or "").casefold()[:200])
+            alike = difflib.SequenceMatcher(None, *names).ratio() if last.label else 0
+            return alike + 0.6 * (node.role == last.role)
+
+        candidates = [node for node in tree.walk() if node.role != "generic" or node.name]
+        return sorted(candidates, key=closeness, reverse=True)[:6]
+
+    def __str__(self) -> str:
+        return ".".join(step.source for step in self.steps)
+
+
+def _bullets(nodes: list[Node]) -> str:
+    more = [f"and {len(nodes) - 8} more"] if len(nodes) > 8 else []
+    return "".join(f"\n  - {item}" for item in [*nodes[:8], *more])

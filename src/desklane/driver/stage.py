@@ -1,0 +1,118 @@
+"""Where a cell plays: one app, its recording and its ledger. Every action is a turn here."""
+
+import contextlib
+import functools
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from PIL import Image
+
+from desklane.desktop.protocol import Window
+from desklane.driver.launch import RunningApp
+from desklane.driver.ledger import Ledger
+from desklane.errors import ActionError, AppError, DesklaneError, NotReadyError
+from desklane.evidence.recording import Recording
+from desklane.evidence.turn import Sight, Turn
+from desklane.records.cells import Scope
+from desklane.records.tree import Node, Point, Rect
+
+__tracebackhide__ = True
+
+# Two frames at 60 Hz: what a toolkit has queued to paint is on the screen by then.
+PAINT_INTERVAL = 0.034
+_STILL_AFTER_ACTION, _STILL_AT_END = 0.3, 1.0
+
+
+class Stage:
+    def __init__(self, app: RunningApp, recording: Recording, scope: Scope) -> None:
+        self.app, self.scope = app, scope
+        self.desktop = app.desktop
+        self.ledger = Ledger()
+        self.screen = Rect(0, 0, *self.desktop.size)
+        self.last_click: tuple[Point, float] | None = None
+        self._recording = recording
+
+    def read_tree(self) -> Node:
+        """The tree, for the cell to judge."""
+        self.ledger.note_read("ax_state")
+        return self.app.tree()
+
+    def read_pixels(self, area: Rect) -> Image.Image:
+        self.wait_until_still(_STILL_AT_END)
+        self.ledger.note_read("pixels")
+        return self.desktop.grab().image(area)
+
+    def area_of(self, scope: Scope) -> Rect:
+        """What a scope shows; its corner is where the cell's coordinates start."""
+        return self.screen if scope == "desktop" else self.require_main_window().bounds
+
+    def require_main_window(self) -> Window:
+        if window := self.app.main_window():
+            return window
+        self.app.require_no_crash()
+        raise ActionError(f'app "{self.app.name}" shows no window')
+
+    @contextlib.contextmanager
+    def turn(self, tool: str, **arguments: Any) -> Iterator[Turn]:
+        """Record an action. Its body calls `begin` just before it sends any input."""
+        turn = self._recording.new_turn(tool, {"pid": self.app.pid, **arguments})
+        try:
+            yield turn
+            self.wait_until_still(_STILL_AFTER_ACTION)
+        except BaseException as failure:
+            self._end(turn, str(failure) or type(failure).__name__)
+            raise
+        self._end(turn, None)
+
+    def begin(self, turn: Turn, tree: Node, aim: Point | None = None) -> None:
+        turn.begin(self._sight(tree), aim)
+        self.ledger.note_action()
+
+    def _end(self, turn: Turn, error: str | None) -> None:
+        sight = self._sight()
+        if not turn.has_begun:
+            turn.begin(sight)
+        turn.end(sight, self._recording.elapsed_ms(), error)
+
+    def show_final_state(self) -> None:
+        """Let the screen catch up with what the cell saw. A cell with no action gets a turn."""
+        with contextlib.suppress(DesklaneError):
+            self.wait_until_still(_STILL_AT_END)
+        if not self._recording.turn_count:
+            self._end(self._recording.new_turn("observe", {"pid": self.app.pid}), None)
+
+    def wait_until_still(self, patience: float) -> None:
+        """Until the app has read its input and painted. An animation gets only so long."""
+        self.app.catch_up()
+        deadline = time.monotonic() + patience
+        earlier = self.desktop.grab()
+        while True:
+            time.sleep(PAINT_INTERVAL)
+            self.app.catch_up()
+            later = self.desktop.grab()
+            if later == earlier or time.monotonic() > deadline:
+                return
+            earlier = later
+
+    def _sight(self, tree: Node | None = None) -> Sight:
+        """What can't be seen is noted, and never replaces the cell's own error."""
+        blind = None
+        try:
+            tree = tree or self.app.tree()
+        except DesklaneError as failure:
+            tree = self.app.empty_tree(failure.cause)
+            has_crashed = isinstance(failure, AppError) and self.app.has_crashed
+            blind = "app_exited" if has_crashed else "tree_unreadable"
+        try:
+            area = self._turn_area()
+            return Sight(tree, self.desktop.grab().image(area), area, blind)
+        except NotReadyError:
+            return Sight(tree, None, self.screen, blind)
+
+    def _turn_area(self) -> Rect:
+        """In window scope, all of the app's windows, so that menus and dialogs show."""
+        windows = [] if self.scope == "desktop" else self.app.windows()
+        visible = [w.bounds.intersect(self.screen) for w in windows]
+        visible = [bounds for bounds in visible if bounds.area]
+        return functools.reduce(Rect.union, visible) if visible else self.screen

@@ -1,0 +1,99 @@
+"""A cell's recording folder, from before its app starts until its clip is final."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from desklane.desktop.protocol import Desktop
+from desklane.evidence.turn import Turn
+from desklane.evidence.video import Video
+from desklane.records import recording as names
+from desklane.records.jsonfiles import append_lines, replace_file, write_json
+from desklane.records.recording import (
+    BehaviorVideo,
+    RunnerConsole,
+    Session,
+    SessionCursor,
+    SessionVideo,
+    Trajectory,
+)
+
+
+class Recording:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        self.folder = folder
+        self.turn_count = 0
+        self.is_closed = False
+        self._video: Video | None = None
+        self._times = BehaviorVideo()
+        self._write_trajectory()
+
+    @property
+    def _clip(self) -> Video:
+        if not self._video:
+            raise RuntimeError("the recording wasn't prepared")
+        return self._video
+
+    def prepare(self, desktop: Desktop, log: Path) -> None:
+        self._video = Video(desktop, self.folder / names.VIDEO, log)
+
+    def start(self) -> None:
+        self._clip.start()
+        self._times.status = "started"
+        self._times.started_at_unix_ms = time.time_ns() // 10**6 - self.elapsed_ms()
+        self._write_trajectory()
+
+    def complete_baseline(self) -> None:
+        """Let the clip show the untouched app for as long as the format asks."""
+        time.sleep(max(names.BASELINE_MS + 1 - self.elapsed_ms(), 0) / 1000)
+        self._times.baseline_ready_at_unix_ms = self._now_unix_ms()
+        self._write_trajectory()
+
+    def elapsed_ms(self) -> int:
+        return self._clip.elapsed_ms()
+
+    def new_turn(self, tool: str, arguments: dict[str, Any]) -> Turn:
+        self.turn_count += 1
+        folder = self.folder / names.turn_name(self.turn_count)
+        return Turn(folder, tool, arguments, self.elapsed_ms())
+
+    def finalize(self) -> None:
+        clip = self._clip
+        clip.finish()
+        append_lines(self.folder / names.CURSOR, *clip.cursor)
+        session = Session(
+            video=SessionVideo(present=True, frame_count=clip.frame_count),
+            cursor=SessionCursor(present=True, sample_count=len(clip.cursor)),
+            turn_count=self.turn_count,
+        )
+        write_json(self.folder / names.SESSION, session)
+        self._times.status = "finalized"
+        self._times.finalized_at_unix_ms = self._now_unix_ms()
+        self._write_trajectory()
+
+    def close(self) -> None:
+        self.is_closed = True
+        if self._video:
+            self._video.close()
+
+    def abandon(self, reason: str) -> None:
+        """Record that no clip could be made."""
+        self.close()
+        self._times = BehaviorVideo()
+        self._write_trajectory()
+        explain_missing_clip(self.folder, reason)
+
+    def _now_unix_ms(self) -> float:
+        # From the monotonic clock, so that a step of the wall clock can't reorder the times.
+        return (self._times.started_at_unix_ms or 0) + self.elapsed_ms()
+
+    def _write_trajectory(self) -> None:
+        console = RunnerConsole(status="not_applicable")
+        trajectory = Trajectory(behavior_video=self._times, hosted_runner_console=console)
+        write_json(self.folder / names.TRAJECTORY, trajectory)
+
+
+def explain_missing_clip(folder: Path, reason: str) -> None:
+    (folder / names.VIDEO).unlink(missing_ok=True)
+    replace_file(folder / names.RECORDING_ERROR, reason + "\n")

@@ -1,0 +1,93 @@
+"""One action's folder: the state and the picture before it and after it."""
+
+import io
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from PIL import Image, ImageDraw
+
+from desklane.records import recording
+from desklane.records.jsonfiles import encode, write_json
+from desklane.records.recording import Action, Capture, Phase, Position, TurnEvidence
+from desklane.records.tree import Node, Point, Rect
+
+_CAPTURED = Capture(status="captured")
+
+
+class Sight(NamedTuple):
+    """The app at one moment. `blind` classifies a tree that couldn't be read."""
+
+    tree: Node
+    image: Image.Image | None
+    area: Rect
+    blind: str | None = None
+
+
+class Turn:
+    def __init__(self, folder: Path, tool: str, arguments: dict[str, Any], start_ms: int) -> None:
+        folder.mkdir()
+        self._folder = folder
+        self._action = Action(
+            tool=tool, arguments=arguments, t_start_ms_from_session_start=start_ms
+        )
+        self._before: Phase | None = None
+        self._click = Capture(status="not_applicable", classification="not_a_click_action")
+        if tool in recording.CLICK_TOOLS:
+            self._click.classification = recording.REFUSED_UNRESOLVED
+
+    @property
+    def has_begun(self) -> bool:
+        return self._before is not None
+
+    def begin(self, sight: Sight, aim: Point | None = None) -> None:
+        self._before = self._keep(sight, ["before_state.json"], ["before.png"])
+        if aim and sight.image and self._action.tool in recording.CLICK_TOOLS:
+            x, y = aim.x - sight.area.x, aim.y - sight.area.y
+            (self._folder / "click.png").write_bytes(png_bytes(_marked(sight.image, x, y)))
+            self._action.click_point = Position(x=x, y=y)
+            self._click = _CAPTURED
+
+    def end(self, sight: Sight, end_ms: int, error: str | None) -> None:
+        if not self._before:
+            raise RuntimeError("a turn can't end before it has begun")
+        after = self._keep(
+            sight, ["after_state.json", "app_state.json"], ["after.png", "screenshot.png"]
+        )
+        self._action.result_error = error is not None
+        self._action.result_summary = error or f"{self._action.tool}: done"
+        self._action.t_ms_from_session_start = end_ms
+        write_json(self._folder / "action.json", self._action)
+        evidence = TurnEvidence(before=self._before, after=after, click=self._click)
+        write_json(self._folder / "evidence.json", evidence)
+
+    def _keep(self, sight: Sight, state_names: list[str], image_names: list[str]) -> Phase:
+        files = dict.fromkeys(state_names, encode(sight.tree).encode() + b"\n")
+        if sight.image:
+            files |= dict.fromkeys(image_names, png_bytes(sight.image))
+        for name, data in files.items():
+            (self._folder / name).write_bytes(data)
+        return Phase(
+            state=_unavailable(sight.blind) if sight.blind else _CAPTURED,
+            screenshot=_CAPTURED if sight.image else _unavailable("capture_failed"),
+            origin=Position(x=sight.area.x, y=sight.area.y),
+        )
+
+
+def png_bytes(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()
+
+
+def _unavailable(classification: str) -> Capture:
+    return Capture(status="unavailable", classification=classification)
+
+
+def _marked(image: Image.Image, x: int, y: int) -> Image.Image:
+    marked = image.copy()
+    draw = ImageDraw.Draw(marked)
+    # Red on white shows on any background.
+    draw.circle((x, y), 14, outline="white", width=5)
+    draw.circle((x, y), 13, outline="red", width=3)
+    draw.circle((x, y), 2, fill="red")
+    return marked

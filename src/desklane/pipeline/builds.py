@@ -1,0 +1,40 @@
+"""Build: each app at most once a run, and only when a lane needs it."""
+
+import shutil
+import time
+from pathlib import Path
+
+from desklane.config.model import Project
+from desklane.errors import NotReadyError
+from desklane.pipeline.terminal import say
+from desklane.records.run import BUILD_FOLDER
+from desklane.system.build import build_app
+from desklane.system.folders import make_folder
+
+
+class Builds:
+    def __init__(self, project: Project, run_folder: Path) -> None:
+        self._project, self._logs = project, run_folder / BUILD_FOLDER
+        self._outcomes: dict[str, NotReadyError | None] = {}
+
+    def ensure(self, app: str, bundle: Path | None = None) -> None:
+        """Raise if the app's build is broken. A bundle gets a copy of the log."""
+        if not self._project.apps[app].build:
+            return
+        log = make_folder(self._logs) / f"build-{app}.log"
+        if app not in self._outcomes:
+            self._outcomes[app] = self._build(app, log)
+        if bundle and log.exists():
+            shutil.copyfile(log, bundle / log.name)
+        if failure := self._outcomes[app]:
+            raise failure
+
+    def _build(self, app: str, log: Path) -> NotReadyError | None:
+        began = time.monotonic()
+        try:
+            ran = build_app(self._project, app, log, lambda line: say(f"  build {app}: {line}"))
+        except NotReadyError as failure:
+            return failure
+        outcome = f"done in {time.monotonic() - began:.1f} s"
+        say(f"  build {app}: {outcome if ran else 'skipped, its inputs are unchanged'}")
+        return None

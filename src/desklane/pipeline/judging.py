@@ -1,0 +1,103 @@
+"""The stages that work on bundles alone. Each returns its exit code."""
+
+import json
+from pathlib import Path
+
+import msgspec
+
+from desklane.config.find import find_config
+from desklane.config.load import load_project
+from desklane.errors import ExitCode, UsageError, describe_os_error
+from desklane.pipeline import github
+from desklane.pipeline import upload as uploads
+from desklane.pipeline.output import require_summary_replaceable
+from desklane.pipeline.source import checked_sha
+from desklane.pipeline.terminal import say, say_verdict, shown
+from desklane.records.run import SUMMARY, RunPlan
+from desklane.records.verdict import EXIT_CODES
+from desklane.report.bundle import is_bundle, validate_bundle
+from desklane.report.merge import Run, find_bundles, lone_lane, merge
+from desklane.report.summary import write_summary
+from desklane.text import suggest
+
+
+def validate(directory: str, *, as_json: bool) -> int:
+    folder = _existing_folder(directory)
+    if not is_bundle(folder) and (below := [p for p in folder.iterdir() if is_bundle(p)]):
+        raise UsageError(
+            f"{directory} is a run, not one lane's bundle; "
+            f"try `desklane report {directory}`, or `desklane validate {shown(min(below))}`"
+        )
+    run = lone_lane(validate_bundle(folder))
+    # In a folder that is no bundle, a summary.md is somebody's own.
+    may_write = is_bundle(folder) or not (folder / SUMMARY).exists()
+    summary = _try_summary(run, folder) if may_write else None
+    if as_json:
+        print(_as_json(run))
+    else:
+        say_verdict(run, summary)
+    return EXIT_CODES[run.verdict]
+
+
+def report(directory: str, pinned: str | None) -> int:
+    plan = None
+    if pinned := checked_sha(pinned):
+        # The plan of the checkout, so that even a run with no bundle at all names its lanes.
+        project = load_project(Path.cwd())
+        plan = RunPlan(name=project.name, lanes=list(project.lanes))
+        Path(directory).mkdir(parents=True, exist_ok=True)
+    folder = _existing_folder(directory)
+    run = _judge_all(folder, plan, pinned)
+    say_verdict(run, _try_summary(run, folder))
+    github.write_step_summary(run, folder)
+    return EXIT_CODES[run.verdict]
+
+
+def upload(directory: str, to: str | None) -> int:
+    """Its exit code is the upload's own: a red run is uploaded like any other."""
+    folder = _existing_folder(directory)
+    destination = uploads.destination_of(to) if to else None
+    if not find_bundles(folder):
+        raise UsageError(f"{directory} holds no bundle; give the folder of a run or of a lane")
+    run = lone_lane(validate_bundle(folder)) if is_bundle(folder) else _judge_all(folder)
+    say_verdict(run, write_summary(run, folder))
+    config = find_config(Path.cwd())
+    destination = destination or uploads.default_destination(
+        config.parent if config else Path.cwd()
+    )
+    say(f"upload: {shown(uploads.upload(run, folder, destination))}")
+    return ExitCode.GREEN
+
+
+def _judge_all(folder: Path, plan: RunPlan | None = None, pinned: str | None = None) -> Run:
+    if not is_bundle(folder):
+        require_summary_replaceable(folder)
+    bundles = [validate_bundle(found) for found in find_bundles(folder)]
+    for bundle in bundles:
+        _try_summary(lone_lane(bundle), bundle.folder)
+    return merge(bundles, plan, pinned)
+
+
+def _existing_folder(directory: str) -> Path:
+    folder = Path(directory).expanduser()
+    if folder.is_dir():
+        return folder.resolve()
+    if folder.exists():
+        raise UsageError(f"{directory} is a file; give a folder, and unpack an archive first")
+    siblings = [p.name for p in folder.parent.glob("*/")] if folder.parent.is_dir() else []
+    raise UsageError(f"there is no folder {directory}; {suggest(folder.name, siblings)}")
+
+
+def _try_summary(run: Run, folder: Path) -> Path | None:
+    """A bundle on a read-only disk still gets its verdict."""
+    try:
+        return write_summary(run, folder)
+    except OSError as error:
+        say(f"no summary was written: {describe_os_error(error)}", "yellow", to_stderr=True)
+        return None
+
+
+def _as_json(run: Run) -> str:
+    text = json.dumps(msgspec.to_builtins(run.as_validation()), indent=2)
+    # The same JSON, but GitHub's runner finds no command in it.
+    return text.replace("##[", "#\\u0023[")

@@ -1,0 +1,209 @@
+"""One lane: collect, build, preflight, run the cells, validate, and write its summary."""
+
+import fnmatch
+import itertools
+import platform
+import shutil
+import time
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+from desklane.desktop import DISPLAY_SERVER, PLATFORM
+from desklane.errors import (
+    DesklaneError,
+    Interrupted,
+    NotReadyError,
+    UsageError,
+    describe_os_error,
+)
+from desklane.pipeline import output
+from desklane.pipeline.builds import Builds
+from desklane.pipeline.pytest_runs import PYTEST_LOG, LanePytest
+from desklane.pipeline.source import Source
+from desklane.pipeline.terminal import say, say_result
+from desklane.plugin.job import PlannedCell
+from desklane.preflight.checks import Preflight
+from desklane.records.cells import Environment
+from desklane.records.jsonfiles import append_lines, write_json
+from desklane.records.run import CASES, ENVIRONMENT, LANE, Filters, LaneInfo, RunPlan
+from desklane.records.verdict import EXIT_CODES
+from desklane.report.bundle import Bundle, validate_bundle
+from desklane.report.merge import lone_lane
+from desklane.report.summary import write_summary
+from desklane.system.folders import replace_folder, scratch_folder
+from desklane.system.processes import usable_workers
+from desklane.text import counted, suggest
+
+# A worker costs about as much to start as this many short cells take.
+_CELLS_A_WORKER = 3
+_MAX_DIRTY_PATHS = 100
+
+
+@dataclass(frozen=True)
+class RunContext:
+    """What the lanes of a run share."""
+
+    source: Source
+    folder: Path
+    builds: Builds
+    workers: int | None = None
+    diagnostic: bool = False
+    cell_glob: str | None = None
+
+    @property
+    def plan(self) -> RunPlan:
+        return RunPlan(name=self.source.project.name, lanes=list(self.source.project.lanes))
+
+
+class LaneOutcome(NamedTuple):
+    bundle: Bundle
+    exit_code: int
+    was_interrupted: bool
+
+
+def run_preflight(context: RunContext, apps: list[str], folder: Path, lane: str = "") -> None:
+    preflight = Preflight(context.source.project, apps, folder, lane)
+    with preflight.step("source"):
+        context.source.require_sound()
+    preflight.check_programs()
+    for app in apps:
+        context.builds.ensure(app, folder)
+    preflight.check_desktop()
+
+
+def write_environment(
+    source: Source, folder: Path, began: float, error: DesklaneError | None
+) -> Environment:
+    record = Environment(
+        platform=PLATFORM,
+        display_server=DISPLAY_SERVER,
+        source_sha=source.sha,
+        status="error" if error else "ready",
+        duration_ms=int((time.monotonic() - began) * 1000),
+        message=str(error or ""),
+    )
+    append_lines(folder / ENVIRONMENT, record)
+    return record
+
+
+class Lane:
+    def __init__(self, context: RunContext, name: str) -> None:
+        self._context, self._name = context, name
+        self._source = context.source
+        self._config = context.source.project.lane(name)
+        self._folder = context.folder / name
+        self._info = self._describe()
+        self._has_bundle = False
+        self._exit_code: int | None = None
+
+    def run(self) -> LaneOutcome:
+        say(f"lane {self._name}", "bold")
+        was_interrupted = False
+        try:
+            with scratch_folder() as scratch:
+                self._run(LanePytest(self._source.project, self._config, scratch))
+            self._info.finished = True
+        except Interrupted as interruption:
+            if not self._has_bundle:
+                raise
+            was_interrupted, self._exit_code = True, interruption.exit_code
+            self._info.errors.append(str(interruption))
+        except OSError as error:
+            if not self._has_bundle:
+                raise
+            self._info.errors.append(describe_os_error(error))
+        write_json(self._folder / LANE, self._info)
+        bundle = validate_bundle(self._folder)
+        write_summary(lone_lane(bundle), self._folder)
+        return LaneOutcome(bundle, self._exit_code or EXIT_CODES[bundle.verdict], was_interrupted)
+
+    def _run(self, pytest: LanePytest) -> None:
+        began = time.monotonic()
+        try:
+            cells = self._collect(pytest)
+            apps = list(dict.fromkeys(cell.app for cell in cells))
+            run_preflight(self._context, apps, self._folder, self._name)
+        except DesklaneError as error:
+            if not self._has_bundle:
+                raise
+            say(f"  not ready: {error.cause}", "red")
+            self._exit_code = error.exit_code if isinstance(error, UsageError) else None
+            write_environment(self._source, self._folder, began, error)
+            return
+        ready = write_environment(self._source, self._folder, began, None)
+        append_lines(self._folder / CASES, *(cell.case for cell in cells))
+        automatic = min(usable_workers(), max(len(cells) // _CELLS_A_WORKER, 1))
+        workers = min(self._context.workers or automatic, len(cells))
+        work = f"{counted(len(cells), 'cell')} on {counted(workers, 'desktop')}"
+        say(f"  preflight passed in {ready.duration_ms / 1000:.1f} s; {work}")
+        done = itertools.count(1)
+        try:
+            pytest.run(
+                cells, self._folder, workers, lambda r: say_result(r, next(done), len(cells))
+            )
+        except DesklaneError as error:
+            self._info.errors.append(str(error))
+        if fault := self._source.head_fault():
+            self._info.errors.append(f"at the lane's end, {fault}")
+
+    def _collect(self, pytest: LanePytest) -> list[PlannedCell]:
+        """A filter that matches nothing leaves the earlier bundle as it is."""
+        try:
+            cells = pytest.collect()
+        except (NotReadyError, UsageError):
+            self._open_bundle()
+            shutil.copyfile(pytest.collection_log, self._folder / PYTEST_LOG)
+            raise
+        cells = _select(cells, self._context.cell_glob, self._name)
+        self._open_bundle()
+        return cells
+
+    def _open_bundle(self) -> None:
+        replace_folder(self._folder)
+        output.drop_merged_summary(self._context.folder)
+        write_json(self._folder / LANE, self._info)
+        self._has_bundle = True
+
+    def _describe(self) -> LaneInfo:
+        context, source = self._context, self._source
+        width, height = source.project.desktop.pixels
+        return LaneInfo(
+            lane=self._name,
+            platform=PLATFORM,
+            source_sha=source.sha,
+            plan=context.plan,
+            ref=source.ref,
+            dirty=bool(source.dirty_paths),
+            dirty_paths=source.dirty_paths[:_MAX_DIRTY_PATHS],
+            diagnostic=context.diagnostic,
+            filters=Filters(cell=context.cell_glob),
+            # A filter asks for fewer cells.
+            min_cells=self._config.min_cells if context.cell_glob is None else 1,
+            forbid_skips=self._config.forbid_skips,
+            refusal_codes=source.project.refusal_codes,
+            screen=f"{width}x{height}",
+            versions={
+                "desklane": version("desklane"),
+                "pytest": version("pytest"),
+                "python": platform.python_version(),
+            },
+        )
+
+
+def _select(cells: list[PlannedCell], glob: str | None, lane: str) -> list[PlannedCell]:
+    """A glob is tried on the cell's id, then on its test's name and pytest id."""
+    if glob is None:
+        return cells
+    if by_id := [cell for cell in cells if fnmatch.fnmatchcase(cell.case.cell_id, glob)]:
+        return by_id
+
+    def matches(node_id: str) -> bool:
+        name = node_id.partition("[")[0].rpartition("::")[2]
+        return glob == node_id or any(fnmatch.fnmatchcase(text, glob) for text in (name, node_id))
+
+    if by_test := [cell for cell in cells if matches(cell.node_id)]:
+        return by_test
+    hint = suggest(glob, [cell.case.cell_id for cell in cells])
+    raise UsageError(f'--cell "{glob}" matches no cell of lane "{lane}"; {hint}')

@@ -1,0 +1,167 @@
+"""Starting a lane's pytest: once to collect, and then to run, again after each crash."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from desklane.config.model import LaneConfig, Project
+from desklane.errors import DesklaneError, Interrupted, NotReadyError, UsageError
+from desklane.evidence.recording import explain_missing_clip
+from desklane.plugin.job import Collection, Job, PlannedCell
+from desklane.records.cells import Result
+from desklane.records.jsonfiles import (
+    UnreadableError,
+    append_lines,
+    as_record,
+    parse,
+    read_record,
+    write_json,
+)
+from desklane.records.recording import (
+    RECORDINGS,
+    TRAJECTORY,
+    Trajectory,
+    evidence_in,
+    owner_of,
+)
+from desklane.records.rules import conclude
+from desklane.records.run import RESULTS, worker_log_name
+from desklane.system.environment import without_desktop
+from desklane.system.processes import Kept, last_lines
+
+PYTEST_LOG = "pytest.log"
+# Longer than that of the keepers inside, so that they remove their folders first.
+_GRACE_SECONDS = 3
+_TIME_TO_WRAP_UP = 3
+
+
+class LanePytest:
+    def __init__(self, project: Project, lane: LaneConfig, scratch: Path) -> None:
+        self._project, self._lane, self._scratch = project, lane, scratch
+        self.collection_log = scratch / PYTEST_LOG
+
+    def _start(self, job: Job, log: Path, *options: str) -> Kept:
+        root, job_file = self._project.root, self._scratch / "job.json"
+        write_json(job_file, job)
+        env = {k: v for k, v in without_desktop().items() if not k.startswith("PYTEST_")}
+        command = [
+            *(sys.executable, "-m", "pytest", f"--rootdir={root}", "--color=no", "--tb=short"),
+            *("-p", "desklane.plugin.lane", f"--desklane-job={job_file}"),
+            # pytest-xvfb would put a DISPLAY of its own in the process.
+            *("-p", "no:xvfb", "--assert=rewrite"),
+            *("-o", f"cache_dir={self._scratch / 'cache'}", f"--basetemp={self._scratch / 'tmp'}"),
+            *options,
+            *(str(root / path) for path in self._lane.paths),
+        ]
+        return Kept(command, cwd=root, env=env, log=log, grace=_GRACE_SECONDS)
+
+    def collect(self) -> list[PlannedCell]:
+        answer = self._scratch / "collection.json"
+        job = Job(project_root=str(self._project.root), timeout=0, collection_file=str(answer))
+        patience = max(self._lane.timeout, 60)
+        with self._start(job, self.collection_log, "--collect-only", "-n0") as pytest:
+            status = pytest.wait(patience)
+            fate = f"didn't end in {patience:g} s" if status is None else pytest.ending()
+        found = read_record(answer, Collection) if answer.exists() else None
+        if found and found.failures:
+            raise NotReadyError("pytest can't collect the lane", error="\n".join(found.failures))
+        if found and found.mistakes:
+            raise UsageError("\n".join(found.mistakes))
+        if found and not found.cells:
+            paths = ", ".join(self._lane.paths)
+            raise NotReadyError(
+                f"there is no cell in {paths}",
+                fix="add a test_*.py there, with a test marked @pytest.mark.cell(app=...)",
+            )
+        if not found or status != 0:
+            raise NotReadyError(
+                f"pytest {fate} before it had declared the cells",
+                output=last_lines(self.collection_log, 20),
+            )
+        return found.cells
+
+    def run(
+        self, cells: list[PlannedCell], bundle: Path, workers: int, show: Callable[[Result], None]
+    ) -> None:
+        """Raises if pytest fails in a way that no cell's result accounts for."""
+        results = _ResultFeed(bundle / RESULTS, show)
+        while pending := [cell for cell in cells if cell.case.cell_id not in results.by_id]:
+            before = len(results.by_id)
+            status, fate = self._run_once(pending, bundle, min(workers, len(pending)), results)
+            crashed = _fail_unfinished(pending, bundle, results, fate)
+            has_failure = any(result.test_status == "fail" for result in results.by_id.values())
+            is_explained = status == 0 or crashed or (status == 1 and has_failure)
+            if not is_explained or len(results.by_id) == before:
+                tail = last_lines(bundle / PYTEST_LOG)
+                raise DesklaneError(f"pytest {fate}, and no result says why", output=tail)
+
+    def _run_once(
+        self, cells: list[PlannedCell], bundle: Path, workers: int, results: "_ResultFeed"
+    ) -> tuple[int, str]:
+        root, timeout = str(self._project.root), self._lane.timeout
+        job = Job(project_root=root, timeout=timeout, bundle=str(bundle), cells=cells)
+        spread = ["-n0"] if workers == 1 else [f"-n{workers}", "--maxschedchunk=1"]
+        with self._start(job, bundle / PYTEST_LOG, "-v", *spread) as pytest:
+            try:
+                while (status := pytest.wait(0.1)) is None:
+                    results.catch_up()
+            except Interrupted:
+                pytest.interrupt()
+                pytest.wait(_TIME_TO_WRAP_UP)
+                raise
+            return status, pytest.ending()
+
+
+class _ResultFeed:
+    """Follows results.jsonl while the workers append to it."""
+
+    def __init__(self, path: Path, show: Callable[[Result], None]) -> None:
+        self.path, self._show = path, show
+        self.by_id: dict[str, Result] = {}
+        self._offset = 0
+        path.touch()
+
+    def catch_up(self) -> None:
+        with self.path.open("rb") as file:
+            file.seek(self._offset)
+            *lines, _unfinished = file.read().split(b"\n")
+        for line in lines:
+            self._offset += len(line) + 1
+            try:
+                result = as_record(parse(line.decode(errors="replace")), Result)
+            except UnreadableError:
+                continue  # Validation reports it.
+            self.by_id[result.cell_id] = result
+            self._show(result)
+
+
+def _fail_unfinished(
+    cells: list[PlannedCell], bundle: Path, results: _ResultFeed, fate: str
+) -> bool:
+    """A cell with a folder and no result took its process with it. Returns whether any did."""
+    results.catch_up()
+    unfinished = {c.case.cell_id: c.case for c in cells if c.case.cell_id not in results.by_id}
+    found = False
+    for folder in sorted(bundle.glob(f"{RECORDINGS}/*")):
+        owner = owner_of(folder)
+        if not owner or not (case := unfinished.pop(owner[0], None)):
+            continue
+        found = True
+        worker_log = worker_log_name(owner[1])
+        if "Timeout (" in last_lines(bundle / worker_log, 200):
+            message = f"the cell timed out and didn't stop, so it was ended; see {worker_log}"
+        else:
+            message = f"the test process died during the cell (pytest {fate}); see {PYTEST_LOG}"
+        if not _clip_started(folder):
+            explain_missing_clip(folder, message)
+        result = conclude(case, "error", message=message, evidence=evidence_in(folder))
+        append_lines(results.path, result)
+    results.catch_up()
+    return found
+
+
+def _clip_started(folder: Path) -> bool:
+    try:
+        return read_record(folder / TRAJECTORY, Trajectory).behavior_video.status != "pending"
+    except UnreadableError:
+        return False

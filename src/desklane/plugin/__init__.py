@@ -1,0 +1,52 @@
+"""The pytest entry point. It wakes the real plugin only where it finds a desklane config.
+
+PYTEST_DONT_REWRITE
+"""
+
+from pathlib import Path
+
+import pytest
+
+from desklane.config.find import configs_in, find_config
+
+_CELLS = "desklane.plugin.hooks"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    here = early_config.invocation_params.dir
+    arguments = early_config.known_args_namespace.file_or_dir
+    if any(find_config(here / name.split("::")[0]) for name in [".", *arguments]):
+        _wake(early_config)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers", "cell(app, **contract): a desklane cell, run on a private desktop"
+    )
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> None:
+    # For a project below the folder that pytest was started in.
+    if file_path.suffix == ".toml" and configs_in(file_path.parent):
+        _wake(parent.config)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if config.pluginmanager.has_plugin(_CELLS):
+        return
+    for item in items:
+        if item.get_closest_marker("cell") and "app" in getattr(item, "fixturenames", ()):
+            raise pytest.UsageError(
+                f"{item.nodeid} is a desklane cell, but there is no desklane.toml, and no "
+                "[tool.desklane] in a pyproject.toml, in or above its folder"
+            )
+
+
+def _wake(config: pytest.Config) -> None:
+    if not config.pluginmanager.has_plugin(_CELLS):
+        from desklane.plugin.asserts import report_passing_asserts
+
+        config.pluginmanager.import_plugin(_CELLS)
+        report_passing_asserts(config)

@@ -1,0 +1,30 @@
+"""Making a plain `assert` that holds count as a check, with no setting in the user's project.
+
+This leans on two private names of pytest. If they go, cells fail for lack of a check; they can't
+pass by mistake.
+"""
+
+import sys
+from types import FrameType
+
+import pytest
+from _pytest.assertion import rewrite
+
+
+def report_passing_asserts(config: pytest.Config) -> None:
+    config._inicache["enable_assertion_pass_hook"] = True
+    # pytest's bytecode cache doesn't know of that setting, so keep ours apart.
+    patch = pytest.MonkeyPatch()
+    patch.setattr(rewrite, "PYC_TAIL", f".desklane{rewrite.PYC_TAIL}")
+    config.add_cleanup(patch.undo)
+
+
+def assert_is_the_projects() -> bool:
+    """Inside pytest_assertion_pass: installed plugins have asserts too, which prove nothing."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code.co_name != "_call_assertion_pass":
+        frame = frame.f_back
+    if not (frame and frame.f_back):
+        return False
+    filename = frame.f_back.f_code.co_filename
+    return "site-packages" not in filename and "dist-packages" not in filename

@@ -1,0 +1,66 @@
+"""A cell's time limit, which holds for a hang in C as well as in Python."""
+
+import faulthandler
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import FrameType
+from typing import BinaryIO
+
+import pytest
+
+# Time to gather the evidence of a cell that timed out, before its process is given up.
+GRACE_SECONDS = 20
+
+
+class Deadline:
+    def __init__(self) -> None:
+        self._limit = 0.0
+        self._ends: float | None = None
+        self._stack_file: BinaryIO | None = None
+
+    def start(self, seconds: float, last_words: Path | None) -> None:
+        """With last_words, a process that ignores the limit writes its stack there and ends."""
+        self._limit = seconds
+        self._ends = None if _is_debugging() and not last_words else time.monotonic() + seconds
+        if last_words:
+            self._stack_file = last_words.open("ab")
+            faulthandler.dump_traceback_later(
+                seconds + GRACE_SECONDS, exit=True, file=self._stack_file
+            )
+
+    @contextmanager
+    def enforced(self) -> Iterator[None]:
+        """Only around the cell's own code: pytest doesn't survive an exception in its own."""
+        if self._ends is None:
+            yield
+            return
+        previous = signal.signal(signal.SIGALRM, self._expire)
+        signal.setitimer(signal.ITIMER_REAL, max(self._ends - time.monotonic(), 0.001))
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, previous)
+
+    def cancel(self) -> None:
+        self._ends = None
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        if self._stack_file:
+            faulthandler.cancel_dump_traceback_later()
+            self._stack_file.close()
+            self._stack_file = None
+
+    def _expire(self, _number: int, _frame: FrameType | None) -> None:
+        __tracebackhide__ = True
+        pytest.fail(
+            f"the cell timed out after {self._limit:g} s; "
+            "if it needs longer, raise its lane's timeout"
+        )
+
+
+def _is_debugging() -> bool:
+    return "pydevd" in sys.modules or "debugpy" in sys.modules

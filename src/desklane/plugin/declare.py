@@ -1,0 +1,127 @@
+"""From a test and its `cell` marks to a contract."""
+
+import hashlib
+import re
+from collections import Counter
+from typing import Any, get_args
+
+import msgspec
+import pytest
+
+from desklane.config.model import Project
+from desklane.desktop import DISPLAY_SERVER, PLATFORM
+from desklane.errors import UsageError
+from desklane.plugin.job import PlannedCell
+from desklane.records.cells import Case, Contract, Oracle
+from desklane.records.recording import PREFLIGHT_RECORDING
+from desklane.records.rules import REFUSAL_ORACLES, contract_faults
+from desklane.text import suggest
+
+_GENERATED_ID_LENGTH = 64
+_MARK_KEYS = ("app", "refuses", *Contract.__struct_fields__)
+
+
+def declare(cells: list[tuple[pytest.Item, Project]]) -> list[PlannedCell]:
+    readable = [_readable_id(item) for item, _ in cells]
+    repeats = Counter(name.lower() for name in readable)
+    planned: dict[str, PlannedCell] = {}
+    for (item, project), name in zip(cells, readable, strict=True):
+        default_id = _safe_id(item, name, is_unique=repeats[name.lower()] == 1)
+        try:
+            cell = _declare_one(item, project, default_id)
+            if other := planned.get(cell.case.cell_id.lower()):
+                raise UsageError(
+                    f'cell_id "{cell.case.cell_id}" is taken by {other.node_id}; '
+                    "give each cell its own, or leave it out"
+                )
+        except UsageError as error:
+            raise UsageError(f"{place_of(item)}: {item.name}: {error.cause}") from None
+        planned[cell.case.cell_id.lower()] = cell
+    return list(planned.values())
+
+
+def place_of(item: pytest.Item) -> str:
+    path, line, _ = item.location
+    return f"{path}:{(line or 0) + 1}"
+
+
+def _readable_id(item: pytest.Item) -> str:
+    names = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
+    parts = [item.path.stem, *names, item.name]
+    bare = "-".join(re.sub(r"^[Tt]est_?(?=.)|_test$", "", part) for part in parts)
+    return re.sub(r"\[(.*)]$", r"-\1", bare)
+
+
+def _safe_id(item: pytest.Item, readable: str, *, is_unique: bool) -> str:
+    """Where the readable form loses anything, a digest of the test's id keeps it apart."""
+    safe = re.sub(r"[^A-Za-z0-9._-]+", "-", readable).strip("-.")
+    if safe.startswith(PREFLIGHT_RECORDING):
+        safe = f"cell-{safe}"
+    if is_unique and safe == readable and len(safe) <= _GENERATED_ID_LENGTH:
+        return safe
+    digest = hashlib.sha256(item.nodeid.encode(errors="replace")).hexdigest()[:8]
+    return f"{safe[: _GENERATED_ID_LENGTH - 9]}-{digest}"
+
+
+def _declare_one(item: pytest.Item, project: Project, default_id: str) -> PlannedCell:
+    marked = _marked_fields(item)
+    app = marked.pop("app", next(iter(project.apps)) if len(project.apps) == 1 else None)
+    if not isinstance(app, str):
+        raise UsageError(f"the cell mark needs app=NAME; {suggest('', project.apps)}")
+    place = {"platform": PLATFORM, "display_server": DISPLAY_SERVER}
+    fields: dict[str, Any] = {
+        "cell_id": default_id,
+        **place,
+        "harness": app,
+        "toolkit": project.app(app).toolkit,
+        "action": re.sub(r"^test_?(?=.)", "", getattr(item, "originalname", item.name)),
+        "targeting": "ax",
+        "delivery": "foreground",
+        "scope": "window",
+        "driver_route": "composite",
+        "expected_behavior": {"kind": "deliver"},
+        "oracles": ["fixture_state"],
+    }
+    if "refuses" in marked:
+        fields["expected_behavior"] = {"kind": "refuse", "allowed_codes": marked.pop("refuses")}
+        fields |= {"delivery": "background", "oracles": ["fixture_state", *REFUSAL_ORACLES]}
+    case = _as_case(fields | marked)
+    for fault in contract_faults(case, project.refusal_codes):
+        raise UsageError(f"the cell's contract is ill-formed: {fault}")
+    if case.cell_id.startswith((".", PREFLIGHT_RECORDING)):
+        raise UsageError(f'a cell_id can\'t start with "." or "{PREFLIGHT_RECORDING}"; rename it')
+    for name, value in place.items():
+        if getattr(case, name) != value:
+            raise UsageError(f'{name} is the desktop\'s, which is "{value}"; leave it out')
+    return PlannedCell(node_id=item.nodeid, app=app, case=case)
+
+
+def _marked_fields(item: pytest.Item) -> dict[str, Any]:
+    """The nearest mark wins: a parameter's over the test's, the test's over the module's."""
+    marked: dict[str, Any] = {}
+    for node in item.listchain():
+        for mark in node.own_markers:
+            if mark.name != "cell":
+                continue
+            if mark.args:
+                raise UsageError(f"the cell mark takes keywords; write cell(app={mark.args[0]!r})")
+            marked |= mark.kwargs
+    for key in marked:
+        if key not in _MARK_KEYS:
+            raise UsageError(f'the cell mark has no field "{key}"; {suggest(key, _MARK_KEYS)}')
+    return marked
+
+
+def _as_case(fields: dict[str, Any]) -> Case:
+    for field in msgspec.structs.fields(Contract):
+        value = fields[field.name]
+        try:
+            msgspec.convert(value, field.type)
+        except msgspec.ValidationError as error:
+            choices = get_args(Oracle if field.name == "oracles" else field.type)
+            values = value if field.name == "oracles" and isinstance(value, list) else [value]
+            wrong = next((str(one) for one in values if one not in choices), None)
+            is_enum = choices and all(isinstance(choice, str) for choice in choices)
+            hint = suggest(wrong, choices) if is_enum and wrong else str(error)
+            raise UsageError(f"{field.name} can't be {value!r}; {hint}") from None
+    return msgspec.convert(fields, Case)

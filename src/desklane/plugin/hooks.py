@@ -1,0 +1,51 @@
+"""The `app` fixture, and the hooks that run a marked test as a cell.
+
+PYTEST_DONT_REWRITE
+"""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import pytest
+
+from desklane.errors import DesklaneError
+
+if TYPE_CHECKING:
+    from desklane.driver.app import App
+
+_RUNNER = "desklane-cells"
+
+
+@pytest.fixture
+def app(request: pytest.FixtureRequest) -> Iterator["App"]:
+    """The cell's app: freshly started, with a home of its own, on a private desktop."""
+    runner = request.config.pluginmanager.get_plugin(_RUNNER)
+    cell = runner.run_of(request.node) if runner else None
+    if cell is None:
+        pytest.fail('only a cell has an app; add @pytest.mark.cell(app="NAME")', pytrace=False)
+    yield cell.start()
+    # Here, so that the app ends before the fixtures that it may rely on.
+    cell.stop()
+
+
+@contextmanager
+def _as_pytest_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except DesklaneError as error:
+        raise pytest.UsageError(str(error)) from None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(
+    config: pytest.Config, items: list[pytest.Item]
+) -> Generator[None]:
+    # From all that was collected, so that a cell's id doesn't depend on a selection.
+    marked = [item for item in items if item.get_closest_marker("cell")]
+    yield
+    if marked and not config.pluginmanager.has_plugin("desklane-lane"):
+        from desklane.plugin.runner import CellRunner
+
+        with _as_pytest_usage_error():
+            config.pluginmanager.register(CellRunner.for_plain_pytest(marked), _RUNNER)

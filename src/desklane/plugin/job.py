@@ -1,0 +1,29 @@
+"""What the pipeline and a lane's pytest tell each other, through files."""
+
+from msgspec import Struct
+
+from desklane.records.cells import Case
+
+
+class PlannedCell(Struct, kw_only=True):
+    node_id: str
+    app: str
+    case: Case
+
+
+class Collection(Struct, kw_only=True):
+    """What pytest found. A mistake is the author's wrong usage; a failure is anything else."""
+
+    cells: list[PlannedCell] = []
+    mistakes: list[str] = []
+    failures: list[str] = []
+
+
+class Job(Struct, kw_only=True):
+    """Either collect into `collection_file`, or run `cells` into `bundle`."""
+
+    project_root: str
+    timeout: float
+    collection_file: str = ""
+    bundle: str = ""
+    cells: list[PlannedCell] = []

@@ -1,0 +1,80 @@
+"""The plugin that the pipeline adds to a lane's pytest: it collects, or runs what was planned.
+
+PYTEST_DONT_REWRITE
+"""
+
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+from desklane.config.load import load_project
+from desklane.errors import UsageError
+from desklane.plugin.declare import declare, place_of
+from desklane.plugin.job import Collection, Job
+from desklane.records.jsonfiles import read_record, write_json
+from desklane.text import shorten
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--desklane-job", type=Path, help="internal to desklane")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    # The project's addopts stay, but for those that would leave cells out.
+    config.option.keyword = config.option.markexpr = ""
+    config.option.deselect, config.option.maxfail = None, 0
+    job = read_record(config.option.desklane_job, Job)
+    config.pluginmanager.register(
+        _Collect(job) if job.collection_file else _Run(job), "desklane-lane"
+    )
+
+
+class _Collect:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._found = Collection()
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._found.failures.append(f"{report.nodeid}\n{shorten(report.longreprtext, 3000)}")
+        elif report.skipped:
+            self._found.mistakes.append(
+                f"{report.nodeid}: the whole file is skipped, so its cells would vanish "
+                "unreported; use pytestmark = pytest.mark.skipif(...)"
+            )
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        project = load_project(Path(self._job.project_root))
+        self._found.mistakes += [
+            f"{place_of(item)}: {item.name} is in a lane but is no cell; "
+            "add @pytest.mark.cell(app=...), or move it out"
+            for item in session.items
+            if not item.get_closest_marker("cell")
+        ]
+        try:
+            marked = [item for item in session.items if item.get_closest_marker("cell")]
+            self._found.cells = declare([(item, project) for item in marked])
+        except UsageError as error:
+            self._found.mistakes.append(error.cause)
+        write_json(Path(self._job.collection_file), self._found)
+
+
+class _Run:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Generator[None]:
+        # Not at the top: collecting has no use for the driver.
+        from desklane.plugin.runner import CellRunner
+        from desklane.plugin.worker import Worker
+
+        yield
+        job, project = self._job, load_project(Path(self._job.project_root))
+        cells = {cell.node_id: (cell, project, job.timeout) for cell in job.cells}
+        items[:] = [item for item in items if item.nodeid in cells]
+        runner = CellRunner(cells, Worker(Path(job.bundle), in_lane=True))
+        config.pluginmanager.register(runner, "desklane-cells")

@@ -1,0 +1,154 @@
+"""Follows each cell through pytest's set-up, call and teardown, and writes its result."""
+
+import functools
+from collections.abc import Generator
+from pathlib import Path
+from typing import Self
+
+import pytest
+
+from desklane.config.load import load_project
+from desklane.config.model import LaneConfig, Project
+from desklane.driver.ledger import Ledger
+from desklane.errors import DesklaneError
+from desklane.plugin.asserts import assert_is_the_projects
+from desklane.plugin.cell import CellRun
+from desklane.plugin.deadline import Deadline
+from desklane.plugin.declare import declare, place_of
+from desklane.plugin.job import PlannedCell
+from desklane.plugin.worker import Worker
+from desklane.records.jsonfiles import append_lines
+from desklane.records.run import RESULTS
+
+__tracebackhide__ = True
+
+
+class CellRunner:
+    def __init__(
+        self, cells: dict[str, tuple[PlannedCell, Project, float]], worker: Worker | None
+    ) -> None:
+        self._cells, self._worker = cells, worker
+        self._running: CellRun | None = None
+        self._deadline = Deadline()
+
+    @classmethod
+    def for_plain_pytest(cls, items: list[pytest.Item]) -> Self:
+        project_at = functools.cache(load_project)
+        found = [(item, project_at(item.path.parent)) for item in items]
+        cells = {
+            item.nodeid: (planned, project, _timeout_for(item.path, project))
+            for (item, project), planned in zip(found, declare(found), strict=True)
+        }
+        return cls(cells, None)
+
+    def run_of(self, item: pytest.Item) -> CellRun | None:
+        return self._running if item.nodeid in self._cells else None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
+        if item.nodeid not in self._cells:
+            return (yield)
+        planned, project, timeout = self._cells[item.nodeid]
+        if not self._worker:
+            # pytest keeps the last few of these, and removes the older ones.
+            folders: pytest.TempPathFactory = item.config._tmp_path_factory  # type: ignore[attr-defined]
+            self._worker = Worker(folders.mktemp("desklane"), in_lane=False)
+        self._running = CellRun(planned, project, self._worker)
+        self._deadline.start(timeout, self._worker.log if self._worker.in_lane else None)
+        with self._deadline.enforced():
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
+        if not (cell := self.run_of(item)):
+            return (yield)
+        with self._deadline.enforced():
+            cell.start()
+            cell.open_ledger()
+            yield
+            cell.require_proof()
+        return None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None]:
+        Ledger.current = None
+        try:
+            return (yield)
+        finally:
+            if cell := self.run_of(item):
+                cell.stop()
+
+    def pytest_assertion_pass(self) -> None:
+        if Ledger.current and assert_is_the_projects():
+            Ledger.note_check()
+
+    def pytest_enter_pdb(self) -> None:
+        self._deadline.cancel()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if cell := self.run_of(item):
+            _note_outcome(cell, item, call, report)
+            if report.failed and not cell.worker.in_lane:
+                report.sections.append(("desklane evidence", str(cell.recording.folder)))
+            if call.when == "teardown" and not hasattr(report, "context"):
+                self._conclude(cell)
+        return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        try:
+            if cell := self._running:
+                cell.note_failure("the run was interrupted during this cell")
+                try:
+                    cell.stop()
+                finally:
+                    self._conclude(cell)
+        finally:
+            if self._worker:
+                self._worker.close()
+
+    def _conclude(self, cell: CellRun) -> None:
+        self._running = None
+        self._deadline.cancel()
+        result = cell.result()
+        if cell.worker.in_lane:
+            append_lines(cell.worker.folder / RESULTS, result)
+
+
+def _timeout_for(path: Path, project: Project) -> float:
+    for lane in project.lanes.values():
+        if any(path.is_relative_to(project.root / folder) for folder in lane.paths):
+            return lane.timeout
+    return LaneConfig(paths=[]).timeout
+
+
+def _note_outcome(
+    cell: CellRun, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport
+) -> None:
+    # An xfail is a failure here: the contract has no row for a failure that was expected.
+    if report.failed or (report.skipped and hasattr(report, "wasxfail")):
+        if call.excinfo is None:
+            cell.note_failure(report.longreprtext)
+        else:
+            error = call.excinfo.value
+            message = f"{_describe(error)}\n  at:     {_place_in_test(item, call.excinfo)}"
+            cell.note_failure(message, is_failed_check=isinstance(error, AssertionError))
+    elif report.skipped:
+        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
+        cell.note_skip(reason.removeprefix("Skipped").removeprefix(":"))
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, pytest.FixtureLookupError):
+        return f'there is no fixture "{error.argname}"'
+    is_plain = isinstance(error, DesklaneError | AssertionError | pytest.fail.Exception)
+    return str(error) if is_plain and str(error) else f"{type(error).__name__}: {error}"
+
+
+def _place_in_test(item: pytest.Item, excinfo: pytest.ExceptionInfo[BaseException]) -> str:
+    lines = [entry.lineno + 1 for entry in excinfo.traceback if entry.path == item.path]
+    return f"{item.location[0]}:{lines[-1]}" if lines else place_of(item)

@@ -1,0 +1,192 @@
+"""The checks, in order. The first that fails raises NotReadyError with its cause and fix."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from PIL import Image
+
+from desklane import desktop as desktops
+from desklane.config.model import Project
+from desklane.desktop.protocol import DEADLINE, Desktop, Probe, Window
+from desklane.driver.launch import RunningApp
+from desklane.driver.waiting import attempts
+from desklane.errors import DesklaneError, NotReadyError, describe_os_error
+from desklane.evidence import video
+from desklane.evidence.recording import Recording
+from desklane.preflight.pattern import difference, new_pattern
+from desklane.preflight.scripts import find_scripts, run_script
+from desklane.records.jsonfiles import UnreadableError
+from desklane.records.media import decode_video
+from desklane.records.recording import PREFLIGHT_RECORDING, RECORDINGS, VIDEO, recording_name
+from desklane.records.run import PREFLIGHT_LOG
+from desklane.records.tree import Point
+from desklane.system.folders import scratch_folder
+from desklane.system.programs import missing_for_app, require_none_missing
+
+MIN_FREE_BYTES = 200 * 2**20
+# What lossy encoding may cost; another picture is ten times as far off.
+_VIDEO_TOLERANCE = 12
+_PROBE_PATIENCE_MS = DEADLINE * 1000 / 2
+_SYSTEM_DESKTOP = "put the system's own Xvfb and openbox first on PATH"
+
+
+class Preflight:
+    def __init__(self, project: Project, apps: list[str], bundle: Path, lane: str = "") -> None:
+        self._project, self._apps, self._bundle, self._lane = project, apps, bundle, lane
+        self.log = bundle / PREFLIGHT_LOG
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        self._write_log(f"== {name}")
+        try:
+            yield
+        except OSError as error:
+            raise self._failure(name, DesklaneError(describe_os_error(error))) from None
+        except DesklaneError as error:
+            raise self._failure(name, error) from None
+        self._write_log("ok")
+
+    def _failure(self, step: str, error: DesklaneError) -> NotReadyError:
+        failure = NotReadyError(f"preflight: {error.cause}", **error.details)
+        failure.details |= {"check": step, "log": str(self.log)}
+        self._write_log(str(failure))
+        return failure
+
+    def _write_log(self, text: str) -> None:
+        with self.log.open("a", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(text + "\n")
+
+    def check_programs(self) -> None:
+        """Before the builds, so that one answer names all that there is to install."""
+        with self.step("programs"):
+            for_apps = [missing_for_app(self._project, app, built=False) for app in self._apps]
+            require_none_missing(
+                [
+                    *desktops.missing_programs(),
+                    *video.missing_programs(),
+                    *(missing for of_app in for_apps for missing in of_app),
+                ]
+            )
+
+    def check_desktop(self) -> None:
+        with ExitStack() as stack:
+            with self.step("output folder"):
+                _check_room(self._bundle)
+            with self.step("display, window manager and accessibility bus"):
+                scratch = stack.enter_context(scratch_folder())
+                # Apart from the log, so that an error shows the last lines of its own process.
+                desktop_log = stack.enter_context(self._side_log(scratch / "desktop.log"))
+                desktop = desktops.start_desktop(self._project.desktop.pixels, desktop_log)
+                stack.callback(desktop.close)
+            with self.step("X authority"):
+                desktop.require_private()
+            self._check_with_probe(desktop, scratch)
+            for name in self._apps:
+                with (
+                    self.step(f'app "{name}"'),
+                    self._side_log(scratch / f"app-{name}.log") as log,
+                ):
+                    _check_app(self._project, name, desktop, log)
+            for index, script in enumerate(find_scripts(self._project.root)):
+                with (
+                    self.step(f"preflight/{script.name}"),
+                    self._side_log(scratch / f"script-{index}.log") as log,
+                ):
+                    env = desktop.environment(scratch / "home") | {"DESKLANE_LANE": self._lane}
+                    run_script(script, self._project.root, env, log)
+
+    def _check_with_probe(self, desktop: Desktop, scratch: Path) -> None:
+        pattern = new_pattern()
+        folder = self._bundle / RECORDINGS / recording_name(PREFLIGHT_RECORDING, os.getpid(), 1)
+        with ExitStack() as stack:
+            with self.step("window manager"):
+                probe = stack.enter_context(desktop.open_probe(pattern))
+                window = _await_managed(desktop, probe)
+            with self.step("input injection"):
+                _check_input(desktop, probe, window)
+            with self.step("capture"):
+                _check_capture(desktop, window, pattern)
+            with self.step("video"), self._side_log(scratch / "video.log") as log:
+                _check_video(desktop, window, pattern, folder, log)
+
+    @contextmanager
+    def _side_log(self, path: Path) -> Iterator[Path]:
+        try:
+            yield path
+        finally:
+            if path.exists():
+                with path.open("rb") as side, self.log.open("ab") as log:
+                    shutil.copyfileobj(side, log)
+
+
+def _check_room(folder: Path) -> None:
+    fix = "free some space, or choose another --artifact-dir"
+    try:
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(b"desklane")
+    except OSError as error:
+        raise NotReadyError(f"can't write to {folder}: {error.strerror}", fix=fix) from None
+    if (free := shutil.disk_usage(folder).free) < MIN_FREE_BYTES:
+        raise NotReadyError(
+            f"{folder} has {free // 2**20} MiB free; a lane needs {MIN_FREE_BYTES // 2**20}",
+            fix=fix,
+        )
+
+
+def _await_managed(desktop: Desktop, probe: Probe) -> Window:
+    for _ in attempts(_PROBE_PATIENCE_MS):
+        desktop.require_alive()
+        for window in desktop.windows.showing():
+            if window.id == probe.id == desktop.windows.active():
+                return window
+    raise NotReadyError("the window manager didn't show and focus a window", fix=_SYSTEM_DESKTOP)
+
+
+def _check_input(desktop: Desktop, probe: Probe, window: Window) -> None:
+    desktop.input.move(window.bounds.centre)
+    desktop.input.button("left", down=True)
+    desktop.input.button("left", down=False)
+    desktop.input.press([], "a", window)
+    desktop.input.move(Point(0, 0))
+    for _ in attempts(_PROBE_PATIENCE_MS):
+        if not (lost := {"click", "key"} - probe.received()):
+            return
+    raise NotReadyError(
+        f"an injected {' and '.join(sorted(lost))} never reached the window", fix=_SYSTEM_DESKTOP
+    )
+
+
+def _check_capture(desktop: Desktop, window: Window, pattern: Image.Image) -> None:
+    for _ in attempts(_PROBE_PATIENCE_MS):
+        if difference(desktop.grab().image(window.bounds), pattern) == 0:
+            return
+    raise NotReadyError("a capture doesn't show the pattern on the screen", fix=_SYSTEM_DESKTOP)
+
+
+def _check_video(
+    desktop: Desktop, window: Window, pattern: Image.Image, folder: Path, log: Path
+) -> None:
+    with closing(Recording(folder)) as recording:
+        recording.prepare(desktop, log)
+        recording.start()
+        recording.finalize()
+    try:
+        last_frame = decode_video(folder / VIDEO).last_frame.to_image()  # type: ignore[no-untyped-call]
+    except UnreadableError as error:
+        raise NotReadyError(f"the test video {error}", fix=video.FIX) from None
+    area = window.bounds
+    seen = last_frame.crop((area.x, area.y, area.right, area.bottom))
+    if difference(seen, pattern) > _VIDEO_TOLERANCE:
+        raise NotReadyError("the test video doesn't show the pattern on the screen", fix=video.FIX)
+
+
+def _check_app(project: Project, name: str, desktop: Desktop, log: Path) -> None:
+    app = RunningApp(project, name, desktop, log)
+    try:
+        app.wait_until_ready()
+    finally:
+        app.stop()

@@ -1,0 +1,1 @@
+"""The formats of a bundle, and how to read and write them."""

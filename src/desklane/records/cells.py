@@ -1,0 +1,95 @@
+"""The environment, case and result records. The wire names are those of cua's E2E reports."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+Platform = Literal["linux", "windows", "macos"]
+DisplayServer = Literal["x11", "wayland", "win32", "quartz"]
+Targeting = Literal["ax", "px", "page", "not_applicable"]
+Delivery = Literal["foreground", "background", "not_applicable"]
+Scope = Literal["window", "desktop", "not_applicable"]
+Oracle = Literal[
+    "fixture_state",
+    "ax_state",
+    "pixels",
+    "focus",
+    "z_order",
+    "cursor",
+    "no_leaked_input",
+    "protocol",
+]
+Status = Literal["pass", "fail", "skip", "environment_error"]
+Behavior = Literal["delivered", "refused", "no_effect", "error", "not_run"]
+# Bounded, so that no number in a file can overflow the arithmetic of a report.
+Milliseconds = Annotated[int, Meta(ge=0, le=2**53)] | Annotated[float, Meta(ge=0, le=2**53)]
+Name = Annotated[str, Meta(min_length=1)]
+
+
+class Environment(Struct, kw_only=True):
+    """The one line of environment.jsonl."""
+
+    schema: Literal["cua-e2e-environment/v2", "cua-e2e-environment/v3"] = "cua-e2e-environment/v2"
+    platform: Platform
+    display_server: DisplayServer
+    source_sha: str
+    status: Literal["ready", "error"]
+    duration_ms: Milliseconds = 0
+    message: str = ""
+
+
+class Expectation(Struct, kw_only=True):
+    kind: Literal["deliver", "refuse"]
+    allowed_codes: list[str] | None = None
+
+
+class Contract(Struct, kw_only=True):
+    """What a cell declares before it runs. Its result repeats these fields unchanged."""
+
+    cell_id: str
+    platform: Platform
+    display_server: DisplayServer
+    harness: Name
+    toolkit: Name
+    action: Name
+    targeting: Targeting
+    delivery: Delivery
+    scope: Scope
+    driver_route: Name
+    expected_behavior: Expectation
+    oracles: list[Oracle]
+
+
+class Case(Contract, kw_only=True):
+    """A line of cases.jsonl."""
+
+    schema: Literal["cua-e2e-case/v2"] = "cua-e2e-case/v2"
+
+
+class Evidence(Struct, kw_only=True):
+    """Paths relative to the bundle."""
+
+    video: str | None = None
+    trajectory: str | None = None
+    screenshot: str | None = None
+    log: str | None = None
+
+
+class Attempt(Struct, kw_only=True):
+    """One try of a cell that was tried more than once."""
+
+    evidence: Evidence = field(default_factory=Evidence)
+
+
+class Result(Contract, kw_only=True):
+    """A line of results.jsonl."""
+
+    schema: Literal["cua-e2e-result/v2"] = "cua-e2e-result/v2"
+    test_status: Status
+    observed_behavior: Behavior
+    refusal_code: str | None = None
+    passed_oracles: list[Oracle] = []
+    duration_ms: Milliseconds = 0
+    message: str = ""
+    evidence: Evidence = field(default_factory=Evidence)
+    attempts: list[Attempt] | None = None

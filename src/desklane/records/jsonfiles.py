@@ -1,0 +1,155 @@
+"""Reading and writing JSON and JSON Lines, within limits."""
+
+import json
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar, get_args
+
+import msgspec
+
+from desklane.text import decode, shorten
+
+MAX_FILE_BYTES = 64 * 2**20
+MAX_LINE_CHARACTERS = 2**20
+# A widget nests two levels deep, and the trees of real apps stay under 100 widgets.
+MAX_DEPTH = 400
+
+Record = TypeVar("Record", bound=msgspec.Struct)
+
+
+class UnreadableError(Exception):
+    """A file or line that can't be used, and why."""
+
+
+def require_file(path: Path) -> int:
+    """The size of a regular file. Anything else could block a reader for ever."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        raise UnreadableError("is missing") from None
+    except OSError as error:
+        raise UnreadableError(f"can't be read: {error.strerror}") from None
+    if not stat.S_ISREG(status.st_mode):
+        raise UnreadableError("is not a regular file")
+    return status.st_size
+
+
+def read_text(path: Path) -> str:
+    if require_file(path) > MAX_FILE_BYTES:
+        raise UnreadableError(f"is too large: the limit is {MAX_FILE_BYTES // 2**20} MiB")
+    try:
+        return decode(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise UnreadableError(f"can't be read: {error}") from None
+
+
+def read_json(path: Path) -> Any:
+    return parse(read_text(path))
+
+
+def read_record(path: Path, kind: type[Record]) -> Record:
+    return as_record(read_json(path), kind)
+
+
+def read_lines(path: Path, kind: type[Record]) -> Iterator[tuple[int, Record | UnreadableError]]:
+    """Each line's number, with its record or the reason why it has none."""
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
+        if not line.strip():
+            continue
+        try:
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise UnreadableError(f"is too large: over {MAX_LINE_CHARACTERS} characters")
+            yield number, as_record(parse(line), kind)
+        except UnreadableError as error:
+            yield number, error
+
+
+def parse(text: str) -> Any:
+    too_deep = UnreadableError(f"is nested too deep: the limit is {MAX_DEPTH} levels")
+    try:
+        value = json.loads(text, object_pairs_hook=_object, parse_constant=_refuse_constant)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        raise UnreadableError(f"doesn't parse as JSON: {error}") from None
+    if text.count("{") + text.count("[") > MAX_DEPTH and _depth(value) > MAX_DEPTH:
+        raise too_deep
+    return value
+
+
+def as_record(value: Any, kind: type[Record]) -> Record:
+    if not isinstance(value, dict):
+        raise UnreadableError("is not a JSON object")
+    cell = f" (cell {shorten(str(value['cell_id']), 200)})" if "cell_id" in value else ""
+    if "schema" in kind.__struct_fields__:
+        known = get_args(kind.__annotations__["schema"])
+        if value.get("schema") not in known:
+            raise UnreadableError(
+                f"has the unknown schema {shorten(repr(value.get('schema')), 200)}{cell}; "
+                f"this desklane reads {' and '.join(known)}"
+            )
+    try:
+        return msgspec.convert(value, kind)
+    except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
+        raise UnreadableError(f"is ill-formed{cell}: {shorten(str(error), 400)}") from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(pairs)
+    if len(value) < len(pairs):
+        raise ValueError("an object repeats a key, so readers could disagree on its value")
+    # A null reads as an absent field.
+    return {key: item for key, item in pairs if item is not None}
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON number")
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [item for item in level if isinstance(item, dict | list)]:
+        depth += 1
+        level = [x for item in level for x in (item.values() if isinstance(item, dict) else item)]
+    return depth
+
+
+def encode(record: object) -> str:
+    """One line of JSON, without the fields that are None."""
+    return json.dumps(_without_none(msgspec.to_builtins(record)))
+
+
+def _without_none(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_none(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_without_none(item) for item in value]
+    return value
+
+
+def write_json(path: Path, record: object) -> None:
+    replace_file(path, encode(record) + "\n")
+
+
+def append_lines(path: Path, *records: object) -> None:
+    """One write, so that lines from several workers never interleave."""
+    data = "".join(encode(record) + "\n" for record in records).encode()
+    with path.open("ab", buffering=0) as file:
+        if file.write(data) < len(data):
+            raise OSError(f"{path}: the disk took only part of a record")
+
+
+def replace_file(path: Path, text: str) -> None:
+    """Write whole or not at all, and never through a link."""
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        with partial.open("x", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
+            file.write(text)
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        if partial.exists():
+            partial.unlink()

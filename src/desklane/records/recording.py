@@ -1,0 +1,133 @@
+"""The files in a cell's recording folder."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from desklane.records.cells import Evidence, Milliseconds, Name
+
+RECORDINGS = "recordings"
+PREFLIGHT_RECORDING = "environment-preflight"
+VIDEO = "recording.mp4"
+TRAJECTORY = "trajectory.json"
+SESSION = "session.json"
+CURSOR = "cursor.jsonl"
+RECORDING_ERROR = "recording-error.txt"
+APP_LOG = "app.log"
+
+BASELINE_MS = 250
+CLICK_TOOLS = ("click", "double_click", "right_click")
+REFUSED_UNRESOLVED = "action_refused_before_target_resolution"
+REFUSED_UNDISPATCHED = "action_refused_before_dispatch"
+
+
+class BehaviorVideo(Struct, kw_only=True):
+    status: Literal["pending", "started", "finalized"] = "pending"
+    started_at_unix_ms: Milliseconds | None = None
+    baseline_ready_at_unix_ms: Milliseconds | None = None
+    finalized_at_unix_ms: Milliseconds | None = None
+
+
+class RunnerConsole(Struct, kw_only=True):
+    status: Literal["minimized", "already_minimized", "not_applicable"]
+
+
+class Trajectory(Struct, kw_only=True):
+    """trajectory.json"""
+
+    behavior_video: BehaviorVideo
+    hosted_runner_console: RunnerConsole
+
+
+class SessionVideo(Struct, kw_only=True):
+    present: bool = False
+    frame_count: int | None = None
+
+
+class SessionCursor(Struct, kw_only=True):
+    present: bool = False
+    sample_count: int | None = None
+
+
+class Session(Struct, kw_only=True):
+    """session.json. Its counts let a validator notice a clean cut."""
+
+    schema_version: Literal[1] = 1
+    video: SessionVideo = field(default_factory=SessionVideo)
+    cursor: SessionCursor = field(default_factory=SessionCursor)
+    turn_count: int | None = None
+
+
+class Position(Struct, kw_only=True):
+    x: int | float
+    y: int | float
+
+
+class CursorSample(Position, kw_only=True):
+    """A line of cursor.jsonl, in screen pixels."""
+
+    t_ms: Milliseconds
+
+
+class ActionTruth(Struct, kw_only=True):
+    effect: str | None = None
+
+
+class Action(Struct, kw_only=True):
+    """action.json. click_point is in the pixels of before.png."""
+
+    tool: Name
+    arguments: dict[str, Any] = {}
+    result_error: bool | None = None
+    result_summary: str = ""
+    click_point: Position | None = None
+    action_truth: ActionTruth | None = None
+    t_start_ms_from_session_start: Milliseconds | None = None
+    t_ms_from_session_start: Milliseconds | None = None
+
+
+class Capture(Struct, kw_only=True):
+    status: Literal["captured", "unavailable", "not_applicable"]
+    classification: str | None = None
+
+
+class Phase(Struct, kw_only=True):
+    """origin is where the image's top left corner lies on the screen."""
+
+    state: Capture
+    screenshot: Capture
+    origin: Position | None = None
+
+
+class TurnEvidence(Struct, kw_only=True):
+    """evidence.json"""
+
+    schema: Literal["cua-turn-evidence/v1"] = "cua-turn-evidence/v1"
+    before: Phase
+    after: Phase
+    click: Capture
+
+
+def turn_name(number: int) -> str:
+    return f"turn-{number:05}"
+
+
+def recording_name(cell_id: str, pid: int, number: int) -> str:
+    return f"{cell_id}-pid{pid}-{number:03}"
+
+
+def owner_of(folder: Path) -> tuple[str, int] | None:
+    """The cell and the process in a recording's name."""
+    found = re.fullmatch(r"(.+)-pid(\d+)-\d+", folder.name)
+    return (found[1], int(found[2])) if found else None
+
+
+def evidence_in(folder: Path) -> Evidence:
+    """Name the files that a recording folder really holds."""
+
+    def path(name: str) -> str | None:
+        return f"{RECORDINGS}/{folder.name}/{name}" if (folder / name).exists() else None
+
+    return Evidence(video=path(VIDEO), trajectory=path(TRAJECTORY), log=path(APP_LOG))

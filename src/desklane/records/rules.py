@@ -1,0 +1,121 @@
+"""What makes a contract well-formed, and which status an observation earns."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Any, Literal
+
+from desklane.records.cells import Behavior, Contract, Evidence, Oracle, Result, Status
+
+REFUSAL_CODES = ("background_unavailable", "background_occluded", "background_uipi_blocked")
+REFUSAL_ORACLES: tuple[Oracle, ...] = ("focus", "z_order", "no_leaked_input")
+READ_ONLY_ROUTES = ("ax_read", "window_state", "capture_scope_gate")
+# With the longest path inside a recording, this stays well under Windows' 260 characters.
+MAX_CELL_ID_LENGTH = 128
+
+Outcome = Literal["delivered", "refused", "failed", "skipped"]
+
+
+def is_object_id(text: str) -> bool:
+    return re.fullmatch(r"[0-9a-fA-F]{40}|[0-9a-fA-F]{64}", text) is not None
+
+
+def contract_fields(contract: Contract) -> dict[str, Any]:
+    return {name: getattr(contract, name) for name in Contract.__struct_fields__}
+
+
+def contract_faults(contract: Contract, project_codes: Collection[str] = ()) -> Iterator[str]:
+    if not re.fullmatch(rf"[A-Za-z0-9._-]{{1,{MAX_CELL_ID_LENGTH}}}", contract.cell_id):
+        yield f"a cell_id is 1 to {MAX_CELL_ID_LENGTH} letters, digits, '-', '_' or '.'"
+    if not contract.oracles:
+        yield "it declares no oracle"
+    codes = contract.expected_behavior.allowed_codes or []
+    if contract.expected_behavior.kind == "deliver":
+        if codes:
+            yield "it expects delivery, yet allows refusal codes"
+        return
+    if contract.delivery != "background":
+        yield "a refusal needs background delivery"
+    if not codes:
+        yield "a refusal needs at least one allowed code"
+    known = [*REFUSAL_CODES, *project_codes]
+    for code in codes:
+        if code not in known:
+            yield f'"{code}" is no refusal code; the codes are {", ".join(known)}'
+    if absent := [oracle for oracle in REFUSAL_ORACLES if oracle not in contract.oracles]:
+        yield f"a refusal needs the oracles {', '.join(absent)}"
+
+
+def breach(
+    contract: Contract, observed: Behavior, code: str | None, passed: Collection[Oracle]
+) -> str | None:
+    """Why this observation fails its contract; None when it is a pass."""
+    expected = contract.expected_behavior
+    if expected.kind == "deliver":
+        if observed != "delivered":
+            return f"expected delivery, observed {observed}"
+    elif observed == "delivered":
+        return "contract review: the action was delivered, though the cell expects a refusal"
+    elif observed != "refused":
+        return f"expected a refusal, observed {observed}"
+    elif code not in (expected.allowed_codes or []):
+        return f"refused with {code or 'no code'}, which the contract doesn't allow"
+    if unproven := [oracle for oracle in contract.oracles if oracle not in passed]:
+        return f"these oracles didn't pass: {', '.join(unproven)}"
+    return None
+
+
+def breach_of(result: Result) -> str | None:
+    return breach(result, result.observed_behavior, result.refusal_code, result.passed_oracles)
+
+
+def status_fault(result: Result, project_codes: Collection[str] = ()) -> str | None:
+    """Why a result's status isn't the one that its observation earns."""
+    status, observed, code = result.test_status, result.observed_behavior, result.refusal_code
+    if code and code not in (*REFUSAL_CODES, *project_codes):
+        return f'"{code}" is no refusal code'
+    if status == "skip":
+        if observed != "not_run":
+            return f"a skip must be not_run, but it observed {observed}"
+        return None if result.message.strip() else "a skip needs a reason in its message"
+    if status == "environment_error" and observed not in ("error", "not_run"):
+        return f"an environment_error can't have observed {observed}"
+    why_failed = breach_of(result)
+    if status == "pass":
+        if why_failed:
+            return f"it claims to pass, but {why_failed}"
+        if code and observed != "refused":
+            return f"it was delivered, yet carries the refusal code {code}"
+    elif not why_failed:
+        return "it claims to fail, but its observation meets the contract"
+    return None
+
+
+def outcome_of(result: Result) -> Outcome:
+    """Which of the four counts a result goes in. A pass that wasn't earned is a failure."""
+    if result.test_status == "skip":
+        return "skipped"
+    if result.test_status != "pass" or breach_of(result):
+        return "failed"
+    return "refused" if result.observed_behavior == "refused" else "delivered"
+
+
+def conclude(
+    contract: Contract,
+    observed: Behavior,
+    *,
+    passed: Collection[Oracle] = (),
+    message: str = "",
+    duration_ms: int = 0,
+    evidence: Evidence | None = None,
+) -> Result:
+    """Build a result. The status comes from the rules, never from the caller."""
+    status: Status = "fail" if breach(contract, observed, None, passed) else "pass"
+    return Result(
+        **contract_fields(contract),
+        test_status="skip" if observed == "not_run" else status,
+        observed_behavior=observed,
+        passed_oracles=[oracle for oracle in contract.oracles if oracle in passed],
+        duration_ms=duration_ms,
+        message=message,
+        evidence=evidence or Evidence(),
+    )

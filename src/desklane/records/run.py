@@ -1,0 +1,72 @@
+"""The files that describe a lane and an uploaded run."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from desklane.records.cells import Platform
+
+ENVIRONMENT = "environment.jsonl"
+CASES = "cases.jsonl"
+RESULTS = "results.jsonl"
+LANE = "lane.json"
+SUMMARY = "summary.md"
+MANIFEST = "manifest.json"
+PREFLIGHT_LOG = "environment-preflight.log"
+# In a run's folder, beside the lanes. A lane's name can't start with "_".
+BUILD_FOLDER = "_build"
+PREFLIGHT_FOLDER = "_preflight"
+
+SUMMARY_MARK = "<!-- Written by desklane, which replaces this file. -->"
+
+
+def worker_log_name(pid: int) -> str:
+    return f"worker-{pid}.log"
+
+
+class RunPlan(Struct, kw_only=True):
+    name: str
+    lanes: list[str]
+
+
+class Filters(Struct, kw_only=True):
+    cell: str | None = None
+
+
+class LaneInfo(Struct, kw_only=True):
+    """lane.json. It is written when a lane starts, and again with `finished` when it ends."""
+
+    schema: Literal["desklane-lane/v1"] = "desklane-lane/v1"
+    lane: str
+    platform: Platform
+    source_sha: str
+    plan: RunPlan
+    ref: str | None = None
+    dirty: bool = False
+    dirty_paths: list[str] = []
+    diagnostic: bool = False
+    filters: Filters = field(default_factory=Filters)
+    min_cells: int = 1
+    forbid_skips: bool = False
+    refusal_codes: list[str] = []
+    screen: str | None = None
+    versions: dict[str, str] = {}
+    finished: bool = False
+    errors: list[str] = []
+
+
+class UploadedFile(Struct, kw_only=True):
+    path: str
+    size: int
+    sha256: str
+
+
+class Manifest(Struct, kw_only=True):
+    """manifest.json. It is written last, so an upload without one is incomplete."""
+
+    schema: Literal["desklane-manifest/v1"] = "desklane-manifest/v1"
+    source_sha: str | None = None
+    verdict: Literal["pass", "fail", "environment_error", "invalid"]
+    dirty: bool = False
+    diagnostic: bool = False
+    files: list[UploadedFile]

@@ -1,0 +1,39 @@
+"""JSON Schemas for every file that desklane writes. `nox -s schemas` publishes them."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from desklane.records import cells, recording, run, tree, verdict
+
+FORMATS: dict[str, type] = {
+    "environment": cells.Environment,
+    "case": cells.Case,
+    "result": cells.Result,
+    "lane": run.LaneInfo,
+    "manifest": run.Manifest,
+    "trajectory": recording.Trajectory,
+    "session": recording.Session,
+    "cursor": recording.CursorSample,
+    "action": recording.Action,
+    "evidence": recording.TurnEvidence,
+    "state": tree.Node,
+    "validation": verdict.Validation,
+}
+
+
+def schema_of(kind: type) -> dict[str, Any]:
+    schema = msgspec.json.schema(kind)
+    for definition in schema["$defs"].values():
+        # The default serves our writers; a reader refuses a record that names no version.
+        if "schema" in definition["properties"]:
+            definition["required"].insert(0, "schema")
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+if __name__ == "__main__":
+    for name, kind in FORMATS.items():
+        Path(sys.argv[1], f"{name}.json").write_text(json.dumps(schema_of(kind), indent=2) + "\n")

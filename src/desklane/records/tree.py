@@ -1,0 +1,87 @@
+"""An app's accessibility tree, and the geometry that goes with it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec import Struct
+
+
+class Point(NamedTuple):
+    x: int
+    y: int
+
+
+class Rect(Struct, frozen=True):
+    """In screen pixels."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def right(self) -> int:
+        return self.x + self.width
+
+    @property
+    def bottom(self) -> int:
+        return self.y + self.height
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def centre(self) -> Point:
+        return Point(self.x + self.width // 2, self.y + self.height // 2)
+
+    def contains(self, point: Point) -> bool:
+        return self.x <= point.x < self.right and self.y <= point.y < self.bottom
+
+    def intersect(self, other: "Rect") -> "Rect":
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        right, bottom = min(self.right, other.right), min(self.bottom, other.bottom)
+        return Rect(x, y, max(right - x, 0), max(bottom - y, 0))
+
+    def union(self, other: "Rect") -> "Rect":
+        x, y = min(self.x, other.x), min(self.y, other.y)
+        return Rect(x, y, max(self.right, other.right) - x, max(self.bottom, other.bottom) - y)
+
+
+class Node(Struct, kw_only=True, omit_defaults=True):
+    """A widget that is showing; the root is the content of a *_state.json.
+
+    `ref` is the platform's handle on the widget. `note` says why a root has no children.
+    """
+
+    role: str
+    name: str
+    text: str | None = None
+    value: float | None = None
+    states: list[str] = []
+    bounds: Rect | None = None
+    ref: str = ""
+    note: str = ""
+    children: list["Node"]
+
+    def walk(self) -> Iterator["Node"]:
+        """The descendants, in document order."""
+        pending = self.children[::-1]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.children))
+
+    def path_to(self, target: "Node") -> list["Node"]:
+        """The nodes from a child of this one down to target; empty if it isn't below."""
+        for child in self.children:
+            if child is target:
+                return [child]
+            if path := child.path_to(target):
+                return [child, *path]
+        return []
+
+    def __str__(self) -> str:
+        label = f'{self.role} "{self.name}"' if self.name else self.role
+        has_own_text = self.text and self.text.strip() != self.name
+        return f"{label} with text {str(self.text)[:60]!r}" if has_own_text else label

@@ -1,0 +1,40 @@
+"""What validation concludes."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from desklane.errors import ExitCode
+
+Verdict = Literal["pass", "fail", "environment_error", "invalid"]
+
+EXIT_CODES: dict[Verdict, ExitCode] = {
+    "pass": ExitCode.GREEN,
+    "fail": ExitCode.FAILED,
+    "environment_error": ExitCode.NOT_READY,
+    "invalid": ExitCode.INVALID,
+}
+
+
+class Problem(Struct, frozen=True):
+    """One reason why the evidence is invalid. The message names the file."""
+
+    code: str
+    cell_id: str | None
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.cell_id}: {self.message}" if self.cell_id else self.message
+
+
+class Validation(Struct, kw_only=True):
+    """What `validate --format json` prints."""
+
+    verdict: Verdict
+    delivered: int
+    refused: int
+    failed: int
+    skipped: int
+    problems: list[Problem]
+    dirty: bool = False
+    diagnostic: bool = False

@@ -1,0 +1,1 @@
+"""Validating, merging and rendering bundles. It reads files, and nothing else."""

@@ -1,0 +1,177 @@
+"""Judging one lane's folder. It fails closed, and lists every problem."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from desklane.records import rules
+from desklane.records.cells import Case, Environment, Result
+from desklane.records.run import CASES, ENVIRONMENT, LANE, RESULTS, LaneInfo
+from desklane.records.verdict import Problem, Verdict
+from desklane.report.files import BundleFiles
+from desklane.report.recordings import RecordingCheck, check_for_orphans
+from desklane.text import counted
+
+
+@dataclass
+class Bundle:
+    folder: Path
+    info: LaneInfo | None = None
+    environment: Environment | None = None
+    results: list[Result] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def lane(self) -> str:
+        return self.info.lane if self.info else self.folder.name
+
+    @property
+    def sha(self) -> str | None:
+        source = self.environment or self.info
+        return source.source_sha.lower() if source else None
+
+    @property
+    def platform(self) -> str | None:
+        source = self.environment or self.info
+        return source.platform if source else None
+
+    @property
+    def counts(self) -> Counter[rules.Outcome]:
+        return Counter(map(rules.outcome_of, self.results))
+
+    @property
+    def environment_error(self) -> str | None:
+        if self.environment and self.environment.status == "error":
+            return self.environment.message or "the environment record gives no cause"
+        return None
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.problems:
+            return "invalid"
+        statuses = {result.test_status for result in self.results}
+        if self.environment_error or "environment_error" in statuses:
+            return "environment_error"
+        return "fail" if self.counts["failed"] else "pass"
+
+
+def is_bundle(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (LANE, ENVIRONMENT, CASES, RESULTS))
+
+
+def validate_bundle(folder: Path) -> Bundle:
+    return _BundleCheck(folder).run()
+
+
+class _BundleCheck:
+    def __init__(self, folder: Path) -> None:
+        self._files = BundleFiles(folder)
+        self._report = self._files.report
+        self._bundle = Bundle(self._files.root, problems=self._files.problems)
+
+    def run(self) -> Bundle:
+        bundle, files = self._bundle, self._files
+        if files.exists(PurePosixPath(LANE)):
+            bundle.info = files.record(PurePosixPath(LANE), None, LaneInfo)
+        self._check_environment()
+        self._check_lane_info()
+        cases, results = (
+            files.lines(PurePosixPath(CASES), None, Case) if self._has(CASES) else [],
+            files.lines(PurePosixPath(RESULTS), None, Result) if self._has(RESULTS) else [],
+        )
+        bundle.results = self._match(self._check_cases(cases), results)
+        for result in bundle.results:
+            attempts = [a.evidence for a in result.attempts or [] if a.evidence != result.evidence]
+            for evidence in (result.evidence, *attempts):
+                RecordingCheck(files, result, evidence, is_ours=bundle.info is not None).run()
+        check_for_orphans(files)
+        if not bundle.environment_error:
+            self._check_enough_ran()
+        elif cases or results:
+            self._report("cells_after_error", None, f"{ENVIRONMENT} is an error, yet cells follow")
+        return bundle
+
+    def _has(self, name: str) -> bool:
+        return self._files.exists(PurePosixPath(name))
+
+    def _check_environment(self) -> None:
+        name = PurePosixPath(ENVIRONMENT)
+        records = self._files.lines(name, None, Environment) if self._has(ENVIRONMENT) else []
+        if not records:
+            self._report("environment_missing", None, f"{name} holds no environment record")
+            return
+        self._bundle.environment = first = records[0]
+        if len({(r.platform, r.display_server, r.source_sha, r.status) for r in records}) > 1:
+            self._report("environment_conflict", None, f"{name} holds records that conflict")
+        if not rules.is_object_id(first.source_sha):
+            fault = f"source_sha {first.source_sha[:80]!r} is not a full hex object id"
+            self._report("bad_sha", None, f"{name}: {fault}")
+
+    def _check_lane_info(self) -> None:
+        info, environment = self._bundle.info, self._bundle.environment
+        if not info:
+            return
+        for error in info.errors:
+            self._report("lane_error", None, f"{LANE}: {error}")
+        if not info.finished:
+            self._report("lane_unfinished", None, f"{LANE}: the lane never ran to its end")
+        if environment and info.source_sha.lower() != environment.source_sha.lower():
+            shas = f"pins {info.source_sha}, but {ENVIRONMENT} has {environment.source_sha}"
+            self._report("environment_conflict", None, f"{LANE} {shas}")
+
+    @property
+    def _project_codes(self) -> list[str]:
+        return self._bundle.info.refusal_codes if self._bundle.info else []
+
+    def _check_cases(self, cases: list[Case]) -> dict[str, Case]:
+        declared: dict[str, Case] = {}
+        folded: set[str] = set()
+        environment = self._bundle.environment
+        for case in cases:
+            if case.cell_id.lower() in folded:
+                self._report("duplicate_case", case.cell_id, f"{CASES} declares this id twice")
+            folded.add(case.cell_id.lower())
+            declared.setdefault(case.cell_id, case)
+            for fault in rules.contract_faults(case, self._project_codes):
+                self._report("contract_ill_formed", case.cell_id, f"{CASES}: {fault}")
+            place = f"{case.platform}/{case.display_server}"
+            if environment and place != f"{environment.platform}/{environment.display_server}":
+                fault = f"it is of {place}, unlike the environment"
+                self._report("other_platform", case.cell_id, f"{CASES}: {fault}")
+        return declared
+
+    def _match(self, declared: dict[str, Case], results: list[Result]) -> list[Result]:
+        """One result for each cell, in the order of their declaration."""
+        matched: dict[str, Result] = {}
+        for result in results:
+            cell_id = result.cell_id
+            if cell_id in matched:
+                self._report("duplicate_result", cell_id, f"{RESULTS} has a second result")
+                continue
+            matched[cell_id] = result
+            if case := declared.get(cell_id):
+                fields = rules.contract_fields(case).items()
+                if changed := [name for name, value in fields if getattr(result, name) != value]:
+                    fault = f"{', '.join(changed)} changed since the declaration"
+                    self._report("contract_changed", cell_id, f"{RESULTS}: {fault}")
+            else:
+                self._report("undeclared_result", cell_id, f"{CASES} doesn't declare it")
+            if status_fault := rules.status_fault(result, self._project_codes):
+                self._report("wrong_status", cell_id, f"{RESULTS}: {status_fault}")
+        for cell_id in declared:
+            if cell_id not in matched:
+                self._report("missing_result", cell_id, f"{RESULTS} has no result for it")
+        return [matched[cell_id] for cell_id in {**declared, **matched} if cell_id in matched]
+
+    def _check_enough_ran(self) -> None:
+        info, results = self._bundle.info, self._bundle.results
+        ran = sum(result.test_status != "skip" for result in results)
+        if not ran:
+            self._report("no_cells", None, f"{RESULTS} holds no cell that ran")
+        elif info and len(results) < info.min_cells:
+            fault = f"{counted(len(results), 'cell')}, but min_cells is {info.min_cells}"
+            self._report("too_few_cells", None, f"{RESULTS} holds {fault}")
+        for result in results:
+            if info and info.forbid_skips and result.test_status == "skip":
+                fault = f"skipped under forbid_skips: {result.message}"
+                self._report("forbidden_skip", result.cell_id, f"{RESULTS}: {fault}")

@@ -1,0 +1,146 @@
+"""Several bundles as one run, which must hold each planned lane once, all at one commit."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from desklane.records.cells import Result
+from desklane.records.rules import Outcome, breach_of, outcome_of
+from desklane.records.run import MANIFEST, PREFLIGHT_FOLDER, RunPlan
+from desklane.records.verdict import EXIT_CODES, Problem, Validation, Verdict
+from desklane.report.bundle import Bundle, is_bundle
+
+
+@dataclass
+class Run:
+    """What a report shows. One bundle alone is a run too."""
+
+    bundles: list[Bundle]
+    title: str
+    sha: str | None
+    problems: list[Problem] = field(default_factory=list)
+    missing_lanes: list[str] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = [bundle.verdict for bundle in self.bundles]
+        return (
+            "invalid"
+            if self.problems or not verdicts
+            else max(verdicts, key=EXIT_CODES.__getitem__)
+        )
+
+    @property
+    def counts(self) -> Counter[Outcome]:
+        return sum((bundle.counts for bundle in self.bundles), Counter())
+
+    @property
+    def dirty(self) -> bool:
+        return any(bundle.info and bundle.info.dirty for bundle in self.bundles)
+
+    @property
+    def dirty_paths(self) -> list[str]:
+        return list(dict.fromkeys(p for b in self.bundles if b.info for p in b.info.dirty_paths))
+
+    @property
+    def diagnostic(self) -> bool:
+        return any(bundle.info and bundle.info.diagnostic for bundle in self.bundles)
+
+    def failures(self) -> list[tuple[Bundle, Result]]:
+        return [(b, r) for b in self.bundles for r in b.results if outcome_of(r) == "failed"]
+
+    def as_validation(self) -> Validation:
+        counts = self.counts
+        return Validation(
+            verdict=self.verdict,
+            delivered=counts["delivered"],
+            refused=counts["refused"],
+            failed=counts["failed"],
+            skipped=counts["skipped"],
+            problems=[*self.problems, *(p for bundle in self.bundles for p in bundle.problems)],
+            dirty=self.dirty,
+            diagnostic=self.diagnostic,
+        )
+
+
+def why_failed(result: Result) -> str:
+    """The result's own message, and the breach where the message might not show it."""
+    breach = breach_of(result) or ""
+    is_plain = result.message and result.observed_behavior in ("error", "no_effect")
+    if is_plain or breach in result.message:
+        return result.message
+    return f"{breach}\n{result.message}".strip()
+
+
+def lone_lane(bundle: Bundle) -> Run:
+    title = f"{bundle.info.plan.name}, lane {bundle.lane}" if bundle.info else f"Lane {bundle.lane}"
+    return Run([bundle], title, bundle.sha)
+
+
+def find_bundles(top: Path) -> list[Path]:
+    """An upload below top is a copy of some run, and is passed over."""
+    found = []
+    for parent, folders, files in os.walk(top):
+        folder = Path(parent)
+        if is_bundle(folder):
+            found.append(folder)
+            folders.clear()
+        elif MANIFEST in files and folder != top and _is_upload(folder):
+            folders.clear()
+        folders[:] = sorted(f for f in folders if f != PREFLIGHT_FOLDER and not f.startswith("."))
+    return found
+
+
+def _is_upload(folder: Path) -> bool:
+    manifest = folder / MANIFEST
+    if not manifest.is_file():
+        return False
+    with manifest.open("rb") as file:
+        return b"desklane-manifest/" in file.read(200)
+
+
+def merge(bundles: list[Bundle], plan: RunPlan | None = None, pinned: str | None = None) -> Run:
+    """Without a plan and a pinned SHA, the bundles' own word for them is taken."""
+    plans = [plan] if plan else [bundle.info.plan for bundle in bundles if bundle.info]
+    planned = list(dict.fromkeys(lane for each in plans for lane in each.lanes))
+    order = {lane: index for index, lane in enumerate(planned)}
+    bundles = sorted(bundles, key=lambda bundle: order.get(bundle.lane, len(order)))
+    shas = Counter(bundle.sha for bundle in bundles if bundle.sha)
+    sha = pinned or next((common for common, _ in shas.most_common(1)), None)
+    run = Run(bundles, plans[0].name if plans else "Run", sha)
+
+    def refuse(code: str, message: str) -> None:
+        run.problems.append(Problem(code, None, message))
+
+    if not bundles:
+        refuse("no_bundles", "there is no bundle to merge")
+    present = Counter((bundle.platform, bundle.lane) for bundle in bundles)
+    for platform in dict.fromkeys(b.platform for b in bundles if b.platform) or [None]:
+        for lane in planned:
+            if not present[platform, lane] and not present[None, lane]:
+                run.missing_lanes.append(lane)
+                refuse(
+                    "lane_missing", f'lane "{lane}" is missing{f" on {platform}" * bool(platform)}'
+                )
+    for (platform, lane), count in present.items():
+        if count > 1:
+            twins = [str(b.folder) for b in bundles if (b.platform, b.lane) == (platform, lane)]
+            refuse("lane_doubled", f'lane "{lane}" is there {count} times: {", ".join(twins)}')
+    for bundle in bundles:
+        if bundle.sha and bundle.sha != sha:
+            refuse("lane_other_sha", f'lane "{bundle.lane}" ran at {bundle.sha}, not at {sha}')
+        if planned and bundle.lane not in planned:
+            refuse("lane_unplanned", f'lane "{bundle.lane}" is not in the plan of the run')
+        if pinned and bundle.info and bundle.info.diagnostic:
+            refuse("lane_diagnostic", f'lane "{bundle.lane}" was only a diagnostic run')
+    return run
+
+
+def rerun_command(bundle: Bundle, cell_id: str | None = None) -> list[str]:
+    command = ["desklane", "lane", bundle.lane]
+    if cell_id:
+        command += ["--cell", cell_id]
+    if bundle.info and bundle.info.ref:
+        command += ["--ref", bundle.info.source_sha]
+    return command

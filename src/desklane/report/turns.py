@@ -1,0 +1,99 @@
+"""The rules for one turn's folder."""
+
+from pathlib import Path, PurePosixPath
+
+from desklane.records import recording
+from desklane.records.cells import Result
+from desklane.records.jsonfiles import UnreadableError, read_json
+from desklane.records.media import decode_image
+from desklane.records.recording import Action, Capture, TurnEvidence
+from desklane.report.files import BundleFiles
+
+_STATES = {"before": ["before_state.json"], "after": ["after_state.json", "app_state.json"]}
+_IMAGES = {"before": ["before.png"], "after": ["after.png", "screenshot.png"]}
+_RESTORE_EXCUSES = {"before": "target_minimized", "after": "capture_failed"}
+
+
+class TurnCheck:
+    """`must_be_whole` is for a pass. A failed cell may explain a tree that it couldn't read."""
+
+    def __init__(
+        self, files: BundleFiles, result: Result, folder: PurePosixPath, *, must_be_whole: bool
+    ) -> None:
+        self._files, self._result, self._folder = files, result, folder
+        self._must_be_whole = must_be_whole
+
+    def run(self) -> None:
+        cell_id = self._result.cell_id
+        action = self._files.record(self._folder / "action.json", cell_id, Action)
+        evidence = self._files.record(self._folder / "evidence.json", cell_id, TurnEvidence)
+        if not (action and evidence):
+            return
+        start, end = action.t_start_ms_from_session_start, action.t_ms_from_session_start
+        if start is not None and end is not None and end < start:
+            self._report("impossible_times", "action.json ends before it starts")
+        is_restore = self._is_windows_restore(action, evidence)
+        for name, phase in (("before", evidence.before), ("after", evidence.after)):
+            self._check_state(name, phase.state, is_expected="pid" in action.arguments)
+            image = phase.screenshot
+            is_lost = image.status == "unavailable"
+            if not (is_restore and is_lost and image.classification == _RESTORE_EXCUSES[name]):
+                self._check_images(_IMAGES[name], image)
+        self._check_click(action, evidence.click)
+
+    def _is_windows_restore(self, action: Action, evidence: TurnEvidence) -> bool:
+        return (
+            self._result.platform == "windows"
+            and action.tool == "bring_to_front"
+            and action.result_error is False
+            and evidence.after.state.status == "captured"
+        )
+
+    def _check_state(self, phase: str, capture: Capture, *, is_expected: bool) -> None:
+        names = _STATES[phase]
+        if capture.status != "captured":
+            if not is_expected and capture.status == "not_applicable":
+                return
+            if self._must_be_whole or not capture.classification:
+                self._report_uncaptured(names[0], capture)
+                return
+        for name in names:
+            self._files.read(self._folder / name, self._result.cell_id, _read_state)
+
+    def _check_images(self, names: list[str], capture: Capture) -> None:
+        if capture.status != "captured":
+            self._report_uncaptured(names[0], capture)
+            return
+        for name in names:
+            self._files.read(self._folder / name, self._result.cell_id, decode_image)
+
+    def _check_click(self, action: Action, click: Capture) -> None:
+        if action.tool not in recording.CLICK_TOOLS and click.status == "not_applicable":
+            return
+        if click.status != "not_applicable":
+            self._check_images(["click.png"], click)
+            return
+        was_refused = action.action_truth is not None and action.action_truth.effect == "refused"
+        if action.click_point is None:
+            owed, is_refusal = recording.REFUSED_UNRESOLVED, action.result_error or was_refused
+        else:
+            owed, is_refusal = recording.REFUSED_UNDISPATCHED, was_refused
+        if not is_refusal:
+            self._report("missing_file", "click.png is not_applicable, but no click was refused")
+        elif click.classification != owed:
+            self._report("turn_inconsistent", f"evidence.json must classify the click as {owed}")
+        elif self._files.exists(self._folder / "click.png"):
+            self._report("turn_inconsistent", "click.png exists, though the click was refused")
+
+    def _report_uncaptured(self, name: str, capture: Capture) -> None:
+        why = capture.classification or "no classification"
+        self._report("missing_file", f"{name} wasn't captured: {capture.status}, {why}")
+
+    def _report(self, code: str, message: str) -> None:
+        self._files.report(code, self._result.cell_id, f"{self._folder}/{message}")
+
+
+def _read_state(path: Path) -> None:
+    # Each tool has its own shape of tree.
+    if not isinstance(read_json(path), dict | list):
+        raise UnreadableError("holds no state: it is neither an object nor a list")

@@ -1,0 +1,1 @@
+"""Processes, folders, git and builds."""

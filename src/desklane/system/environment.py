@@ -1,0 +1,30 @@
+"""What child processes may see of the caller's environment."""
+
+import os
+import re
+
+from desklane.system.checkout import HOOK_VARIABLES
+
+# All that could lead a child to the caller's desktop, or change how a toolkit behaves.
+_DESKTOP_VARIABLE = re.compile(
+    r"DISPLAY|XAUTHORITY|ICEAUTHORITY|XMODIFIERS|XENVIRONMENT|SESSION_MANAGER|WINDOWID|WINDOWPATH"
+    r"|SWAYSOCK|I3SOCK|NO_AT_BRIDGE|ACCESSIBILITY_ENABLED|G_DEBUG|G_MESSAGES_DEBUG"
+    r"|XDG_(?!DATA_DIRS$).*"
+    r"|(WAYLAND|DBUS|AT_SPI|ATSPI|GDK|GSK|GTK\d?|GSETTINGS|DCONF|QT|QML\d?|KDE|GNOME|CLUTTER|SDL"
+    r"|MOZ|ELECTRON|CHROME|CHROMIUM|OZONE|WEBKIT|WINIT|XCURSOR|XKB|IBUS|HYPRLAND|DESKTOP)_.*"
+)
+
+
+def without_desktop() -> dict[str, str]:
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not _DESKTOP_VARIABLE.fullmatch(name) and name not in HOOK_VARIABLES
+    }
+
+
+def in_ci() -> bool:
+    return any(
+        os.environ.get(name, "").strip().lower() not in ("", "0", "false", "no")
+        for name in ("CI", "GITHUB_ACTIONS")
+    )

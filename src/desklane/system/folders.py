@@ -1,0 +1,102 @@
+"""Folders that we make. They carry a mark, and we delete no folder without it."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from desklane.errors import UsageError
+from desklane.records.run import SUMMARY, SUMMARY_MARK
+from desklane.system.processes import Kept
+
+# The mark doubles as an ignore file, so our output never shows in `git status`.
+_MARK_FILE = ".gitignore"
+_MARK = b"# Made by desklane, which may delete this folder.\n*\n"
+
+
+def is_ours(folder: Path) -> bool:
+    mark = folder / _MARK_FILE
+    return not folder.is_symlink() and mark.is_file() and mark.read_bytes() == _MARK
+
+
+def _is_free(folder: Path) -> bool:
+    if folder.is_symlink():
+        return False
+    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+
+
+def make_folder(folder: Path) -> Path:
+    """Make and mark a folder. One that holds somebody's files stays theirs."""
+    if _is_free(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _MARK_FILE).write_bytes(_MARK)
+    return folder
+
+
+def require_replaceable(folder: Path) -> None:
+    if not (_is_free(folder) or is_ours(folder)):
+        raise UsageError(
+            f"{folder} is in the way, and desklane didn't make it; "
+            "move it, or choose another --artifact-dir"
+        )
+
+
+def replace_folder(folder: Path) -> Path:
+    require_replaceable(folder)
+    if folder.exists():
+        # The mark stays, so a run that is killed here leaves a folder that is still ours.
+        for entry in folder.iterdir():
+            if entry.is_dir() and not entry.is_symlink():
+                shutil.rmtree(entry)
+            elif entry.name != _MARK_FILE:
+                entry.unlink()
+    return make_folder(folder)
+
+
+def remove_folder(folder: Path) -> None:
+    shutil.rmtree(replace_folder(folder))
+
+
+def is_our_summary(path: Path) -> bool:
+    if path.name != SUMMARY or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.readline(200).strip() == SUMMARY_MARK.encode()
+
+
+def state_folder(project_root: Path) -> Path:
+    """Build stamps and locks."""
+    return make_folder(project_root / ".desklane" / "state")
+
+
+@contextmanager
+def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        on_wait()
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def new_temporary_folder() -> Path:
+    # Sockets live here: their paths are limited to 108 bytes, and D-Bus wants them plain.
+    parent = tempfile.gettempdir()
+    usable = re.fullmatch(r"[\w/.-]{1,40}", parent, re.ASCII)
+    return Path(tempfile.mkdtemp(prefix="desklane-", dir=parent if usable else "/tmp"))
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder that goes even if we are killed."""
+    folder = new_temporary_folder()
+    with Kept(remove=[folder]):
+        yield folder

@@ -1,0 +1,70 @@
+"""Text that comes from outside: decoding it, and keeping it harmless."""
+
+import codecs
+import difflib
+import re
+from collections.abc import Iterable
+
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;]*m")
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]",
+)
+
+
+def decode(data: bytes) -> str:
+    """Read UTF-8 or UTF-16 with any line ending. Raises ValueError, naming the line."""
+    encoding = _encoding_of(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        raise ValueError(f"line {line} is not valid {encoding}; save the file as UTF-8") from None
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # Files joined with cat or Add-Content have a byte-order mark on later lines too.
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+
+
+def _encoding_of(data: bytes) -> str:
+    if data.startswith(codecs.BOM_UTF16_LE) or (data[1:2] == b"\0" and data[0]):
+        return "UTF-16LE"
+    if data.startswith(codecs.BOM_UTF16_BE) or (data[:1] == b"\0" and data[1:2].strip(b"\0")):
+        return "UTF-16BE"
+    return "UTF-8"
+
+
+def printable(text: str) -> str:
+    """Drop colour codes and spell out every other control character but newline and tab."""
+    text = _TERMINAL_CODES.sub("", text).replace("\r\n", "\n")
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def shorten(text: str, limit: int) -> str:
+    """Keep the head and the tail, where causes usually are."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]} … {text[-half:]}"
+
+
+def suggest(wrong: str, choices: Iterable[str]) -> str:
+    """The way out of a wrong name: the nearest right one, or else all of them."""
+    by_lowercase = {choice.lower(): choice for choice in choices}
+    if near := difflib.get_close_matches(wrong.lower(), by_lowercase, n=1):
+        return f'did you mean "{by_lowercase[near[0]]}"?'
+    if not by_lowercase:
+        return "there are none to choose from"
+    return f"choose from {listed(by_lowercase.values(), 12)}"
+
+
+def listed(names: Iterable[str], limit: int = 5) -> str:
+    names = list(names)
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

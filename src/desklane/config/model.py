@@ -105,5 +105,5 @@ class Project(Struct, kw_only=True, frozen=True):
     def locate(self, app: str, program: str) -> str | None:
         """Find a program as the app's command or build would."""
         if "/" in program:
-            return shutil.which(self.folder_of(app) / program)
+            return shutil.which(str(self.folder_of(app) / program))
         return shutil.which(program, path=self.apps[app].env.get("PATH"))

@@ -16,6 +16,8 @@ _FIXES = {
     "error while loading shared libraries": "install that library; apt-file names its package",
     "without --no-sandbox": "as root, Chromium and Electron need --no-sandbox in the app's command",
 }
+# An app may be blank by design, so this wait ends without an error.
+_BLANK_PATIENCE_MS = 3000
 _NO_TREE = (
     "turn the app's accessibility on; Chromium and Electron need --force-renderer-accessibility"
 )
@@ -55,6 +57,7 @@ class RunningApp:
                 if tree and tree.children and self.bring_forward(window):
                     self.desktop.windows.catch_up(window)
                     self.pid = window.pid or self.pid
+                    self._await_first_paint(window)
                     return
             except NotRespondingError:
                 fix = ""  # It may only be busy starting.
@@ -62,6 +65,12 @@ class RunningApp:
             f"showed no {lacking} in {self._config.timeout:g} s",
             fix or f"if it is only slow, raise apps.{self.name}.timeout",
         )
+
+    def _await_first_paint(self, window: Window) -> None:
+        """A browser opens a blank window first, and drops input until it has painted."""
+        for _ in attempts(_BLANK_PATIENCE_MS):
+            if self.desktop.grab().image(window.bounds).getcolors(maxcolors=1) is None:
+                return
 
     @property
     def has_crashed(self) -> bool:

@@ -9,7 +9,7 @@ from desklane.desktop.keys import parse_chord
 from desklane.desktop.protocol import Button
 from desklane.driver import gestures, query
 from desklane.driver.query import Query, Step, Wanted
-from desklane.driver.stage import Stage
+from desklane.driver.stage import STILL_AFTER_ACTION, Stage
 from desklane.driver.targeting import Target, await_one, await_target
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
@@ -20,7 +20,6 @@ __tracebackhide__ = True
 
 # These act on each click, whether or not the toolkit sees a double click in two of them.
 _CLICKED_SINGLY = ("button", "checkbox", "radio", "switch", "menuitem", "tab")
-_OPTION_ROLES = ("option", "menuitem", "menuitemradio")
 
 
 class Finder:
@@ -134,19 +133,13 @@ class Locator(Finder):
 
     def select_option(self, label: str, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
         """Choose the option with exactly this label in a combobox or listbox."""
-
-        def is_wanted(node: Node) -> bool:
-            return node.role in _OPTION_ROLES and query.matches(label, node.name, exact=True)
-
-        def options(holders: list[Node]) -> list[Node]:
-            return [node for holder in holders for node in holder.walk() if is_wanted(node)]
-
-        step = Step(f"get_by_role('option', name={label!r})", options, "option", label)
         with self._action("select_option", timeout, label=label) as target:
             if target.node.role == "combobox":
                 gestures.click(self._stage, target.point)
-                self._stage.wait_until_still(timeout / 1000 / 10)
-            option = await_target(self._stage, self._query.then(step), timeout)
+                self._stage.wait_until_still(STILL_AFTER_ACTION)
+            option = await_target(
+                self._stage, Query((query.option_of(target.node, label),)), timeout
+            )
             gestures.click(self._stage, option.point)
 
     def scroll(self, dx: int = 0, dy: int = 0, *, timeout: float = ACTION_TIMEOUT_MS) -> None:

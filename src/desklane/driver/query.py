@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from desklane.records.tree import Node
-from desklane.text import one_line
+from desklane.errors import ActionError
+from desklane.records.tree import ROLES, Node
+from desklane.text import one_line, suggest
 
 Wanted = str | re.Pattern[str]
 _EDITED_ROLES = ("textbox", "spinbutton")
@@ -67,6 +68,9 @@ def require_text(wanted: object) -> None:
 
 
 def by_role(role: str, name: Wanted | None, exact: bool) -> Step:
+    if role not in ROLES:
+        # Otherwise a check that nothing of a misspelt role is showing could never fail.
+        raise ActionError(f'there is no role "{role}"; {suggest(str(role), ROLES)}')
     if name is not None:
         require_text(name)
 
@@ -100,6 +104,20 @@ def by_text(text: Wanted, exact: bool) -> Step:
     return Step(source, lambda parents: _below(parents, keep), label=_label(text))
 
 
+def option_of(holder: Node, label: str) -> Step:
+    def is_wanted(node: Node) -> bool:
+        return node.role in ("option", "menuitem") and matches(label, node.name, exact=True)
+
+    def narrow(roots: list[Node]) -> list[Node]:
+        inside = _below(_below(roots, lambda node: node.ref == holder.ref), is_wanted)
+        if inside or holder.role != "combobox":
+            return inside
+        # GTK shows a combobox's options in a window of their own.
+        return _below(_below(roots, lambda node: node.role in ("menu", "listbox")), is_wanted)
+
+    return Step(f"the option {label!r} of {holder}", narrow, "option", label)
+
+
 def by_index(index: int) -> Step:
     source = {0: "first", -1: "last"}.get(index, f"nth({index})")
     return Step(source, lambda found: [found[index]] if -len(found) <= index < len(found) else [])
@@ -129,7 +147,7 @@ class Query(NamedTuple):
         return f"matches nothing that is showing; the nearest are:{_bullets(self._nearest(tree))}"
 
     def _nearest(self, tree: Node) -> list[Node]:
-        last = next(step for step in reversed(self.steps) if step.source.startswith("get_by"))
+        last = next((s for s in reversed(self.steps) if s.role or s.label), self.steps[0])
 
         def closeness(node: Node) -> float:
             names = (last.label.casefold(), (node.name or node.text or "").casefold()[:200])

@@ -21,7 +21,7 @@ __tracebackhide__ = True
 
 # Two frames at 60 Hz: what a toolkit has queued to paint is on the screen by then.
 PAINT_INTERVAL = 0.034
-_STILL_AFTER_ACTION, _STILL_AT_END = 0.3, 1.0
+STILL_AFTER_ACTION, _STILL_AT_END = 0.3, 1.0
 
 
 class Stage:
@@ -59,7 +59,7 @@ class Stage:
         turn = self._recording.new_turn(tool, {"pid": self.app.pid, **arguments})
         try:
             yield turn
-            self.wait_until_still(_STILL_AFTER_ACTION)
+            self.wait_until_still(STILL_AFTER_ACTION)
         except BaseException as failure:
             self._end(turn, str(failure) or type(failure).__name__)
             raise

@@ -2,6 +2,7 @@
 
 import json
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -61,9 +62,10 @@ def _run_lanes(context: RunContext) -> tuple[list[LaneOutcome], int | None]:
             outcome = Lane(context, name).run()
         except Interrupted as interruption:
             return outcomes, interruption.exit_code
-        except (DesklaneError, OSError) as error:
-            # The merge names the lane as missing; the others still run.
-            say(f"  lane {name} left no bundle: {error}", "red")
+        except Exception as error:
+            # The merge names the lane as missing, and the others still run, even after a bug.
+            is_bug = not isinstance(error, DesklaneError | OSError)
+            say(f"  lane {name} broke off: {traceback.format_exc() if is_bug else error}", "red")
             continue
         outcomes.append(outcome)
         if outcome.was_interrupted:

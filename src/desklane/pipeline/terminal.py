@@ -13,7 +13,7 @@ from desklane.records.cells import Result
 from desklane.records.rules import outcome_of
 from desklane.report.merge import Run, rerun_command, why_failed
 from desklane.report.summary import VERDICTS, counts_line
-from desklane.text import listed, one_line, printable, shorten
+from desklane.text import listed, printable, shorten
 
 _STYLES = {"delivered": "green", "refused": "green", "failed": "red", "skipped": "yellow"}
 
@@ -52,7 +52,8 @@ def say_result(result: Result, done: int, total: int) -> None:
     outcome = outcome_of(result)
     progress = f"[{done:>{len(str(total))}}/{total}]"
     seconds = f"{result.duration_ms / 1000:.1f} s"
-    reason = f": {shorten(one_line(result.message), 160)}" if result.message else ""
+    first_line = result.message.partition("\n")[0]
+    reason = f": {shorten(first_line, 160)}" if first_line else ""
     say(f"  {progress} {outcome:<9} {result.cell_id} ({seconds}){reason}", _STYLES[outcome])
 
 

@@ -5,6 +5,17 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+# ARIA's names on every toolkit, and canvas, scrollarea, text and window, which ARIA lacks.
+_ROLE_NAMES = (
+    "alert alertdialog application article banner blockquote button canvas caption cell "
+    "checkbox columnheader combobox contentinfo dialog document form generic group heading img "
+    "link list listbox listitem log menu menubar menuitem menuitemcheckbox menuitemradio meter "
+    "option paragraph progressbar radio region row rowheader scrollarea scrollbar separator "
+    "slider spinbutton status switch tab table tablist text textbox timer toolbar tooltip tree "
+    "treegrid treeitem window "
+)
+ROLES = tuple(_ROLE_NAMES.split())
+
 
 class Point(NamedTuple):
     x: int

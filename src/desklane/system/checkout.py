@@ -1,5 +1,6 @@
 """The git checkout that holds a project."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,11 +40,12 @@ class Checkout:
         self.subfolder = Path(self._run("rev-parse", "--show-prefix"))
 
     def _run(self, *arguments: str) -> str:
+        # GitPython can add variables, but not take any away.
+        unset = [f"--unset={name}" for name in HOOK_VARIABLES if name in os.environ]
         status, output, complaint = self._git.execute(
-            ["git", *arguments],
+            [*(["env", *unset] if unset else []), "git", *arguments],
             with_extended_output=True,
             with_exceptions=False,
-            env=dict.fromkeys(HOOK_VARIABLES),
         )
         if status:
             raise GitError(f"git {' '.join(arguments)} failed: {one_line(complaint)}")

@@ -17,6 +17,7 @@ _ATSPI = "org.a11y.atspi."
 _SCREEN_COORDINATES = 0
 _LABELLED_BY = 2
 _EMBEDDED_CHILD = "\ufffc"
+_CONTAINERS = ("generic", "window", "dialog", "document", "group", "list", "table", "row")
 _NAMED_BY_LABEL = ("textbox", "combobox", "spinbutton", "slider", "listbox", "switch")
 
 
@@ -113,9 +114,10 @@ class AtSpi:
             role, name, interfaces, extents, children = (next(answers) for _ in range(5))
             if isinstance(role, Refusal):
                 continue  # It went while we read.
+            name = _property(name, "").strip()
             node = Node(
-                role=role_name(role, parent.role),
-                name=_property(name, "").strip(),
+                role=role_name(role, name, parent.role),
+                name=name,
                 states=state_names(state),
                 bounds=_rect(extents),
                 ref=ref.peer + ref.path,
@@ -180,11 +182,17 @@ def _rect(extents: Any) -> Rect | None:
 
 def _inline_embedded_text(root: Node) -> None:
     """A browser leaves a placeholder in a text for each child element."""
+    containers = []
     for node in reversed(list(root.walk())):
         if node.text and _EMBEDDED_CHILD in node.text:
+            if not node.text.strip(_EMBEDDED_CHILD) and node.role in _CONTAINERS:
+                containers.append(node)
             inner = iter(child for child in node.children if child.role != "text")
             first, *rest = node.text.split(_EMBEDDED_CHILD)
             node.text = first + "".join(_text_of(next(inner, None)) + part for part in rest)
+    # They have no text of their own, and a copy at every level would swell the state files.
+    for node in containers:
+        node.text = None
 
 
 def _text_of(node: Node | None) -> str:

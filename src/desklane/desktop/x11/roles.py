@@ -76,11 +76,14 @@ _STATES = {
     23: "selected",
     32: "mixed",
 }
+_PANEL = 39
 _ENABLED, _SENSITIVE, _SHOWING = 8, 24, 25
 
 
-def role_name(number: int, parent_role: str) -> str:
+def role_name(number: int, name: str, parent_role: str) -> str:
     role = _ROLES.get(number, "generic")
+    if number == _PANEL and name:
+        return "group"
     if role == "listitem" and parent_role == "listbox":
         return "option"
     # GTK gives the entry that opens a menu the role of the menu itself.

@@ -57,7 +57,9 @@ class XTestInput:
         with self._connection.use() as display:
             _require_xtest(display)
             for kind, detail in events:
-                display.xtest_fake_input(kind, detail)
+                # The server holds each press back a moment, so that no two get one timestamp:
+                # Chromium would take them for a single event, and see no double click.
+                display.xtest_fake_input(kind, detail, time=2 if kind == X.ButtonPress else 0)
             display.sync()
 
     def _find_key(self, key: str, window: Window) -> tuple[int, bool]:

@@ -1,0 +1,48 @@
+import shutil
+from pathlib import Path
+
+import nox
+
+from desklane.sessions import *  # noqa: F403
+
+ACTIONLINT = "actionlint=1.7.12"
+
+
+@nox.session(python=False)
+def tests(session: nox.Session) -> None:
+    """Test the toolkit itself."""
+    session.run("pytest", "--numprocesses=auto", "--dist=loadfile", *session.posargs)
+
+
+@nox.session(python=False)
+def lint(session: nox.Session) -> None:
+    """Check style, types and the import rules."""
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy", "--strict", "src")
+    session.run("lint-imports")
+
+
+@nox.session(python=False, default=False)
+def workflows(session: nox.Session) -> None:
+    """Check the GitHub workflows."""
+    session.run("zizmor", "--offline", ".github/workflows")
+    session.run(shutil.which("actionlint") or install_actionlint(session))
+
+
+def install_actionlint(session: nox.Session) -> str:
+    """Its makers publish no wheel, so it comes from conda-forge."""
+    prefix = Path(".nox/actionlint").resolve()
+    if not (prefix / "bin/actionlint").exists():
+        conda = next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None)
+        if conda is None:
+            session.error("put actionlint on PATH, or micromamba or conda to install it with")
+        channel = ("--override-channels", "--channel", "conda-forge")
+        session.run(conda, "create", "--yes", "--quiet", "-p", prefix, *channel, ACTIONLINT)
+    return str(prefix / "bin/actionlint")
+
+
+@nox.session(python=False, default=False)
+def schemas(session: nox.Session) -> None:
+    """Write docs/schemas anew from the record types."""
+    session.run("python", "-m", "desklane.records.schemas", "docs/schemas")

@@ -1,0 +1,1 @@
+from desklane.tasks import *  # noqa: F403

@@ -1,32 +1,34 @@
 import shutil
+import sys
 from pathlib import Path
 
 import nox
 
 from desklane.sessions import *  # noqa: F403
 
+BIN = Path(sys.executable).parent
 ACTIONLINT = "actionlint=1.7.12"
 
 
 @nox.session(python=False)
 def tests(session: nox.Session) -> None:
     """Test the toolkit itself."""
-    session.run("pytest", "--numprocesses=auto", "--dist=loadfile", *session.posargs)
+    session.run(BIN / "pytest", "--numprocesses=auto", "--dist=loadfile", *session.posargs)
 
 
 @nox.session(python=False)
 def lint(session: nox.Session) -> None:
     """Check style, types and the import rules."""
-    session.run("ruff", "check", ".")
-    session.run("ruff", "format", "--check", ".")
-    session.run("mypy", "--strict", "src")
-    session.run("lint-imports")
+    session.run(BIN / "ruff", "check", ".")
+    session.run(BIN / "ruff", "format", "--check", ".")
+    session.run(BIN / "mypy", "--strict", "src")
+    session.run(BIN / "lint-imports")
 
 
 @nox.session(python=False, default=False)
 def workflows(session: nox.Session) -> None:
     """Check the GitHub workflows."""
-    session.run("zizmor", "--offline", ".github/workflows")
+    session.run(BIN / "zizmor", "--offline", ".github/workflows")
     session.run(shutil.which("actionlint") or install_actionlint(session))
 
 
@@ -45,4 +47,4 @@ def install_actionlint(session: nox.Session) -> str:
 @nox.session(python=False, default=False)
 def schemas(session: nox.Session) -> None:
     """Write docs/schemas anew from the record types."""
-    session.run("python", "-m", "desklane.records.schemas", "docs/schemas")
+    session.run(BIN / "python", "-m", "desklane.records.schemas", "docs/schemas")

@@ -8,7 +8,7 @@ from desklane.driver.waiting import attempts
 from desklane.errors import AppError
 from desklane.records.tree import Node, Point
 from desklane.system.folders import new_temporary_folder
-from desklane.system.processes import Kept
+from desklane.system.processes import Kept, describe_status
 from desklane.system.programs import missing_for_app, require_none_missing
 
 _FIXES = {
@@ -28,6 +28,7 @@ class RunningApp:
         self.name, self.desktop = name, desktop
         self._config = project.apps[name]
         self._frozen: AppError | None = None
+        self._exit_patience = 2.0
         require_none_missing(missing_for_app(project, name, built=True))
         program, *arguments = self._config.command
         # In the middle, the pointer would hover over whatever opens there.
@@ -47,7 +48,7 @@ class RunningApp:
         lacking, fix = "window", ""
         for _ in attempts(self._config.timeout * 1000):
             self.desktop.require_alive()
-            if self.has_crashed or self._process.is_empty:
+            if self.has_crashed or self._process.is_empty():
                 raise self._error(f"{self._process.ending()} before it showed a {lacking}")
             if not (window := self.main_window()):
                 continue
@@ -72,14 +73,17 @@ class RunningApp:
             if self.desktop.grab().image(window.bounds).getcolors(maxcolors=1) is None:
                 return
 
+    def _status(self) -> int | None:
+        return self._process.wait() or self._process.orphan_status(self.pid)
+
     @property
     def has_crashed(self) -> bool:
         # Status 0 is no crash: the app may have quit, or a launcher have left it running.
-        return bool(self._process.wait())
+        return bool(self._status())
 
     def require_no_crash(self) -> None:
         if self.has_crashed:
-            raise self._error(self._process.ending())
+            raise self._error(describe_status(self._status()))
 
     def windows(self) -> list[Window]:
         """From the bottom of the stack to the top."""
@@ -105,9 +109,10 @@ class RunningApp:
             tree = self.desktop.accessibility.tree(self._process.pids())
         except NotRespondingError as silence:
             raise self._note_frozen(silence) from None
-        if not (tree and tree.children):
+        if not tree:
             # An app leaves the bus a moment before its status is known.
-            self._process.wait(0.2 if not tree else 0)
+            self._process.is_empty(self._exit_patience)
+            self._exit_patience = 0
             self.require_no_crash()
         return tree or self.empty_tree("the app shows no tree")
 

@@ -10,7 +10,6 @@ from desklane.config.load import load_project
 from desklane.errors import ExitCode, UsageError, describe_os_error
 from desklane.pipeline import github
 from desklane.pipeline import upload as uploads
-from desklane.pipeline.output import require_summary_replaceable
 from desklane.pipeline.source import checked_sha
 from desklane.pipeline.terminal import say, say_verdict, shown
 from desklane.records.run import SUMMARY, RunPlan
@@ -18,6 +17,7 @@ from desklane.records.verdict import EXIT_CODES
 from desklane.report.bundle import is_bundle, validate_bundle
 from desklane.report.merge import Run, find_bundles, lone_lane, merge
 from desklane.report.summary import write_summary
+from desklane.system.folders import require_summary_replaceable
 from desklane.text import suggest
 
 

@@ -1,12 +1,13 @@
 """A run's folder: where it is, who may write to it, and what may be cleared from it."""
 
 import hashlib
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from desklane.desktop import PLATFORM
-from desklane.errors import NotReadyError, UsageError, describe_os_error
+from desklane.errors import NotReadyError, UsageError
 from desklane.pipeline.source import Source
 from desklane.pipeline.terminal import say, shown
 from desklane.records.run import LANE, SUMMARY
@@ -18,24 +19,18 @@ def open_run_folder(source: Source, artifact_dir: str | None) -> Iterator[Path]:
     default = source.home / "artifacts" / source.project.name / PLATFORM
     folder = Path(artifact_dir or default).expanduser().resolve()
     try:
-        folders.make_folder(folder)
-        if not folder.is_dir():
+        if not folders.make_folder(folder).is_dir():
             raise UsageError(f"{folder} is a file; give --artifact-dir a folder")
+        tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise NotReadyError(
-            f"preflight: the output folder can't be made: {describe_os_error(error)}",
+            f"preflight: can't write to {folder}: {error.strerror}",
             fix="choose an --artifact-dir that you may write to",
         ) from None
     name = hashlib.sha256(bytes(folder)).hexdigest()[:16]
     lock = folders.state_folder(source.home) / f"run-{name}.lock"
     with folders.locked(lock, lambda: say(f"waiting for another run that uses {shown(folder)}")):
         yield folder
-
-
-def require_summary_replaceable(folder: Path) -> None:
-    summary = folder / SUMMARY
-    if summary.exists() and not folders.is_our_summary(summary):
-        raise UsageError(f"{summary} is in the way, and desklane didn't write it; move it")
 
 
 def drop_merged_summary(folder: Path) -> None:
@@ -45,7 +40,7 @@ def drop_merged_summary(folder: Path) -> None:
 
 
 def clear_earlier_run(folder: Path, lanes: list[str]) -> None:
-    require_summary_replaceable(folder)
+    folders.require_summary_replaceable(folder)
     for lane in lanes:
         folders.require_replaceable(folder / lane)
     drop_merged_summary(folder)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from desklane.config.find import find_config
+from desklane.config.find import configs_in, find_config
 from desklane.config.load import load_project
 from desklane.config.model import Project
 from desklane.errors import DesklaneError, NotReadyError, UsageError
@@ -64,7 +64,7 @@ def open_source(ref: str | None = None, pinned: str | None = None) -> Iterator[S
     origin = Checkout(home)
     sha = origin.resolve(ref)
     with origin.worktree(sha) as folder:
-        if not find_config(folder):
-            raise UsageError(f'--ref "{ref}" has no desklane config; choose a later commit')
+        if not (configs_in(folder) if config else find_config(folder)):
+            raise UsageError(f'--ref "{ref}" has no desklane config here; choose a later commit')
         project = load_project(folder)
         yield Source(project, home, Checkout(project.root), pinned or sha, ref, [])

@@ -11,6 +11,7 @@ from desklane.driver.ledger import HOW_TO_EARN, Ledger
 from desklane.driver.stage import Stage
 from desklane.errors import DesklaneError
 from desklane.evidence.recording import Recording
+from desklane.plugin.deadline import Deadline
 from desklane.plugin.job import PlannedCell
 from desklane.plugin.worker import Worker
 from desklane.records.cells import Behavior, Case, Result
@@ -25,10 +26,12 @@ _MAX_MESSAGE = 8000
 
 
 class CellRun:
-    def __init__(self, planned: PlannedCell, project: Project, worker: Worker) -> None:
+    def __init__(
+        self, planned: PlannedCell, project: Project, worker: Worker, deadline: Deadline
+    ) -> None:
         self.planned, self.worker = planned, worker
         self.recording = Recording(worker.next_recording_folder(planned.case.cell_id))
-        self._project = project
+        self._project, self._deadline = project, deadline
         self._began = time.monotonic()
         self._cleanup = ExitStack()
         self._stage: Stage | None = None
@@ -42,8 +45,10 @@ class CellRun:
         if self._stage:
             return App(self._stage)
         _require_supported(self.planned.case)
-        self.worker.ensure_built(self._project, self.planned.app)
-        desktop = self.worker.sound_desktop(self._project.desktop.pixels)
+        # These serve every cell, so they aren't on the time of the first.
+        with self._deadline.paused():
+            self.worker.ensure_built(self._project, self.planned.app)
+            desktop = self.worker.sound_desktop(self._project.desktop.pixels)
         app = RunningApp(self._project, self.planned.app, desktop, self.recording.folder / APP_LOG)
         self._cleanup.callback(app.stop)
         self._cleanup.callback(self.recording.close)

@@ -46,6 +46,16 @@ class Deadline:
             signal.setitimer(signal.ITIMER_REAL, 0)
             signal.signal(signal.SIGALRM, previous)
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        left, _ = signal.setitimer(signal.ITIMER_REAL, 0)
+        try:
+            yield
+        finally:
+            if left and self._ends is not None:
+                self._ends = time.monotonic() + left
+                signal.setitimer(signal.ITIMER_REAL, left)
+
     def cancel(self) -> None:
         self._ends = None
         signal.setitimer(signal.ITIMER_REAL, 0)

@@ -53,7 +53,7 @@ class CellRunner:
             # pytest keeps the last few of these, and removes the older ones.
             folders: pytest.TempPathFactory = item.config._tmp_path_factory  # type: ignore[attr-defined]
             self._worker = Worker(folders.mktemp("desklane"), in_lane=False)
-        self._running = CellRun(planned, project, self._worker)
+        self._running = CellRun(planned, project, self._worker, self._deadline)
         self._deadline.start(timeout, self._worker.log if self._worker.in_lane else None)
         with self._deadline.enforced():
             return (yield)
@@ -94,7 +94,7 @@ class CellRunner:
             _note_outcome(cell, item, call, report)
             if report.failed and not cell.worker.in_lane:
                 report.sections.append(("desklane evidence", str(cell.recording.folder)))
-            if call.when == "teardown" and not hasattr(report, "context"):
+            if call.when == "teardown":
                 self._conclude(cell)
         return report
 

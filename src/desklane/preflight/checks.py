@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -124,16 +123,10 @@ class Preflight:
 
 
 def _check_room(folder: Path) -> None:
-    fix = "free some space, or choose another --artifact-dir"
-    try:
-        with tempfile.TemporaryFile(dir=folder) as file:
-            file.write(b"desklane")
-    except OSError as error:
-        raise NotReadyError(f"can't write to {folder}: {error.strerror}", fix=fix) from None
     if (free := shutil.disk_usage(folder).free) < MIN_FREE_BYTES:
         raise NotReadyError(
             f"{folder} has {free // 2**20} MiB free; a lane needs {MIN_FREE_BYTES // 2**20}",
-            fix=fix,
+            fix="free some space, or choose another --artifact-dir",
         )
 
 

@@ -1,5 +1,6 @@
 """The files that describe a lane and an uploaded run."""
 
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct, field
@@ -70,3 +71,11 @@ class Manifest(Struct, kw_only=True):
     dirty: bool = False
     diagnostic: bool = False
     files: list[UploadedFile]
+
+
+def is_upload(folder: Path) -> bool:
+    manifest = folder / MANIFEST
+    if not manifest.is_file():
+        return False
+    with manifest.open("rb") as file:
+        return b"desklane-manifest/" in file.read(200)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from desklane.records.cells import Result
 from desklane.records.rules import Outcome, breach_of, outcome_of
-from desklane.records.run import MANIFEST, PREFLIGHT_FOLDER, RunPlan
+from desklane.records.run import PREFLIGHT_FOLDER, RunPlan, is_upload
 from desklane.records.verdict import EXIT_CODES, Problem, Validation, Verdict
 from desklane.report.bundle import Bundle, is_bundle
 
@@ -81,23 +81,15 @@ def lone_lane(bundle: Bundle) -> Run:
 def find_bundles(top: Path) -> list[Path]:
     """An upload below top is a copy of some run, and is passed over."""
     found = []
-    for parent, folders, files in os.walk(top):
+    for parent, folders, _ in os.walk(top):
         folder = Path(parent)
         if is_bundle(folder):
             found.append(folder)
             folders.clear()
-        elif MANIFEST in files and folder != top and _is_upload(folder):
+        elif folder != top and is_upload(folder):
             folders.clear()
         folders[:] = sorted(f for f in folders if f != PREFLIGHT_FOLDER and not f.startswith("."))
     return found
-
-
-def _is_upload(folder: Path) -> bool:
-    manifest = folder / MANIFEST
-    if not manifest.is_file():
-        return False
-    with manifest.open("rb") as file:
-        return b"desklane-manifest/" in file.read(200)
 
 
 def merge(bundles: list[Bundle], plan: RunPlan | None = None, pinned: str | None = None) -> Run:

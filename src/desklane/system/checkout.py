@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from desklane.errors import NotReadyError, UsageError
+from desklane.records.run import is_upload
 from desklane.system.folders import is_our_summary, scratch_folder
 from desklane.system.processes import Kept
 from desklane.text import one_line, suggest
@@ -89,7 +90,9 @@ class Checkout:
     def _is_our_output(self, name: str) -> bool:
         path = Path(name)
         # Importing noxfile.py, tasks.py and the cells leaves bytecode behind.
-        return "__pycache__" in path.parts or is_our_summary(self.top / path)
+        if "__pycache__" in path.parts or is_our_summary(self.top / path):
+            return True
+        return any(is_upload(self.top / parent) for parent in path.parents[:-1])
 
     @contextmanager
     def worktree(self, sha: str) -> Iterator[Path]:

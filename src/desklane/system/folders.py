@@ -68,6 +68,12 @@ def is_our_summary(path: Path) -> bool:
         return file.readline(200).strip() == SUMMARY_MARK.encode()
 
 
+def require_summary_replaceable(folder: Path) -> None:
+    summary = folder / SUMMARY
+    if summary.exists() and not is_our_summary(summary):
+        raise UsageError(f"{summary} is in the way, and desklane didn't write it; move it")
+
+
 def state_folder(project_root: Path) -> Path:
     """Build stamps and locks."""
     return make_folder(project_root / ".desklane" / "state")

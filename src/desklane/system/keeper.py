@@ -22,6 +22,7 @@ class Keeper:
         self.orders_fd, self.news_fd = orders_fd, news_fd
         self.child = 0
         self.told_to_stop = False
+        self.is_heard = True
         self.wake_fd, wake_writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wake_writer, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -56,6 +57,8 @@ class Keeper:
             while (dead := os.waitpid(-1, os.WNOHANG))[0]:
                 if dead[0] == self.child:
                     self.tell(f"exited {os.waitstatus_to_exitcode(dead[1])}")
+                elif os.WIFSIGNALED(dead[1]) and self.is_heard:
+                    self.tell(f"orphan-{dead[0]} {os.waitstatus_to_exitcode(dead[1])}")
         except ChildProcessError:
             if self.child:
                 self.child = 0
@@ -80,6 +83,7 @@ class Keeper:
                 return
 
     def end_descendants(self, grace: float) -> None:
+        self.is_heard = False  # The deaths that we cause are no news.
         if not self.reap():
             return
         # SIGCONT, because a stopped process can't act on SIGTERM.

@@ -103,10 +103,9 @@ class Kept:
         self._listen(timeout, "exited")
         return self._news.get("exited")
 
-    @property
-    def is_empty(self) -> bool:
+    def is_empty(self, timeout: float = 0) -> bool:
         """Whether the command and all that it started have ended."""
-        self._listen(0, "empty")
+        self._listen(timeout, "empty")
         return "empty" in self._news
 
     def pids(self) -> set[int]:
@@ -120,14 +119,13 @@ class Kept:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.pid, signal.SIGINT)
 
+    def orphan_status(self, pid: int) -> int | None:
+        """For a process that the command left behind, and that a signal then ended."""
+        self._listen(0, f"orphan-{pid}")
+        return self._news.get(f"orphan-{pid}")
+
     def ending(self) -> str:
-        """How the command ended, as in: exited with SIGABRT."""
-        status = self.wait()
-        if status is None:
-            return "is still running"
-        with contextlib.suppress(ValueError):
-            return f"exited with {signal.Signals(-status).name}"
-        return f"exited with status {status}"
+        return describe_status(self.wait())
 
     def last_output(self) -> str:
         return last_lines(self.log) if self.log else ""
@@ -166,6 +164,15 @@ class Kept:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+
+def describe_status(status: int | None) -> str:
+    """As in: exited with SIGABRT."""
+    if status is None:
+        return "is still running"
+    with contextlib.suppress(ValueError):
+        return f"exited with {signal.Signals(-status).name}"
+    return f"exited with status {status}"
 
 
 def wait_readable(fd: int, timeout: float | None) -> bool:

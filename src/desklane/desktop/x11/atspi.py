@@ -56,6 +56,8 @@ class AtSpi:
         names = self._ask([app.get("Accessible", "Name") for app in apps])
         root = Node(role="application", name=_property(names[0], ""), children=[])
         windows = self._ask([app.call("Accessible", "GetChildren") for app in apps])
+        if all(isinstance(answer, Refusal) for answer in windows):
+            return None  # It went while we asked.
         level = [(root, _Ref(*ref)) for refs in windows for ref in refs or []]
         seen: set[_Ref] = set()
         for _ in range(MAX_DEPTH):

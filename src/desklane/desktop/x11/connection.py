@@ -26,10 +26,14 @@ class Connection:
         self._credentials = (COOKIE_SCHEME, cookie) if cookie else (b"", b"")
         self._display: Any = None
         self._socket: socket.socket | None = None
+        self._server_is_gone = False
 
     @contextlib.contextmanager
     def use(self) -> Iterator[Any]:
         """The Xlib display. Past the deadline its socket is shut, which ends any call."""
+        if self._server_is_gone:
+            # Never reconnect: its display number may be somebody else's by now.
+            raise NotReadyError("the X server is gone")
         expired = threading.Event()
         watchdog = threading.Timer(DEADLINE, self._shut, [expired])
         watchdog.daemon = True
@@ -44,7 +48,8 @@ class Connection:
             if isinstance(failure, error.DisplayConnectionError):
                 raise RefusedError(f"the X server took no connection: {failure}") from None
             if isinstance(failure, error.ConnectionClosedError | OSError):
-                fate = f"didn't answer in {DEADLINE:g} s" if expired.is_set() else "is gone"
+                self._server_is_gone = not expired.is_set()
+                fate = "is gone" if self._server_is_gone else f"didn't answer in {DEADLINE:g} s"
                 raise NotReadyError(f"the X server {fate}") from None
             raise
         finally:

@@ -81,6 +81,7 @@ class X11Desktop:
             self.accessibility = AtSpi(self._addresses["AT_SPI_BUS_ADDRESS"])
             stack.callback(self.accessibility.close)
             self._screen = stack.enter_context(closing(Screen(self._connect(), size)))
+            self._screen.grab()  # Connects now, while the display number is surely ours.
             self._stack = stack.pop_all()
 
     def _connect(self) -> Connection:

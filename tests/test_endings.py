@@ -1,0 +1,96 @@
+"""Runs and cells that end the hard way."""
+
+import signal
+import subprocess
+
+import pytest
+from support.projects import BIN, CALC, ONE_CELL, git, wait_for
+
+from desklane.records.media import decode_video
+
+HANG = """
+@pytest.mark.cell(app="calc")
+def test_hang(app):
+    subprocess.Popen(["sh", "-c", "trap '' TERM; sleep 600"], start_new_session=True)
+    open(os.environ["TMPDIR"] + "/hanging", "w").close()
+    time.sleep(600)
+"""
+
+
+def start_hanging(project, *command):
+    project.write("noxfile.py", "from desklane.sessions import *")
+    run = subprocess.Popen([BIN / command[0], *command[1:]], cwd=project.root, env=project.env)
+    wait_for((project.temp / "hanging").exists)
+    return run
+
+
+@pytest.mark.parametrize(
+    ("command", "number"),
+    [(["desklane", "e2e"], signal.SIGINT), (["nox", "-s", "e2e"], signal.SIGTERM)],
+    ids=["ctrl-c", "sigterm-to-nox"],
+)
+def test_a_signal_leaves_a_report_and_a_clip_that_plays(new_project, command, number):
+    project = new_project(cells=ONE_CELL + HANG)
+    run = start_hanging(project, *command)
+    run.send_signal(number)
+    assert run.wait(60) == 128 + number
+    assert project.leftovers() == []
+    assert f"interrupted by {number.name}" in (project.bundle().parent / "summary.md").read_text()
+    assert project.results()["calc-seven"]["test_status"] == "pass"
+    (clip,) = project.bundle().glob("recordings/calc-hang-*/recording.mp4")
+    assert decode_video(clip).frame_count > 0
+
+
+def test_after_sigkill_nothing_is_left_and_the_remains_are_invalid(new_project):
+    project = new_project(cells=ONE_CELL + HANG)
+    run = start_hanging(project, "nox", "-s", "e2e", "--", "--ref", "HEAD")
+    assert any("Xvfb" in leftover for leftover in project.leftovers())
+    run.kill()
+    run.wait()
+    wait_for(lambda: not project.leftovers())
+    assert len(git(project.root, "worktree", "list").splitlines()) == 1
+    assert project.desklane("validate", project.bundle()).returncode == 4
+    assert project.desklane("lane", "native", "--cell", "test_seven").returncode == 0
+
+
+def test_a_cell_past_its_timeout_fails_with_its_evidence(new_project):
+    project = new_project(CALC + "timeout = 8", HANG)
+    assert project.desklane("e2e").returncode == 1
+    result = project.results()["calc-hang"]
+    assert "timed out after 8 s" in result["message"]
+    assert "video" in result["evidence"]
+    assert project.leftovers() == []
+
+
+def test_a_cell_deaf_to_its_timeout_is_ended(new_project):
+    deaf = """
+        @pytest.fixture
+        def deaf():
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
+            time.sleep(600)
+
+        @pytest.mark.cell(app="calc")
+        def test_deaf(deaf, app): ...
+    """
+    project = new_project(CALC + "timeout = 1", deaf)
+    project.write("conftest.py", "from desklane.plugin import deadline\ndeadline.GRACE_SECONDS = 1")
+    assert project.desklane("e2e").returncode == 1
+    assert "timed out and didn't stop" in project.results()["calc-deaf"]["message"]
+
+
+def test_after_its_desktop_dies_the_next_cell_gets_a_new_one(new_project):
+    killer = """
+import psutil
+
+@pytest.mark.cell(app="calc")
+def test_killer(app):
+    (server,) = [p for p in psutil.Process().children(recursive=True) if p.name() == "Xvfb"]
+    server.terminate()
+    server.wait()
+    app.get_by_role("button", name="7").click()
+"""
+    project = new_project(cells=killer + ONE_CELL)
+    assert project.desklane("e2e").returncode == 4
+    statuses = {cell_id: result["test_status"] for cell_id, result in project.results().items()}
+    assert statuses == {"calc-killer": "fail", "calc-seven": "pass"}
+    assert project.leftovers() == []

@@ -1,0 +1,34 @@
+"""What was stored with a release keeps opening, and the published schemas match the code."""
+
+import hashlib
+import json
+import shutil
+
+import jsonschema
+import pytest
+from support.projects import REPOSITORY
+
+from desklane.records.jsonfiles import read_record
+from desklane.records.run import Manifest
+from desklane.records.schemas import FORMATS, schema_of
+
+SAMPLES = sorted((REPOSITORY / "tests/samples").iterdir())
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
+def test_a_stored_run_opens_whole(sample, command, tmp_path):
+    run = shutil.copytree(sample, tmp_path / "run")
+    for entry in read_record(run / "manifest.json", Manifest).files:
+        assert hashlib.sha256((run / entry.path).read_bytes()).hexdigest() == entry.sha256
+    code, printed = command("validate", run / "native", "--format", "json")
+    report = json.loads(printed)
+    jsonschema.validate(report, schema_of(FORMATS["validation"]))
+    assert (code, report["problems"]) == (1, [])
+    assert [report[name] for name in ("delivered", "failed", "skipped")] == [1, 1, 1]
+    assert command("report", run)[0] == 1
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_the_published_schema_is_current(name):
+    published = json.loads((REPOSITORY / f"docs/schemas/{name}.json").read_text())
+    assert published == schema_of(FORMATS[name]), "run: nox -s schemas"

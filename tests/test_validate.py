@@ -1,0 +1,386 @@
+import json
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support.bundles import CAPTURED, GUARDS, Handmade, clip_bytes, rewrite
+
+from desklane.report.bundle import validate_bundle
+
+
+def refuse_click(b, classification, **action):
+    (b.turn() / "click.png").unlink()
+    click = {"status": "not_applicable", "classification": classification}
+    rewrite(b.turn() / "evidence.json", click=click)
+    rewrite(b.turn() / "action.json", result_error=True, **action)
+
+
+def lose(b, phase, part, classification):
+    lost = {"status": "unavailable", "classification": classification}
+    shown = {"state": CAPTURED, "screenshot": CAPTURED} | {part: lost}
+    rewrite(b.turn() / "evidence.json", **{phase: shown})
+
+
+def fail_in_setup(b):
+    shutil.rmtree(b.turn())
+    (b.recording() / "recording.mp4").unlink()
+    (b.recording() / "recording-error.txt").write_text("no window")
+    del b.result()["evidence"]["video"]
+    b.fail()
+
+
+def link(path, target):
+    shutil.rmtree(path) if path.is_dir() else path.unlink()
+    path.symlink_to(target)
+
+
+def link_outside(b, path):
+    link(path, shutil.copy(path, b.folder.parent))
+
+
+def add_clip(b, name):
+    return shutil.copytree(b.recording(), b.folder / "recordings" / name)
+
+
+def add_attempt(b):
+    add_clip(b, "save-pid7-002")
+    b.result()["attempts"] = [
+        {"evidence": {"video": "recordings/save-pid7-002/recording.mp4"}},
+        {"evidence": b.result()["evidence"]},
+    ]
+
+
+def use_backslashes(b):
+    evidence = b.result()["evidence"]
+    evidence.update({name: path.replace("/", "\\") for name, path in evidence.items()})
+
+
+def both(*changes):
+    return lambda b: [change(b) for change in changes]
+
+
+def result(cell_id="save", **fields):
+    return lambda b: b.result(cell_id).update(fields)
+
+
+def video(path):
+    return lambda b: b.result()["evidence"].update(video=path(b), trajectory=None)
+
+
+def environment(**fields):
+    return lambda b: b.environment[0].update(fields)
+
+
+def refusing(*codes):
+    return lambda b: b.declare("deny", expected_behavior={"kind": "refuse", "allowed_codes": codes})
+
+
+def remove_turns(b):
+    shutil.rmtree(b.turn())
+
+
+UNRESOLVED, UNDISPATCHED = (
+    "action_refused_before_target_resolution",
+    "action_refused_before_dispatch",
+)
+REFUSED = {"effect": "refused"}
+
+SOUND = {
+    "as made": lambda b: None,
+    "with lane.json": lambda b: b.describe_lane(min_cells=2, forbid_skips=True),
+    "environment v3": environment(schema="cua-e2e-environment/v3", compositor="openbox"),
+    "sha-256 commit": environment(source_sha="c" * 64),
+    "environment repeated": lambda b: b.environment.append(b.environment[0]),
+    "unknown field": result(colour="teal"),
+    "nulls": result(refusal_code=None, message=None, attempts=None, failure=None),
+    "backslashes": use_backslashes,
+    "a skip": lambda b: b.skip(),
+    "any route": lambda b: b.declare(driver_route="carrier_pigeon"),
+    "read-only, no turn": both(remove_turns, lambda b: b.declare(driver_route="ax_read")),
+    "screenshot, no turn": both(remove_turns, lambda b: b.declare(action="screenshot")),
+    "click unresolved": lambda b: refuse_click(b, UNRESOLVED, click_point=None),
+    "click undispatched": lambda b: refuse_click(b, UNDISPATCHED, action_truth=REFUSED),
+    "preflight clip": lambda b: add_clip(b, "environment-preflight-pid7-001"),
+    "an attempt's clip": add_attempt,
+    "the project's code": both(
+        lambda b: b.describe_lane(refusal_codes=["locked"]),
+        refusing("locked"),
+        result("deny", refusal_code="locked"),
+    ),
+}
+FAILED = {
+    "error": lambda b: b.fail(),
+    "in set-up": fail_in_setup,
+    "oracle unmet": result(test_status="fail", passed_oracles=[]),
+    "tree unreadable": both(Handmade.fail, lambda b: lose(b, "after", "state", "tree_unreadable")),
+}
+INVALID = {
+    "environment_missing": [lambda b: b.environment.clear()],
+    "environment_conflict": [
+        lambda b: b.environment.append(b.environment[0] | {"source_sha": "c" * 40}),
+        lambda b: b.environment.append(b.environment[0] | {"status": "error"}),
+        lambda b: b.describe_lane(source_sha="c" * 40),
+    ],
+    "bad_sha": [environment(source_sha=sha) for sha in ("main", "abab", "z" * 40, "a" * 40 + "\n")],
+    "other_platform": [
+        lambda b: b.declare(platform="macos"),
+        lambda b: b.declare(display_server="wayland"),
+    ],
+    "cells_after_error": [environment(status="error")],
+    "no_cells": [Handmade.drop_cells, both(Handmade.skip, lambda b: b.skip("deny"))],
+    "too_few_cells": [lambda b: b.describe_lane(min_cells=3)],
+    "forbidden_skip": [both(Handmade.skip, lambda b: b.describe_lane(forbid_skips=True))],
+    "lane_unfinished": [lambda b: b.describe_lane(finished=False)],
+    "lane_error": [lambda b: b.describe_lane(errors=["HEAD moved"])],
+    "duplicate_case": [lambda b: b.cases.append(b.cases[0]), lambda b: b.add("SAVE")],
+    "duplicate_result": [lambda b: b.results.append(b.results[0])],
+    "missing_result": [lambda b: b.results.pop()],
+    "undeclared_result": [lambda b: b.cases.pop()],
+    "contract_changed": [result(scope="desktop"), result(harness="other")],
+    "contract_ill_formed": [
+        lambda b: b.declare(oracles=[]),
+        lambda b: b.declare(cell_id="a/b"),
+        lambda b: b.declare(cell_id="x" * 200),
+        lambda b: b.declare("deny", delivery="foreground"),
+        lambda b: b.declare("deny", oracles=GUARDS[:2]),
+        refusing(),
+        refusing("background_occluded", "made_up"),
+    ],
+    "wrong_status": [
+        result(passed_oracles=[]),
+        result(observed_behavior="no_effect"),
+        result(test_status="fail"),
+        result(test_status="skip", message="why"),
+        result(test_status="environment_error"),
+        result(refusal_code="background_occluded"),
+        result("deny", refusal_code="background_unavailable"),
+        result("deny", refusal_code="background_occluded_now"),
+        result("deny", observed_behavior="delivered", refusal_code=None),
+        lambda b: b.skip(message=" "),
+    ],
+    "unreadable_line": [
+        result(schema="cua-e2e-result/v3"),
+        result(schema=None),
+        result(duration_ms=-1),
+        result(duration_ms=10**400),
+        result(test_status="PASS"),
+        result(message="x" * 2**20),
+        lambda b: b.declare(oracles=["vibes"]),
+        lambda b: b.results.append([1]),
+        lambda b: (b.recording() / "cursor.jsonl").write_text('{"t_ms": 0, "x"'),
+    ],
+    "unreadable_file": [
+        lambda b: (b.recording() / "recording.mp4").write_bytes(clip_bytes()[:-9]),
+        lambda b: (b.recording() / "recording.mp4").write_bytes(b""),
+        lambda b: (b.recording() / "session.json").write_text('{"schema_version": 2}'),
+        lambda b: (b.turn() / "before.png").write_text("png"),
+        lambda b: (b.turn() / "app_state.json").write_text("null"),
+        lambda b: (b.turn() / "after_state.json").write_text("[" * 999 + "]" * 999),
+        lambda b: rewrite(b.turn() / "evidence.json", schema="cua-turn-evidence/v2"),
+        lambda b: rewrite(b.recording() / "trajectory.json", hosted_runner_console={"status": "?"}),
+        lambda b: b.describe_lane(schema="desklane-lane/v2"),
+        video(lambda b: "a\0b/recording.mp4"),
+    ],
+    "missing_file": [
+        lambda b: lose(b, "after", "screenshot", "capture_failed"),
+        lambda b: lose(b, "before", "state", "tree_unreadable"),
+        both(Handmade.fail, lambda b: lose(b, "after", "screenshot", "capture_failed")),
+        lambda b: refuse_click(b, UNDISPATCHED),
+        lambda b: b.result()["evidence"].update(log="gone.log"),
+        lambda b: b.result()["evidence"].update(screenshot="gone.png"),
+        both(fail_in_setup, lambda b: (b.recording() / "recording-error.txt").unlink()),
+    ],
+    "turn_inconsistent": [lambda b: refuse_click(b, UNDISPATCHED, click_point=None)],
+    "turn_missing": [
+        remove_turns,
+        lambda b: b.turn().rename(b.recording() / "turn-00002"),
+        lambda b: rewrite(b.recording() / "session.json", turn_count=2),
+    ],
+    "video_missing": [result(evidence={}), both(Handmade.fail, result(evidence={}))],
+    "video_incomplete": [
+        lambda b: rewrite(b.recording() / "session.json", video={"frame_count": 11})
+    ],
+    "video_not_finalized": [lambda b: b.set_times(status="started")],
+    "impossible_times": [
+        *(
+            lambda b, times=times: b.set_times(times=times)
+            for times in [
+                (5000, 5300, 5200),
+                (5000, 4000, 6000),
+                (5000, 5100, 6000),
+                (1, 300, None),
+            ]
+        ),
+        lambda b: rewrite(
+            b.turn() / "action.json", t_start_ms_from_session_start=900, t_ms_from_session_start=300
+        ),
+    ],
+    "recording_error": [lambda b: (b.recording() / "recording-error.txt").write_text("oops")],
+    "evidence_outside_bundle": [
+        video(lambda b: str(b.recording() / "recording.mp4")),
+        video(lambda b: "../native/recordings/save-pid7-001/recording.mp4"),
+        video(lambda b: "..\\elsewhere\\recording.mp4"),
+        video(lambda b: "C:\\clips\\recording.mp4"),
+        lambda b: link_outside(b, b.recording() / "recording.mp4"),
+        lambda b: link_outside(b, b.turn() / "after.png"),
+        lambda b: b.result()["evidence"].update(log="/etc/passwd"),
+    ],
+    "evidence_shared": [
+        lambda b: b.result("deny").update(evidence=b.result()["evidence"]),
+        lambda b: link(b.recording("deny") / "recording.mp4", b.recording() / "recording.mp4"),
+        lambda b: link(b.turn("deny"), b.turn()),
+    ],
+    "evidence_mismatched": [
+        lambda b: b.result()["evidence"].update(trajectory="recordings/x/trajectory.json")
+    ],
+    "orphan_clip": [lambda b: add_clip(b, "stray-pid7-009")],
+}
+
+
+@pytest.mark.parametrize("change", SOUND.values(), ids=SOUND)
+def test_sound(bundle, change):
+    change(bundle)
+    judged = validate_bundle(bundle.save())
+    assert (judged.problems, judged.verdict) == ([], "pass")
+
+
+@pytest.mark.parametrize("change", FAILED.values(), ids=FAILED)
+def test_failed_with_valid_evidence(bundle, change):
+    change(bundle)
+    judged = validate_bundle(bundle.save())
+    assert (judged.problems, judged.verdict) == ([], "fail")
+
+
+@pytest.mark.parametrize(
+    ("code", "change"),
+    [
+        pytest.param(code, change, id=f"{code}-{index}")
+        for code, changes in INVALID.items()
+        for index, change in enumerate(changes)
+    ],
+)
+def test_invalid(bundle, command, code, change):
+    change(bundle)
+    status, printed = command("validate", bundle.save(), "--format", "json")
+    report = json.loads(printed)
+    assert (status, report["verdict"]) == (4, "invalid")
+    assert code in [problem["code"] for problem in report["problems"]]
+    assert code in (bundle.folder / "summary.md").read_text()
+
+
+def test_losing_any_file_is_noticed_and_named(bundle):
+    folder = bundle.describe_lane().save()
+    files = [p for p in sorted(folder.rglob("*")) if p.is_file() and p.name != "lane.json"]
+    assert len(files) == 29
+    for path in files:
+        data = path.read_bytes()
+        path.unlink()
+        assert any(path.name in p.message for p in validate_bundle(folder).problems), path
+        path.write_bytes(data)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
+@given(st.data())
+def test_cutting_any_file_short_is_invalid(bundle, data):
+    folder = bundle.describe_lane().save()
+    path = data.draw(st.sampled_from([p for p in sorted(folder.rglob("*")) if p.is_file()]))
+    whole = path.read_bytes()
+    path.write_bytes(whole[: data.draw(st.integers(1, len(whole) - 2))])
+    try:
+        assert validate_bundle(folder).verdict == "invalid"
+    finally:
+        path.write_bytes(whole)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)
+@given(st.data())
+def test_no_change_to_a_result_alone_passes_or_raises(bundle, command, data):
+    free = {"duration_ms", "message"}
+    name = data.draw(st.sampled_from(sorted(bundle.result().keys() - free)))
+    original = bundle.result()[name]
+    paths = st.dictionaries(st.sampled_from(["video", "trajectory", "log"]), st.text())
+    other = st.none() | st.integers() | st.text(st.characters()) | st.lists(st.text()) | paths
+    changed = bundle.results[0]
+    changed[name] = data.draw(other.filter(lambda value: value != original))
+    try:
+        assert command("validate", bundle.save())[0] == 4
+    finally:
+        changed[name] = original
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_saved_by_windows_tools_read_as_clean(bundle, encoding):
+    folder = bundle.describe_lane().save()
+    for path in folder.rglob("*.json*"):
+        path.write_bytes(f"\r\n{path.read_text()}\n".replace("\n", "\r\n").encode(encoding))
+    judged = validate_bundle(folder)
+    assert (judged.problems, judged.counts) == ([], {"delivered": 1, "refused": 1})
+
+
+@pytest.mark.parametrize(
+    ("platform", "action", "before", "verdict"),
+    [
+        ("windows", {}, "target_minimized", "pass"),
+        ("linux", {}, "target_minimized", "invalid"),
+        ("windows", {"result_error": True}, "target_minimized", "invalid"),
+        ("windows", {"tool": "click"}, "target_minimized", "invalid"),
+        ("windows", {}, "capture_failed", "invalid"),
+    ],
+)
+def test_the_one_excuse_for_missing_images(tmp_path, platform, action, before, verdict):
+    bundle = Handmade(tmp_path / "lane", platform, "win32")
+    rewrite(bundle.turn() / "action.json", **{"tool": "bring_to_front"} | action)
+    lose(bundle, "before", "screenshot", before)
+    lose(bundle, "after", "screenshot", "capture_failed")
+    for name in ("before", "after", "screenshot"):
+        (bundle.turn() / f"{name}.png").unlink()
+    assert validate_bundle(bundle.save()).verdict == verdict
+
+
+def test_json_has_four_counts_and_every_problem(bundle, command):
+    for cell_id in ("broken", "skipped", "blind", "mute"):
+        bundle.add(cell_id)
+    bundle.fail("broken")
+    bundle.skip("skipped")
+    (bundle.turn("blind") / "before.png").unlink()
+    bundle.set_times("mute", "started")
+    report = json.loads(command("validate", bundle.save(), "--format=json")[1])
+    assert [report[name] for name in ("delivered", "refused", "failed", "skipped")] == [3, 1, 1, 1]
+    assert [(p["code"], p["cell_id"]) for p in report["problems"]] == [
+        ("missing_file", "blind"),
+        ("video_not_finalized", "mute"),
+    ]
+
+
+def test_an_environment_error_exits_3_with_its_cause(bundle, command):
+    bundle.drop_cells()
+    bundle.environment[0].update(status="error", message="no display")
+    code, printed = command("validate", bundle.save())
+    assert (code, "no display" in printed) == (3, True)
+
+
+def test_a_delivered_refusal_asks_for_contract_review(bundle, command):
+    bundle.result("deny").update(test_status="fail", observed_behavior="delivered")
+    code, printed = command("validate", bundle.save())
+    assert code == 1
+    assert "contract review" in printed
+    assert "contract review" in (bundle.folder / "summary.md").read_text()
+
+
+def test_it_needs_no_config_git_or_other_program(bundle, new_project):
+    done = new_project(None).desklane("validate", bundle.save(), PATH="/nonexistent")
+    assert done.returncode == 0, done.output
+
+
+def test_a_summary_that_is_a_link_is_not_written_through(bundle, command, tmp_path):
+    (tmp_path / "precious").write_text("mine")
+    (bundle.folder / "summary.md").symlink_to(tmp_path / "precious")
+    assert command("validate", bundle.save())[0] == 0
+    assert (tmp_path / "precious").read_text() == "mine"
+
+
+def test_a_folder_that_is_no_bundle_keeps_its_summary(command, tmp_path):
+    (tmp_path / "summary.md").write_text("mine")
+    assert command("validate", tmp_path)[0] == 4
+    assert (tmp_path / "summary.md").read_text() == "mine"

@@ -1,0 +1,104 @@
+"""The e2e workflow's own steps, on this repository's own matrix, through to the merge."""
+
+import json
+import re
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import yaml
+from support.actions import Player
+from support.projects import REPOSITORY
+
+WORKFLOW = yaml.safe_load((REPOSITORY / ".github/workflows/e2e.yml").read_text())
+SOURCES = ("lanes", "preflight")
+FILES = (".gitignore", "bootstrap", "constraints.txt", "desklane.toml", "pyproject.toml")
+LANES = ["shared", "native", "capture"]
+RUN_PAGE = "https://github.example/team/app/actions/runs/7"
+
+
+class ArtifactList(BaseHTTPRequestHandler):
+    def do_GET(self):
+        is_right = self.path.startswith("/repos/team/app/actions/runs/7/artifacts?")
+        is_allowed = self.headers["Authorization"] == "Bearer token" and self.server.is_up
+        self.send_response(200 if is_right and is_allowed else 403)
+        self.end_headers()
+        listed = [{"id": n, "name": f"desklane-desklane-linux-{x}"} for n, x in enumerate(LANES, 1)]
+        self.wfile.write(json.dumps({"artifacts": listed}).encode())
+
+
+@pytest.fixture(scope="module")
+def api():
+    with ThreadingHTTPServer(("127.0.0.1", 0), ArtifactList) as server:
+        server.is_up = True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def player(new_project, tmp_path_factory, api):
+    origin = new_project(None)
+    for name in SOURCES:
+        shutil.copytree(REPOSITORY / name, origin.root / name)
+    for name in FILES:
+        shutil.copy(REPOSITORY / name, origin.root)
+    origin.commit()
+    env = origin.env | {
+        "CI": "true",
+        "GITHUB_ACTIONS": "true",
+        "GITHUB_API_URL": f"http://127.0.0.1:{api.server_port}",
+        "GITHUB_REPOSITORY": "team/app",
+        "GITHUB_RUN_ID": "7",
+        "GITHUB_SERVER_URL": "https://github.example",
+        "no_proxy": "127.0.0.1",
+    }
+    player = Player(WORKFLOW, origin.root, tmp_path_factory.mktemp("runner"), env)
+    plan = player.play("plan")
+    assert not plan.failed, plan.log
+    player.sha = plan.outputs["sha"]
+    # The branch moves on while the lanes wait for a runner.
+    origin.write("desklane.toml", "broken")
+    player.context["github.sha"] = origin.commit()
+    for matrix in player.matrix_of("lane"):
+        lane = player.play("lane", matrix)
+        assert not lane.failed, lane.log
+    return player
+
+
+def test_the_summary_links_every_video_to_its_lanes_archive(player):
+    job = player.play("summary")
+    assert not job.failed, job.log
+    assert player.sha in job.summary
+    assert "diagnostic" not in job.summary
+    links = re.findall(r"\[`((\w+)/recordings/[^`]+\.mp4)`]\((.*?)\)", job.summary)
+    assert len(links) >= 20
+    assert f"{len(links)} delivered, 0 refused, 0 failed, 0 skipped" in job.summary
+    for path, lane, url in links:
+        assert url == f"{RUN_PAGE}/artifacts/{LANES.index(lane) + 1}"
+        assert (player.artifacts / f"desklane-desklane-linux-{lane}" / path).is_file()
+    for lane in LANES:
+        videos = sum(each == lane for _, each, _ in links)
+        assert re.search(rf"\| `{lane}` \| \[`desklane-.*\) \| {videos} videos \|", job.summary)
+
+
+@pytest.mark.parametrize("lost", [LANES[:2], LANES], ids=["a-lone-archive", "no-archive"])
+def test_lanes_that_left_no_archive_are_named_even_without_the_api(player, api, monkeypatch, lost):
+    monkeypatch.setattr(api, "is_up", False)
+    kept = player.folder / f"kept-{len(lost)}"
+    shutil.copytree(player.artifacts, kept, ignore=lambda _, names: [
+        name for name in names if name.startswith("desklane-") and name.endswith(tuple(lost))
+    ])  # fmt: skip
+    monkeypatch.setattr(player, "artifacts", kept)
+    job = player.play("summary")
+    assert job.failed
+    assert re.findall(r'lane "(\w+)" is missing', job.summary) == lost
+    assert (f"({RUN_PAGE}#artifacts)" in job.summary) == (lost != LANES)
+
+
+def test_a_red_lane_stops_no_other_and_is_uploaded_and_summed_up():
+    lane, summary = WORKFLOW["jobs"]["lane"], WORKFLOW["jobs"]["summary"]
+    assert lane["strategy"]["fail-fast"] is False
+    assert "upload-artifact" in lane["steps"][-1]["uses"]
+    assert lane["steps"][-1]["if"] == summary["if"] == summary["steps"][-1]["if"] == "always()"

@@ -50,6 +50,7 @@ def test_through_nox_and_invoke_and_our_output_is_no_dirt(project):
     whole = project.run(BIN / "nox", "-s", "e2e")
     assert whole.returncode == 0, whole.output
     assert "report: artifacts/calc/linux/summary.md" in whole.stdout
+    assert all(line.startswith("nox > ") for line in whole.stderr.splitlines())
     assert "diagnostic" not in (project.bundle() / "summary.md").read_text()
 
     nothing = project.run(BIN / "nox", "-s", "lane", "--", "native", "--cell", "calc-sevn")

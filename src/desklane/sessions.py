@@ -3,6 +3,8 @@
 They run in nox's own process: a child would outlive a nox that is killed.
 """
 
+import logging
+
 import nox
 
 from desklane import cli
@@ -24,7 +26,14 @@ def lane(session: nox.Session) -> None:
 
 def _run_task(session: nox.Session, task: str) -> None:
     session.log(" ".join(["desklane", task, *session.posargs]))
-    code = cli.run([task, *session.posargs])
+    # nox turns on every library's debug log.
+    root_logger = logging.getLogger()
+    level = root_logger.level
+    root_logger.setLevel(logging.WARNING)
+    try:
+        code = cli.run([task, *session.posargs])
+    finally:
+        root_logger.setLevel(level)
     if code > 128:
         raise SystemExit(code)  # A signal ends nox too, not only this session.
     if code:

@@ -20,6 +20,7 @@ MISTAKES = {
     "lanes clash": (CALC + '[lanes.NATIVE]\npaths = ["lanes"]', ":8:", "rename it"),
     "late name": (CALC + 'name = "x"', ":8: lanes.native.name", "move it above"),
     "timeout": (CALC + 'timeout = "30s"', ":8: lanes.native.timeout", "number of seconds"),
+    "quoted number": (CALC + 'min_cells = "3"', ":8:", "without quotes"),
     "boolean timeout": (CALC + "timeout = true", ":8:", "number of seconds"),
     "nan timeout": (CALC + "timeout = nan", ":8:", "number of seconds"),
     "size": (CALC + '[desktop]\nsize = "big"', ":9: desktop.size", '"1280x800"'),

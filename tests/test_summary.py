@@ -71,7 +71,7 @@ def test_failures_come_first_with_their_video_and_rerun(judged):
         "recordings/save-pid7-001/recording.mp4",
     ]
     assert "no printer" in rows[2]
-    assert "| `left_click` | ax | foreground | ❌ 1 ✅ 1 |" in summary
+    assert "| `left_click` | ax | foreground | ❌ 1 failed, ✅ 1 delivered |" in summary
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)

@@ -94,6 +94,7 @@ SOUND = {
     "environment repeated": lambda b: b.environment.append(b.environment[0]),
     "unknown field": result(colour="teal"),
     "nulls": result(refusal_code=None, message=None, attempts=None, failure=None),
+    "whole numbers with a point": lambda b: b.describe_lane(min_cells=2.0),
     "backslashes": use_backslashes,
     "a skip": lambda b: b.skip(),
     "any route": lambda b: b.declare(driver_route="carrier_pigeon"),
@@ -230,11 +231,18 @@ INVALID = {
         lambda b: b.result("deny").update(evidence=b.result()["evidence"]),
         lambda b: link(b.recording("deny") / "recording.mp4", b.recording() / "recording.mp4"),
         lambda b: link(b.turn("deny"), b.turn()),
+        both(
+            lambda b: b.recording().rename(b.folder / "recordings/environment-preflight-1"),
+            video(lambda b: "recordings/environment-preflight-1/recording.mp4"),
+        ),
     ],
     "evidence_mismatched": [
         lambda b: b.result()["evidence"].update(trajectory="recordings/x/trajectory.json")
     ],
-    "orphan_clip": [lambda b: add_clip(b, "stray-pid7-009")],
+    "orphan_clip": [
+        lambda b: add_clip(b, "stray-pid7-009"),
+        lambda b: (b.folder / "stray.MP4").write_bytes(clip_bytes()),
+    ],
 }
 
 

@@ -198,4 +198,5 @@ def _wrong_value(value: object, kind: object, wanted: str) -> str:
         except ValueError:
             words = [value]
         return f"must be a list, not {shown}; write {json.dumps(words, ensure_ascii=False)}"
-    return f"can't be {shown}; it must be {wanted}"
+    is_quoted_number = isinstance(value, str) and value.isdecimal() and "number" in wanted
+    return f"can't be {shown}; it must be {wanted}{', without quotes' * is_quoted_number}"

@@ -69,7 +69,9 @@ def read_lines(path: Path, kind: type[Record]) -> Iterator[tuple[int, Record | U
 def parse(text: str) -> Any:
     too_deep = UnreadableError(f"is nested too deep: the limit is {MAX_DEPTH} levels")
     try:
-        value = json.loads(text, object_pairs_hook=_object, parse_constant=_refuse_constant)
+        value = json.loads(
+            text, object_pairs_hook=_object, parse_float=_number, parse_constant=_refuse_constant
+        )
     except RecursionError:
         raise too_deep from None
     except ValueError as error:
@@ -102,6 +104,12 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         raise ValueError("an object repeats a key, so readers could disagree on its value")
     # A null reads as an absent field.
     return {key: item for key, item in pairs if item is not None}
+
+
+def _number(written: str) -> int | float:
+    """Some writers have only one kind of number, and spell a count 3.0."""
+    value = float(written)
+    return int(value) if value.is_integer() else value
 
 
 def _refuse_constant(name: str) -> NoReturn:

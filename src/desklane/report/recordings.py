@@ -36,7 +36,9 @@ class RecordingCheck:
         if video and trajectory and video.parent != trajectory.parent:
             self._report("evidence_mismatched", f"{video} and {trajectory} are of two recordings")
         if anchor := video or trajectory:
-            if self._files.claim(anchor.parent, self._cell_id):
+            if _is_preflights(anchor.parent):
+                self._report("evidence_shared", f"{anchor} is the evidence of the preflight")
+            elif self._files.claim(anchor.parent, self._cell_id):
                 self._check_folder(anchor.parent, video, trajectory)
         elif self._owes_recording():
             self._report("video_missing", "results.jsonl names no video and no trajectory")
@@ -138,14 +140,14 @@ def _entries(folder: Path, pattern: str) -> list[Path]:
         return []
 
 
+def _is_preflights(folder: PurePosixPath) -> bool:
+    return str(folder).startswith(f"{names.RECORDINGS}/{names.PREFLIGHT_RECORDING}-")
+
+
 def check_for_orphans(files: BundleFiles) -> None:
-    top = files.locate(PurePosixPath(names.RECORDINGS), None)
-    for parent, folders, file_names in os.walk(top) if top else ():
-        if parent == str(top):
-            folders[:] = [f for f in folders if not f.startswith(f"{names.PREFLIGHT_RECORDING}-")]
+    for parent, folders, file_names in os.walk(files.root):
         folders.sort()
-        for name in sorted(file_names):
-            clip = Path(parent, name)
-            if name.lower().endswith(".mp4") and not files.is_claimed(clip):
-                place = clip.relative_to(files.root).as_posix()
-                files.report("orphan_clip", None, f"{place} belongs to no result or attempt")
+        place = PurePosixPath(Path(parent).relative_to(files.root))
+        for name in sorted(file_names) if not _is_preflights(place) else ():
+            if name.lower().endswith(".mp4") and not files.is_claimed(Path(parent, name)):
+                files.report("orphan_clip", None, f"{place / name} belongs to no result or attempt")

@@ -185,16 +185,17 @@ def _coverage(run: Run) -> _Section:
     harnesses = sorted({harness for columns in grid.values() for harness in columns})
 
     def marks(counts: Counter[Outcome]) -> str:
-        return " ".join(f"{mark} {counts[kind]}" for kind, mark in OUTCOMES.items() if counts[kind])
+        return ", ".join(
+            f"{OUTCOMES[kind]} {counts[kind]} {kind}" for kind in OUTCOMES if counts[kind]
+        )
 
-    legend = ", ".join(f"{OUTCOMES[outcome]} {outcome}" for outcome in _COUNT_ORDER)
     # The grid's head is an item, since it too can outgrow a limit.
     items = [table_head(["Action", "Targeting", "Delivery", *map(code, harnesses)])]
     items += [
         row(code(action), *way, *(marks(columns.get(h, Counter())) for h in harnesses))
         for (action, *way), columns in sorted(grid.items())
     ]
-    return _Section(f"## Coverage\n\n{legend}\n", items if grid else [])
+    return _Section("## Coverage\n", items if grid else [])
 
 
 def _cells(run: Run, links: Links) -> _Section:

@@ -41,6 +41,13 @@ def press_hotkey(app: App) -> None:
     app.press("Control+K")
 
 
+def choose_colour(app: App) -> None:
+    colour = app.get_by_role("combobox", name="Colour")
+    expect(colour).to_have_value("Red")
+    colour.select_option("Blue")
+    expect(colour).to_have_value("Blue")
+
+
 def answer_dialog(app: App) -> None:
     button(app, "Ask").click()
     app.get_by_role("dialog", name="Question").get_by_role("button", name="Confirm").click()
@@ -56,11 +63,7 @@ SCENARIOS = [
     Scenario("press_key", lambda app: note(app).press("Enter"), ("submit", "draft")),
     Scenario("hotkey", press_hotkey, ("hotkey", "Control+K")),
     Scenario("check", lambda app: app.get_by_role("checkbox").check(), ("agree", "true")),
-    Scenario(
-        "select_option",
-        lambda app: app.get_by_role("combobox").select_option("Blue"),
-        ("colour", "Blue"),
-    ),
+    Scenario("select_option", choose_colour, ("colour", "Blue")),
     Scenario("scroll", lambda app: app.get_by_label("Rows").scroll(dy=3), ("scroll", "down")),
     Scenario(
         "drag", lambda app: button(app, "Token").drag_to(button(app, "Tray")), ("drop", "Token")

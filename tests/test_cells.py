@@ -113,6 +113,25 @@ def test_two_clicks_are_no_double_click(app):
     app.mouse.click(box["x"] + 9, box["y"] + 9)
     assert (app.home / ".local/state/journal.tsv").read_text() == ""
 
+def test_helper_assert(app):
+    count(app).click()
+    import helpers
+    helpers.shows(count(app), "Count")
+
+def test_a_subtest_skips(app, subtests):
+    with subtests.test():
+        pytest.skip("only this part")
+    assert app.pid
+
+def test_assert_locator(app):
+    assert app.get_by_text("absent")
+
+def test_fill_tab(app):
+    app.get_by_label("Note").fill("x\\ty")
+
+def test_no_value(app):
+    expect(count(app)).not_to_have_value("x")
+
 def test_no_check(app):
     count(app).click()
 
@@ -209,6 +228,7 @@ def test_skipped_midway(app):
 @pytest.fixture(scope="module")
 def run(new_project):
     project = new_project(CONFIG, CELLS)
+    project.write("lanes/native/helpers.py", "def shows(it, text):\n    assert it.text() == text\n")
     ignored = shutil.ignore_patterns("build")
     shutil.copytree(REPOSITORY / "lanes/apps/gtk3", project.root / "gtk3", ignore=ignored)
     project.done = project.desklane("e2e", "--workers", "2", DISPLAY=":4242", NO_AT_BRIDGE="1")
@@ -228,6 +248,7 @@ def test_the_red_run_has_valid_evidence_and_leaves_nothing_running(run):
     "name",
     [
         *("recorded", "plain_assert", "no_action", "no_fixture", "fresh_home-1", "fresh_home-2"),
+        *("helper_assert", "a_subtest_skips"),
         *("matchers", "each_matcher_can_fail", "mouse", "quit", "two_clicks_are_no_double_click"),
     ],
 )
@@ -243,6 +264,9 @@ def test_passes(run, name):
         ("check_only_before", "error", ["checked nothing after its action"]),
         ("wrong_text", "no_effect", ["'count: 2'", "found:    'count: 1'", "test_calc.py:"]),
         ("wrong_assert", "error", ["'Count' == 'Sum'"]),
+        ("assert_locator", "error", ["neither true nor false"]),
+        ("fill_tab", "error", ["a tab or line break"]),
+        ("no_value", "error", ["has no value"]),
         ("missing", "error", ['nearest are:\n  - button "Count"']),
         ("ambiguous", "error", ["matches 6 widgets", ".first"]),
         ("disabled", "error", ["is disabled"]),

@@ -26,6 +26,9 @@ import desklane
         (["validate", "lane"], 'did you mean "lanes"?'),
         (["validate", "desklane.toml"], "is a file"),
         (["validate", "lanes", "--format", "jsno"], 'did you mean "json"?'),
+        (["validate", "~no-such-user/x"], "there is no folder"),
+        (["report", "desklane.toml", "--sha", "a" * 40], "is a file"),
+        (["upload", "lanes", "--to", "file://"], "file:///PATH"),
         (["upload", "lanes"], "holds no bundle"),
     ],
 )

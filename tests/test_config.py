@@ -25,7 +25,7 @@ MISTAKES = {
     "nan timeout": (CALC + "timeout = nan", ":8:", "number of seconds"),
     "size": (CALC + '[desktop]\nsize = "big"', ":9: desktop.size", '"1280x800"'),
     "env": (CALC.replace(COMMAND, COMMAND + "\nenv = { A = 1 }"), ":5:", "table of strings"),
-    "path": (CALC.replace("lanes/native", "lanes/nativ"), ":7:", 'did you mean "native"?'),
+    "path": (CALC.replace("lanes/native", "lanes/nativ"), ":7:", 'did you mean "lanes/native"?'),
     "backslash": (CALC.replace('"lanes/native"', "'lanes\\native'"), ":7:", "with /"),
     "cwd": (CALC.replace(COMMAND, COMMAND + '\ncwd = "lane"'), ":5:", 'did you mean "lanes"?'),
     "inputs alone": (CALC.replace(COMMAND, COMMAND + '\ninputs = ["a"]'), ":5:", "add a build"),

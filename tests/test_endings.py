@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from support.projects import BIN, CALC, ONE_CELL, git, wait_for
 
+from desklane.pipeline import pytest_runs
 from desklane.records.media import decode_video
 
 HANG = """
@@ -54,11 +55,21 @@ def test_after_sigkill_nothing_is_left_and_the_remains_are_invalid(new_project):
 
 
 def test_a_cell_past_its_timeout_fails_with_its_evidence(new_project):
-    project = new_project(CALC + "timeout = 8", HANG)
-    assert project.desklane("e2e").returncode == 1
-    result = project.results()["calc-hang"]
-    assert "timed out after 8 s" in result["message"]
-    assert "video" in result["evidence"]
+    in_teardown = """
+@pytest.fixture
+def slow():
+    yield
+    time.sleep(600)
+
+@pytest.mark.cell(app="calc")
+def test_teardown(app, slow):
+    assert app.pid
+"""
+    project = new_project(CALC + "timeout = 8", HANG + in_teardown)
+    assert project.desklane("e2e", "--workers", "2").returncode == 1
+    for result in (project.results()[name] for name in ("calc-hang", "calc-teardown")):
+        assert "timed out after 8 s" in result["message"]
+        assert "video" in result["evidence"]
     assert project.leftovers() == []
 
 
@@ -76,6 +87,14 @@ def test_a_cell_deaf_to_its_timeout_is_ended(new_project):
     project.write("conftest.py", "from desklane.plugin import deadline\ndeadline.GRACE_SECONDS = 1")
     assert project.desklane("e2e").returncode == 1
     assert "timed out and didn't stop" in project.results()["calc-deaf"]["message"]
+
+
+def test_a_thread_left_running_does_not_hang_the_lane(new_project, command, monkeypatch):
+    thread = "    import threading; threading.Thread(target=threading.Event().wait).start()\n"
+    project = new_project(cells=ONE_CELL + thread)
+    monkeypatch.setattr(pytest_runs, "_TIME_TO_EXIT", 1)
+    code, printed = command("e2e", cwd=project.root)
+    assert (code, "make it a daemon" in printed) == (4, True)
 
 
 def test_after_its_desktop_dies_the_next_cell_gets_a_new_one(new_project):

@@ -93,6 +93,14 @@ def test_somebody_elses_summary_is_kept(run, command):
     assert (run / "summary.md").read_text() == "my notes"
 
 
+def test_another_tools_results_are_no_bundle(run, command):
+    (run / "ml").mkdir()
+    (run / "ml/results.jsonl").write_text('{"accuracy": 1}')
+    (run / "ml/summary.md").write_text("my notes")
+    assert command("report", run)[0] == 0
+    assert (run / "ml/summary.md").read_text() == "my notes"
+
+
 def test_validating_a_whole_run_points_to_report(run, command):
     code, printed = command("validate", run / "archive-native")
     assert (code, "desklane report" in printed) == (2, True)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -13,6 +14,9 @@ BROKEN_LANES = {
     "crash": "os.kill(os.getpid(), signal.SIGKILL)",
     "empty": "",
     "unmarked": "def test_plain(): pass",
+    "misnamed": ONE_CELL + ONE_CELL.replace("test_seven", "seven"),
+    "classy": ONE_CELL + '@pytest.mark.cell(app="calc")\nclass Tests:\n def __init__(self): ...',
+    "deselected": ONE_CELL,
     "vanishing": 'pytest.importorskip("no_such_module")',
 }
 
@@ -23,11 +27,15 @@ def test_no_broken_lane_hides_or_stops_another(new_project):
     project = new_project(CALC.replace("[lanes.native]", f"{broken}{lanes}[lanes.native]"))
     for name, cells in BROKEN_LANES.items():
         project.write_cells(cells, f"lanes/{name}/test_calc.py")
+    project.write(
+        "lanes/deselected/conftest.py", "def pytest_collection_modifyitems(items): items.pop()"
+    )
     done = project.desklane("e2e")
     assert done.returncode == 3
     assert project.results()["calc-seven"]["test_status"] == "pass"
     summary = (project.bundle().parent / "summary.md").read_text()
-    causes = ["bad code", "SyntaxError", "SIGKILL", "there is no cell", "is no cell", "vanish"]
+    causes = ["bad code", "SyntaxError", "SIGKILL", "there is no cell", "is no cell"]
+    causes += ["seven is marked", "Tests is marked", "a hook deselects", "whole file is skipped"]
     for name, cause in zip(BROKEN_LANES, causes, strict=True):
         assert f"| `{name}` | ❌ environment not ready" in summary
         assert cause in read_lines(project.bundle(name) / "environment.jsonl")[0]["message"]
@@ -44,7 +52,7 @@ def test_through_nox_and_invoke_and_our_output_is_no_dirt(project):
     project.write("tasks.py", "from desklane.tasks import *")
     project.write_cells(ONE_CELL + ONE_CELL.replace("test_seven", "test_again"))
     # No setting of pytest's may select from the matrix.
-    project.write("pytest.ini", "[pytest]\naddopts = -k seven -m slow -x")
+    project.write("pytest.ini", "[pytest]\naddopts = -k seven -m slow -x --ignore-glob=*.py")
     project.commit()
     project.env |= {"CI": "true", "PYTEST_ADDOPTS": "--collect-only"}
     whole = project.run(BIN / "nox", "-s", "e2e")
@@ -69,6 +77,7 @@ def test_through_nox_and_invoke_and_our_output_is_no_dirt(project):
 def test_a_filter_that_matches_nothing_or_a_wrong_app_exits_2(project):
     assert project.desklane("lane", "native", "--cell", "nope*").returncode == 2
     project.write_cells(ONE_CELL.replace('"calc"', '"clac"'))
+    assert project.desklane("lane", "native").stderr.count("\n") == 1
     done = project.desklane("e2e")
     assert done.returncode == 2
     assert re.search(r'test_calc.py:5: .*no app "clac"; did you mean "calc"\?', done.output)
@@ -105,6 +114,22 @@ def test_a_head_that_moves_during_the_lane_fails_it(new_project):
     assert project.desklane("validate", project.bundle()).returncode == 4
 
 
+def test_a_tracked_file_that_changes_during_the_lane_is_dirt(new_project):
+    project = new_project(cells=ONE_CELL + '    open("desklane.toml", "a").write("# edited")\n')
+    assert "dirty tree: desklane.toml" in project.desklane("e2e").stdout
+
+
+def test_a_pyproject_with_a_byte_order_mark_serves_desklane_and_pytest(new_project):
+    project = new_project(cells="import nearby\n" + ONE_CELL + ONE_CELL.replace("seven", "too"))
+    (project.root / "desklane.toml").unlink()
+    project.write("lib/nearby.py", "")
+    text = "[tool.desklane]\n" + CALC.replace("\n[", "\n[tool.desklane.")
+    text += '[tool.pytest.ini_options]\npythonpath = ["lib"]\n'
+    (project.root / "pyproject.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    done = project.desklane("e2e", "--workers", "2")
+    assert done.returncode == 0, done.output
+
+
 def test_a_folder_that_we_did_not_make_is_never_deleted(project):
     notes = project.write("out/native/notes.txt", "mine")
     for task in (["e2e"], ["lane", "native"]):
@@ -121,7 +146,9 @@ def test_two_runs_share_a_users_folder_and_keep_what_is_there(project):
     runs = [subprocess.Popen(command, cwd=project.root, env=env) for _ in range(2)]
     assert [run.wait(200) for run in runs] == [0, 0]
     assert (project.root / "out/notes.txt").read_text() == "mine"
-    assert project.desklane("resolve", CI="true").returncode == 0
+    shutil.copytree(project.root / "out/native", project.root / "out/my-copy")
+    assert project.desklane("e2e", "--artifact-dir", "out", CI="true").returncode == 0
+    assert (project.root / "out/my-copy/results.jsonl").exists()
 
 
 def test_cell_ids_are_safe_and_unique(new_project):

@@ -76,6 +76,15 @@ def refusing(*codes):
     return lambda b: b.declare("deny", expected_behavior={"kind": "refuse", "allowed_codes": codes})
 
 
+def session(**fields):
+    return lambda b: rewrite(b.recording() / "session.json", **fields)
+
+
+def swap_evidence(b):
+    save, deny = b.results
+    save["evidence"], deny["evidence"] = deny["evidence"], save["evidence"]
+
+
 def remove_turns(b):
     shutil.rmtree(b.turn())
 
@@ -84,6 +93,7 @@ UNRESOLVED, UNDISPATCHED = (
     "action_refused_before_target_resolution",
     "action_refused_before_dispatch",
 )
+COUNTED = session(video={"frame_count": 10})
 REFUSED = {"effect": "refused"}
 
 SOUND = {
@@ -95,6 +105,7 @@ SOUND = {
     "unknown field": result(colour="teal"),
     "nulls": result(refusal_code=None, message=None, attempts=None, failure=None),
     "whole numbers with a point": lambda b: b.describe_lane(min_cells=2.0),
+    "frames counted": COUNTED,
     "backslashes": use_backslashes,
     "a skip": lambda b: b.skip(),
     "any route": lambda b: b.declare(driver_route="carrier_pigeon"),
@@ -180,6 +191,7 @@ INVALID = {
         lambda b: (b.turn() / "after_state.json").write_text("[" * 999 + "]" * 999),
         lambda b: rewrite(b.turn() / "evidence.json", schema="cua-turn-evidence/v2"),
         lambda b: rewrite(b.recording() / "trajectory.json", hosted_runner_console={"status": "?"}),
+        both(Handmade.describe_lane, session(cursor={"sample_count": 2})),
         lambda b: b.describe_lane(schema="desklane-lane/v2"),
         video(lambda b: "a\0b/recording.mp4"),
     ],
@@ -192,18 +204,26 @@ INVALID = {
         lambda b: b.result()["evidence"].update(screenshot="gone.png"),
         both(fail_in_setup, lambda b: (b.recording() / "recording-error.txt").unlink()),
     ],
-    "turn_inconsistent": [lambda b: refuse_click(b, UNDISPATCHED, click_point=None)],
+    "turn_inconsistent": [
+        lambda b: refuse_click(b, UNDISPATCHED, click_point=None),
+        lambda b: rewrite(b.turn() / "action.json", click_point=None),
+    ],
     "turn_missing": [
         remove_turns,
         lambda b: b.turn().rename(b.recording() / "turn-00002"),
-        lambda b: rewrite(b.recording() / "session.json", turn_count=2),
+        session(turn_count=2),
     ],
-    "video_missing": [result(evidence={}), both(Handmade.fail, result(evidence={}))],
-    "video_incomplete": [
-        lambda b: rewrite(b.recording() / "session.json", video={"frame_count": 11})
+    "video_missing": [
+        session(video={"present": False}),
+        result(evidence={}),
+        both(Handmade.fail, result(evidence={})),
     ],
+    "video_incomplete": [session(video={"frame_count": 11})],
     "video_not_finalized": [lambda b: b.set_times(status="started")],
     "impossible_times": [
+        lambda b: rewrite(b.turn() / "action.json", t_start_ms_from_session_start=100),
+        both(COUNTED, lambda b: rewrite(b.turn() / "action.json", t_ms_from_session_start=9000)),
+        both(COUNTED, lambda b: b.set_times(times=(5000, 5250, 999_000))),
         *(
             lambda b, times=times: b.set_times(times=times)
             for times in [
@@ -237,7 +257,8 @@ INVALID = {
         ),
     ],
     "evidence_mismatched": [
-        lambda b: b.result()["evidence"].update(trajectory="recordings/x/trajectory.json")
+        swap_evidence,
+        lambda b: b.result()["evidence"].update(trajectory="recordings/x/trajectory.json"),
     ],
     "orphan_clip": [
         lambda b: add_clip(b, "stray-pid7-009"),

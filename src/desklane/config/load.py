@@ -153,7 +153,7 @@ class _ConfigFile:
             names = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
         except OSError as error:
             raise self._error(key, f'names "{shorten(written, 80)}": {error.strerror}') from None
-        near = suggest(path.name, set(names) - {path.name})
+        near = suggest(written, {str(PurePosixPath(written).parent / n) for n in names} - {written})
         hint = near if near.startswith("did") else f"paths start from {self.path.parent}"
         hint = "write paths with /" if "\\" in written else hint
         kind = "folder" if folder_only else "file or folder"

@@ -21,7 +21,7 @@ Paths = Annotated[
     list[Word], Meta(min_length=1, description='a list of paths, such as ["src", "lanes/native"]')
 ]
 Seconds = Annotated[
-    float, Meta(gt=0, le=86400, description="a number of seconds above 0, such as 30")
+    float, Meta(gt=0, le=86400, description="a number of seconds above 0 and up to 86400")
 ]
 
 

@@ -7,7 +7,7 @@ from desklane.records.cells import Oracle
 HOW_TO_EARN: dict[Oracle, str] = {
     "fixture_state": (
         'add a check after the action, such as expect(app.get_by_role("textbox"))'
-        '.to_have_text("42"), or a plain assert in the test\'s file or a conftest.py'
+        '.to_have_text("42"), or a plain assert in a file of the lane'
     ),
     "ax_state": "after the action, expect() something of a locator, or assert on its text()",
     "pixels": "after the action, take a screenshot() and assert on it",

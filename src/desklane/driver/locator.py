@@ -59,6 +59,12 @@ class Locator(Finder):
     def __repr__(self) -> str:
         return str(self._query)
 
+    def __bool__(self) -> bool:
+        # Otherwise `assert locator` would be a check that can't fail.
+        raise TypeError(
+            f"a locator is neither true nor false; write expect({self}).to_be_visible()"
+        )
+
     @property
     def first(self) -> "Locator":
         return self.nth(0)
@@ -107,6 +113,11 @@ class Locator(Finder):
         with self._action("set_value", timeout, text=text) as target:
             if "editable" not in target.node.states:
                 raise ActionError(f"{self} can't be filled: {target.node} isn't editable")
+            if "\t" in text or ("\n" in text and "multiline" not in target.node.states):
+                raise ActionError(
+                    f"a tab or line break would leave or submit {target.node}; "
+                    "if that is meant, use type()"
+                )
             self._focus(target, timeout)
             gestures.press(self._stage, target.window, "Control+a")
             gestures.press(self._stage, target.window, "Backspace")

@@ -33,7 +33,11 @@ def text_of(node: Node) -> str:
 def value_of(node: Node) -> str:
     if node.role in _EDITED_ROLES and node.text is not None:
         return node.text
-    return text_of(node) if node.value is None else f"{node.value:.15g}"
+    if node.value is not None:
+        return f"{node.value:.15g}"
+    if node.role == "combobox" and node.text:
+        return node.text
+    raise ActionError(f"{node} has no value; for what it shows, use to_have_text")
 
 
 def is_checked(node: Node) -> bool:
@@ -144,7 +148,8 @@ class Query(NamedTuple):
             )
         if not tree.children:
             return "matches nothing: the app shows no window"
-        return f"matches nothing that is showing; the nearest are:{_bullets(self._nearest(tree))}"
+        nearest = _bullets(self._nearest(tree))
+        return f"matches nothing that is in view; the nearest are:{nearest}"
 
     def _nearest(self, tree: Node) -> list[Node]:
         last = next((s for s in reversed(self.steps) if s.role or s.label), self.steps[0])

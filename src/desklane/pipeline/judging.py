@@ -17,7 +17,7 @@ from desklane.records.verdict import EXIT_CODES
 from desklane.report.bundle import is_bundle, validate_bundle
 from desklane.report.merge import Run, find_bundles, lone_lane, merge
 from desklane.report.summary import write_summary
-from desklane.system.folders import require_summary_replaceable
+from desklane.system.folders import as_typed, require_summary_replaceable
 from desklane.text import suggest
 
 
@@ -45,7 +45,8 @@ def report(directory: str, pinned: str | None) -> int:
         # The plan of the checkout, so that even a run with no bundle at all names its lanes.
         project = load_project(Path.cwd())
         plan = RunPlan(name=project.name, lanes=list(project.lanes))
-        Path(directory).mkdir(parents=True, exist_ok=True)
+        if not as_typed(directory).exists():
+            as_typed(directory).mkdir(parents=True)
     folder = _existing_folder(directory)
     run = _judge_all(folder, plan, pinned)
     say_verdict(run, _try_summary(run, folder))
@@ -79,7 +80,7 @@ def _judge_all(folder: Path, plan: RunPlan | None = None, pinned: str | None = N
 
 
 def _existing_folder(directory: str) -> Path:
-    folder = Path(directory).expanduser()
+    folder = as_typed(directory)
     if folder.is_dir():
         return folder.resolve()
     if folder.exists():

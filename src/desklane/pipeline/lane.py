@@ -147,12 +147,19 @@ class Lane:
             self._info.errors.append(str(error))
         if fault := self._source.head_fault():
             self._info.errors.append(f"at the lane's end, {fault}")
+        else:
+            # Tracked files only: builds and cells may well leave new ones.
+            changed = [*self._info.dirty_paths, *self._source.checkout.dirty_paths(untracked="no")]
+            self._info.dirty_paths = list(dict.fromkeys(changed))[:_MAX_DIRTY_PATHS]
+            self._info.dirty = bool(changed)
 
     def _collect(self, pytest: LanePytest) -> list[PlannedCell]:
-        """A filter that matches nothing leaves the earlier bundle as it is."""
+        """At a desk, a wrong mark or filter leaves the earlier bundle as it is."""
         try:
             cells = pytest.collect()
-        except (NotReadyError, UsageError):
+        except (NotReadyError, UsageError) as error:
+            if isinstance(error, UsageError) and self._context.diagnostic:
+                raise
             self._open_bundle()
             shutil.copyfile(pytest.collection_log, self._folder / PYTEST_LOG)
             raise

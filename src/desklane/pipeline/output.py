@@ -10,16 +10,19 @@ from desklane.desktop import PLATFORM
 from desklane.errors import NotReadyError, UsageError
 from desklane.pipeline.source import Source
 from desklane.pipeline.terminal import say, shown
-from desklane.records.run import LANE, SUMMARY
+from desklane.records.jsonfiles import UnreadableError, read_record
+from desklane.records.run import LANE, SUMMARY, LaneInfo
 from desklane.system import folders
 
 
 @contextmanager
 def open_run_folder(source: Source, artifact_dir: str | None) -> Iterator[Path]:
     default = source.home / "artifacts" / source.project.name / PLATFORM
-    folder = Path(artifact_dir or default).expanduser().resolve()
+    folder = folders.as_typed(artifact_dir).resolve() if artifact_dir else default.resolve()
     try:
-        if not folders.make_folder(folder).is_dir():
+        if not folder.exists():
+            folders.make_folder(folder)
+        if not folder.is_dir():
             raise UsageError(f"{folder} is a file; give --artifact-dir a folder")
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
@@ -45,5 +48,13 @@ def clear_earlier_run(folder: Path, lanes: list[str]) -> None:
         folders.require_replaceable(folder / lane)
     drop_merged_summary(folder)
     for entry in folder.iterdir():
-        if folders.is_ours(entry) and (entry / LANE).exists():
+        if folders.is_ours(entry) and _lane_in(entry) == entry.name:
             folders.remove_folder(entry)
+
+
+def _lane_in(folder: Path) -> str | None:
+    """A user's copy of a bundle has our mark too, but not its lane's name."""
+    try:
+        return read_record(folder / LANE, LaneInfo).lane
+    except UnreadableError:
+        return None

@@ -1,12 +1,15 @@
 """Starting a lane's pytest: once to collect, and then to run, again after each crash."""
 
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 from desklane.config.model import LaneConfig, Project
 from desklane.errors import DesklaneError, Interrupted, NotReadyError, UsageError
 from desklane.evidence.recording import explain_missing_clip
+from desklane.pipeline.pytest_config import options_for_pyproject
+from desklane.plugin.deadline import GRACE_SECONDS
 from desklane.plugin.job import Collection, Job, PlannedCell
 from desklane.records.cells import Result
 from desklane.records.jsonfiles import (
@@ -31,13 +34,15 @@ from desklane.system.processes import Kept, last_lines
 
 PYTEST_LOG = "pytest.log"
 # Longer than that of the keepers inside, so that they remove their folders first.
-_GRACE_SECONDS = 3
+_KEEPER_GRACE = 3
 _TIME_TO_WRAP_UP = 3
+_TIME_TO_EXIT = 15
 
 
 class LanePytest:
     def __init__(self, project: Project, lane: LaneConfig, scratch: Path) -> None:
         self._project, self._lane, self._scratch = project, lane, scratch
+        self._time_to_collect = max(lane.timeout, 60)
         self.collection_log = scratch / PYTEST_LOG
 
     def _start(self, job: Job, log: Path, *options: str) -> Kept:
@@ -50,15 +55,16 @@ class LanePytest:
             # pytest-xvfb would put a DISPLAY of its own in the process.
             *("-p", "no:xvfb", "--assert=rewrite"),
             *("-o", f"cache_dir={self._scratch / 'cache'}", f"--basetemp={self._scratch / 'tmp'}"),
+            *options_for_pyproject(root, self._scratch),
             *options,
             *(str(root / path) for path in self._lane.paths),
         ]
-        return Kept(command, cwd=root, env=env, log=log, grace=_GRACE_SECONDS)
+        return Kept(command, cwd=root, env=env, log=log, grace=_KEEPER_GRACE)
 
     def collect(self) -> list[PlannedCell]:
         answer = self._scratch / "collection.json"
         job = Job(project_root=str(self._project.root), timeout=0, collection_file=str(answer))
-        patience = max(self._lane.timeout, 60)
+        patience = self._time_to_collect
         with self._start(job, self.collection_log, "--collect-only", "-n0") as pytest:
             status = pytest.wait(patience)
             fate = f"didn't end in {patience:g} s" if status is None else pytest.ending()
@@ -93,7 +99,9 @@ class LanePytest:
             is_explained = status == 0 or crashed or (status == 1 and has_failure)
             if not is_explained or len(results.by_id) == before:
                 tail = last_lines(bundle / PYTEST_LOG)
-                raise DesklaneError(f"pytest {fate}, and no result says why", output=tail)
+                hint = "a test's id must be the same each time it is collected"
+                fix = hint if len(results.by_id) == before else ""
+                raise DesklaneError(f"pytest {fate}, and no result says why", output=tail, fix=fix)
 
     def _run_once(
         self, cells: list[PlannedCell], bundle: Path, workers: int, results: "_ResultFeed"
@@ -103,13 +111,30 @@ class LanePytest:
         spread = ["-n0"] if workers == 1 else [f"-n{workers}", "--maxschedchunk=1"]
         with self._start(job, bundle / PYTEST_LOG, "-v", *spread) as pytest:
             try:
-                while (status := pytest.wait(0.1)) is None:
-                    results.catch_up()
+                status = self._follow(pytest, cells, results)
             except Interrupted:
                 pytest.interrupt()
                 pytest.wait(_TIME_TO_WRAP_UP)
                 raise
             return status, pytest.ending()
+
+    def _follow(self, pytest: Kept, cells: list[PlannedCell], results: "_ResultFeed") -> int:
+        """Cells have their own time limit. This one is for pytest before and after them."""
+        all_done = len(results.by_id) + len(cells)
+        count, last_news = len(results.by_id), time.monotonic()
+        while (status := pytest.wait(0.1)) is None:
+            results.catch_up()
+            if len(results.by_id) > count:
+                count, last_news = len(results.by_id), time.monotonic()
+            silence = time.monotonic() - last_news
+            if count >= all_done and silence > _TIME_TO_EXIT:
+                raise DesklaneError(
+                    f"pytest still ran {_TIME_TO_EXIT} s after the last cell",
+                    fix="stop each thread that a cell or fixture starts, or make it a daemon",
+                )
+            if silence > self._lane.timeout + GRACE_SECONDS + self._time_to_collect:
+                raise DesklaneError(f"pytest hung outside any cell; see {PYTEST_LOG}")
+        return status
 
 
 class _ResultFeed:

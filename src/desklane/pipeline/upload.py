@@ -13,7 +13,7 @@ from desklane.errors import NotReadyError, UsageError, describe_os_error
 from desklane.records.jsonfiles import write_json
 from desklane.records.run import MANIFEST, SUMMARY, Manifest, UploadedFile
 from desklane.report.merge import Run
-from desklane.system.folders import make_folder
+from desklane.system.folders import as_typed, make_folder
 
 
 def default_destination(home: Path) -> Path:
@@ -21,11 +21,11 @@ def default_destination(home: Path) -> Path:
 
 
 def destination_of(to: str) -> Path:
-    if to.startswith("file://") and urlsplit(to).netloc in ("", "localhost"):
+    if re.match("file://(localhost)?/", to):
         return Path(unquote(urlsplit(to).path))
     if "://" in to:
-        raise UsageError(f'--to "{to}" is not on this machine; give a folder or a file:// URL')
-    return Path(to).expanduser().resolve()
+        raise UsageError(f'--to "{to}" is no place on this machine; give a folder, or file:///PATH')
+    return as_typed(to).resolve()
 
 
 def upload(run: Run, top: Path, destination: Path) -> Path:
@@ -33,7 +33,7 @@ def upload(run: Run, top: Path, destination: Path) -> Path:
     if any(destination.resolve().is_relative_to(bundle.folder) for bundle in run.bundles):
         raise UsageError(f"--to {destination} is inside a bundle; choose a folder outside")
     try:
-        target = _new_folder(make_folder(destination), run.sha)
+        target = _new_folder(destination, run.sha)
         files = [_copy(path, top, target) for path in dict.fromkeys(_files_of(run, top))]
         manifest = Manifest(
             source_sha=run.sha,
@@ -55,7 +55,7 @@ def _new_folder(destination: Path, sha: str | None) -> Path:
     commit = re.sub(r"[^0-9a-f]", "", sha or "")[:12] or "unknown"
     when = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
     target = destination / f"{when}-{commit}-{os.urandom(2).hex()}"
-    target.mkdir()
+    target.mkdir(parents=True)
     return target
 
 

@@ -16,8 +16,9 @@ _CELLS = "desklane.plugin.hooks"
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     here = early_config.invocation_params.dir
     arguments = early_config.known_args_namespace.file_or_dir
-    if any(find_config(here / name.split("::")[0]) for name in [".", *arguments]):
-        _wake(early_config)
+    for found in {find_config(here / name.split("::")[0]) for name in [".", *arguments]}:
+        if found:
+            _wake(early_config, found)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -28,8 +29,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> None:
     # For a project below the folder that pytest was started in.
-    if file_path.suffix == ".toml" and configs_in(file_path.parent):
-        _wake(parent.config)
+    if file_path.suffix == ".toml" and file_path in configs_in(file_path.parent):
+        _wake(parent.config, file_path)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -44,9 +45,10 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
             )
 
 
-def _wake(config: pytest.Config) -> None:
-    if not config.pluginmanager.has_plugin(_CELLS):
-        from desklane.plugin.asserts import report_passing_asserts
+def _wake(config: pytest.Config, config_file: Path) -> None:
+    from desklane.plugin import asserts
 
+    if not config.pluginmanager.has_plugin(_CELLS):
         config.pluginmanager.import_plugin(_CELLS)
-        report_passing_asserts(config)
+        asserts.report_passing_asserts(config)
+    asserts.count_asserts_in_helpers(config_file)

@@ -5,10 +5,14 @@ pass by mistake.
 """
 
 import sys
+from pathlib import Path
 from types import FrameType
 
 import pytest
 from _pytest.assertion import rewrite
+
+from desklane.config.load import load_project
+from desklane.errors import UsageError
 
 
 def report_passing_asserts(config: pytest.Config) -> None:
@@ -17,6 +21,23 @@ def report_passing_asserts(config: pytest.Config) -> None:
     patch = pytest.MonkeyPatch()
     patch.setattr(rewrite, "PYC_TAIL", f".desklane{rewrite.PYC_TAIL}")
     config.add_cleanup(patch.undo)
+
+
+def count_asserts_in_helpers(config_file: Path) -> None:
+    """Have pytest rewrite the modules in and around the lanes, but not the project's own code."""
+    try:
+        project = load_project(config_file.parent)
+    except UsageError:
+        return  # Reported once a cell needs the config.
+    folders = {
+        folder
+        for lane in project.lanes.values()
+        for path in lane.paths
+        for folder in (project.root / path, *(project.root / path).parents)
+        if folder.is_dir() and project.root in folder.parents
+    }
+    names = {entry.stem for folder in folders for entry in (folder, *folder.iterdir())}
+    pytest.register_assert_rewrite(*(n for n in names if n.isidentifier() and n not in sys.modules))
 
 
 def assert_is_the_projects() -> bool:

@@ -97,7 +97,7 @@ class CellRun:
         """Finalize the clip, and only then end the app."""
         Ledger.current = None
         stage, self._cleanup, cleanup = self._stage, ExitStack(), self._cleanup
-        with cleanup:
+        with self._deadline.paused(), cleanup:
             if stage and not self.recording.is_closed:
                 stage.show_final_state()
                 self.recording.finalize()
@@ -107,11 +107,11 @@ class CellRun:
     def result(self) -> Result:
         case = self.planned.case
         passed = self._stage.ledger.passed if self._stage else set()
-        is_skip = self._skip_reason is not None and not self._failures
+        is_skip = self._skip_reason is not None and not (self._failures or self._was_judged)
         if not (is_skip or self._failures or self._was_judged):
             self.note_failure("pytest never ran the test's body")
         observed: Behavior = "not_run" if is_skip else self._observed
-        message = "\n".join(self._failures) or self._skip_reason or ""
+        message = (self._skip_reason if is_skip else "\n".join(self._failures)) or ""
         message = shorten(message or breach(case, observed, None, passed) or "", _MAX_MESSAGE)
         if not self._stage and is_skip:
             shutil.rmtree(self.recording.folder)

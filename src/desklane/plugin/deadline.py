@@ -33,13 +33,13 @@ class Deadline:
             )
 
     @contextmanager
-    def enforced(self) -> Iterator[None]:
+    def enforced(self, at_least: float = 0.001) -> Iterator[None]:
         """Only around the cell's own code: pytest doesn't survive an exception in its own."""
         if self._ends is None:
             yield
             return
         previous = signal.signal(signal.SIGALRM, self._expire)
-        signal.setitimer(signal.ITIMER_REAL, max(self._ends - time.monotonic(), 0.001))
+        signal.setitimer(signal.ITIMER_REAL, max(self._ends - time.monotonic(), at_least))
         try:
             yield
         finally:

@@ -12,6 +12,7 @@ from desklane.config.load import load_project
 from desklane.errors import UsageError
 from desklane.plugin.declare import declare, place_of
 from desklane.plugin.job import Collection, Job
+from desklane.plugin.unseen import unseen_cells
 from desklane.records.jsonfiles import read_record, write_json
 from desklane.text import shorten
 
@@ -23,7 +24,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     # The project's addopts stay, but for those that would leave cells out.
     config.option.keyword = config.option.markexpr = ""
-    config.option.deselect, config.option.maxfail = None, 0
+    config.option.deselect = config.option.ignore = config.option.ignore_glob = None
+    config.option.maxfail = 0
     job = read_record(config.option.desklane_job, Job)
     config.pluginmanager.register(
         _Collect(job) if job.collection_file else _Run(job), "desklane-lane"
@@ -34,6 +36,30 @@ class _Collect:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._found = Collection()
+        self._modules: list[pytest.Module] = []
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.Module):
+            self._modules.append(collector)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+        collected = list(items)
+        yield
+        kept = set(items)
+        self._found.mistakes += [
+            f"{place_of(item)}: a hook deselects {item.name}, which would vanish unreported; "
+            "skip it instead"
+            for item in collected
+            if item not in kept and item.get_closest_marker("cell")
+        ]
+        if not (self._found.failures or self._found.mistakes):
+            self._found.mistakes += [
+                f"{module.nodeid}: {name} is marked as a cell, but pytest doesn't collect it; "
+                "name a test test_*, and its class Test* with no __init__"
+                for module in self._modules
+                for name in unseen_cells(module.obj, collected)
+            ]
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:

@@ -72,11 +72,14 @@ class CellRunner:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None]:
         Ledger.current = None
-        try:
+        if not (cell := self.run_of(item)):
             return (yield)
+        try:
+            # Fixtures get a moment to clean up even after a timeout.
+            with self._deadline.enforced(at_least=5):
+                return (yield)
         finally:
-            if cell := self.run_of(item):
-                cell.stop()
+            cell.stop()
 
     def pytest_assertion_pass(self) -> None:
         if Ledger.current and assert_is_the_projects():

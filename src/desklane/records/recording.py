@@ -1,7 +1,7 @@
 """The files in a cell's recording folder."""
 
 import re
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -42,12 +42,12 @@ class Trajectory(Struct, kw_only=True):
 
 
 class SessionVideo(Struct, kw_only=True):
-    present: bool = False
+    present: bool | None = None
     frame_count: int | None = None
 
 
 class SessionCursor(Struct, kw_only=True):
-    present: bool = False
+    present: bool | None = None
     sample_count: int | None = None
 
 
@@ -118,7 +118,7 @@ def recording_name(cell_id: str, pid: int, number: int) -> str:
     return f"{cell_id}-pid{pid}-{number:03}"
 
 
-def owner_of(folder: Path) -> tuple[str, int] | None:
+def owner_of(folder: PurePath) -> tuple[str, int] | None:
     """The cell and the process in a recording's name."""
     found = re.fullmatch(r"(.+)-pid(\d+)-\d+", folder.name)
     return (found[1], int(found[2])) if found else None

@@ -1,11 +1,13 @@
 """Judging one lane's folder. It fails closed, and lists every problem."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from desklane.records import rules
 from desklane.records.cells import Case, Environment, Result
+from desklane.records.jsonfiles import UnreadableError, read_text
 from desklane.records.run import CASES, ENVIRONMENT, LANE, RESULTS, LaneInfo
 from desklane.records.verdict import Problem, Verdict
 from desklane.report.files import BundleFiles
@@ -56,7 +58,16 @@ class Bundle:
 
 
 def is_bundle(folder: Path) -> bool:
-    return any((folder / name).exists() for name in (LANE, ENVIRONMENT, CASES, RESULTS))
+    """One file of ours by name alone may be anybody's: results.jsonl is a common name."""
+    found = [
+        path for name in (LANE, ENVIRONMENT, CASES, RESULTS) if (path := folder / name).exists()
+    ]
+    if len(found) != 1:
+        return bool(found)
+    try:
+        return re.search("cua-e2e-|desklane-lane/", read_text(found[0])) is not None
+    except UnreadableError:
+        return False
 
 
 def validate_bundle(folder: Path) -> Bundle:
@@ -80,6 +91,7 @@ class _BundleCheck:
             files.lines(PurePosixPath(RESULTS), None, Result) if self._has(RESULTS) else [],
         )
         bundle.results = self._match(self._check_cases(cases), results)
+        files.cell_ids = {record.cell_id for record in (*cases, *results)}
         for result in bundle.results:
             attempts = [a.evidence for a in result.attempts or [] if a.evidence != result.evidence]
             for evidence in (result.evidence, *attempts):

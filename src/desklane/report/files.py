@@ -20,6 +20,7 @@ class BundleFiles:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         self.problems: list[Problem] = []
+        self.cell_ids: set[str] = set()
         self._owners: dict[str, str] = {}
 
     def report(self, code: str, cell_id: str | None, message: str) -> None:

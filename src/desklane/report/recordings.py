@@ -7,11 +7,15 @@ from pathlib import Path, PurePosixPath
 from desklane.records import recording as names
 from desklane.records.cells import Evidence, Result
 from desklane.records.jsonfiles import UnreadableError, require_file
-from desklane.records.media import decode_image, decode_video
+from desklane.records.media import Clip, decode_image, decode_video
 from desklane.records.recording import BehaviorVideo, CursorSample, Session, Trajectory
 from desklane.records.rules import READ_ONLY_ROUTES
 from desklane.report.files import BundleFiles, normal_path
 from desklane.report.turns import TurnCheck
+
+_CLOCK_SLACK_MS = 100
+# The longest that a recorder may take from its last frame to a finished file.
+_FINALIZING_MS = 30_000
 
 
 class RecordingCheck:
@@ -36,6 +40,9 @@ class RecordingCheck:
         if video and trajectory and video.parent != trajectory.parent:
             self._report("evidence_mismatched", f"{video} and {trajectory} are of two recordings")
         if anchor := video or trajectory:
+            named_for, _ = names.owner_of(anchor.parent) or (self._cell_id, 0)
+            if named_for != self._cell_id and named_for in self._files.cell_ids:
+                self._report("evidence_mismatched", f"{anchor} is in a recording of {named_for}")
             if _is_preflights(anchor.parent):
                 self._report("evidence_shared", f"{anchor} is the evidence of the preflight")
             elif self._files.claim(anchor.parent, self._cell_id):
@@ -84,10 +91,25 @@ class RecordingCheck:
             self._check_times(trajectory, record.behavior_video)
         is_final = record is not None and record.behavior_video.status == "finalized"
         session = self._check_session(folder, is_required=self._is_ours and is_final)
-        if clip and session and session.video.frame_count not in (None, clip.frame_count):
+        clip_ms = None
+        if session and session.video.present is False:
+            self._report("video_missing", f"{folder / names.SESSION} says that there is no video")
+        elif record and clip and session and session.video.frame_count is not None:
+            clip_ms = self._check_length(clip_name, clip, session, record.behavior_video)
+        self._check_turns(folder, session.turn_count if session else None, clip_ms)
+
+    def _check_length(
+        self, name: PurePosixPath, clip: Clip, session: Session, times: BehaviorVideo
+    ) -> float:
+        """For a recorder that counts its frames, and so keeps one clock for all."""
+        clip_ms = round((clip.last_frame.time or 0) * 1000)
+        claimed_ms = (times.finalized_at_unix_ms or 0) - (times.started_at_unix_ms or 0)
+        if clip.frame_count != session.video.frame_count:
             counts = f"{clip.frame_count} frames, but {session.video.frame_count} were recorded"
-            self._report("video_incomplete", f"{clip_name} has {counts}")
-        self._check_turns(folder, session.turn_count if session else None)
+            self._report("video_incomplete", f"{name} has {counts}")
+        elif not -_CLOCK_SLACK_MS <= claimed_ms - clip_ms <= _FINALIZING_MS:
+            self._report("impossible_times", f"{name} lasts {clip_ms} ms, not {claimed_ms:g}")
+        return clip_ms + _CLOCK_SLACK_MS
 
     def _check_times(self, name: PurePosixPath, times: BehaviorVideo) -> None:
         started, ready = times.started_at_unix_ms, times.baseline_ready_at_unix_ms
@@ -105,13 +127,18 @@ class RecordingCheck:
             self._report("impossible_times", f"{name} has a baseline of {short}")
 
     def _check_session(self, folder: PurePosixPath, *, is_required: bool) -> Session | None:
-        if is_required or self._files.exists(folder / names.CURSOR):
-            self._files.lines(folder / names.CURSOR, self._cell_id, CursorSample)
+        session = None
         if is_required or self._files.exists(folder / names.SESSION):
-            return self._files.record(folder / names.SESSION, self._cell_id, Session)
-        return None
+            session = self._files.record(folder / names.SESSION, self._cell_id, Session)
+        if is_required or self._files.exists(folder / names.CURSOR):
+            samples = self._files.lines(folder / names.CURSOR, self._cell_id, CursorSample)
+            if is_required and session and session.cursor.sample_count not in (None, len(samples)):
+                self._report("unreadable_file", f"{folder / names.CURSOR} has lost samples")
+        return session
 
-    def _check_turns(self, folder: PurePosixPath, recorded_count: int | None) -> None:
+    def _check_turns(
+        self, folder: PurePosixPath, recorded_count: int | None, clip_ms: float | None
+    ) -> None:
         found = sorted(path.name for path in _entries(self._files.root / folder, "turn-*"))
         result = self._result
         may_have_none = (
@@ -127,7 +154,7 @@ class RecordingCheck:
             counts = f"{len(found)} turns, but {recorded_count} were recorded"
             self._report("turn_missing", f"{folder} has {counts}")
         for name in found:
-            TurnCheck(self._files, result, folder / name, must_be_whole=self._is_pass).run()
+            TurnCheck(self._files, result, folder / name, must_be_whole=self._is_pass).run(clip_ms)
 
     def _report(self, code: str, message: str) -> None:
         self._files.report(code, self._cell_id, message)

@@ -23,7 +23,8 @@ class TurnCheck:
         self._files, self._result, self._folder = files, result, folder
         self._must_be_whole = must_be_whole
 
-    def run(self) -> None:
+    def run(self, clip_ms: float | None) -> None:
+        """clip_ms is the clip's length, where the action is known to share its clock."""
         cell_id = self._result.cell_id
         action = self._files.record(self._folder / "action.json", cell_id, Action)
         evidence = self._files.record(self._folder / "evidence.json", cell_id, TurnEvidence)
@@ -32,6 +33,10 @@ class TurnCheck:
         start, end = action.t_start_ms_from_session_start, action.t_ms_from_session_start
         if start is not None and end is not None and end < start:
             self._report("impossible_times", "action.json ends before it starts")
+        elif start is not None and start < recording.BASELINE_MS:
+            self._report("impossible_times", f"action.json starts at {start:g} ms, in the baseline")
+        elif end is not None and clip_ms is not None and end > clip_ms:
+            self._report("impossible_times", f"action.json ends at {end:g} ms, after the clip")
         is_restore = self._is_windows_restore(action, evidence)
         for name, phase in (("before", evidence.before), ("after", evidence.after)):
             self._check_state(name, phase.state, is_expected="pid" in action.arguments)
@@ -72,6 +77,8 @@ class TurnCheck:
             return
         if click.status != "not_applicable":
             self._check_images(["click.png"], click)
+            if click.status == "captured" and action.click_point is None:
+                self._report("turn_inconsistent", "action.json has no click_point for click.png")
             return
         was_refused = action.action_truth is not None and action.action_truth.effect == "refused"
         if action.click_point is None:

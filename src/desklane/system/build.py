@@ -49,7 +49,7 @@ def _run_build(project: Project, name: str, log: Path) -> None:
             raise NotReadyError(
                 f'the build of app "{name}" {build.ending()}',
                 output=build.last_output(),
-                fix=f"make `{shlex.join(app.build)}` succeed in {project.folder_of(name)}",
+                fix=f"make `{shlex.join(app.build)}` succeed",
                 log=str(log),
             )
 

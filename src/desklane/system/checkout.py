@@ -76,10 +76,10 @@ class Checkout:
             raise GitError(f"{ref} excludes a commit")
         return self._run("rev-parse", "--verify", f"{found}^{{commit}}")
 
-    def dirty_paths(self) -> list[str]:
-        """What differs from HEAD, untracked files included and our own output aside."""
+    def dirty_paths(self, untracked: str = "all") -> list[str]:
+        """What differs from HEAD, our own output aside. untracked is as for `git status`."""
         status = self._run(
-            "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"
+            "status", "--porcelain", "-z", "--no-renames", f"--untracked-files={untracked}"
         ).split("\0")
         return [
             entry[3:]

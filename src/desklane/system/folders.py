@@ -1,5 +1,6 @@
 """Folders that we make. They carry a mark, and we delete no folder without it."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -16,6 +17,11 @@ from desklane.system.processes import Kept
 # The mark doubles as an ignore file, so our output never shows in `git status`.
 _MARK_FILE = ".gitignore"
 _MARK = b"# Made by desklane, which may delete this folder.\n*\n"
+
+
+def as_typed(path: str) -> Path:
+    """With ~ expanded as a shell would. Path.expanduser raises for an unknown user."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def is_ours(folder: Path) -> bool:

@@ -126,13 +126,15 @@ class AtSpi:
                 children=[],
             )
             parent.children.append(node)
-            below += [(node, _Ref(*child)) for child in children or []]
-            follow_ups += [(node, call) for call in _follow_ups(node, ref, interfaces or [])]
+            refs = [_Ref(*child) for child in children or []]
+            below += [(node, child) for child in refs]
+            follow_ups += [(node, call) for call in _follow_ups(node, ref, interfaces or [], refs)]
         self._read_follow_ups(follow_ups)
         return below
 
     def _read_follow_ups(self, follow_ups: list[tuple[Node, Call]]) -> None:
-        labels: list[tuple[Node, _Ref]] = []
+        # A label that gives a widget its name, or the chosen option that gives it its text.
+        others: list[tuple[Node, str, _Ref]] = []
         answers = self._ask([call for _, call in follow_ups])
         for (node, call), answer in zip(follow_ups, answers, strict=True):
             if isinstance(answer, Refusal):
@@ -141,12 +143,15 @@ class AtSpi:
                 node.text = answer
             elif call.method == "GetRelationSet":
                 refs = [ref for kind, refs in answer if kind == _LABELLED_BY for ref in refs]
-                labels += [(node, _Ref(*ref)) for ref in refs[:1]]
+                others += [(node, "name", _Ref(*ref)) for ref in refs[:1]]
+            elif call.method == "GetSelectedChild":
+                others += [(node, "text", _Ref(*answer))] if answer[0] else []
             elif math.isfinite(answer[1]):
                 node.value = answer[1]
-        names = self._ask([label.get("Accessible", "Name") for _, label in labels])
-        for (node, _), name in zip(labels, names, strict=True):
-            node.name = _property(name, "").strip()
+        names = self._ask([label.get("Accessible", "Name") for *_, label in others])
+        for (node, field, _), name in zip(others, names, strict=True):
+            if name:
+                setattr(node, field, _property(name, "").strip())
 
 
 def _questions(ref: _Ref) -> list[Call]:
@@ -159,13 +164,17 @@ def _questions(ref: _Ref) -> list[Call]:
     ]
 
 
-def _follow_ups(node: Node, ref: _Ref, interfaces: list[str]) -> list[Call]:
+def _follow_ups(node: Node, ref: _Ref, interfaces: list[str], children: list[_Ref]) -> list[Call]:
     # Only what a widget offers: GTK logs a critical for anything else.
     calls = []
     if _ATSPI + "Text" in interfaces:
         calls.append(ref.call("Text", "GetText", "ii", 0, -1))
     if _ATSPI + "Value" in interfaces:
         calls.append(ref.get("Value", "CurrentValue"))
+    if node.role == "combobox" and "editable" not in node.states:
+        # GTK keeps the choice on the combobox, and Chromium on its closed menu.
+        holders = [ref] if _ATSPI + "Selection" in interfaces else children[:1]
+        calls += [holder.call("Selection", "GetSelectedChild", "i", 0) for holder in holders]
     if not node.name and node.role in _NAMED_BY_LABEL:
         calls.append(ref.call("Accessible", "GetRelationSet"))
     return calls

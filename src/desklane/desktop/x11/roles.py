@@ -72,6 +72,7 @@ _STATES = {
     11: "focusable",
     12: "focused",
     16: "modal",
+    17: "multiline",
     20: "pressed",
     23: "selected",
     32: "mixed",

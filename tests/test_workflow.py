@@ -83,22 +83,38 @@ def test_the_summary_links_every_video_to_its_lanes_archive(player):
         assert re.search(rf"\| `{lane}` \| \[`desklane-.*\) \| {videos} videos \|", job.summary)
 
 
+@pytest.fixture
+def lose_archives(player, monkeypatch, tmp_path):
+    def lose(lanes):
+        kept = shutil.copytree(player.artifacts, tmp_path / "kept")
+        for lane in lanes:
+            shutil.rmtree(kept / f"desklane-desklane-linux-{lane}")
+        monkeypatch.setattr(player, "artifacts", kept)
+
+    return lose
+
+
 @pytest.mark.parametrize("lost", [LANES[:2], LANES], ids=["a-lone-archive", "no-archive"])
-def test_lanes_that_left_no_archive_are_named_even_without_the_api(player, api, monkeypatch, lost):
+def test_lanes_that_left_no_archive_are_named_even_without_the_api(
+    player, api, monkeypatch, lose_archives, lost
+):
     monkeypatch.setattr(api, "is_up", False)
-    kept = player.folder / f"kept-{len(lost)}"
-    shutil.copytree(player.artifacts, kept, ignore=lambda _, names: [
-        name for name in names if name.startswith("desklane-") and name.endswith(tuple(lost))
-    ])  # fmt: skip
-    monkeypatch.setattr(player, "artifacts", kept)
+    lose_archives(lost)
     job = player.play("summary")
     assert job.failed
     assert re.findall(r'lane "(\w+)" is missing', job.summary) == lost
     assert (f"({RUN_PAGE}#artifacts)" in job.summary) == (lost != LANES)
 
 
-def test_a_red_lane_stops_no_other_and_is_uploaded_and_summed_up():
-    lane, summary = WORKFLOW["jobs"]["lane"], WORKFLOW["jobs"]["summary"]
-    assert lane["strategy"]["fail-fast"] is False
-    assert "upload-artifact" in lane["steps"][-1]["uses"]
-    assert lane["steps"][-1]["if"] == summary["if"] == summary["steps"][-1]["if"] == "always()"
+def test_a_red_lane_stops_no_other_and_is_uploaded_and_summed_up(
+    player, monkeypatch, lose_archives
+):
+    assert WORKFLOW["jobs"]["lane"]["strategy"]["fail-fast"] is False
+    assert WORKFLOW["jobs"]["summary"]["if"] == "always()"
+    lose_archives(["native"])
+    monkeypatch.setitem(player.env, "CC", "false")
+    assert player.play("lane", player.matrix_of("lane")[1]).failed
+    job = player.play("summary")
+    assert job.failed
+    assert 'the build of app "gtk3" exited' in job.summary
+    assert "| `shared` | ✅ passed" in job.summary

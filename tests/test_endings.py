@@ -4,7 +4,7 @@ import signal
 import subprocess
 
 import pytest
-from support.projects import BIN, CALC, ONE_CELL, git, wait_for
+from support.projects import BIN, CALC, ONE_CELL, finished, git, wait_for
 
 from desklane.pipeline import pytest_runs
 from desklane.records.media import decode_video
@@ -71,6 +71,21 @@ def test_teardown(app, slow):
         assert "timed out after 8 s" in result["message"]
         assert "video" in result["evidence"]
     assert project.leftovers() == []
+
+
+def test_an_alarm_that_another_thread_takes_rings_again():
+    script = """
+import signal, time
+from desklane.plugin.deadline import Deadline
+deadline = Deadline()
+deadline.start(0.1, None)
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
+with deadline.enforced():
+    signal.sigwait([signal.SIGALRM])
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+    time.sleep(15)
+"""
+    assert "the cell timed out" in finished([BIN / "python", "-c", script]).stderr
 
 
 def test_a_cell_deaf_to_its_timeout_is_ended(new_project):

@@ -5,6 +5,7 @@ import fcntl
 import functools
 import os
 import re
+import signal
 import struct
 import subprocess
 import threading
@@ -131,6 +132,8 @@ class Video:
         )
 
     def _record(self) -> None:
+        # A signal that landed here wouldn't wake the main thread, which has to act on it.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM, signal.SIGINT, signal.SIGTERM])
         try:
             width, height = self._desktop.size
             header = (b"DKIF", 0, 32, b"BGR\0", width, height, 1000, 1, 0)

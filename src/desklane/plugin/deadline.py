@@ -39,7 +39,7 @@ class Deadline:
             yield
             return
         previous = signal.signal(signal.SIGALRM, self._expire)
-        signal.setitimer(signal.ITIMER_REAL, max(self._ends - time.monotonic(), at_least))
+        _ring_after(max(self._ends - time.monotonic(), at_least))
         try:
             yield
         finally:
@@ -54,7 +54,7 @@ class Deadline:
         finally:
             if left and self._ends is not None:
                 self._ends = time.monotonic() + left
-                signal.setitimer(signal.ITIMER_REAL, left)
+                _ring_after(left)
 
     def cancel(self) -> None:
         self._ends = None
@@ -66,10 +66,16 @@ class Deadline:
 
     def _expire(self, _number: int, _frame: FrameType | None) -> None:
         __tracebackhide__ = True
+        signal.setitimer(signal.ITIMER_REAL, 0)
         pytest.fail(
             f"the cell timed out after {self._limit:g} s; "
             "if it needs longer, raise its lane's timeout"
         )
+
+
+def _ring_after(seconds: float) -> None:
+    # Until it is heard: a signal that lands on another thread doesn't wake the cell's.
+    signal.setitimer(signal.ITIMER_REAL, seconds, 0.5)
 
 
 def _is_debugging() -> bool:

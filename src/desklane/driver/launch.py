@@ -68,7 +68,7 @@ class RunningApp:
         )
 
     def _await_first_paint(self, window: Window) -> None:
-        """A browser opens a blank window first, and drops input until it has painted."""
+        """A browser opens a blank window first, which is no start for a clip."""
         for _ in attempts(_BLANK_PATIENCE_MS):
             if self.desktop.grab().image(window.bounds).getcolors(maxcolors=1) is None:
                 return

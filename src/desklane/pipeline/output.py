@@ -18,7 +18,7 @@ from desklane.system import folders
 @contextmanager
 def open_run_folder(source: Source, artifact_dir: str | None) -> Iterator[Path]:
     default = source.home / "artifacts" / source.project.name / PLATFORM
-    folder = folders.as_typed(artifact_dir).resolve() if artifact_dir else default.resolve()
+    folder = (folders.as_typed(artifact_dir) if artifact_dir else default).resolve()
     try:
         if not folder.exists():
             folders.make_folder(folder)

@@ -42,7 +42,8 @@ _TIME_TO_EXIT = 15
 class LanePytest:
     def __init__(self, project: Project, lane: LaneConfig, scratch: Path) -> None:
         self._project, self._lane, self._scratch = project, lane, scratch
-        self._time_to_collect = max(lane.timeout, 60)
+        # For pytest's own work, such as collecting.
+        self._patience = max(lane.timeout, 60)
         self.collection_log = scratch / PYTEST_LOG
 
     def _start(self, job: Job, log: Path, *options: str) -> Kept:
@@ -64,10 +65,9 @@ class LanePytest:
     def collect(self) -> list[PlannedCell]:
         answer = self._scratch / "collection.json"
         job = Job(project_root=str(self._project.root), timeout=0, collection_file=str(answer))
-        patience = self._time_to_collect
         with self._start(job, self.collection_log, "--collect-only", "-n0") as pytest:
-            status = pytest.wait(patience)
-            fate = f"didn't end in {patience:g} s" if status is None else pytest.ending()
+            status = pytest.wait(self._patience)
+            fate = f"didn't end in {self._patience:g} s" if status is None else pytest.ending()
         found = read_record(answer, Collection) if answer.exists() else None
         if found and found.failures:
             raise NotReadyError("pytest can't collect the lane", error="\n".join(found.failures))
@@ -132,7 +132,7 @@ class LanePytest:
                     f"pytest still ran {_TIME_TO_EXIT} s after the last cell",
                     fix="stop each thread that a cell or fixture starts, or make it a daemon",
                 )
-            if silence > self._lane.timeout + GRACE_SECONDS + self._time_to_collect:
+            if silence > self._lane.timeout + GRACE_SECONDS + self._patience:
                 raise DesklaneError(f"pytest hung outside any cell; see {PYTEST_LOG}")
         return status
 

@@ -16,7 +16,7 @@ from desklane.plugin.job import PlannedCell
 from desklane.plugin.worker import Worker
 from desklane.records.cells import Behavior, Case, Result
 from desklane.records.recording import APP_LOG, evidence_in
-from desklane.records.rules import READ_ONLY_ROUTES, breach, conclude
+from desklane.records.rules import READ_ONLY_ROUTES, conclude
 from desklane.text import shorten
 
 __tracebackhide__ = True
@@ -96,8 +96,8 @@ class CellRun:
     def stop(self) -> None:
         """Finalize the clip, and only then end the app."""
         Ledger.current = None
-        stage, self._cleanup, cleanup = self._stage, ExitStack(), self._cleanup
-        with self._deadline.paused(), cleanup:
+        stage = self._stage
+        with self._deadline.paused(), self._cleanup:
             if stage and not self.recording.is_closed:
                 stage.show_final_state()
                 self.recording.finalize()
@@ -112,7 +112,7 @@ class CellRun:
             self.note_failure("pytest never ran the test's body")
         observed: Behavior = "not_run" if is_skip else self._observed
         message = (self._skip_reason if is_skip else "\n".join(self._failures)) or ""
-        message = shorten(message or breach(case, observed, None, passed) or "", _MAX_MESSAGE)
+        message = shorten(message, _MAX_MESSAGE)
         if not self._stage and is_skip:
             shutil.rmtree(self.recording.folder)
         elif not self._stage:

@@ -14,13 +14,14 @@ from desklane.errors import DesklaneError
 if TYPE_CHECKING:
     from desklane.driver.app import App
 
-_RUNNER = "desklane-cells"
+# The names under which the cells' runner and a lane's own plugin are registered.
+RUNNER, LANE_PLUGIN = "desklane-cells", "desklane-lane"
 
 
 @pytest.fixture
 def app(request: pytest.FixtureRequest) -> Iterator["App"]:
     """The cell's app: freshly started, with a home of its own, on a private desktop."""
-    runner = request.config.pluginmanager.get_plugin(_RUNNER)
+    runner = request.config.pluginmanager.get_plugin(RUNNER)
     cell = runner.run_of(request.node) if runner else None
     if cell is None:
         pytest.fail('only a cell has an app; add @pytest.mark.cell(app="NAME")', pytrace=False)
@@ -44,8 +45,8 @@ def pytest_collection_modifyitems(
     # From all that was collected, so that a cell's id doesn't depend on a selection.
     marked = [item for item in items if item.get_closest_marker("cell")]
     yield
-    if marked and not config.pluginmanager.has_plugin("desklane-lane"):
+    if marked and not config.pluginmanager.has_plugin(LANE_PLUGIN):
         from desklane.plugin.runner import CellRunner
 
         with _as_pytest_usage_error():
-            config.pluginmanager.register(CellRunner.for_plain_pytest(marked), _RUNNER)
+            config.pluginmanager.register(CellRunner.for_plain_pytest(marked), RUNNER)

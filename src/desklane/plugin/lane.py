@@ -11,6 +11,7 @@ import pytest
 from desklane.config.load import load_project
 from desklane.errors import UsageError
 from desklane.plugin.declare import declare, place_of
+from desklane.plugin.hooks import LANE_PLUGIN, RUNNER
 from desklane.plugin.job import Collection, Job
 from desklane.plugin.unseen import unseen_cells
 from desklane.records.jsonfiles import read_record, write_json
@@ -27,9 +28,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.option.deselect = config.option.ignore = config.option.ignore_glob = None
     config.option.maxfail = 0
     job = read_record(config.option.desklane_job, Job)
-    config.pluginmanager.register(
-        _Collect(job) if job.collection_file else _Run(job), "desklane-lane"
-    )
+    config.pluginmanager.register(_Collect(job) if job.collection_file else _Run(job), LANE_PLUGIN)
 
 
 class _Collect:
@@ -103,4 +102,4 @@ class _Run:
         cells = {cell.node_id: (cell, project, job.timeout) for cell in job.cells}
         items[:] = [item for item in items if item.nodeid in cells]
         runner = CellRunner(cells, Worker(Path(job.bundle), in_lane=True))
-        config.pluginmanager.register(runner, "desklane-cells")
+        config.pluginmanager.register(runner, RUNNER)

@@ -175,6 +175,8 @@ def check_for_orphans(files: BundleFiles) -> None:
     for parent, folders, file_names in os.walk(files.root):
         folders.sort()
         place = PurePosixPath(Path(parent).relative_to(files.root))
-        for name in sorted(file_names) if not _is_preflights(place) else ():
+        if _is_preflights(place):
+            continue
+        for name in sorted(file_names):
             if name.lower().endswith(".mp4") and not files.is_claimed(Path(parent, name)):
                 files.report("orphan_clip", None, f"{place / name} belongs to no result or attempt")

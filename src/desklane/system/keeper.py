@@ -21,14 +21,13 @@ class Keeper:
     def __init__(self, orders_fd: int, news_fd: int) -> None:
         self.orders_fd, self.news_fd = orders_fd, news_fd
         self.child = 0
-        self.told_to_stop = False
-        self.is_heard = True
+        self.is_stopping = False
         self.wake_fd, wake_writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wake_writer, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.signal(signal.SIGINT, lambda *_: None)
         for number in (signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, lambda *_: setattr(self, "told_to_stop", True))
+            signal.signal(number, lambda *_: setattr(self, "is_stopping", True))
         for fd in (orders_fd, news_fd):
             os.set_inheritable(fd, False)
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -57,7 +56,7 @@ class Keeper:
             while (dead := os.waitpid(-1, os.WNOHANG))[0]:
                 if dead[0] == self.child:
                     self.tell(f"exited {os.waitstatus_to_exitcode(dead[1])}")
-                elif os.WIFSIGNALED(dead[1]) and self.is_heard:
+                elif os.WIFSIGNALED(dead[1]) and not self.is_stopping:
                     self.tell(f"orphan-{dead[0]} {os.waitstatus_to_exitcode(dead[1])}")
         except ChildProcessError:
             if self.child:
@@ -77,13 +76,13 @@ class Keeper:
         return any(fd in ready for fd in fds)
 
     def watch(self) -> None:
-        while not self.told_to_stop:
+        while not self.is_stopping:
             self.reap()
             if self.sleep(None, self.orders_fd):
                 return
 
     def end_descendants(self, grace: float) -> None:
-        self.is_heard = False  # The deaths that we cause are no news.
+        self.is_stopping = True  # The deaths that we cause are no news.
         if not self.reap():
             return
         # SIGCONT, because a stopped process can't act on SIGTERM.

@@ -78,7 +78,11 @@ class Accessibility(Protocol):
 
     def focus(self, node: Node) -> None: ...
 
-    def move_caret_to_end(self, node: Node) -> None: ...
+    def caret_is_at_end(self, node: Node) -> bool:
+        """With nothing selected. True as well for a widget that has no caret."""
+
+    def move_caret_to_end(self, node: Node) -> None:
+        """Only asks: the app may do it later, even after keys that are sent later."""
 
 
 class Probe(Protocol):

@@ -194,15 +194,23 @@ class Locator(Finder):
     def _focus(self, target: Target, timeout: float) -> None:
         if _has_focus(target.node):
             return
-        accessibility = self._stage.desktop.accessibility
-        accessibility.focus(target.node)
+        self._stage.desktop.accessibility.focus(target.node)
         for _ in attempts(timeout):
             if (node := self._again(target)) and _has_focus(node):
-                # GTK selects all on focus, and the first key would replace it.
                 if "editable" in node.states:
-                    accessibility.move_caret_to_end(node)
+                    self._place_caret_at_end(node, timeout)
                 return
         raise ActionError(f"{target.node} wouldn't take the focus; keys would go elsewhere")
+
+    def _place_caret_at_end(self, node: Node, timeout: float) -> None:
+        """On focus, GTK selects all and Chromium goes to the start."""
+        accessibility = self._stage.desktop.accessibility
+        if accessibility.caret_is_at_end(node):
+            return
+        # Asked once and awaited: in Chromium, keys overtake a request that is still under way.
+        accessibility.move_caret_to_end(node)
+        if not any(accessibility.caret_is_at_end(node) for _ in attempts(timeout)):
+            raise ActionError(f"the caret wouldn't go to the end of {node}; click() it first")
 
     def _again(self, target: Target) -> Node | None:
         """The same widget, even if the query no longer describes it."""

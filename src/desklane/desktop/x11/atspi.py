@@ -78,6 +78,18 @@ class AtSpi:
     def focus(self, node: Node) -> None:
         self._ask([_Ref.of(node).call("Component", "GrabFocus")])
 
+    def caret_is_at_end(self, node: Node) -> bool:
+        ref = _Ref.of(node)
+        length, caret, selections = self._ask(
+            [
+                ref.get("Text", "CharacterCount"),
+                ref.get("Text", "CaretOffset"),
+                ref.call("Text", "GetNSelections"),
+            ]
+        )
+        end = _property(length, 0)
+        return not end or (_property(caret, end) == end and not selections)
+
     def move_caret_to_end(self, node: Node) -> None:
         ref = _Ref.of(node)
         if length := _property(self._ask([ref.get("Text", "CharacterCount")])[0], 0):

@@ -14,9 +14,10 @@ def test_the_readmes_example_is_green_and_then_red(new_project, tmp_path):
     top_names = {re.split("[-/]", name)[0] for name in zipfile.ZipFile(wheel).namelist()}
     assert top_names == {"desklane"}
     venv = tmp_path / "venv"
-    assert finished([sys.executable, "-m", "venv", venv]).returncode == 0
+    assert finished([sys.executable, "-m", "venv", "--without-pip", venv]).returncode == 0
     pins = ["--constraint", REPOSITORY / "constraints.txt"]
-    installed = finished([venv / "bin/pip", "install", "--no-compile", *pins, wheel])
+    pip = [sys.executable, "-m", "pip", "--python", venv / "bin/python"]
+    installed = finished([*pip, "install", "--no-compile", *pins, wheel])
     assert installed.returncode == 0, installed.output
 
     readme = (REPOSITORY / "README.md").read_text()

@@ -1,9 +1,10 @@
-"""The e2e workflow's own steps, on this repository's own matrix, through to the merge."""
+"""The e2e workflow's own steps, on this repository's config and apps, through to the merge."""
 
 import json
 import re
 import shutil
 import threading
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -12,9 +13,16 @@ from support.actions import Player
 from support.projects import REPOSITORY
 
 WORKFLOW = yaml.safe_load((REPOSITORY / ".github/workflows/e2e.yml").read_text())
-SOURCES = ("lanes", "preflight")
+SOURCES = ("lanes/apps", "preflight")
 FILES = (".gitignore", "bootstrap", "constraints.txt", "desklane.toml", "pyproject.toml")
-LANES = ["shared", "native", "capture"]
+# `./bootstrap e2e` runs the whole matrix. Here a lane has a cell for each of these apps.
+APPS = {"shared": ["chromium"], "native": ["gtk3", "galculator"], "capture": ["galculator"]}
+LANES = list(APPS)
+CELL = """
+@pytest.mark.cell(app="{app}")
+def test_{lane}_{app}(app):
+    expect(app.get_by_role("button").first).to_be_visible()
+"""
 RUN_PAGE = "https://github.example/team/app/actions/runs/7"
 
 
@@ -44,6 +52,11 @@ def player(new_project, tmp_path_factory, api):
         shutil.copytree(REPOSITORY / name, origin.root / name)
     for name in FILES:
         shutil.copy(REPOSITORY / name, origin.root)
+    config = (origin.root / "desklane.toml").read_text()
+    origin.write("desklane.toml", re.sub(r"min_cells = \d+", "min_cells = 1", config))
+    for lane, apps in APPS.items():
+        cells = "".join(CELL.format(lane=lane, app=app) for app in apps)
+        origin.write_cells(cells, f"lanes/{lane}/test_{lane}.py")
     origin.commit()
     env = origin.env | {
         "CI": "true",
@@ -73,14 +86,13 @@ def test_the_summary_links_every_video_to_its_lanes_archive(player):
     assert player.sha in job.summary
     assert "diagnostic" not in job.summary
     links = re.findall(r"\[`((\w+)/recordings/[^`]+\.mp4)`]\((.*?)\)", job.summary)
-    assert len(links) >= 20
+    assert Counter(lane for _, lane, _ in links) == {lane: len(APPS[lane]) for lane in LANES}
     assert f"{len(links)} delivered, 0 refused, 0 failed, 0 skipped" in job.summary
     for path, lane, url in links:
         assert url == f"{RUN_PAGE}/artifacts/{LANES.index(lane) + 1}"
         assert (player.artifacts / f"desklane-desklane-linux-{lane}" / path).is_file()
-    for lane in LANES:
-        videos = sum(each == lane for _, each, _ in links)
-        assert re.search(rf"\| `{lane}` \| \[`desklane-.*\) \| {videos} videos \|", job.summary)
+    for lane, videos in {"shared": "1 video", "native": "2 videos", "capture": "1 video"}.items():
+        assert re.search(rf"\| `{lane}` \| \[`desklane-.*\) \| {videos} \|", job.summary)
 
 
 @pytest.fixture

@@ -1,99 +1,193 @@
-"""What every fixture app is asked to do. Each has the same widgets and keeps the same journal."""
+"""What a fixture app is asked to do. matrix.py says where, and what must come of it."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
-import pytest
+from fixtures import UNICODE, button, centre_of, note, written
 
 from desklane import App, Locator, expect
 
-UNICODE = "Café Привет 日本語"
+
+class ByLocator:
+    def __init__(self, app: App) -> None:
+        self.app = app
+
+    def find(self, css_id: str, by_role: Locator) -> Locator:
+        return by_role
+
+    def button(self, name: str) -> Locator:
+        return self.find(name.lower(), button(self.app, name))
+
+    def click(self, target: Locator) -> None:
+        target.click()
+
+    def right_click(self, target: Locator) -> None:
+        target.right_click()
+
+    def double_click(self, target: Locator) -> None:
+        target.dblclick()
+
+    def type(self, target: Locator, text: str) -> None:
+        target.type(text)
+
+    def press(self, key: str) -> None:
+        self.app.press(key)
+
+    def scroll(self, target: Locator, notches: int) -> None:
+        target.scroll(dy=notches)
+
+    def drag(self, target: Locator, to: Locator) -> None:
+        target.drag_to(to)
 
 
-class Scenario(NamedTuple):
-    """After `act`, the journal's last entry is `entry`, and the app's status line shows it."""
-
-    action: str
-    act: Callable[[App], object]
-    entry: tuple[str, str]
-    targeting: str = "ax"
+class BySelector(ByLocator):
+    def find(self, css_id: str, by_role: Locator) -> Locator:
+        return self.app.locator(f"#{css_id}")
 
 
-def button(app: App, name: str) -> Locator:
-    return app.get_by_role("button", name=name, exact=True)
+class ByPixel(ByLocator):
+    """The driver is given only points. Keys follow a click, as they do for a person."""
+
+    def click(self, target: Locator) -> None:
+        self.app.mouse.click(*centre_of(target))
+
+    def right_click(self, target: Locator) -> None:
+        self.app.mouse.click(*centre_of(target), button="right")
+
+    def double_click(self, target: Locator) -> None:
+        self.app.mouse.dblclick(*centre_of(target))
+
+    def type(self, target: Locator, text: str) -> None:
+        self.click(target)
+        self.app.type(text)
+
+    def press(self, key: str) -> None:
+        self.click(self.button("Tray"))
+        self.app.press(key)
+
+    def scroll(self, target: Locator, notches: int) -> None:
+        self.app.mouse.wheel(0, notches, at=centre_of(target))
+
+    def drag(self, target: Locator, to: Locator) -> None:
+        self.app.mouse.drag(*centre_of(target), *centre_of(to))
 
 
-def note(app: App) -> Locator:
-    return app.get_by_role("textbox", name="Note")
+HANDS = {"ax": ByLocator, "px": ByPixel, "page": BySelector}
 
 
-def centre_of(locator: Locator) -> tuple[int, int]:
-    box = locator.bounding_box()
-    return box["x"] + box["width"] // 2, box["y"] + box["height"] // 2
+def left_click(hand: ByLocator) -> None:
+    hand.click(hand.button("Count"))
 
 
-def click_by_pixel(app: App) -> None:
-    app.mouse.click(*centre_of(button(app, "Count")))
+def right_click(hand: ByLocator) -> None:
+    hand.right_click(hand.button("Pad"))
 
 
-def press_hotkey(app: App) -> None:
-    expect(note(app)).to_be_visible()
-    app.press("Control+K")
+def double_click(hand: ByLocator) -> None:
+    hand.double_click(hand.button("Pad"))
 
 
-def choose_colour(app: App) -> None:
-    colour = app.get_by_role("combobox", name="Colour")
+def type_text(hand: ByLocator) -> None:
+    hand.type(hand.find("text", note(hand.app)), f" {UNICODE}")
+
+
+def press_key(hand: ByLocator) -> None:
+    expect(note(hand.app)).to_be_visible()
+    hand.press("F2")
+
+
+def hotkey(hand: ByLocator) -> None:
+    expect(note(hand.app)).to_be_visible()
+    hand.press("Control+K")
+
+
+def scroll(hand: ByLocator) -> None:
+    hand.scroll(hand.find("rows", hand.app.get_by_label("Rows")), 3)
+
+
+def drag(hand: ByLocator) -> None:
+    hand.drag(hand.button("Token"), hand.button("Tray"))
+
+
+def child_window(hand: ByLocator) -> None:
+    hand.click(hand.button("Child"))
+    child = hand.app.get_by_role("window", name="Child window")
+    hand.click(child.get_by_role("button", name="Greet"))
+
+
+DOCUMENT = f"{UNICODE}\nsecond line"
+
+
+def write_document(hand: ByLocator) -> None:
+    hand.find("editor", hand.app.get_by_role("textbox", name="Editor")).fill(DOCUMENT)
+
+
+def editor_save(hand: ByLocator) -> None:
+    write_document(hand)
+    hand.click(hand.button("Save"))
+    expect.poll(lambda: written(hand.app, "document.txt")).to_equal(DOCUMENT)
+
+
+def set_value(hand: ByLocator) -> None:
+    note(hand.app).fill(UNICODE)
+    expect(note(hand.app)).to_have_value(UNICODE)
+
+
+def check(hand: ByLocator) -> None:
+    agree = hand.app.get_by_role("checkbox", name="Agree")
+    agree.check()
+    expect(agree).to_be_checked()
+
+
+def select_option(hand: ByLocator) -> None:
+    colour = hand.app.get_by_role("combobox", name="Colour")
     expect(colour).to_have_value("Red")
     colour.select_option("Blue")
     expect(colour).to_have_value("Blue")
 
 
-def answer_dialog(app: App) -> None:
-    button(app, "Ask").click()
-    app.get_by_role("dialog", name="Question").get_by_role("button", name="Confirm").click()
+def menu(hand: ByLocator) -> None:
+    hand.app.get_by_role("menuitem", name="Tools").click()
+    hand.app.get_by_role("menuitem", name="Reset").click()
 
 
-SCENARIOS = [
-    Scenario("left_click", lambda app: button(app, "Count").click(), ("count", "1")),
-    Scenario("left_click", click_by_pixel, ("count", "1"), "px"),
-    Scenario("double_click", lambda app: button(app, "Pad").dblclick(), ("pad", "double")),
-    Scenario("right_click", lambda app: button(app, "Pad").right_click(), ("pad", "right")),
-    Scenario("type_text", lambda app: note(app).type(" No. 2!"), ("text", "draft No. 2!")),
-    Scenario("set_value", lambda app: note(app).fill(UNICODE), ("text", UNICODE)),
-    Scenario("press_key", lambda app: note(app).press("Enter"), ("submit", "draft")),
-    Scenario("hotkey", press_hotkey, ("hotkey", "Control+K")),
-    Scenario("check", lambda app: app.get_by_role("checkbox").check(), ("agree", "true")),
-    Scenario("select_option", choose_colour, ("colour", "Blue")),
-    Scenario("scroll", lambda app: app.get_by_label("Rows").scroll(dy=3), ("scroll", "down")),
-    Scenario(
-        "drag", lambda app: button(app, "Token").drag_to(button(app, "Tray")), ("drop", "Token")
-    ),
-    Scenario("dialog", answer_dialog, ("dialog", "confirmed")),
-]
+def modal_dialog(hand: ByLocator) -> None:
+    hand.button("Ask").click()
+    dialog = hand.app.get_by_role("dialog", name="Question")
+    dialog.get_by_role("button", name="Confirm").click()
+    expect(dialog).to_be_hidden()
 
 
-def every_scenario(app: str) -> pytest.MarkDecorator:
-    cells = []
-    for scenario in SCENARIOS:
-        cell_id = f"{app}-{scenario.action}-{scenario.targeting}"
-        mark = pytest.mark.cell(
-            app=app,
-            cell_id=cell_id,
-            action=scenario.action,
-            targeting=scenario.targeting,
-            driver_route="linux_x_test",
-            oracles=["fixture_state", "ax_state"],
-        )
-        cells.append(pytest.param(scenario, marks=mark, id=cell_id))
-    return pytest.mark.parametrize("scenario", cells)
+def open_more(app: App) -> None:
+    tab = app.get_by_role("tab", name="More", exact=True)
+    expect(tab).not_to_be_selected()
+    tab.click()
+    expect(tab).to_be_selected()
+    expect(button(app, "Count")).to_be_hidden()
 
 
-def journal(app: App) -> list[tuple[str, ...]]:
-    text = (app.home / ".local/state/journal.tsv").read_text(encoding="utf-8")
-    return [tuple(line.split("\t")) for line in text.splitlines()]
+def tab_and_slider(hand: ByLocator) -> None:
+    open_more(hand.app)
+    volume = hand.app.get_by_role("slider", name="Volume")
+    volume.fill("7")
+    expect(volume).to_have_value("7")
 
 
-def play(app: App, scenario: Scenario) -> None:
-    scenario.act(app)
-    expect.poll(lambda: journal(app)[-1]).to_equal(scenario.entry)
-    expect(app.get_by_text(": ".join(scenario.entry), exact=True)).to_be_visible()
+def list_and_table(hand: ByLocator) -> None:
+    app = hand.app
+    open_more(app)
+    app.get_by_role("listbox", name="Fruit").select_option("Pear")
+    expect(app.get_by_role("option", name="Pear")).to_be_selected()
+    expect(app.get_by_text("fruit: Pear")).to_be_visible()
+    expect(app.get_by_role("table", name="Planets")).to_match_aria_snapshot("""
+        - columnheader "Planet"
+        - row "Mars 2":
+          - cell "Mars"
+          - cell "2"
+        - row /^Neptune/
+    """)
+    app.get_by_role("row", name="Neptune").get_by_role("cell", name="16").click()
+
+
+def file_dialog(hand: ByLocator) -> None:
+    (path := hand.app.home / "notes é.txt").touch()
+    open_more(hand.app)
+    hand.button("Browse").click()
+    hand.app.get_by_role("dialog").choose_file(path)

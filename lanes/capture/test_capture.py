@@ -3,8 +3,8 @@
 import io
 
 import pytest
+from fixtures import button, centre_of, journal
 from PIL import Image
-from scenarios import button, centre_of, journal
 
 from desklane import expect
 

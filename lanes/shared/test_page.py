@@ -1,6 +1,6 @@
-from scenarios import every_scenario, play
+from matrix import every_cell, play
 
 
-@every_scenario("chromium")
-def test_page(app, scenario):
-    play(app, scenario)
+@every_cell("chromium", "webkitgtk")
+def test_page(app, cell):
+    play(app, cell)

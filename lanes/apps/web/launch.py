@@ -1,4 +1,7 @@
-"""Shows index.html in Chromium, and appends what the page posts to its journal."""
+"""Serves the page, shows it, and appends what it posts to files in $XDG_STATE_HOME.
+
+The arguments are `chromium` and more flags for it, or a program that takes the page's URL.
+"""
 
 import os
 import shutil
@@ -8,14 +11,13 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-PAGE = Path(__file__).with_name("index.html")
-JOURNAL = Path(os.environ["XDG_STATE_HOME"], "journal.tsv")
+STATE = Path(os.environ["XDG_STATE_HOME"])
 # Chrome first: where a machine has both, its Chromium is often a snap, which can't see our desktop.
 BROWSERS = ("google-chrome", "chromium")
 FLAGS = (
     "--force-renderer-accessibility",
     "--force-color-profile=srgb",
-    "--window-size=560,400",
+    "--window-size=560,480",
     "--window-position=200,120",
     "--no-first-run",
     "--no-default-browser-check",
@@ -37,11 +39,12 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/html")
         self.end_headers()
-        self.wfile.write(PAGE.read_bytes())
+        page = "child.html" if self.path == "/child.html" else "index.html"
+        self.wfile.write(Path(__file__).with_name(page).read_bytes())
 
     def do_POST(self) -> None:
-        with JOURNAL.open("ab") as journal:
-            journal.write(self.rfile.read(int(self.headers["Content-Length"])))
+        with (STATE / Path(self.path).name).open("ab") as file:
+            file.write(self.rfile.read(int(self.headers["Content-Length"])))
         self.send_response(204)
         self.end_headers()
 
@@ -49,18 +52,23 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def main() -> int | str:
+def chromium_command(url: str, flags: list[str]) -> list[str]:
     browser = next(filter(None, map(shutil.which, BROWSERS)), None)
     if browser is None:
-        return "no browser: sudo apt-get install chromium, or install google-chrome"
-    JOURNAL.touch()
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+        sys.exit("no browser: sudo apt-get install chromium, or install google-chrome")
     # Chromium won't start its sandbox as root.
     sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
+    return [browser, *FLAGS, *sandbox, *flags, f"--app={url}"]
+
+
+def main(viewer: str, *flags: str) -> int:
+    (STATE / "journal.tsv").touch()
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}/"
-    return subprocess.call([browser, *FLAGS, *sandbox, f"--app={url}"])
+    command = chromium_command(url, list(flags)) if viewer == "chromium" else [viewer, url]
+    return subprocess.call(command)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(*sys.argv[1:]))

@@ -11,6 +11,7 @@ from desklane.text import suggest
 
 NAME_PATTERN = r"\A[^\W_](?:[\w.-]{0,62}\w)?\Z"
 NAME_RULE = "letters, digits, '-', '_' and '.', starting with a letter or digit"
+SIZE_RULE = 'a width and a height from 200 to 7999, such as "1280x800"'
 
 Text = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
 Word = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z")]
@@ -30,7 +31,7 @@ class DesktopConfig(Struct, kw_only=True, frozen=True):
         str,
         Meta(
             pattern=r"\A\s*(?:[2-9]\d\d|[1-7]\d\d\d)\s*[xX\xd7]\s*(?:[2-9]\d\d|[1-7]\d\d\d)\s*\Z",
-            description='a width and a height from 200 to 7999, such as "1280x800"',
+            description=SIZE_RULE,
         ),
     ] = "1280x800"
 
@@ -51,6 +52,10 @@ class AppConfig(Struct, kw_only=True, frozen=True):
     ] = {}
     cwd: Annotated[Word, Meta(description='a folder, such as "app"')] = "."
     timeout: Seconds = 30
+
+    @property
+    def shows_pages(self) -> bool:
+        return self.toolkit in ("chromium", "electron")
 
 
 class LaneConfig(Struct, kw_only=True, frozen=True):

@@ -3,9 +3,15 @@
 from pathlib import Path
 
 from desklane.desktop.protocol import Desktop
-from desklane.desktop.x11.session import DISPLAY_SERVER, PLATFORM, X11Desktop, missing_programs
+from desklane.desktop.x11.session import (
+    DISPLAY_SERVER,
+    PLATFORM,
+    ROUTES,
+    X11Desktop,
+    missing_programs,
+)
 
-__all__ = ["DISPLAY_SERVER", "PLATFORM", "Desktop", "missing_programs", "start_desktop"]
+__all__ = ["DISPLAY_SERVER", "PLATFORM", "ROUTES", "Desktop", "missing_programs", "start_desktop"]
 
 
 def start_desktop(size: tuple[int, int], log: Path) -> Desktop:

@@ -32,6 +32,10 @@ def parse_chord(chord: str) -> tuple[list[str], str]:
     return modifiers, key.lower() if modifiers and key.isascii() else key_for(key)
 
 
+def keys_for(text: str) -> list[str]:
+    return [key_for(character) for character in text]
+
+
 def key_for(character: str) -> str:
     if character in "\n\t":
         return "Enter" if character == "\n" else "Tab"

@@ -4,17 +4,20 @@ A desktop that is gone or frozen raises NotReadyError, and an app that doesn't a
 NotRespondingError.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
 from PIL import Image
 
-from desklane.errors import AppError
+from desklane.errors import ActionError, AppError
+from desklane.records.sentinel import SentinelEvent
 from desklane.records.tree import Node, Point, Rect
 
 Button = Literal["left", "middle", "right"]
+# An action that is ready to go. Making it sends nothing.
+Send = Callable[[], None]
 DEADLINE = 10.0
 
 
@@ -22,13 +25,47 @@ class NotRespondingError(AppError):
     pass
 
 
+class NoRouteError(ActionError):
+    """A route can't carry this action. Nothing was sent."""
+
+
+class RouteNames(NamedTuple):
+    """What the records call each way into an app."""
+
+    input: str
+    action: str
+    value: str
+    posted_keys: str
+
+
 class Window(NamedTuple):
-    """A top-level window on the screen. A popup is a menu, tooltip or the like."""
+    """A top-level window. A popup is a menu, tooltip or the like; `outer` is with its frame."""
 
     id: int
     pid: int | None
     bounds: Rect
     is_popup: bool
+    outer_id: int
+    outer: Rect
+    title: str = ""
+    is_dialog: bool = False
+    is_modal: bool = False
+    is_minimized: bool = False
+    is_tooltip: bool = False
+
+
+def window_of(top: Node, windows: Sequence[Window], *, by_place: bool = True) -> Window | None:
+    """A tree doesn't name its windows: take the one that best fits a top widget."""
+
+    def fit(window: Window) -> float:
+        outer, place = window.bounds, top.bounds or window.bounds
+        if not by_place:
+            place = Rect(outer.x, outer.y, place.width, place.height)
+        has_its_title = bool(top.name) and window.title == top.name
+        return has_its_title + place.intersect(outer).area / place.union(outer).area
+
+    # From the top down, so that the upper of two equal windows wins.
+    return max(reversed(windows), key=fit, default=None)
 
 
 class Frame(NamedTuple):
@@ -53,36 +90,72 @@ class Input(Protocol):
     def press(self, modifiers: list[str], key: str, window: Window) -> None:
         """Press one key, given as a character or by its name in `keys`, at the active window."""
 
+    def post_key(self, modifiers: list[str], key: str, window: Window) -> None:
+        """Hand a key to one window, active or not. Some toolkits drop it."""
+
 
 class Windows(Protocol):
-    def showing(self) -> list[Window]:
-        """From the bottom of the stack to the top."""
+    def stack(self) -> list[Window]:
+        """From the bottom to the top, with those that are minimized."""
 
     def oldest_first(self) -> list[int]: ...
 
     def active(self) -> int | None: ...
 
     def activate(self, window: Window) -> None:
-        """Ask to raise and focus a window."""
+        """Ask to restore, raise and focus a window."""
+
+    def minimize(self, window: Window) -> None: ...
 
     def catch_up(self, window: Window) -> None:
         """Return once the window's app has read all the input sent so far."""
 
 
 class Accessibility(Protocol):
-    def tree(self, pids: Collection[int]) -> Node | None:
-        """What these processes show; None if none of them has registered."""
+    def tree(self, pids: Collection[int], windows: Sequence[Window] = ()) -> Node | None:
+        """What these processes show in their windows; None if none of them has registered."""
 
-    def bounds(self, node: Node) -> Rect | None:
-        """Where the widget is now."""
+    def has_moved(self, node: Node) -> bool:
+        """Since its tree was read."""
 
-    def focus(self, node: Node) -> None: ...
+    def focus(self, node: Node) -> bool:
+        """False where the toolkit takes no such request."""
 
     def caret_is_at_end(self, node: Node) -> bool:
         """With nothing selected. True as well for a widget that has no caret."""
 
     def move_caret_to_end(self, node: Node) -> None:
         """Only asks: the app may do it later, even after keys that are sent later."""
+
+
+class Controls(Protocol):
+    """Ways into a widget that need no pointer and no focus. Each may raise NoRouteError."""
+
+    def press(self, node: Node) -> Send: ...
+
+    def set_text(self, node: Node, text: str) -> Send: ...
+
+    def append_text(self, node: Node, text: str) -> Send: ...
+
+    def value_range(self, node: Node) -> tuple[float, float, float]:
+        """The lowest, the highest, and a step; 0 where the toolkit has none that counts."""
+
+    def set_value(self, node: Node, value: float) -> Send: ...
+
+    def require_posted_keys(self, node: Node, *, with_modifiers: bool) -> None:
+        """Raise unless the widget's toolkit reads what `Input.post_key` sends."""
+
+
+class Sentinel(Protocol):
+    """A window of another process that covers the screen, holds the focus and keeps a journal."""
+
+    def cover(self) -> None:
+        """Returns once it stands in front. The journal starts anew from then."""
+
+    def read(self) -> list[SentinelEvent]:
+        """The journal up to now. If the sentinel doesn't answer, it has no closing entry."""
+
+    def close(self) -> None: ...
 
 
 class Probe(Protocol):
@@ -108,8 +181,16 @@ class Desktop(Protocol):
     @property
     def accessibility(self) -> Accessibility: ...
 
+    @property
+    def controls(self) -> Controls: ...
+
     def grab(self) -> Frame:
         """Unlike the rest, this may be called from any thread."""
+
+    def picture(self, windows: Sequence[Window], area: Rect) -> Image.Image | None:
+        """These windows alone, covered or not. None if one has changed since it was listed."""
+
+    def start_sentinel(self, journal: Path, log: Path) -> Sentinel: ...
 
     def environment(self, home: Path) -> dict[str, str]:
         """The variables of a program on this desktop. Makes its folders under home."""

@@ -1,16 +1,15 @@
 """The `app` that a cell is given."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 from desklane.desktop.keys import parse_chord
 from desklane.desktop.protocol import Button
-from desklane.driver import gestures
-from desklane.driver.locator import Finder
-from desklane.driver.query import Query
+from desklane.driver.actions import Plan, change_window, click_tool, perform
+from desklane.driver.locator import Finder, require_notches
+from desklane.driver.query import Query, require_str
 from desklane.driver.stage import Stage
+from desklane.driver.targeting import aim_at, await_keyboard
 from desklane.errors import ActionError
 from desklane.records.tree import Point
 
@@ -30,37 +29,32 @@ class Mouse:
         self._click(x, y, "left", 2)
 
     def move(self, x: float, y: float) -> None:
-        with self._action("move_cursor", x, y) as point:
-            gestures.move(self._stage, point)
+        self._perform("move_cursor", x, y, lambda route, target: route.move(target))
 
-    def wheel(self, dx: int, dy: int) -> None:
-        """Turn the wheel where the pointer is: dx notches to the right and dy down."""
-        pointer, origin = self._stage.desktop.grab().pointer, self._origin()
-        x, y = pointer.x - origin.x, pointer.y - origin.y
-        with self._action("scroll", x, y, dx=dx, dy=dy) as point:
-            gestures.wheel(self._stage, point, dx, dy)
+    def wheel(self, dx: int, dy: int, *, at: tuple[float, float] | None = None) -> None:
+        """Turn the wheel dx notches to the right and dy down; by default, at the last aim."""
+        require_notches(dx, dy)
+        if at is None:
+            if not (last := self._stage.last_aim):
+                raise ActionError("the pointer is nowhere yet; give wheel() its place, at=(x, y)")
+            origin = self._origin()
+            at = last.x - origin.x, last.y - origin.y
+        x, y = at
+        self._perform("scroll", x, y, lambda way, target: way.wheel(target, dx, dy), dx=dx, dy=dy)
 
     def drag(self, x: float, y: float, to_x: float, to_y: float) -> None:
-        with self._action("drag", x, y, to_x=to_x, to_y=to_y) as point:
-            gestures.drag(self._stage, point, self._on_screen(to_x, to_y))
+        end = self._on_screen(to_x, to_y)
+        self._perform("drag", x, y, lambda way, start: way.drag(start, end), to_x=to_x, to_y=to_y)
 
     def _click(self, x: float, y: float, button: Button, count: int) -> None:
         if button not in get_args(Button):
             raise ActionError(f"button must be left, middle or right, not {button!r}")
-        with self._action(gestures.click_tool(button, count), x, y, button=button) as point:
-            gestures.click(self._stage, point, button, count)
+        tool = click_tool(button, count)
+        self._perform(tool, x, y, lambda way, at: way.click(at, button, count), button=button)
 
-    @contextmanager
-    def _action(self, tool: str, x: float, y: float, **arguments: Any) -> Iterator[Point]:
-        stage = self._stage
-        with stage.turn(tool, x=float(x), y=float(y), **arguments) as turn:
-            point = self._on_screen(x, y)
-            if stage.scope != "desktop":
-                gestures.await_focus(stage)
-                if not any(window.bounds.contains(point) for window in stage.app.windows()):
-                    raise ActionError(f"({x}, {y}) is outside the app's windows")
-            stage.begin(turn, stage.app.tree(), point)
-            yield point
+    def _perform(self, tool: str, x: float, y: float, plan: Plan, **arguments: Any) -> None:
+        stage, arguments = self._stage, {"x": float(x), "y": float(y), **arguments}
+        perform(stage, tool, arguments, lambda: aim_at(stage, self._on_screen(x, y)), plan)
 
     def _origin(self) -> Point:
         area = self._stage.area_of(self._stage.scope)
@@ -75,7 +69,7 @@ class Mouse:
 
 
 class App(Finder):
-    """A freshly started app, with a home of its own, in front on a private desktop."""
+    """A freshly started app, with a home of its own, on a private desktop."""
 
     def __init__(self, stage: Stage) -> None:
         super().__init__(stage, Query())
@@ -96,17 +90,48 @@ class App(Finder):
 
     def press(self, key: str) -> None:
         """Press a key or a chord, such as "Enter" or "Control+S", wherever the focus is."""
-        modifiers, _ = parse_chord(key)
-        stage = self._stage
-        with stage.turn("hotkey" if modifiers else "press_key", key=key) as turn:
-            window = gestures.await_focus(stage)
-            stage.begin(turn, stage.app.tree())
-            gestures.press(stage, window, key)
+        modifiers, last = parse_chord(require_str(key))
+        tool = "hotkey" if modifiers else "press_key"
+        self._perform(tool, lambda route, target: route.press(target, modifiers, last), key=key)
+
+    def type(self, text: str) -> None:
+        """Type wherever the focus is."""
+        text = require_str(text).replace("\r\n", "\n")
+        self._perform("type_text", lambda route, target: route.type(target, text), text=text)
+
+    def bring_to_front(self) -> None:
+        """Restore the app's windows, and raise and focus the uppermost."""
+        app = self._stage.app
+
+        def change() -> bool:
+            if minimized := app.minimized_windows():
+                app.bring_forward(minimized[0])
+                return False
+            managed = [window for window in app.windows() if not window.is_popup]
+            return bool(managed) and app.bring_forward(managed[-1])
+
+        change_window(self._stage, "bring_to_front", change, "wouldn't come to the front")
+
+    def minimize(self) -> None:
+        """Minimize all of the app's windows."""
+        app = self._stage.app
+
+        def change() -> bool:
+            managed = [window for window in app.windows() if not window.is_popup]
+            for window in managed:
+                app.desktop.windows.minimize(window)
+            return not managed and bool(app.minimized_windows())
+
+        change_window(self._stage, "minimize", change, "wouldn't be minimized")
 
     def screenshot(
         self, *, path: str | Path | None = None, scope: Literal["window", "desktop"] | None = None
     ) -> bytes:
-        """A PNG of the main window or the whole desktop; by default, of the cell's scope."""
+        """A PNG of the main window, covered or not, or of the desktop; by default, the cell's."""
         if scope not in (None, "window", "desktop"):
             raise ActionError(f"scope must be window or desktop, not {scope!r}")
-        return self._screenshot(self._stage.area_of(scope or self._stage.scope), path)
+        is_desktop = (scope or self._stage.scope) == "desktop"
+        return self._screenshot(None if is_desktop else self._stage.area_of("window"), path)
+
+    def _perform(self, tool: str, plan: Plan, **arguments: Any) -> None:
+        perform(self._stage, tool, arguments, lambda: await_keyboard(self._stage), plan)

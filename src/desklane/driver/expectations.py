@@ -1,10 +1,11 @@
 """`expect`: checks that wait, and that say what was found instead."""
 
 import operator
+import textwrap
 from collections.abc import Callable
 from typing import Any
 
-from desklane.driver import query
+from desklane.driver import query, snapshot
 from desklane.driver.ledger import Ledger
 from desklane.driver.locator import Locator
 from desklane.driver.query import Wanted
@@ -64,6 +65,20 @@ class LocatorExpectation:
     def not_to_be_focused(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         self._state("focused", _is_focused, timeout, wanted=False)
 
+    def to_be_selected(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._state("selected", _is_selected, timeout, wanted=True)
+
+    def not_to_be_selected(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._state("selected", _is_selected, timeout, wanted=False)
+
+    def to_match_aria_snapshot(self, outline: str, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        self._snapshot(outline, timeout, wanted=True)
+
+    def not_to_match_aria_snapshot(
+        self, outline: str, *, timeout: float = EXPECT_TIMEOUT_MS
+    ) -> None:
+        self._snapshot(outline, timeout, wanted=False)
+
     def to_be_visible(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         self._state("visible", lambda _: True, timeout, wanted=True)
 
@@ -99,6 +114,15 @@ class LocatorExpectation:
             return holds, repr(found)
 
         self._one(f"value {value!r}", judge, timeout, wanted)
+
+    def _snapshot(self, outline: str, timeout: float, *, wanted: bool) -> None:
+        template = snapshot.parse(query.require_str(outline))
+
+        def judge(node: Node) -> tuple[bool, str]:
+            return snapshot.fits(template, node), f"\n{snapshot.render(node)}"
+
+        claim = f"\n{textwrap.dedent(outline).strip()}".replace("\n", "\n  ")
+        self._one(f"a tree with:{claim}", judge, timeout, wanted)
 
     def _state(
         self, name: str, has: Callable[[Node], bool], timeout: float, *, wanted: bool
@@ -137,6 +161,10 @@ def _is_enabled(node: Node) -> bool:
 
 def _is_focused(node: Node) -> bool:
     return "focused" in node.states
+
+
+def _is_selected(node: Node) -> bool:
+    return "selected" in node.states
 
 
 class PollExpectation:

@@ -1,11 +1,14 @@
 """A running app: its processes, its fresh home, its windows and its tree."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from desklane.config.model import Project
 from desklane.desktop.protocol import Desktop, NotRespondingError, Window
+from desklane.driver.page.pages import DEBUGGING_FLAG, Pages
 from desklane.driver.waiting import attempts
-from desklane.errors import AppError
+from desklane.errors import ActionError, AppError
 from desklane.records.tree import Node, Point
 from desklane.system.folders import new_temporary_folder
 from desklane.system.processes import Kept, describe_status
@@ -18,19 +21,27 @@ _FIXES = {
 }
 # An app may be blank by design, so this wait ends without an error.
 _BLANK_PATIENCE_MS = 3000
+_NO_PAGE = f"page targeting needs Chromium or Electron, with {DEBUGGING_FLAG}=0 in its command"
 _NO_TREE = (
     "turn the app's accessibility on; Chromium and Electron need --force-renderer-accessibility"
 )
 
 
 class RunningApp:
-    def __init__(self, project: Project, name: str, desktop: Desktop, log: Path) -> None:
+    """With `by_page`, its tree is that of its web pages, read over their debugging port."""
+
+    def __init__(
+        self, project: Project, name: str, desktop: Desktop, log: Path, *, by_page: bool = False
+    ) -> None:
         self.name, self.desktop = name, desktop
         self._config = project.apps[name]
         self._frozen: AppError | None = None
         self._exit_patience = 2.0
         require_none_missing(missing_for_app(project, name, built=True))
         program, *arguments = self._config.command
+        has_port = any(argument.startswith(f"{DEBUGGING_FLAG}=") for argument in arguments)
+        if by_page and not has_port and self._config.shows_pages:
+            arguments.append(f"{DEBUGGING_FLAG}=0")
         # In the middle, the pointer would hover over whatever opens there.
         desktop.input.move(Point(desktop.size[0] - 1, desktop.size[1] - 1))
         self.home = new_temporary_folder()
@@ -42,6 +53,7 @@ class RunningApp:
             remove=[self.home],
         )
         self.pid = self._process.pid
+        self._pages = Pages(self._process, log) if by_page else None
 
     def wait_until_ready(self) -> None:
         """Ready is a window in front, and a tree that shows it."""
@@ -52,9 +64,9 @@ class RunningApp:
                 raise self._error(f"{self._process.ending()} before it showed a {lacking}")
             if not (window := self.main_window()):
                 continue
-            lacking, fix = "tree", _NO_TREE
+            lacking, fix = ("page", _NO_PAGE) if self._pages else ("tree", _NO_TREE)
             try:
-                tree = self.desktop.accessibility.tree(self._process.pids())
+                tree = self._read_tree()
                 if tree and tree.children and self.bring_forward(window):
                     self.desktop.windows.catch_up(window)
                     self.pid = window.pid or self.pid
@@ -70,7 +82,8 @@ class RunningApp:
     def _await_first_paint(self, window: Window) -> None:
         """A browser opens a blank window first, which is no start for a clip."""
         for _ in attempts(_BLANK_PATIENCE_MS):
-            if self.desktop.grab().image(window.bounds).getcolors(maxcolors=1) is None:
+            picture = self.desktop.picture([window], window.bounds)
+            if not picture or picture.getcolors(maxcolors=1) is None:
                 return
 
     def _status(self) -> int | None:
@@ -87,9 +100,15 @@ class RunningApp:
 
     def windows(self) -> list[Window]:
         """From the bottom of the stack to the top."""
-        showing = self.desktop.windows.showing()
-        pids = self._process.pids() if showing else set()
-        return [window for window in showing if window.pid in pids]
+        return [window for window in self._all_windows() if not window.is_minimized]
+
+    def minimized_windows(self) -> list[Window]:
+        return [window for window in self._all_windows() if window.is_minimized]
+
+    def _all_windows(self) -> list[Window]:
+        stack = self.desktop.windows.stack()
+        pids = self._process.pids() if stack else set()
+        return [window for window in stack if window.pid in pids]
 
     def main_window(self) -> Window | None:
         by_id = {window.id: window for window in self.windows()}
@@ -97,18 +116,14 @@ class RunningApp:
 
     def bring_forward(self, window: Window) -> bool:
         """Whether the app has the focus now. A modal dialog takes it in its parent's place."""
-        own = {candidate.id for candidate in self.windows()}
-        if self.desktop.windows.active() != window.id:
-            self.desktop.windows.activate(window)
-        return self.desktop.windows.active() in own
+        if self.desktop.windows.active() == window.id:
+            return True
+        self.desktop.windows.activate(window)
+        return self.desktop.windows.active() in {own.id for own in self.windows()}
 
     def tree(self) -> Node:
-        if self._frozen:
-            raise self._frozen
-        try:
-            tree = self.desktop.accessibility.tree(self._process.pids())
-        except NotRespondingError as silence:
-            raise self._note_frozen(silence) from None
+        with self.responding():
+            tree = self._read_tree()
         if not tree:
             # An app leaves the bus a moment before its status is known.
             self._process.is_empty(self._exit_patience)
@@ -116,23 +131,43 @@ class RunningApp:
             self.require_no_crash()
         return tree or self.empty_tree("the app shows no tree")
 
+    def _read_tree(self) -> Node | None:
+        if self._pages:
+            return self._pages.tree(self.name, self.windows())
+        return self.desktop.accessibility.tree(self._process.pids(), self._all_windows())
+
+    def has_moved(self, node: Node) -> bool:
+        with self.responding():
+            return (self._pages or self.desktop.accessibility).has_moved(node)
+
+    def require_pages(self) -> Pages:
+        if not self._pages:
+            raise ActionError(
+                "a CSS selector needs a page", fix='add targeting="page" to the cell\'s mark'
+            )
+        return self._pages
+
     def empty_tree(self, why: str) -> Node:
         return Node(role="application", name=self.name, note=why, children=[])
 
     def catch_up(self) -> None:
         """Return once the app has read all the input sent so far."""
+        with self.responding():
+            if managed := [window for window in self.windows() if not window.is_popup]:
+                self.desktop.windows.catch_up(managed[-1])
+
+    @contextmanager
+    def responding(self) -> Iterator[None]:
+        """Around calls to the app, so that its silence is told with its name and its stderr."""
         if self._frozen:
             raise self._frozen
         try:
-            if managed := [window for window in self.windows() if not window.is_popup]:
-                self.desktop.windows.catch_up(managed[-1])
+            yield
         except NotRespondingError as silence:
-            raise self._note_frozen(silence) from None
-
-    def _note_frozen(self, silence: NotRespondingError) -> AppError:
-        # Remembered, so that gathering evidence doesn't sit out the deadline again and again.
-        self._frozen = self._error(f"is not responding: {silence.cause}")
-        return self._frozen
+            self.require_no_crash()
+            # Remembered, so that gathering evidence doesn't sit out the deadline again and again.
+            self._frozen = self._error(f"is not responding: {silence.cause}")
+            raise self._frozen from None
 
     def _error(self, what: str, fix: str = "") -> AppError:
         output = self._process.last_output()
@@ -142,4 +177,8 @@ class RunningApp:
         )
 
     def stop(self) -> None:
-        self._process.stop()
+        try:
+            if self._pages:
+                self._pages.close()
+        finally:
+            self._process.stop()

@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from desklane.errors import ActionError
 from desklane.records.cells import Oracle
 
 HOW_TO_EARN: dict[Oracle, str] = {
@@ -11,7 +12,19 @@ HOW_TO_EARN: dict[Oracle, str] = {
     ),
     "ax_state": "after the action, expect() something of a locator, or assert on its text()",
     "pixels": "after the action, take a screenshot() and assert on it",
+    "protocol": 'with targeting="page", expect() something of a locator after the action',
 }
+
+
+class RefusalError(ActionError):
+    """A background action that has no clean route. Nothing was sent."""
+
+    def __init__(self, code: str, tool: str, why: str) -> None:
+        super().__init__(
+            f"{tool} was refused with {code}: {why}",
+            fix=f'run the cell in the foreground, or expect this with refuses=["{code}"]',
+        )
+        self.code = code
 
 
 class Ledger:
@@ -21,12 +34,15 @@ class Ledger:
     def __init__(self) -> None:
         self.has_acted = False
         self.passed: set[Oracle] = set()
+        self.routes: set[str] = set()
+        self.refusals: list[RefusalError] = []
         self._read: set[Oracle] = set()
 
-    def note_action(self) -> None:
+    def note_action(self, route: str | None) -> None:
         if not self.has_acted:
             self.passed.clear()  # What held before any action proves nothing about one.
         self.has_acted = True
+        self.routes.update(filter(None, [route]))
         self._read.clear()
 
     def note_read(self, source: Oracle) -> None:

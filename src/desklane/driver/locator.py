@@ -1,25 +1,24 @@
 """Locators: a way to find a widget, looked up afresh for every action."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+import os
 from pathlib import Path
 from typing import Any
 
 from desklane.desktop.keys import parse_chord
-from desklane.desktop.protocol import Button
-from desklane.driver import gestures, query
+from desklane.desktop.protocol import Button, Send
+from desklane.driver import query, snapshot
+from desklane.driver.actions import Plan, click_tool, perform
 from desklane.driver.query import Query, Step, Wanted
-from desklane.driver.stage import STILL_AFTER_ACTION, Stage
-from desklane.driver.targeting import Target, await_one, await_target
+from desklane.driver.routes.route import Route
+from desklane.driver.stage import Stage
+from desklane.driver.targeting import Target, await_one, await_target, find_again
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
 from desklane.evidence.turn import png_bytes
-from desklane.records.tree import Node, Rect
+from desklane.records.tree import Rect
 
 __tracebackhide__ = True
-
-# These act on each click, whether or not the toolkit sees a double click in two of them.
-_CLICKED_SINGLY = ("button", "checkbox", "radio", "switch", "menuitem", "tab")
 
 
 class Finder:
@@ -42,10 +41,14 @@ class Finder:
         """The innermost widget that shows this text."""
         return self._then(query.by_text(text, exact))
 
+    def locator(self, selector: str) -> "Locator":
+        """By CSS selector, in a cell with page targeting."""
+        return self._then(query.by_selector(selector, self._stage.app.require_pages().matching))
+
     def _then(self, step: Step) -> "Locator":
         return Locator(self._stage, self._query.then(step))
 
-    def _screenshot(self, area: Rect, path: str | Path | None) -> bytes:
+    def _screenshot(self, area: Rect | None, path: str | Path | None) -> bytes:
         png = png_bytes(self._stage.read_pixels(area))
         if path is not None:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -83,6 +86,10 @@ class Locator(Finder):
     def text(self, *, timeout: float = ACTION_TIMEOUT_MS) -> str:
         return query.text_of(await_one(self._stage, self._query, timeout))
 
+    def aria_snapshot(self, *, timeout: float = ACTION_TIMEOUT_MS) -> str:
+        """The widget and what it holds, as `to_match_aria_snapshot` takes them."""
+        return snapshot.render(await_one(self._stage, self._query, timeout))
+
     def bounding_box(self, *, timeout: float = ACTION_TIMEOUT_MS) -> dict[str, int]:
         """x, y, width and height, in the coordinates of `app.mouse` and `app.screenshot()`."""
         box, origin = self._bounds(timeout), self._stage.area_of(self._stage.scope)
@@ -109,32 +116,34 @@ class Locator(Finder):
         self._click("right", 1, timeout)
 
     def fill(self, text: str, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
-        """Replace the widget's text."""
-        with self._action("set_value", timeout, text=text) as target:
-            if "editable" not in target.node.states:
-                raise ActionError(f"{self} can't be filled: {target.node} isn't editable")
-            if "\t" in text or ("\n" in text and "multiline" not in target.node.states):
+        """Replace the widget's text, or set a slider to a number."""
+        text = query.require_str(text).replace("\r\n", "\n")
+
+        def plan(route: Route, target: Target) -> Send:
+            node = target.node
+            if node.role == "slider":
+                return route.slide(target, _number(text))
+            if "editable" not in node.states:
+                raise ActionError(f"{self} can't be filled: {node} isn't editable")
+            if "\t" in text or ("\n" in text and "multiline" not in node.states):
                 raise ActionError(
-                    f"a tab or line break would leave or submit {target.node}; "
+                    f"a tab or line break would leave or submit {node}; "
                     "if that is meant, use type()"
                 )
-            self._focus(target, timeout)
-            gestures.press(self._stage, target.window, "Control+a")
-            gestures.press(self._stage, target.window, "Backspace")
-            gestures.type_text(self._stage, target.window, text)
+            return route.fill(target, text)
+
+        self._perform("set_value", plan, timeout, text=text)
 
     def type(self, text: str, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
         """Type at the caret, or at the end of a widget that didn't have the focus."""
-        with self._action("type_text", timeout, text=text) as target:
-            self._focus(target, timeout)
-            gestures.type_text(self._stage, target.window, text)
+        text = query.require_str(text).replace("\r\n", "\n")
+        self._perform("type_text", lambda route, at: route.type(at, text), timeout, text=text)
 
     def press(self, key: str, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
         """Press a key or a chord, such as "Enter" or "Control+S"."""
-        modifiers, _ = parse_chord(key)
-        with self._action("hotkey" if modifiers else "press_key", timeout, key=key) as target:
-            self._focus(target, timeout)
-            gestures.press(self._stage, target.window, key)
+        modifiers, last = parse_chord(query.require_str(key))
+        tool = "hotkey" if modifiers else "press_key"
+        self._perform(tool, lambda route, at: route.press(at, modifiers, last), timeout, key=key)
 
     def check(self, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
         self._set_checked(True, timeout)
@@ -144,77 +153,69 @@ class Locator(Finder):
 
     def select_option(self, label: str, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
         """Choose the option with exactly this label in a combobox or listbox."""
-        with self._action("select_option", timeout, label=label) as target:
-            if target.node.role == "combobox":
-                gestures.click(self._stage, target.point)
-                self._stage.wait_until_still(STILL_AFTER_ACTION)
-            option = await_target(
-                self._stage, Query((query.option_of(target.node, label),)), timeout
-            )
-            gestures.click(self._stage, option.point)
+        query.require_str(label)
+        self._perform("select_option", lambda way, at: way.select(at, label), timeout, label=label)
 
     def scroll(self, dx: int = 0, dy: int = 0, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
         """Turn the wheel over the widget: dx notches to the right and dy down."""
-        if not (dx or dy):
-            raise ActionError("scroll() needs a distance in wheel notches, such as scroll(dy=3)")
-        with self._action("scroll", timeout, dx=dx, dy=dy) as target:
-            gestures.wheel(self._stage, target.point, dx, dy)
+        require_notches(dx, dy)
+        self._perform("scroll", lambda route, at: route.wheel(at, dx, dy), timeout, dx=dx, dy=dy)
 
     def drag_to(self, target: "Locator", *, timeout: float = ACTION_TIMEOUT_MS) -> None:
-        with self._stage.turn("drag", locator=repr(self), to=repr(target)) as turn:
-            end = await_target(self._stage, target._query, timeout)
-            start = await_target(self._stage, self._query, timeout)
-            self._stage.begin(turn, start.tree)
-            gestures.drag(self._stage, start.point, end.point)
+        """The target may be in another app of the cell."""
+        ends: list[Target] = []
 
-    @contextmanager
-    def _action(self, tool: str, timeout: float, **arguments: Any) -> Iterator[Target]:
-        with self._stage.turn(tool, locator=repr(self), **arguments) as turn:
-            target = await_target(self._stage, self._query, timeout)
-            self._stage.begin(turn, target.tree, target.point)
-            yield target
+        def aim() -> Target:
+            ends.append(await_target(target._stage, target._query, timeout))
+            return await_target(self._stage, self._query, timeout)
+
+        arguments = {"locator": repr(self), "to": repr(target)}
+        perform(self._stage, "drag", arguments, aim, lambda way, at: way.drag(at, ends[0].point))
+
+    def choose_file(self, path: str | Path, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
+        """In this file dialog, enter a path and confirm it. Returns once the dialog has gone."""
+        dialog = await_one(self._stage, self._query, timeout)
+        field = self._then(query.focused_field())
+        if not field.count():
+            self.press("Control+L", timeout=timeout)  # GTK hides the field until asked.
+        field.fill(os.path.abspath(path), timeout=timeout)  # noqa: PTH100
+        field.press("Enter", timeout=timeout)
+        for _ in attempts(timeout):
+            if not find_again(dialog, tree := self._stage.app.tree()):
+                return
+        questions = [query.text_of(top) for top in tree.children if top.role == "alertdialog"]
+        raise ActionError(f"{dialog} didn't take {path}", asks="\n".join(questions))
+
+    def _perform(self, tool: str, plan: Plan, timeout: float, **arguments: Any) -> None:
+        def aim() -> Target:
+            return await_target(self._stage, self._query, timeout)
+
+        perform(self._stage, tool, {"locator": repr(self), **arguments}, aim, plan, timeout)
 
     def _click(self, button: Button, count: int, timeout: float) -> None:
-        with self._action(gestures.click_tool(button, count), timeout) as target:
-            may_merge = count == 1 and target.node.role in _CLICKED_SINGLY
-            gestures.click(self._stage, target.point, button, count, may_merge=may_merge)
+        tool = click_tool(button, count)
+        self._perform(tool, lambda route, at: route.click(at, button, count), timeout)
 
     def _set_checked(self, wanted: bool, timeout: float) -> None:
         verb = "check" if wanted else "uncheck"
-        with self._action(verb, timeout) as target:
+
+        def plan(route: Route, target: Target) -> Send | None:
             if query.is_checked(target.node) == wanted:
-                return
-            gestures.click(self._stage, target.point, may_merge=True)
-            for _ in attempts(timeout):
-                # A menu's entry is gone once it is clicked.
-                if (node := self._again(target)) is None or query.is_checked(node) == wanted:
-                    return
-            raise ActionError(f"a click didn't {verb} {target.node}")
+                return None
+            click = route.click(target, "left", 1)
 
-    def _focus(self, target: Target, timeout: float) -> None:
-        if _has_focus(target.node):
-            return
-        self._stage.desktop.accessibility.focus(target.node)
-        for _ in attempts(timeout):
-            if (node := self._again(target)) and _has_focus(node):
-                if "editable" in node.states:
-                    self._place_caret_at_end(node, timeout)
-                return
-        raise ActionError(f"{target.node} wouldn't take the focus; keys would go elsewhere")
+            def send() -> None:
+                click()
+                for _ in attempts(timeout):
+                    node = find_again(target.node, self._stage.app.tree())
+                    # A menu's entry is gone once it is clicked.
+                    if node is None or query.is_checked(node) == wanted:
+                        return
+                raise ActionError(f"a click didn't {verb} {target.node}")
 
-    def _place_caret_at_end(self, node: Node, timeout: float) -> None:
-        """On focus, GTK selects all and Chromium goes to the start."""
-        accessibility = self._stage.desktop.accessibility
-        if accessibility.caret_is_at_end(node):
-            return
-        # Asked once and awaited: in Chromium, keys overtake a request that is still under way.
-        accessibility.move_caret_to_end(node)
-        if not any(accessibility.caret_is_at_end(node) for _ in attempts(timeout)):
-            raise ActionError(f"the caret wouldn't go to the end of {node}; click() it first")
+            return send
 
-    def _again(self, target: Target) -> Node | None:
-        """The same widget, even if the query no longer describes it."""
-        return next((n for n in self._stage.app.tree().walk() if n.ref == target.node.ref), None)
+        self._perform(verb, plan, timeout)
 
     def _bounds(self, timeout: float) -> Rect:
         node = await_one(self._stage, self._query, timeout)
@@ -223,5 +224,16 @@ class Locator(Finder):
         return node.bounds
 
 
-def _has_focus(node: Node) -> bool:
-    return "active" in node.states or any("focused" in n.states for n in (node, *node.walk()))
+def require_notches(dx: int, dy: int) -> None:
+    if not (isinstance(dx, int) and isinstance(dy, int) and (dx or dy)):
+        raise ActionError("scrolling needs a whole number of wheel notches, such as dy=3")
+
+
+def _number(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise ActionError(f'a slider takes a number, such as fill("7"), not {text!r}')
+    return number

@@ -1,4 +1,4 @@
-"""Finding widgets in a tree. Pure: no waiting and no desktop."""
+"""Finding widgets in a tree. No waiting and no desktop."""
 
 import difflib
 import re
@@ -71,6 +71,12 @@ def require_text(wanted: object) -> None:
         raise TypeError(f"expected a str or a compiled pattern, not {wanted!r}")
 
 
+def require_str(text: object) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"expected a str, not {text!r}")
+    return text
+
+
 def by_role(role: str, name: Wanted | None, exact: bool) -> Step:
     if role not in ROLES:
         # Otherwise a check that nothing of a misspelt role is showing could never fail.
@@ -108,16 +114,36 @@ def by_text(text: Wanted, exact: bool) -> Step:
     return Step(source, lambda parents: _below(parents, keep), label=_label(text))
 
 
+def by_selector(selector: str, matching: Callable[[str], set[str]]) -> Step:
+    """`matching` gives the refs of the elements that a selector finds now."""
+
+    def narrow(parents: list[Node]) -> list[Node]:
+        refs = matching(selector)
+        return _below(parents, lambda node: node.ref in refs)
+
+    return Step(f"locator({require_str(selector)!r})", narrow, label=selector.lstrip("#."))
+
+
+def focused_field() -> Step:
+    def keep(node: Node) -> bool:
+        return node.role == "textbox" and {"focused", "editable"} <= {*node.states}
+
+    return Step("the field with the focus", lambda parents: _below(parents, keep), "textbox")
+
+
 def option_of(holder: Node, label: str) -> Step:
     def is_wanted(node: Node) -> bool:
-        return node.role in ("option", "menuitem") and matches(label, node.name, exact=True)
+        is_choice = node.role in ("option", "menuitem", "cell")
+        return is_choice and matches(label, node.name, exact=True)
 
     def narrow(roots: list[Node]) -> list[Node]:
         inside = _below(_below(roots, lambda node: node.ref == holder.ref), is_wanted)
         if inside or holder.role != "combobox":
             return inside
-        # GTK shows a combobox's options in a window of their own.
-        return _below(_below(roots, lambda node: node.role in ("menu", "listbox")), is_wanted)
+        # GTK 3 and WebKitGTK show a combobox's options in a window of their own.
+        tops = [top for root in roots for top in root.children]
+        others = [top for top in tops if all(node.ref != holder.ref for node in top.walk())]
+        return _below(others, is_wanted)
 
     return Step(f"the option {label!r} of {holder}", narrow, "option", label)
 

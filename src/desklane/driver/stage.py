@@ -1,4 +1,4 @@
-"""Where a cell plays: one app, its recording and its ledger. Every action is a turn here."""
+"""One of a cell's apps, with the recording and the ledger. Every action is a turn here."""
 
 import contextlib
 import functools
@@ -8,13 +8,14 @@ from typing import Any
 
 from PIL import Image
 
-from desklane.desktop.protocol import Window
+from desklane.desktop.protocol import DEADLINE, Window
 from desklane.driver.launch import RunningApp
 from desklane.driver.ledger import Ledger
+from desklane.driver.waiting import attempts
 from desklane.errors import ActionError, AppError, DesklaneError, NotReadyError
 from desklane.evidence.recording import Recording
 from desklane.evidence.turn import Sight, Turn
-from desklane.records.cells import Scope
+from desklane.records.cells import Case, Scope
 from desklane.records.tree import Node, Point, Rect
 
 __tracebackhide__ = True
@@ -25,23 +26,27 @@ STILL_AFTER_ACTION, _STILL_AT_END = 0.3, 1.0
 
 
 class Stage:
-    def __init__(self, app: RunningApp, recording: Recording, scope: Scope) -> None:
-        self.app, self.scope = app, scope
-        self.desktop = app.desktop
-        self.ledger = Ledger()
+    def __init__(self, app: RunningApp, case: Case, recording: Recording, ledger: Ledger) -> None:
+        self.app, self.case, self.ledger = app, case, ledger
+        self.desktop, self.scope = app.desktop, case.scope
+        self.is_background = case.delivery == "background"
         self.screen = Rect(0, 0, *self.desktop.size)
         self.last_click: tuple[Point, float] | None = None
+        self.last_aim: Point | None = None
         self._recording = recording
 
     def read_tree(self) -> Node:
         """The tree, for the cell to judge."""
         self.ledger.note_read("ax_state")
+        if self.case.targeting == "page":
+            self.ledger.note_read("protocol")
         return self.app.tree()
 
-    def read_pixels(self, area: Rect) -> Image.Image:
+    def read_pixels(self, area: Rect | None) -> Image.Image:
+        """What the app's windows show in an area, covered or not. With none, the screen."""
         self.wait_until_still(_STILL_AT_END)
         self.ledger.note_read("pixels")
-        return self.desktop.grab().image(area)
+        return self._picture(area)[0] if area else self.desktop.grab().image()
 
     def area_of(self, scope: Scope) -> Rect:
         """What a scope shows; its corner is where the cell's coordinates start."""
@@ -51,6 +56,8 @@ class Stage:
         if window := self.app.main_window():
             return window
         self.app.require_no_crash()
+        if self.app.minimized_windows():
+            raise ActionError(f'app "{self.app.name}" is minimized', fix="call bring_to_front()")
         raise ActionError(f'app "{self.app.name}" shows no window')
 
     @contextlib.contextmanager
@@ -58,16 +65,19 @@ class Stage:
         """Record an action. Its body calls `begin` just before it sends any input."""
         turn = self._recording.new_turn(tool, {"pid": self.app.pid, **arguments})
         try:
-            yield turn
+            with self.app.responding():
+                yield turn
             self.wait_until_still(STILL_AFTER_ACTION)
         except BaseException as failure:
             self._end(turn, str(failure) or type(failure).__name__)
             raise
         self._end(turn, None)
 
-    def begin(self, turn: Turn, tree: Node, aim: Point | None = None) -> None:
-        turn.begin(self._sight(tree), aim)
-        self.ledger.note_action()
+    def begin(
+        self, turn: Turn, tree: Node, aim: Point | None = None, route: str | None = None
+    ) -> None:
+        turn.begin(self._sight(tree), aim, route)
+        self.ledger.note_action(route)
 
     def _end(self, turn: Turn, error: str | None) -> None:
         sight = self._sight()
@@ -86,14 +96,17 @@ class Stage:
         """Until the app has read its input and painted. An animation gets only so long."""
         self.app.catch_up()
         deadline = time.monotonic() + patience
-        earlier = self.desktop.grab()
+        earlier = self._glance()
         while True:
             time.sleep(PAINT_INTERVAL)
             self.app.catch_up()
-            later = self.desktop.grab()
+            later = self._glance()
             if later == earlier or time.monotonic() > deadline:
                 return
             earlier = later
+
+    def _glance(self) -> object:
+        return self._picture() if self.is_background else self.desktop.grab()
 
     def _sight(self, tree: Node | None = None) -> Sight:
         """What can't be seen is noted, and never replaces the cell's own error."""
@@ -105,14 +118,20 @@ class Stage:
             has_crashed = isinstance(failure, AppError) and self.app.has_crashed
             blind = "app_exited" if has_crashed else "tree_unreadable"
         try:
-            area = self._turn_area()
-            return Sight(tree, self.desktop.grab().image(area), area, blind)
+            if self.scope != "desktop":
+                return Sight(tree, *self._picture(), blind)
+            if self.is_background:
+                return Sight(tree, *self._picture(self.screen), blind)
+            return Sight(tree, self.desktop.grab().image(), self.screen, blind)
         except NotReadyError:
             return Sight(tree, None, self.screen, blind)
 
-    def _turn_area(self) -> Rect:
-        """In window scope, all of the app's windows, so that menus and dialogs show."""
-        windows = [] if self.scope == "desktop" else self.app.windows()
-        visible = [w.bounds.intersect(self.screen) for w in windows]
-        visible = [bounds for bounds in visible if bounds.area]
-        return functools.reduce(Rect.union, visible) if visible else self.screen
+    def _picture(self, area: Rect | None = None) -> tuple[Image.Image, Rect]:
+        """By default, of all of the app's windows, so that menus and dialogs show."""
+        for _ in attempts(DEADLINE * 1000):
+            windows = self.app.windows()
+            places = [p for w in windows if (p := w.bounds.intersect(self.screen)).area]
+            shown = area or (functools.reduce(Rect.union, places) if places else self.screen)
+            if picture := self.desktop.picture(windows, shown):
+                return picture, shown
+        raise NotReadyError("the app's windows never held still for a picture")

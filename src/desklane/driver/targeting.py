@@ -1,27 +1,35 @@
-"""Waiting until a query has one widget that input can reach."""
+"""Finding what an action is aimed at, and waiting until input can reach it."""
 
 import time
 from typing import NamedTuple
 
-from desklane.desktop.protocol import Window
+from desklane.desktop.protocol import Window, window_of
 from desklane.driver.query import Query
 from desklane.driver.stage import PAINT_INTERVAL, Stage
-from desklane.driver.waiting import attempts
+from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
-from desklane.records.tree import Node, Point, Rect
+from desklane.records.tree import CLIPPING_ROLES, PRESSED_ROLES, Node, Point, Rect, floats_free
 
 __tracebackhide__ = True
 
-_CLIPPING_ROLES = ("window", "dialog", "alertdialog", "document", "scrollarea")
-# Their entries are drawn in a popup, which may reach past what holds them in the tree.
-_POPUP_OWNERS = ("menubar", "menu", "combobox")
-
 
 class Target(NamedTuple):
+    """Unless `is_widget`, the aim is a point or a window, and `node` is only what is there.
+
+    `obstacle` says what keeps a background action from it.
+    """
+
     node: Node
     tree: Node
     point: Point
     window: Window
+    is_widget: bool = True
+    obstacle: str = ""
+
+
+def find_again(node: Node, tree: Node) -> Node | None:
+    """The same widget, even if its query no longer describes it."""
+    return next((other for other in tree.walk() if other.ref == node.ref), None)
 
 
 def await_one(stage: Stage, query: Query, timeout_ms: float) -> Node:
@@ -33,12 +41,69 @@ def await_one(stage: Stage, query: Query, timeout_ms: float) -> Node:
 
 
 def await_target(stage: Stage, query: Query, timeout_ms: float) -> Target:
-    """Wait until the widget is showing, enabled, in front and still."""
+    """Wait until the widget is showing, enabled, still and, in the foreground, in front."""
     for _ in attempts(timeout_ms):
         outcome = _try_target(stage, query)
         if isinstance(outcome, Target):
             return outcome
     raise ActionError(f"after {timeout_ms:g} ms, {query} {outcome}")
+
+
+def await_keyboard(stage: Stage) -> Target:
+    """The app's window that gets keys. In the foreground, it is brought forward if need be."""
+    for _ in attempts(ACTION_TIMEOUT_MS):
+        stage.require_main_window()
+        managed = [window for window in stage.app.windows() if not window.is_popup]
+        active = stage.desktop.windows.active()
+        window = next((w for w in managed if w.id == active), None)
+        if stage.is_background and managed:
+            window = next((w for w in managed[::-1] if w.is_modal), stage.require_main_window())
+        if window:
+            tree = stage.app.tree()
+            top = _top_node(tree, window, managed)
+            return Target(top, tree, window.bounds.centre, window, is_widget=False)
+        if managed:
+            stage.app.bring_forward(managed[-1])
+    raise ActionError(f'no window of app "{stage.app.name}" would take the focus')
+
+
+def aim_at(stage: Stage, point: Point) -> Target:
+    """A point on the screen, with the widget that a click there would press."""
+    needs_app = stage.scope != "desktop" or stage.is_background
+    if needs_app and not stage.is_background:
+        await_keyboard(stage)
+    windows = stage.app.windows()
+    window = next((w for w in windows[::-1] if w.bounds.contains(point)), None)
+    if needs_app and not window:
+        raise ActionError(
+            f"the point is outside the app's windows, at {tuple(point)} on the screen"
+        )
+    window = window or stage.require_main_window()
+    tree = stage.app.tree()
+    path = _path_at(_top_node(tree, window, windows), point, stage.screen)
+    node = next((n for n in path[::-1] if n.role in (*PRESSED_ROLES, "option")), path[-1])
+    obstacle = ""
+    if stage.is_background and (modal := _modal_over(window, windows)):
+        obstacle = f'the modal dialog "{modal.title}" blocks that point'
+    return Target(node, tree, point, window, is_widget=False, obstacle=obstacle)
+
+
+def _top_node(tree: Node, window: Window, windows: list[Window]) -> Node:
+    return next((top for top in tree.children if window_of(top, windows) == window), tree)
+
+
+def _path_at(top: Node, point: Point, screen: Rect) -> list[Node]:
+    """Down to the smallest widget that shows at the point."""
+    holding = [node for node in top.walk() if node.bounds and node.bounds.contains(point)]
+    paths = [[top, *top.path_to(node)] for node in holding]
+    visible = [(_visible_part(path, screen), path) for path in paths[::-1]]
+    at_point = [(place.area, path) for place, path in visible if place.contains(point)]
+    return min(at_point, key=lambda found: found[0])[1] if at_point else [top]
+
+
+def _modal_over(window: Window, windows: list[Window]) -> Window | None:
+    above = windows[windows.index(window) + 1 :] if window.is_modal else windows
+    return next((other for other in above if other.is_modal), None)
 
 
 def _try_target(stage: Stage, query: Query) -> Target | str:
@@ -51,41 +116,43 @@ def _try_target(stage: Stage, query: Query) -> Target | str:
     path = tree.path_to(node)
     if not (visible := _visible_part(path, stage.screen)).area:
         return f"is not on the screen: {node}"
-    own_windows = stage.app.windows()
-    window = _window_of(path[0], own_windows)
-    if not window or not stage.app.bring_forward(window):
-        return "is in a window that doesn't have the focus"
-    under_aim = [w for w in stage.desktop.windows.showing() if w.bounds.contains(visible.centre)]
-    reachable = {window.id, *(popup.id for popup in own_windows if popup.is_popup)}
-    if not under_aim or under_aim[-1].id not in reachable:
-        return f"is covered by another window: {node}"
-    if stage.desktop.windows.active() != window.id:
-        return f"is behind a modal dialog: {node}"
+    windows = stage.app.windows()
+    managed = [window for window in windows if not window.is_popup]
+    if not (managed and (window := window_of(path[0], windows))):
+        return f"is in no window that is showing: {node}"
+    in_popup = window.is_popup or any(map(floats_free, path[:-1]))
+    window = managed[-1] if window.is_popup else window
+    if stage.is_background:
+        obstacle = _modal_over(window, windows) and "is behind a modal dialog"
+    else:
+        obstacle = _bring_within_reach(stage, window, visible.centre, in_popup=in_popup)
+    if obstacle:
+        return f"{obstacle}: {node}"
     time.sleep(PAINT_INTERVAL / 2)
-    if stage.desktop.accessibility.bounds(node) != node.bounds:
+    if stage.app.has_moved(node):
         return f"keeps moving: {node}"
     return Target(node, tree, visible.centre, window)
+
+
+def _bring_within_reach(stage: Stage, window: Window, aim: Point, *, in_popup: bool) -> str | None:
+    """Returns what still keeps the pointer from the aim."""
+    if not stage.app.bring_forward(window):
+        return "is in a window that doesn't have the focus"
+    if stage.desktop.windows.active() != window.id:
+        return "is behind a modal dialog"
+    # A tooltip goes when the pointer moves.
+    solid = [w for w in stage.desktop.windows.stack() if not (w.is_minimized or w.is_tooltip)]
+    top = next((other for other in solid[::-1] if other.outer.contains(aim)), None)
+    if top and (top.id == window.id or (in_popup and top.is_popup and top.pid == window.pid)):
+        return None
+    return "is covered by another window"
 
 
 def _visible_part(path: list[Node], screen: Rect) -> Rect:
     visible = (path[-1].bounds or Rect(0, 0, 0, 0)).intersect(screen)
     for ancestor in reversed(path[:-1]):
-        if ancestor.role in _POPUP_OWNERS:
-            break
-        if ancestor.role in _CLIPPING_ROLES and ancestor.bounds:
+        if ancestor.role in CLIPPING_ROLES and ancestor.bounds:
             visible = visible.intersect(ancestor.bounds)
+        if floats_free(ancestor):
+            break
     return visible
-
-
-def _window_of(top: Node, windows: list[Window]) -> Window | None:
-    """A tree doesn't name its windows: take the one that best fits the top widget's place."""
-
-    def fit(window: Window) -> float:
-        bounds = top.bounds or window.bounds
-        return bounds.intersect(window.bounds).area / bounds.union(window.bounds).area
-
-    # From the top down, so that the upper of two equal windows wins.
-    best = max(reversed(windows), key=fit, default=None)
-    if best and best.is_popup:
-        return next((window for window in reversed(windows) if not window.is_popup), None)
-    return best

@@ -58,7 +58,7 @@ class Recording:
         folder = self.folder / names.turn_name(self.turn_count)
         return Turn(folder, tool, arguments, self.elapsed_ms())
 
-    def finalize(self) -> None:
+    def finalize(self, sentinel_event_count: int | None = None) -> None:
         clip = self._clip
         clip.finish()
         append_lines(self.folder / names.CURSOR, *clip.cursor)
@@ -66,6 +66,7 @@ class Recording:
             video=SessionVideo(present=True, frame_count=clip.frame_count),
             cursor=SessionCursor(present=True, sample_count=len(clip.cursor)),
             turn_count=self.turn_count,
+            sentinel_event_count=sentinel_event_count,
         )
         write_json(self.folder / names.SESSION, session)
         self._times.status = "finalized"

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from desklane.records import recording
 from desklane.records.jsonfiles import encode, write_json
-from desklane.records.recording import Action, Capture, Phase, Position, TurnEvidence
+from desklane.records.recording import Action, ActionTruth, Capture, Phase, Position, TurnEvidence
 from desklane.records.tree import Node, Point, Rect
 
 _CAPTURED = Capture(status="captured")
@@ -39,12 +39,22 @@ class Turn:
     def has_begun(self) -> bool:
         return self._before is not None
 
-    def begin(self, sight: Sight, aim: Point | None = None) -> None:
+    def refuse(self, code: str, why: str) -> None:
+        """Call it before `begin`."""
+        self._action.action_truth = ActionTruth(effect="refused", refusal_code=code)
+        self._action.result_summary = why
+
+    def begin(self, sight: Sight, aim: Point | None = None, route: str | None = None) -> None:
+        self._action.driver_route = route
         self._before = self._keep(sight, ["before_state.json"], ["before.png"])
-        if aim and sight.image and self._action.tool in recording.CLICK_TOOLS:
-            x, y = aim.x - sight.area.x, aim.y - sight.area.y
+        if not (aim and sight.image and self._action.tool in recording.CLICK_TOOLS):
+            return
+        x, y = aim.x - sight.area.x, aim.y - sight.area.y
+        self._action.click_point = Position(x=x, y=y)
+        if self._action.action_truth:
+            self._click.classification = recording.REFUSED_UNDISPATCHED
+        else:
             (self._folder / "click.png").write_bytes(png_bytes(_marked(sight.image, x, y)))
-            self._action.click_point = Position(x=x, y=y)
             self._click = _CAPTURED
 
     def end(self, sight: Sight, end_ms: int, error: str | None) -> None:
@@ -53,7 +63,8 @@ class Turn:
         after = self._keep(
             sight, ["after_state.json", "app_state.json"], ["after.png", "screenshot.png"]
         )
-        self._action.result_error = error is not None
+        error = error or self._action.result_summary
+        self._action.result_error = bool(error)
         self._action.result_summary = error or f"{self._action.tool}: done"
         self._action.t_ms_from_session_start = end_ms
         write_json(self._folder / "action.json", self._action)

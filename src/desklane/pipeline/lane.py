@@ -24,7 +24,7 @@ from desklane.pipeline.pytest_runs import PYTEST_LOG, LanePytest
 from desklane.pipeline.source import Source
 from desklane.pipeline.terminal import say, say_result
 from desklane.plugin.job import PlannedCell
-from desklane.preflight.checks import Preflight
+from desklane.preflight.checks import Needs, Preflight
 from desklane.records.cells import Environment
 from desklane.records.jsonfiles import append_lines, write_json
 from desklane.records.run import CASES, ENVIRONMENT, LANE, Filters, LaneInfo, RunPlan
@@ -63,12 +63,12 @@ class LaneOutcome(NamedTuple):
     was_interrupted: bool
 
 
-def run_preflight(context: RunContext, apps: list[str], folder: Path, lane: str = "") -> None:
-    preflight = Preflight(context.source.project, apps, folder, lane)
+def run_preflight(context: RunContext, needs: Needs, folder: Path, lane: str = "") -> None:
+    preflight = Preflight(context.source.project, needs, folder, lane)
     with preflight.step("source"):
         context.source.require_sound()
     preflight.check_programs()
-    for app in apps:
+    for app in needs.apps:
         context.builds.ensure(app, folder)
     preflight.check_desktop()
 
@@ -123,8 +123,7 @@ class Lane:
         began = time.monotonic()
         try:
             cells = self._collect(pytest)
-            apps = list(dict.fromkeys(cell.app for cell in cells))
-            run_preflight(self._context, apps, self._folder, self._name)
+            run_preflight(self._context, _needs_of(cells), self._folder, self._name)
         except DesklaneError as error:
             if not self._has_bundle:
                 raise
@@ -197,6 +196,17 @@ class Lane:
                 "python": platform.python_version(),
             },
         )
+
+
+def _needs_of(cells: list[PlannedCell]) -> Needs:
+    by_page = {cell.apps[0] for cell in cells if cell.case.targeting == "page"}
+    by_tree = {app for cell in cells if cell.case.targeting != "page" for app in cell.apps}
+    return Needs(
+        apps=list(dict.fromkeys(app for cell in cells for app in cell.apps)),
+        guards=any(cell.case.delivery == "background" for cell in cells),
+        pages=bool(by_page),
+        only_by_page=frozenset(by_page - by_tree),
+    )
 
 
 def _select(cells: list[PlannedCell], glob: str | None, lane: str) -> list[PlannedCell]:

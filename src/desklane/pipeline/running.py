@@ -13,6 +13,7 @@ from desklane.pipeline.builds import Builds
 from desklane.pipeline.lane import Lane, LaneOutcome, RunContext, run_preflight, write_environment
 from desklane.pipeline.source import Source, open_source
 from desklane.pipeline.terminal import say, say_verdict, shown
+from desklane.preflight.checks import Needs
 from desklane.records.run import PREFLIGHT_FOLDER, SUMMARY
 from desklane.records.verdict import EXIT_CODES
 from desklane.report.merge import lone_lane, merge
@@ -135,7 +136,7 @@ def preflight(artifact_dir: str | None) -> int:
         folder = replace_folder(context.folder / PREFLIGHT_FOLDER)
         began, failure = time.monotonic(), None
         try:
-            run_preflight(context, list(source.project.apps), folder)
+            run_preflight(context, Needs(list(source.project.apps)), folder)
         except NotReadyError as error:
             failure = error
         record = write_environment(source, folder, began, failure)

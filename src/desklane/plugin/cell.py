@@ -5,23 +5,24 @@ import time
 from contextlib import ExitStack
 
 from desklane.config.model import Project
+from desklane.desktop import ROUTES
 from desklane.driver.app import App
-from desklane.driver.launch import RunningApp
 from desklane.driver.ledger import HOW_TO_EARN, Ledger
-from desklane.driver.stage import Stage
+from desklane.driver.stage import STILL_AFTER_ACTION
 from desklane.errors import DesklaneError
 from desklane.evidence.recording import Recording
 from desklane.plugin.deadline import Deadline
 from desklane.plugin.job import PlannedCell
+from desklane.plugin.scene import Scene
 from desklane.plugin.worker import Worker
 from desklane.records.cells import Behavior, Case, Result
-from desklane.records.recording import APP_LOG, evidence_in
-from desklane.records.rules import READ_ONLY_ROUTES, conclude
+from desklane.records.recording import evidence_in
+from desklane.records.rules import PAGE_ROUTE, READ_ONLY_ROUTES, breach, conclude
+from desklane.records.sentinel import GUARDS
 from desklane.text import shorten
 
 __tracebackhide__ = True
 
-_ROUTES = ("composite", "linux_x_test", *READ_ONLY_ROUTES)
 _MAX_MESSAGE = 8000
 
 
@@ -34,93 +35,130 @@ class CellRun:
         self._project, self._deadline = project, deadline
         self._began = time.monotonic()
         self._cleanup = ExitStack()
-        self._stage: Stage | None = None
+        self._scene = Scene(planned, self.recording)
+        self._ledger = self._scene.ledger
         self._failures: list[str] = []
-        self._observed: Behavior = "delivered"
+        # What the first failure makes of the cell, where the actions don't speak for themselves.
+        self._mishap: Behavior | None = None
         self._skip_reason: str | None = None
-        self._was_judged = False
+        self._was_judged = self._broke_contract = False
 
-    def start(self) -> App:
-        """Start the app and then the clip, unless they run already."""
-        if self._stage:
-            return App(self._stage)
-        _require_supported(self.planned.case)
-        # These serve every cell, so they aren't on the time of the first.
-        with self._deadline.paused():
-            self.worker.ensure_built(self._project, self.planned.app)
-            desktop = self.worker.sound_desktop(self._project.desktop.pixels)
-        app = RunningApp(self._project, self.planned.app, desktop, self.recording.folder / APP_LOG)
-        self._cleanup.callback(app.stop)
-        self._cleanup.callback(self.recording.close)
-        self.recording.prepare(desktop, self.worker.log)
-        app.wait_until_ready()
-        self.recording.start()
-        self._stage = Stage(app, self.recording, self.planned.case.scope)
-        # The posture once more, now that the capture is attached.
-        if window := app.main_window():
-            app.bring_forward(window)
-        self.recording.complete_baseline()
-        return App(self._stage)
+    def start(self) -> dict[str, App]:
+        """Start the apps and then the clip, unless they run already."""
+        if not self._scene.stages:
+            _require_supported(self.planned.case)
+            # These serve every cell, so they aren't on the time of the first.
+            with self._deadline.paused():
+                for app in self.planned.apps:
+                    self.worker.ensure_built(self._project, app)
+                desktop = self.worker.sound_desktop(self.planned.size)
+            self._scene.open(self._project, desktop, self.worker.log, self._cleanup)
+        return {name: App(stage) for name, stage in self._scene.stages.items()}
 
     def open_ledger(self) -> None:
-        Ledger.current = self._stage.ledger if self._stage else None
+        Ledger.current = self._ledger
 
     def require_proof(self) -> None:
         """After the test's body: raise unless the contract was met."""
-        if not self._stage:
+        if not self._scene.stages:
             raise RuntimeError("the cell never started")
-        case, ledger = self.planned.case, self._stage.ledger
-        # A last read of the tree shows an app that the last action crashed or froze.
-        self._stage.app.tree()
-        self._stage.app.require_no_crash()
-        if ledger.has_acted and case.driver_route in READ_ONLY_ROUTES:
-            raise DesklaneError(
-                f"the cell acted, but declares the read-only route {case.driver_route}",
-                fix="leave driver_route out of its mark",
-            )
-        if unproven := [oracle for oracle in case.oracles if oracle not in ledger.passed]:
-            when = " after its action" if ledger.has_acted else ""
-            what = f"didn't earn {unproven[0]}" if ledger.passed else f"checked nothing{when}"
-            raise DesklaneError(f"the cell {what}", fix=HOW_TO_EARN[unproven[0]])
+        case, ledger = self.planned.case, self._ledger
+        for stage in self._scene.stages.values():
+            # A last read of the tree shows an app that the last action crashed or froze.
+            stage.app.tree()
+            stage.app.require_no_crash()
+            if stage.is_background:
+                stage.wait_until_still(STILL_AFTER_ACTION)
+        self._require_declared_route()
+        if case.expected_behavior.kind == "refuse" and not ledger.has_acted:
+            raise DesklaneError("the cell expects a refusal, but tried no action")
+        for oracle in case.oracles:
+            if oracle not in (*ledger.passed, *GUARDS):
+                when = " after its action" if ledger.has_acted else ""
+                what = f"didn't earn {oracle}" if ledger.passed else f"checked nothing{when}"
+                raise DesklaneError(f"the cell {what}", fix=HOW_TO_EARN[oracle])
         self._was_judged = True
+        if unmet := self._unmet_contract():
+            self._broke_contract = True
+            raise unmet
+
+    def _require_declared_route(self) -> None:
+        declared, ledger = self.planned.case.driver_route, self._ledger
+        fix = "leave driver_route out of its mark"
+        if declared in READ_ONLY_ROUTES:
+            if ledger.has_acted:
+                cause = f"the cell acted, but declares the read-only route {declared}"
+                raise DesklaneError(cause, fix=fix)
+        elif declared != "composite" and not ledger.refusals and ledger.routes != {declared}:
+            raise DesklaneError(
+                f"the cell declares the route {declared}, but never took it", fix=fix
+            )
+
+    def _unmet_contract(self) -> DesklaneError | None:
+        case, ledger = self.planned.case, self._ledger
+        if (faults := self._scene.guard_faults()) is not None:
+            ledger.passed |= {guard for guard in GUARDS if guard not in faults}
+        if not (why := breach(case, *self._observed(), ledger.passed)):
+            return None
+        seen = {name: fault for name, fault in (faults or {}).items() if name in case.oracles}
+        refused = "\n".join(refusal.cause for refusal in ledger.refusals)
+        findings = "\n".join(f"{name}: {fault}" for name, fault in seen.items())
+        return DesklaneError(why, seen=findings, refused=refused)
+
+    def _observed(self) -> tuple[Behavior, str | None]:
+        """With the refusal's code. One that the test swallowed counts too."""
+        allowed = self.planned.case.expected_behavior.allowed_codes or []
+        codes = [refusal.code for refusal in self._ledger.refusals]
+        if unexpected := [code for code in codes if code not in allowed]:
+            return "refused", unexpected[0]
+        if self._mishap:
+            return self._mishap, None
+        return ("refused", codes[0]) if codes else ("delivered", None)
 
     def note_failure(self, message: str, *, is_failed_check: bool = False) -> None:
-        if not self._failures:
-            has_acted = self._stage is not None and self._stage.ledger.has_acted
-            self._observed = "no_effect" if is_failed_check and has_acted else "error"
+        if not (self._failures or self._broke_contract):
+            expects_refusal = self.planned.case.expected_behavior.kind == "refuse"
+            if not (is_failed_check and self._ledger.has_acted):
+                self._mishap = "error"
+            elif not expects_refusal:
+                self._mishap = "no_effect"
+            elif self._ledger.refusals:
+                self._mishap = "error"  # Something changed, though nothing was sent.
+            else:
+                message = f"{breach(self.planned.case, 'delivered', None, ())}\n{message}"
         self._failures.append(message)
 
     def note_skip(self, reason: str) -> None:
         self._skip_reason = reason.strip() or "skipped, with no reason given"
 
     def stop(self) -> None:
-        """Finalize the clip, and only then end the app."""
+        """Finalize the clip, and only then end the apps."""
         Ledger.current = None
-        stage = self._stage
         with self._deadline.paused(), self._cleanup:
-            if stage and not self.recording.is_closed:
-                stage.show_final_state()
-                self.recording.finalize()
+            if self._scene.stages and not self.recording.is_closed:
+                self._scene.finalize()
                 if self._was_judged:
-                    stage.app.require_no_crash()
+                    for stage in self._scene.stages.values():
+                        stage.app.require_no_crash()
 
     def result(self) -> Result:
-        case = self.planned.case
-        passed = self._stage.ledger.passed if self._stage else set()
-        is_skip = self._skip_reason is not None and not (self._failures or self._was_judged)
+        is_skip = self._skip_reason is not None and not (
+            self._failures or self._was_judged or self._observed()[0] == "refused"
+        )
         if not (is_skip or self._failures or self._was_judged):
-            self.note_failure("pytest never ran the test's body")
-        observed: Behavior = "not_run" if is_skip else self._observed
+            self.note_failure("the test's body never ran to its end")
+        observed, code = ("not_run", None) if is_skip else self._observed()
         message = (self._skip_reason if is_skip else "\n".join(self._failures)) or ""
         message = shorten(message, _MAX_MESSAGE)
-        if not self._stage and is_skip:
+        if not self._scene.stages and is_skip:
             shutil.rmtree(self.recording.folder)
-        elif not self._stage:
+        elif not self._scene.stages:
             self.recording.abandon(message)
         return conclude(
-            case,
+            self.planned.case,
             observed,
-            passed=passed if observed == "delivered" else (),
+            refusal_code=code,
+            passed=self._ledger.passed if self._was_judged and not self._mishap else (),
             message=message,
             duration_ms=int((time.monotonic() - self._began) * 1000),
             evidence=evidence_in(self.recording.folder),
@@ -129,15 +167,14 @@ class CellRun:
 
 def _require_supported(case: Case) -> None:
     """A contract that this driver can't honour fails. It is never met some other way."""
-    lacking = [f"the oracle {oracle}" for oracle in case.oracles if oracle not in HOW_TO_EARN]
-    if case.delivery == "background":
-        lacking.insert(0, "background delivery")
-    if case.targeting == "page":
-        lacking.append("page targeting")
-    if case.driver_route not in _ROUTES:
-        lacking.append(f"the route {case.driver_route}")
-    if lacking:
+    acting = [PAGE_ROUTE] if case.targeting == "page" else list(ROUTES)
+    if case.driver_route not in ("composite", *acting, *READ_ONLY_ROUTES):
         raise DesklaneError(
-            f"desklane's driver doesn't offer {', '.join(lacking)}",
-            fix="take that out of the cell's mark",
+            f"desklane's driver has no route {case.driver_route} for {case.targeting} targeting",
+            fix=f"leave driver_route out of the cell's mark, or choose from {', '.join(acting)}",
+        )
+    if case.delivery != "background" and (guards := [o for o in case.oracles if o in GUARDS]):
+        raise DesklaneError(
+            f"the oracle {guards[0]} is the sentinel's, which only a background cell has",
+            fix='add delivery="background" to the cell\'s mark, or take that oracle out',
         )

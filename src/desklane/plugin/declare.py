@@ -8,17 +8,18 @@ from typing import Any, get_args
 import msgspec
 import pytest
 
-from desklane.config.model import Project
+from desklane.config.model import SIZE_RULE, DesktopConfig, Project
 from desklane.desktop import DISPLAY_SERVER, PLATFORM
 from desklane.errors import UsageError
 from desklane.plugin.job import PlannedCell
 from desklane.records.cells import Case, Contract, Oracle
 from desklane.records.recording import PREFLIGHT_RECORDING
-from desklane.records.rules import REFUSAL_ORACLES, contract_faults
+from desklane.records.rules import contract_faults
+from desklane.records.sentinel import GUARDS
 from desklane.text import suggest
 
 _GENERATED_ID_LENGTH = 64
-_MARK_KEYS = ("app", "refuses", *Contract.__struct_fields__)
+_MARK_KEYS = ("app", "refuses", "screen", *Contract.__struct_fields__)
 
 
 def declare(cells: list[tuple[pytest.Item, Project]]) -> list[PlannedCell]:
@@ -65,15 +66,14 @@ def _safe_id(item: pytest.Item, readable: str, *, is_unique: bool) -> str:
 
 def _declare_one(item: pytest.Item, project: Project, default_id: str) -> PlannedCell:
     marked = _marked_fields(item)
-    app = marked.pop("app", next(iter(project.apps)) if len(project.apps) == 1 else None)
-    if not isinstance(app, str):
-        raise UsageError(f"the cell mark needs app=NAME; {suggest('', project.apps)}")
+    apps = _apps(marked.pop("app", list(project.apps) if len(project.apps) == 1 else None), project)
+    size = _size(marked.pop("screen", project.desktop.size))
     place = {"platform": PLATFORM, "display_server": DISPLAY_SERVER}
     fields: dict[str, Any] = {
         "cell_id": default_id,
         **place,
-        "harness": app,
-        "toolkit": project.app(app).toolkit,
+        "harness": apps[0],
+        "toolkit": project.app(apps[0]).toolkit,
         "action": re.sub(r"^test_?(?=.)", "", getattr(item, "originalname", item.name)),
         "targeting": "ax",
         "delivery": "foreground",
@@ -84,7 +84,9 @@ def _declare_one(item: pytest.Item, project: Project, default_id: str) -> Planne
     }
     if "refuses" in marked:
         fields["expected_behavior"] = {"kind": "refuse", "allowed_codes": marked.pop("refuses")}
-        fields |= {"delivery": "background", "oracles": ["fixture_state", *REFUSAL_ORACLES]}
+        fields |= {"delivery": "background", "oracles": list(GUARDS)}
+    elif marked.get("delivery") == "background":
+        fields["oracles"] = ["fixture_state", *GUARDS]
     case = _as_case(fields | marked)
     for fault in contract_faults(case, project.refusal_codes):
         raise UsageError(f"the cell's contract is ill-formed: {fault}")
@@ -93,7 +95,27 @@ def _declare_one(item: pytest.Item, project: Project, default_id: str) -> Planne
     for name, value in place.items():
         if getattr(case, name) != value:
             raise UsageError(f'{name} is the desktop\'s, which is "{value}"; leave it out')
-    return PlannedCell(node_id=item.nodeid, app=app, case=case)
+    return PlannedCell(node_id=item.nodeid, apps=apps, size=size, case=case)
+
+
+def _apps(marked: object, project: Project) -> list[str]:
+    names: list[Any] = list(marked) if isinstance(marked, list | tuple) else [marked]
+    if not names or not all(isinstance(name, str) for name in names):
+        raise UsageError(f"the cell mark needs app=NAME; {suggest('', project.apps)}")
+    for name in names:
+        project.app(name)
+        if names.count(name) > 1:
+            raise UsageError(
+                f'app "{name}" is listed twice; give a second copy its own [apps] table'
+            )
+    return names
+
+
+def _size(marked: object) -> tuple[int, int]:
+    try:
+        return msgspec.convert({"size": marked}, DesktopConfig).pixels
+    except msgspec.ValidationError:
+        raise UsageError(f"screen can't be {marked!r}; it is {SIZE_RULE}") from None
 
 
 def _marked_fields(item: pytest.Item) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The `app` fixture, and the hooks that run a marked test as a cell.
+"""The `app` and `apps` fixtures, and the hooks that run a marked test as a cell.
 
 PYTEST_DONT_REWRITE
 """
@@ -20,13 +20,26 @@ RUNNER, LANE_PLUGIN = "desklane-cells", "desklane-lane"
 
 @pytest.fixture
 def app(request: pytest.FixtureRequest) -> Iterator["App"]:
-    """The cell's app: freshly started, with a home of its own, on a private desktop."""
+    """The cell's first app: freshly started, with a home of its own, on a private desktop."""
+    with _started(request) as started:
+        yield next(iter(started.values()))
+
+
+@pytest.fixture
+def apps(request: pytest.FixtureRequest) -> Iterator[dict[str, "App"]]:
+    """All of the cell's apps, by name."""
+    with _started(request) as started:
+        yield started
+
+
+@contextmanager
+def _started(request: pytest.FixtureRequest) -> Iterator[dict[str, "App"]]:
     runner = request.config.pluginmanager.get_plugin(RUNNER)
     cell = runner.run_of(request.node) if runner else None
     if cell is None:
         pytest.fail('only a cell has an app; add @pytest.mark.cell(app="NAME")', pytrace=False)
     yield cell.start()
-    # Here, so that the app ends before the fixtures that it may rely on.
+    # Here, so that the apps end before the fixtures that they may rely on.
     cell.stop()
 
 

@@ -7,7 +7,8 @@ from desklane.records.cells import Case
 
 class PlannedCell(Struct, kw_only=True):
     node_id: str
-    app: str
+    apps: list[str]
+    size: tuple[int, int]
     case: Case
 
 

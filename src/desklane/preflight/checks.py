@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image
 
@@ -12,10 +13,12 @@ from desklane import desktop as desktops
 from desklane.config.model import Project
 from desklane.desktop.protocol import DEADLINE, Desktop, Probe, Window
 from desklane.driver.launch import RunningApp
+from desklane.driver.page.client import require_playwright
 from desklane.driver.waiting import attempts
 from desklane.errors import DesklaneError, NotReadyError, describe_os_error
 from desklane.evidence import video
 from desklane.evidence.recording import Recording
+from desklane.preflight.guards import check_guards
 from desklane.preflight.pattern import difference, new_pattern
 from desklane.preflight.scripts import find_scripts, run_script
 from desklane.records.jsonfiles import UnreadableError
@@ -33,9 +36,18 @@ _PROBE_PATIENCE_MS = DEADLINE * 1000 / 2
 _SYSTEM_DESKTOP = "put the system's own Xvfb and openbox first on PATH"
 
 
+class Needs(NamedTuple):
+    """What the cells will use. An app that is only ever read by page needs no other tree."""
+
+    apps: list[str]
+    guards: bool = True
+    pages: bool = False
+    only_by_page: frozenset[str] = frozenset()
+
+
 class Preflight:
-    def __init__(self, project: Project, apps: list[str], bundle: Path, lane: str = "") -> None:
-        self._project, self._apps, self._bundle, self._lane = project, apps, bundle, lane
+    def __init__(self, project: Project, needs: Needs, bundle: Path, lane: str = "") -> None:
+        self._project, self._needs, self._bundle, self._lane = project, needs, bundle, lane
         self.log = bundle / PREFLIGHT_LOG
 
     @contextmanager
@@ -62,7 +74,9 @@ class Preflight:
     def check_programs(self) -> None:
         """Before the builds, so that one answer names all that there is to install."""
         with self.step("programs"):
-            for_apps = [missing_for_app(self._project, app, built=False) for app in self._apps]
+            for_apps = [
+                missing_for_app(self._project, app, built=False) for app in self._needs.apps
+            ]
             require_none_missing(
                 [
                     *desktops.missing_programs(),
@@ -70,6 +84,8 @@ class Preflight:
                     *(missing for of_app in for_apps for missing in of_app),
                 ]
             )
+            if self._needs.pages:
+                require_playwright()
 
     def check_desktop(self) -> None:
         with ExitStack() as stack:
@@ -84,12 +100,17 @@ class Preflight:
             with self.step("X authority"):
                 desktop.require_private()
             self._check_with_probe(desktop, scratch)
-            for name in self._apps:
+            for name in self._needs.apps:
                 with (
                     self.step(f'app "{name}"'),
                     self._side_log(scratch / f"app-{name}.log") as log,
                 ):
-                    _check_app(self._project, name, desktop, log)
+                    by_page = name in self._needs.only_by_page
+                    app = RunningApp(self._project, name, desktop, log, by_page=by_page)
+                    try:
+                        app.wait_until_ready()
+                    finally:
+                        app.stop()
             for index, script in enumerate(find_scripts(self._project.root)):
                 with (
                     self.step(f"preflight/{script.name}"),
@@ -111,6 +132,9 @@ class Preflight:
                 _check_capture(desktop, window, pattern)
             with self.step("video"), self._side_log(scratch / "video.log") as log:
                 _check_video(desktop, window, pattern, folder, log)
+            if self._needs.guards:
+                with self.step("background guards"), self._side_log(scratch / "guards.log") as log:
+                    check_guards(desktop, window, pattern, scratch / "sentinel.jsonl", log)
 
     @contextmanager
     def _side_log(self, path: Path) -> Iterator[Path]:
@@ -133,7 +157,7 @@ def _check_room(folder: Path) -> None:
 def _await_managed(desktop: Desktop, probe: Probe) -> Window:
     for _ in attempts(_PROBE_PATIENCE_MS):
         desktop.require_alive()
-        for window in desktop.windows.showing():
+        for window in desktop.windows.stack():
             if window.id == probe.id == desktop.windows.active():
                 return window
     raise NotReadyError("the window manager didn't show and focus a window", fix=_SYSTEM_DESKTOP)
@@ -175,11 +199,3 @@ def _check_video(
     seen = last_frame.crop((area.x, area.y, area.right, area.bottom))
     if difference(seen, pattern) > _VIDEO_TOLERANCE:
         raise NotReadyError("the test video doesn't show the pattern on the screen", fix=video.FIX)
-
-
-def _check_app(project: Project, name: str, desktop: Desktop, log: Path) -> None:
-    app = RunningApp(project, name, desktop, log)
-    try:
-        app.wait_until_ready()
-    finally:
-        app.stop()

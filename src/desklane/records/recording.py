@@ -16,6 +16,7 @@ SESSION = "session.json"
 CURSOR = "cursor.jsonl"
 RECORDING_ERROR = "recording-error.txt"
 APP_LOG = "app.log"
+SENTINEL = "sentinel.jsonl"
 
 BASELINE_MS = 250
 CLICK_TOOLS = ("click", "double_click", "right_click")
@@ -58,6 +59,7 @@ class Session(Struct, kw_only=True):
     video: SessionVideo = field(default_factory=SessionVideo)
     cursor: SessionCursor = field(default_factory=SessionCursor)
     turn_count: int | None = None
+    sentinel_event_count: int | None = None
 
 
 class Position(Struct, kw_only=True):
@@ -73,15 +75,17 @@ class CursorSample(Position, kw_only=True):
 
 class ActionTruth(Struct, kw_only=True):
     effect: str | None = None
+    refusal_code: str | None = None
 
 
 class Action(Struct, kw_only=True):
-    """action.json. click_point is in the pixels of before.png."""
+    """action.json. click_point is in the pixels of before.png; driver_route is the one taken."""
 
     tool: Name
     arguments: dict[str, Any] = {}
     result_error: bool | None = None
     result_summary: str = ""
+    driver_route: str | None = None
     click_point: Position | None = None
     action_truth: ActionTruth | None = None
     t_start_ms_from_session_start: Milliseconds | None = None

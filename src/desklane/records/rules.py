@@ -8,6 +8,8 @@ from desklane.records.cells import Behavior, Contract, Evidence, Oracle, Result,
 
 REFUSAL_CODES = ("background_unavailable", "background_occluded", "background_uipi_blocked")
 REFUSAL_ORACLES: tuple[Oracle, ...] = ("focus", "z_order", "no_leaked_input")
+FOREGROUND_ROUTES = ("linux_x_test",)
+PAGE_ROUTE = "cdp"
 READ_ONLY_ROUTES = ("ax_read", "window_state", "capture_scope_gate")
 # With the longest path inside a recording, this stays well under Windows' 260 characters.
 MAX_CELL_ID_LENGTH = 128
@@ -103,17 +105,19 @@ def conclude(
     contract: Contract,
     observed: Behavior,
     *,
+    refusal_code: str | None = None,
     passed: Collection[Oracle] = (),
     message: str = "",
     duration_ms: int = 0,
     evidence: Evidence | None = None,
 ) -> Result:
     """Build a result. The status comes from the rules, never from the caller."""
-    status: Status = "fail" if breach(contract, observed, None, passed) else "pass"
+    status: Status = "fail" if breach(contract, observed, refusal_code, passed) else "pass"
     return Result(
         **contract_fields(contract),
         test_status="skip" if observed == "not_run" else status,
         observed_behavior=observed,
+        refusal_code=refusal_code,
         passed_oracles=[oracle for oracle in contract.oracles if oracle in passed],
         duration_ms=duration_ms,
         message=message,

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from desklane.records import cells, recording, run, tree, verdict
+from desklane.records import cells, recording, run, sentinel, tree, verdict
 
 FORMATS: dict[str, type] = {
     "environment": cells.Environment,
@@ -18,6 +18,7 @@ FORMATS: dict[str, type] = {
     "trajectory": recording.Trajectory,
     "session": recording.Session,
     "cursor": recording.CursorSample,
+    "sentinel": sentinel.SentinelEvent,
     "action": recording.Action,
     "evidence": recording.TurnEvidence,
     "state": tree.Node,

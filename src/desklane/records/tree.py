@@ -15,6 +15,13 @@ _ROLE_NAMES = (
     "treegrid treeitem window "
 )
 ROLES = tuple(_ROLE_NAMES.split())
+# Nothing inside these is drawn outside them.
+CLIPPING_ROLES = ("window", "dialog", "alertdialog", "document", "scrollarea", "listbox", "table")
+# These act on each click, wherever on them it lands.
+PRESSED_ROLES = (
+    *("button", "checkbox", "radio", "switch", "link", "tab"),
+    *("menuitem", "menuitemcheckbox", "menuitemradio"),
+)
 
 
 class Point(NamedTuple):
@@ -96,3 +103,8 @@ class Node(Struct, kw_only=True, omit_defaults=True):
         label = f'{self.role} "{self.name}"' if self.name else self.role
         has_own_text = self.text and self.text.strip() != self.name
         return f"{label} with text {str(self.text)[:60]!r}" if has_own_text else label
+
+
+def floats_free(node: Node) -> bool:
+    """Whether what it holds is drawn in a popup, which may reach past the node's ancestors."""
+    return node.role in ("menubar", "menu", "combobox") or "popup" in node.states

@@ -10,6 +10,7 @@ from desklane.records.jsonfiles import UnreadableError, require_file
 from desklane.records.media import Clip, decode_image, decode_video
 from desklane.records.recording import BehaviorVideo, CursorSample, Session, Trajectory
 from desklane.records.rules import READ_ONLY_ROUTES
+from desklane.records.sentinel import GUARDS, SentinelEvent, guard_faults
 from desklane.report.files import BundleFiles, normal_path
 from desklane.report.turns import TurnCheck
 
@@ -96,7 +97,20 @@ class RecordingCheck:
             self._report("video_missing", f"{folder / names.SESSION} says that there is no video")
         elif record and clip and session and session.video.frame_count is not None:
             clip_ms = self._check_length(clip_name, clip, session, record.behavior_video)
+        self._check_sentinel(folder / names.SENTINEL, session)
         self._check_turns(folder, session.turn_count if session else None, clip_ms)
+
+    def _check_sentinel(self, name: PurePosixPath, session: Session | None) -> None:
+        """Our guards pass on the sentinel's word alone, so its journal is judged again."""
+        claimed = [guard for guard in GUARDS if guard in self._result.passed_oracles]
+        if not (self._is_pass and claimed and (self._is_ours or self._files.exists(name))):
+            return
+        journal = self._files.lines(name, self._cell_id, SentinelEvent)
+        faults = guard_faults(journal)
+        if fault := next((f"{g} passed, but {faults[g]}" for g in claimed if g in faults), None):
+            self._report("oracle_unproven", f"{name}: {fault}")
+        elif session and session.sentinel_event_count not in (None, len(journal)):
+            self._report("unreadable_file", f"{name} has lost entries")
 
     def _check_length(
         self, name: PurePosixPath, clip: Clip, session: Session, times: BehaviorVideo

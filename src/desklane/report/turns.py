@@ -7,6 +7,7 @@ from desklane.records.cells import Result
 from desklane.records.jsonfiles import UnreadableError, read_json
 from desklane.records.media import decode_image
 from desklane.records.recording import Action, Capture, TurnEvidence
+from desklane.records.rules import FOREGROUND_ROUTES
 from desklane.report.files import BundleFiles
 
 _STATES = {"before": ["before_state.json"], "after": ["after_state.json", "app_state.json"]}
@@ -45,6 +46,19 @@ class TurnCheck:
             if not (is_restore and is_lost and image.classification == _RESTORE_EXCUSES[name]):
                 self._check_images(_IMAGES[name], image)
         self._check_click(action, evidence.click)
+        if self._must_be_whole:
+            self._check_truth(action)
+
+    def _check_truth(self, action: Action) -> None:
+        """A pass may not claim another route, or another outcome, than its turn had."""
+        result, taken = self._result, action.driver_route
+        if taken and result.driver_route not in ("composite", taken):
+            self._report("route_mismatched", f"action.json took {taken}, not {result.driver_route}")
+        if taken in FOREGROUND_ROUTES and result.delivery == "background":
+            self._report("route_mismatched", f"action.json took {taken}, a foreground route")
+        code = action.action_truth and action.action_truth.refusal_code
+        if code and result.observed_behavior != "refused":
+            self._report("turn_inconsistent", f"action.json was refused with {code}")
 
     def _is_windows_restore(self, action: Action, evidence: TurnEvidence) -> bool:
         return (

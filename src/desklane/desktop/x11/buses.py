@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from desklane.desktop.protocol import DEADLINE
-from desklane.desktop.x11.atspi import LIST_APPS
+from desklane.desktop.x11.atspi.refs import LIST_APPS
 from desklane.desktop.x11.dbus import Bus, Call, Refusal
 from desklane.desktop.x11.startup import await_line, signal_pipe
 from desklane.errors import NotReadyError

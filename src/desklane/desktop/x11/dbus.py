@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from jeepney import DBusAddress, HeaderFields, MessageType, new_method_call
-from jeepney.io.blocking import open_dbus_connection
+from jeepney.bus import get_bus
+from jeepney.io.blocking import DBusConnectionBase, open_dbus_connection, prep_socket
 
 from desklane.desktop.protocol import DEADLINE
 from desklane.errors import NotReadyError
@@ -32,9 +33,16 @@ class Refusal(NamedTuple):
         return False
 
 
+class _Direct(DBusConnectionBase):  # type: ignore[misc]
+    def receive(self, *, timeout: float) -> Any:
+        return self._receive(time.monotonic() + timeout)
+
+
 class Bus:
-    def __init__(self, address: str, name: str) -> None:
-        self._address, self._name = address, name
+    """`is_direct` is for an address where one app listens, with no daemon to greet."""
+
+    def __init__(self, address: str, name: str, *, is_direct: bool = False) -> None:
+        self._address, self._name, self._is_direct = address, name, is_direct
         self._connection: Any = None
 
     def call(self, call: Call) -> Any:
@@ -43,9 +51,7 @@ class Bus:
     def call_all(self, calls: Sequence[Call]) -> list[Any]:
         """The first value of each reply, or a Refusal. Raises TimeoutError for a silent peer."""
         try:
-            self._connection = self._connection or open_dbus_connection(
-                self._address, auth_timeout=DEADLINE
-            )
+            self._connection = self._connection or self._open()
             self._connection.sock.settimeout(DEADLINE)
             return [
                 answer
@@ -58,6 +64,11 @@ class Bus:
             if isinstance(failure, OSError) and not isinstance(failure, TimeoutError):
                 raise NotReadyError(f"{self._name} is gone: {failure.strerror}") from None
             raise
+
+    def _open(self) -> Any:
+        if self._is_direct:
+            return _Direct(prep_socket(get_bus(self._address), timeout=DEADLINE))
+        return open_dbus_connection(self._address, auth_timeout=DEADLINE)
 
     def _exchange(self, calls: Sequence[Call]) -> list[Any]:
         connection = self._connection

@@ -1,23 +1,29 @@
 """One private desktop: Xvfb, a session bus, AT-SPI and openbox."""
 
 import os
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
 from typing import Final
 
 from PIL import Image
 
-from desklane.desktop.protocol import Frame, Probe
+from desklane.desktop.protocol import Frame, Probe, RouteNames, Sentinel, Window
 from desklane.desktop.x11 import buses
-from desklane.desktop.x11.atspi import AtSpi
+from desklane.desktop.x11.atspi.client import AtSpi
+from desklane.desktop.x11.atspi.controls import AtSpiControls
+from desklane.desktop.x11.backing import Backing
 from desklane.desktop.x11.connection import Connection, RefusedError
+from desklane.desktop.x11.input import X11Input
+from desklane.desktop.x11.keymap import Keymap
 from desklane.desktop.x11.probe import open_probe
 from desklane.desktop.x11.screen import Screen
+from desklane.desktop.x11.sentinel import X11Sentinel
 from desklane.desktop.x11.server import XServer
 from desklane.desktop.x11.startup import await_line
 from desklane.desktop.x11.windows import X11Windows
-from desklane.desktop.x11.xtest import XTestInput
 from desklane.errors import NotReadyError
+from desklane.records.tree import Rect
 from desklane.system.environment import without_desktop
 from desklane.system.folders import scratch_folder
 from desklane.system.processes import Kept
@@ -25,12 +31,17 @@ from desklane.system.programs import Missing, missing_from_path
 
 PLATFORM: Final = "linux"
 DISPLAY_SERVER: Final = "x11"
+ROUTES: Final = RouteNames(
+    "linux_x_test", "linux_at_spi_action", "linux_at_spi_value", "linux_x_send_event"
+)
 
 _TOOLKIT_SETTINGS = {
     "ACCESSIBILITY_ENABLED": "1",
     "GDK_BACKEND": "x11",
     "GIO_USE_VFS": "local",
     "GSETTINGS_BACKEND": "memory",
+    # On a software OpenGL, GTK 4 takes seconds to start and may never publish its tree.
+    "GSK_RENDERER": "cairo",
     "LANG": "C.UTF-8",
     "QT_LINUX_ACCESSIBILITY_ALWAYS_ON": "1",
     "QT_QPA_PLATFORM": "xcb",
@@ -69,16 +80,19 @@ class X11Desktop:
             self._addresses["XAUTHORITY"] = str(self._server.authority)
             connection = stack.enter_context(closing(self._connect()))
             self._require_admitted(connection)
+            self._backing = stack.enter_context(closing(Backing(self._connect())))
 
             bus, address = buses.start_session_bus(folder, self.environment(folder), log)
             self._parts["the session bus"] = stack.enter_context(bus)
             self._addresses["DBUS_SESSION_BUS_ADDRESS"] = address
-            self._addresses["AT_SPI_BUS_ADDRESS"] = buses.start_accessibility_bus(address)
+            # Apps ask the session bus for it. Given AT_SPI_BUS_ADDRESS, Qt 6.4 shows no tree.
+            accessibility_address = buses.start_accessibility_bus(address)
             self._start_window_manager(stack, folder, log)
 
             self.windows = X11Windows(connection)
-            self.input = XTestInput(connection, self.windows)
-            self.accessibility = AtSpi(self._addresses["AT_SPI_BUS_ADDRESS"])
+            self.input = X11Input(connection, Keymap(connection, self.windows))
+            self.accessibility = AtSpi(accessibility_address)
+            self.controls = AtSpiControls(self.accessibility)
             stack.callback(self.accessibility.close)
             self._screen = stack.enter_context(closing(Screen(self._connect(), size)))
             self._screen.grab()  # Connects now, while the display number is surely ours.
@@ -125,6 +139,12 @@ class X11Desktop:
 
     def grab(self) -> Frame:
         return self._screen.grab()
+
+    def picture(self, windows: Sequence[Window], area: Rect) -> Image.Image | None:
+        return self._screen.picture(windows, area)
+
+    def start_sentinel(self, journal: Path, log: Path) -> Sentinel:
+        return X11Sentinel(without_desktop() | self._addresses, self._backing, journal, log)
 
     def open_probe(self, picture: Image.Image) -> AbstractContextManager[Probe]:
         return open_probe(self._connect(), picture)

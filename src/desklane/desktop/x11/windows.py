@@ -4,9 +4,9 @@ import itertools
 import time
 from typing import Any
 
-from Xlib import X, error
+from Xlib import X, Xutil, error
 from Xlib.ext import res
-from Xlib.protocol import event
+from Xlib.protocol import event, request
 
 from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window
 from desklane.desktop.x11.connection import Connection
@@ -22,16 +22,22 @@ class X11Windows:
         self._connection = connection
         self._ping_numbers = itertools.count(1)
 
-    def showing(self) -> list[Window]:
+    def stack(self) -> list[Window]:
         with self._connection.use() as display:
             root = display.screen().root
-            by_frame = {}
+            clients = {}
             for window_id in _numbers(display, root, "_NET_CLIENT_LIST"):
                 client = display.create_resource_object("window", window_id)
-                by_frame[_frame_of(client)] = client
+                clients[_frame_of(client)] = client
+            tops = root.query_tree().children
+            # All asked before the first is read: most are hidden helpers, and end here.
+            asked = [
+                request.GetWindowAttributes(display=display.display, window=top, defer=True)
+                for top in tops
+            ]
             found = (
-                _describe(display, by_frame.get(top.id, top), managed=top.id in by_frame)
-                for top in root.query_tree().children
+                _describe(display, top, attributes, clients.get(top.id))
+                for top, attributes in zip(tops, asked, strict=True)
             )
             return [window for window in found if window]
 
@@ -45,9 +51,15 @@ class X11Windows:
             return active[0] if active and active[0] else None
 
     def activate(self, window: Window) -> None:
+        self._ask_manager(window, "_NET_ACTIVE_WINDOW", _FROM_A_PAGER, X.CurrentTime)
+
+    def minimize(self, window: Window) -> None:
+        self._ask_manager(window, "WM_CHANGE_STATE", Xutil.IconicState)
+
+    def _ask_manager(self, window: Window, name: str, *values: int) -> None:
         with self._connection.use() as display:
             display.screen().root.send_event(
-                _message(display, window, "_NET_ACTIVE_WINDOW", _FROM_A_PAGER, X.CurrentTime),
+                _message(display, window, name, *values),
                 event_mask=X.SubstructureRedirectMask | X.SubstructureNotifyMask,
             )
             display.sync()
@@ -60,7 +72,9 @@ class X11Windows:
             if ping not in _numbers(display, target, "WM_PROTOCOLS"):
                 return
             question = [ping, next(self._ping_numbers), window.id]
-            display.screen().root.change_attributes(event_mask=X.SubstructureNotifyMask)
+            # GTK addresses its answer to the first of these, and Qt to the second.
+            listeners = X.SubstructureNotifyMask | X.StructureNotifyMask
+            display.screen().root.change_attributes(event_mask=listeners)
             target.send_event(_message(display, window, "WM_PROTOCOLS", *question))
         deadline = time.monotonic() + DEADLINE
         while time.monotonic() < deadline:
@@ -110,21 +124,46 @@ def _is_viewable(window: Any) -> bool:
         return False
 
 
-def _describe(display: Any, window: Any, *, managed: bool) -> Window | None:
+def _describe(display: Any, top: Any, attributes: Any, client: Any) -> Window | None:
+    """`top` is a child of the root: the frame around `client`, or with no client a popup."""
     try:
-        attributes = window.get_attributes()
-        if attributes.map_state != X.IsViewable or attributes.win_class == X.InputOnly:
+        attributes.reply()
+        is_viewable = attributes.map_state == X.IsViewable
+        if attributes.win_class == X.InputOnly or not (is_viewable or client):
             return None
-        size = window.get_geometry()
-        corner = display.screen().root.translate_coords(window, 0, 0)
+        place = top.get_geometry()
+        border = place.border_width
+        outer = bounds = Rect(place.x + border, place.y + border, place.width, place.height)
+        title, states = "", []
+        if client:
+            size = client.get_geometry()
+            corner = display.screen().root.translate_coords(client, 0, 0)
+            bounds = Rect(corner.x, corner.y, size.width, size.height)
+            states = _numbers(display, client, "_NET_WM_STATE")
+            name = client.get_property(display.get_atom("_NET_WM_NAME"), X.AnyPropertyType, 0, 256)
+            title = bytes(name.value).decode(errors="replace").strip() if name else ""
+        elif outer.area <= 1 or outer.right <= 0 or outer.bottom <= 0:
+            return None  # Toolkits park helper windows off the screen.
+        kinds = _numbers(display, client or top, "_NET_WM_WINDOW_TYPE")
         # The server knows whose window it is; _NET_WM_PID is only the app's word.
         owners = display.res_query_client_ids(
-            [{"client": window.id, "mask": res.LocalClientPIDMask}]
+            [{"client": (client or top).id, "mask": res.LocalClientPIDMask}]
         ).ids
     except error.XError:
         return None
-    bounds = Rect(corner.x, corner.y, size.width, size.height)
-    if not managed and (bounds.area <= 1 or bounds.right <= 0 or bounds.bottom <= 0):
-        return None  # Toolkits park helper windows off the screen.
-    pid = owners[0].value[0] if owners and owners[0].value else None
-    return Window(window.id, pid, bounds, is_popup=not managed)
+    is_minimized = display.get_atom("_NET_WM_STATE_HIDDEN") in states
+    if not (is_viewable or is_minimized):
+        return None
+    return Window(
+        id=(client or top).id,
+        pid=owners[0].value[0] if owners and owners[0].value else None,
+        bounds=bounds,
+        is_popup=not client,
+        outer_id=top.id,
+        outer=outer,
+        title=title,
+        is_dialog=display.get_atom("_NET_WM_WINDOW_TYPE_DIALOG") in kinds,
+        is_modal=display.get_atom("_NET_WM_STATE_MODAL") in states,
+        is_minimized=not is_viewable,
+        is_tooltip=display.get_atom("_NET_WM_WINDOW_TYPE_TOOLTIP") in kinds,
+    )

@@ -1,16 +1,10 @@
-"""Pointer and keyboard input through the XTEST extension."""
+"""From a key's name or character to a keycode, for the layout's keys and for all others."""
 
-from typing import Any
+from Xlib import XK
 
-from Xlib import XK, X
-
-from desklane.desktop.protocol import Button, Window, Windows
+from desklane.desktop.protocol import Window, Windows
 from desklane.desktop.x11.connection import Connection
-from desklane.errors import NotReadyError
-from desklane.records.tree import Point
 
-_BUTTONS = {"left": 1, "middle": 2, "right": 3}
-_WHEEL_UP, _WHEEL_DOWN, _WHEEL_LEFT, _WHEEL_RIGHT = 4, 5, 6, 7
 _UNICODE_KEYSYMS = 0x01000000
 _X_NAMES = {
     "Control": "Control_L",
@@ -26,43 +20,20 @@ _X_NAMES = {
 }
 
 
-class XTestInput:
+class Keymap:
     def __init__(self, connection: Connection, windows: Windows) -> None:
         self._connection, self._windows = connection, windows
         self._layout: dict[int, tuple[int, bool]] = {}
         self._spare_codes: list[int] = []
         self._borrowed: dict[int, int] = {}
 
-    def move(self, point: Point) -> None:
-        with self._connection.use() as display:
-            _require_xtest(display)
-            display.xtest_fake_input(X.MotionNotify, x=point.x, y=point.y)
-            display.sync()
+    def chord(self, modifiers: list[str], key: str, window: Window) -> dict[str, int]:
+        """The keycode of each modifier to hold and, last and under "", that of the key."""
+        code, shifted = self._find(key, window)
+        held = [*modifiers, *["Shift"] * shifted]
+        return {name: self._find(name, window)[0] for name in held} | {"": code}
 
-    def button(self, button: Button, *, down: bool) -> None:
-        self._send([(X.ButtonPress if down else X.ButtonRelease, _BUTTONS[button])])
-
-    def wheel(self, notches_right: int, notches_down: int) -> None:
-        buttons = [_WHEEL_RIGHT if notches_right > 0 else _WHEEL_LEFT] * abs(notches_right)
-        buttons += [_WHEEL_DOWN if notches_down > 0 else _WHEEL_UP] * abs(notches_down)
-        self._send([(kind, b) for b in buttons for kind in (X.ButtonPress, X.ButtonRelease)])
-
-    def press(self, modifiers: list[str], key: str, window: Window) -> None:
-        code, shifted = self._find_key(key, window)
-        held = dict.fromkeys([*modifiers, *["Shift"] * shifted])
-        codes = [*(self._find_key(name, window)[0] for name in held), code]
-        self._send([(X.KeyPress, c) for c in codes] + [(X.KeyRelease, c) for c in codes[::-1]])
-
-    def _send(self, events: list[tuple[int, int]]) -> None:
-        with self._connection.use() as display:
-            _require_xtest(display)
-            for kind, detail in events:
-                # The server holds each press back a moment, so that no two get one timestamp:
-                # Chromium would take them for a single event, and see no double click.
-                display.xtest_fake_input(kind, detail, time=2 if kind == X.ButtonPress else 0)
-            display.sync()
-
-    def _find_key(self, key: str, window: Window) -> tuple[int, bool]:
+    def _find(self, key: str, window: Window) -> tuple[int, bool]:
         """The keycode, and whether it takes Shift."""
         if not self._layout:
             self._read_layout()
@@ -99,11 +70,3 @@ def _keysym(key: str) -> int:
     if len(key) > 1:
         return int(XK.string_to_keysym(_X_NAMES.get(key, key.removeprefix("Arrow"))))
     return ord(key) if ord(key) < 0x100 else _UNICODE_KEYSYMS + ord(key)
-
-
-def _require_xtest(display: Any) -> None:
-    if not display.has_extension("XTEST"):
-        raise NotReadyError(
-            "input can't be injected: the X server has no XTEST extension",
-            fix="put the system's own Xvfb first on PATH; sudo apt-get install xvfb",
-        )

@@ -77,8 +77,8 @@ _STATES = {
     23: "selected",
     32: "mixed",
 }
-_PANEL = 39
-_ENABLED, _SENSITIVE, _SHOWING = 8, 24, 25
+MENU, _PANEL = 33, 39
+_ENABLED, _SENSITIVE, _SHOWING, _VISIBLE = 8, 24, 25, 30
 
 
 def role_name(number: int, name: str, parent_role: str) -> str:
@@ -93,6 +93,10 @@ def role_name(number: int, name: str, parent_role: str) -> str:
 
 def is_showing(state_words: Sequence[int]) -> bool:
     return _has(state_words, _SHOWING)
+
+
+def is_visible(state_words: Sequence[int]) -> bool:
+    return _has(state_words, _VISIBLE)
 
 
 def state_names(state_words: Sequence[int]) -> list[str]:

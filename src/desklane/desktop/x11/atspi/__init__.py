@@ -1,0 +1,1 @@
+"""Accessibility over AT-SPI: reading trees, and asking widgets to act."""

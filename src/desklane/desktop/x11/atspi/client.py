@@ -1,0 +1,106 @@
+"""The trees of the apps on one accessibility bus, and the focus and caret in them."""
+
+from collections.abc import Collection, Sequence
+
+from desklane.desktop.protocol import DEADLINE, Window, window_of
+from desklane.desktop.x11.atspi.mending import mend
+from desklane.desktop.x11.atspi.reader import TreeReader, Widget, as_rect, extents_call
+from desklane.desktop.x11.atspi.refs import LIST_APPS, Ref, ask, refs_in, unwrap
+from desklane.desktop.x11.atspi.toolkits import GTK4, Toolkit, identify
+from desklane.desktop.x11.dbus import Bus, Call, Refusal
+from desklane.errors import NotReadyError
+from desklane.records.tree import Node
+
+
+class AtSpi:
+    def __init__(self, address: str) -> None:
+        self.bus = Bus(address, "the accessibility bus")
+        # Each app's widgets, as of its last tree.
+        self._widgets: dict[Ref, dict[Ref, Widget]] = {}
+
+    def tree(self, pids: Collection[int], windows: Sequence[Window] = ()) -> Node | None:
+        root = None
+        for app in self._apps(pids):
+            name, toolkit_name, version, tops = ask(
+                self.bus,
+                [
+                    app.get("Accessible", "Name"),
+                    app.get("Application", "ToolkitName"),
+                    app.get("Application", "Version"),
+                    app.call("Accessible", "GetChildren"),
+                ],
+            )
+            if isinstance(tops, Refusal):
+                continue  # It went while we asked.
+            toolkit = identify(unwrap(toolkit_name, ""), unwrap(version, ""))
+            own = Node(role="application", name=unwrap(name, ""), children=[])
+            reader = TreeReader(self.bus)
+            reader.read(own, refs_in(tops), toolkit)
+            self._widgets[app] = reader.widgets
+            own.children = [top for top in own.children if _is_on_screen(top, toolkit, windows)]
+            for top in own.children:
+                mend(top, toolkit, windows)
+            if root:
+                root.children += own.children
+            else:
+                root = own
+        return root
+
+    def widget(self, node: Node) -> Widget | None:
+        ref = Ref.of(node)
+        return next((known[ref] for known in self._widgets.values() if ref in known), None)
+
+    def has_moved(self, node: Node) -> bool:
+        if not (widget := self.widget(node)):
+            return True
+        return as_rect(ask(self.bus, [extents_call(widget.ref, widget.toolkit)])[0]) != widget.place
+
+    def focus(self, node: Node) -> bool:
+        return ask(self.bus, [Ref.of(node).call("Component", "GrabFocus")])[0] is True
+
+    def caret_is_at_end(self, node: Node) -> bool:
+        ref = Ref.of(node)
+        length, caret, selections = ask(
+            self.bus,
+            [
+                ref.get("Text", "CharacterCount"),
+                ref.get("Text", "CaretOffset"),
+                ref.call("Text", "GetNSelections"),
+            ],
+        )
+        end = unwrap(length, 0)
+        return not end or (unwrap(caret, end) == end and not selections)
+
+    def move_caret_to_end(self, node: Node) -> None:
+        ref = Ref.of(node)
+        if length := unwrap(ask(self.bus, [ref.get("Text", "CharacterCount")])[0], 0):
+            ask(self.bus, [ref.call("Text", "SetCaretOffset", "i", length)])
+
+    def close(self) -> None:
+        self.bus.close()
+
+    def _apps(self, pids: Collection[int]) -> list[Ref]:
+        daemon = ("org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus")
+        try:
+            listed = self.bus.call(LIST_APPS)
+            if isinstance(listed, Refusal):
+                raise NotReadyError(f"the accessibility registry is gone: {listed.reason}")
+            apps = refs_in(listed)
+            owners = self.bus.call_all(
+                [Call(*daemon, "GetConnectionUnixProcessID", "s", (app.peer,)) for app in apps]
+            )
+        except TimeoutError:
+            raise NotReadyError(f"the accessibility bus didn't answer in {DEADLINE:g} s") from None
+        self._widgets = {app: self._widgets[app] for app in apps if app in self._widgets}
+        return [app for app, owner in zip(apps, owners, strict=True) if owner in pids]
+
+
+def _is_on_screen(top: Node, toolkit: Toolkit, windows: Sequence[Window]) -> bool:
+    """Toolkits disagree on whether a minimized window is showing."""
+    if toolkit is GTK4:
+        # Its widgets can't be placed until its window is there.
+        named = [w for w in windows if not w.is_popup and (w.title == top.name or not w.title)]
+        window = window_of(top, named or [w for w in windows if not w.is_popup], by_place=False)
+        return window is not None and not window.is_minimized
+    window = window_of(top, windows)
+    return not (window and window.is_minimized)

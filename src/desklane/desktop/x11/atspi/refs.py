@@ -1,0 +1,61 @@
+"""Addresses of AT-SPI objects, and the calls that go to them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from desklane.desktop.protocol import DEADLINE, NotRespondingError
+from desklane.desktop.x11.dbus import Bus, Call
+from desklane.records.tree import Node
+
+PREFIX = "org.a11y.atspi."
+_PROPERTIES = "org.freedesktop.DBus.Properties"
+
+
+class Ref(NamedTuple):
+    peer: str
+    path: str
+
+    @classmethod
+    def of(cls, node: Node) -> "Ref":
+        # After a #, a ref names a node that we made up around this object.
+        peer, slash, path = node.ref.partition("#")[0].partition("/")
+        return cls(peer, slash + path)
+
+    def __bool__(self) -> bool:
+        return bool(self.peer) and not self.path.endswith("/null")
+
+    def call(self, interface: str, method: str, signature: str | None = None, *values: Any) -> Call:
+        return Call(*self, PREFIX + interface, method, signature, values)
+
+    def get(self, interface: str, name: str) -> Call:
+        return Call(*self, _PROPERTIES, "Get", "ss", (PREFIX + interface, name))
+
+    def set(self, interface: str, name: str, signature: str, value: Any) -> Call:
+        return Call(
+            *self, _PROPERTIES, "Set", "ssv", (PREFIX + interface, name, (signature, value))
+        )
+
+
+LIST_APPS = Ref(PREFIX + "Registry", "/org/a11y/atspi/accessible/root").call(
+    "Accessible", "GetChildren"
+)
+
+
+def ask(bus: Bus, calls: Sequence[Call]) -> list[Any]:
+    try:
+        return bus.call_all(calls)
+    except TimeoutError:
+        raise NotRespondingError(f"its tree gave no answer in {DEADLINE:g} s") from None
+
+
+def unwrap(answer: Any, default: Any) -> Any:
+    """A property's value."""
+    return answer[1] if answer else default
+
+
+def refs_in(answers: Any) -> list[Ref]:
+    return [ref for answer in answers or [] if answer and (ref := Ref(*answer))]
+
+
+def short_names(interfaces: Any) -> set[str]:
+    return {name.removeprefix(PREFIX) for name in interfaces or []}

@@ -1,0 +1,116 @@
+"""Carrying out an action: find its target, choose its route, and send it or refuse."""
+
+from collections.abc import Callable
+from typing import Any
+
+from desklane.desktop import ROUTES
+from desklane.desktop.protocol import Button, NoRouteError, Send
+from desklane.driver.ledger import RefusalError
+from desklane.driver.routes.page import PageRoute
+from desklane.driver.routes.pointer import PointerRoute
+from desklane.driver.routes.route import Route
+from desklane.driver.routes.widgets import ActionRoute, PostedKeysRoute, ValueRoute
+from desklane.driver.stage import Stage
+from desklane.driver.targeting import Target
+from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
+from desklane.errors import ActionError
+from desklane.evidence.turn import Turn
+from desklane.records.rules import PAGE_ROUTE, READ_ONLY_ROUTES
+
+__tracebackhide__ = True
+
+# None where there is nothing to do, as when a box is checked already.
+Plan = Callable[[Route, Target], Send | None]
+
+
+def click_tool(button: Button, count: int) -> str:
+    return "double_click" if count == 2 else "right_click" if button == "right" else "click"
+
+
+def perform(
+    stage: Stage,
+    tool: str,
+    arguments: dict[str, Any],
+    aim: Callable[[], Target],
+    plan: Plan,
+    patience_ms: float = ACTION_TIMEOUT_MS,
+) -> None:
+    with stage.turn(tool, **arguments) as turn:
+        target = aim()
+        try:
+            route, send = _choose(stage, tool, target, plan, patience_ms)
+        except RefusalError as refusal:
+            _refuse(stage, turn, refusal, target)
+            return
+        stage.begin(turn, target.tree, target.point, route.name if send else None)
+        if send:
+            stage.last_aim = target.point
+            send()
+
+
+def change_window(stage: Stage, tool: str, change: Callable[[], bool], failure: str) -> None:
+    """Ask the window manager for something until `change` says that it stands."""
+    with stage.turn(tool) as turn:
+        if stage.is_background:
+            why = "it would change what is in front"
+            _refuse(stage, turn, RefusalError("background_unavailable", tool, why))
+            return
+        stage.begin(turn, stage.app.tree())
+        for _ in attempts(ACTION_TIMEOUT_MS):
+            stage.app.require_no_crash()
+            if change():
+                return
+        raise ActionError(f'app "{stage.app.name}" {failure}')
+
+
+def _refuse(stage: Stage, turn: Turn, refusal: RefusalError, target: Target | None = None) -> None:
+    turn.refuse(refusal.code, refusal.cause)
+    stage.begin(turn, target.tree if target else stage.app.tree(), target and target.point)
+    stage.ledger.refusals.append(refusal)
+    # A cell that expects it goes on, and may check that nothing has changed.
+    if refusal.code not in (stage.case.expected_behavior.allowed_codes or []):
+        raise refusal
+
+
+def _choose(
+    stage: Stage, tool: str, target: Target, plan: Plan, patience_ms: float
+) -> tuple[Route, Send | None]:
+    if target.obstacle:
+        raise RefusalError("background_occluded", tool, target.obstacle)
+    reasons = []
+    for route in _routes(stage, patience_ms):
+        try:
+            return route, plan(route, target)
+        except NoRouteError as lack:
+            reasons.append(lack.cause)
+    declared = stage.case.driver_route
+    why = "; ".join(filter(None, reasons))
+    if not stage.is_background:
+        fix = "" if declared == "composite" else "leave driver_route out of the cell's mark"
+        raise ActionError(
+            f"the route {declared} can't {tool} here: {why or 'it has no way'}", fix=fix
+        )
+    if not why:
+        is_free = declared == "composite"
+        why = "that takes the real pointer or keyboard" if is_free else f"{declared} has no way"
+    raise RefusalError("background_unavailable", tool, why)
+
+
+def _routes(stage: Stage, patience_ms: float) -> list[Route]:
+    """In the order of choice. In the background, the real pointer is never among them."""
+    if stage.case.targeting == "page":
+        return [PageRoute(PAGE_ROUTE, stage, patience_ms)]
+    names, declared = ROUTES, stage.case.driver_route
+    kinds: dict[str, type[Route]] = {
+        **({} if stage.is_background else {names.input: PointerRoute}),
+        names.action: ActionRoute,
+        names.value: ValueRoute,
+        names.posted_keys: PostedKeysRoute,
+    }
+    # A cell that acts on a read-only route fails for that at its end.
+    is_free = declared in ("composite", *READ_ONLY_ROUTES)
+    return [
+        kind(name, stage, patience_ms)
+        for name, kind in kinds.items()
+        if is_free or name == declared
+    ]

@@ -1,0 +1,1 @@
+"""Page targeting: the web pages of Chromium and Electron, over the Chrome DevTools Protocol."""

@@ -1,0 +1,72 @@
+"""Playwright as our CDP client, on a thread of its own so that every call has a deadline."""
+
+import asyncio
+import atexit
+import contextlib
+import functools
+import importlib.util
+import signal
+import threading
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from desklane.desktop.protocol import DEADLINE, NotRespondingError
+from desklane.errors import ActionError, NotReadyError
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser
+
+Answer = TypeVar("Answer")
+
+
+class PageError(ActionError):
+    """The page turned a call down, or closed during it."""
+
+
+def require_playwright() -> None:
+    if not importlib.util.find_spec("playwright"):
+        raise NotReadyError(
+            "page targeting needs Playwright, which is not installed",
+            fix="pip install 'playwright>=1.60'; it needs no browser of its own",
+        )
+
+
+class Client:
+    def __init__(self) -> None:
+        require_playwright()
+        from playwright.async_api import Error, async_playwright
+
+        self._error = Error
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._serve, name="desklane-cdp", daemon=True).start()
+        self._playwright = self.run(async_playwright().start(), 3 * DEADLINE)
+        atexit.register(self._close)
+
+    def _serve(self) -> None:
+        # A cell's timeout that landed here wouldn't wake the main thread.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
+        self._loop.run_forever()
+
+    def connect(self, address: str) -> "Browser":
+        return self.run(self._playwright.chromium.connect_over_cdp(address, no_defaults=True))
+
+    def run(self, call: Coroutine[Any, Any, Answer], patience: float = DEADLINE) -> Answer:
+        future = asyncio.run_coroutine_threadsafe(call, self._loop)
+        try:
+            return future.result(patience)
+        except TimeoutError:
+            raise NotRespondingError(f"its page gave no answer in {patience:g} s") from None
+        except self._error as error:
+            raise PageError(f"the page turned a call down: {error.message}") from None
+        finally:
+            future.cancel()
+
+    def _close(self) -> None:
+        with contextlib.suppress(NotRespondingError, PageError):
+            self.run(self._playwright.stop(), 2)
+
+
+@functools.cache
+def shared_client() -> Client:
+    """One for a process: it takes a second to start."""
+    return Client()

@@ -1,0 +1,171 @@
+"""An app's pages, each matched to the window that shows it."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import psutil
+
+from desklane.desktop.protocol import NotRespondingError, Window
+from desklane.driver.page.client import Client, PageError, shared_client
+from desklane.driver.page.dom import STYLES, read_document
+from desklane.errors import ActionError, AppError
+from desklane.records.tree import Node, Point, Rect
+from desklane.system.processes import Kept
+
+if TYPE_CHECKING:
+    from playwright import async_api
+
+DEBUGGING_FLAG = "--remote-debugging-port"
+_ANNOUNCEMENT = re.compile(rb"DevTools listening on (ws://127\.0\.0\.1:(\d+)/[\w/-]+)\s")
+_FACTS = (
+    "[document.title, innerWidth, innerHeight, devicePixelRatio, !document.hidden"
+    " && document.readyState != 'loading' && !!document.body?.hasChildNodes()]"
+)
+
+
+class Page:
+    def __init__(self, client: Client, page: "async_api.Page", number: int) -> None:
+        self.run, self.mouse, self.keyboard = client.run, page.mouse, page.keyboard
+        self.prefix = f"page-{number}/"
+        self._session = self.run(page.context.new_cdp_session(page))
+        self._origin, self._scale = Point(0, 0), 1.0
+
+    def send(self, method: str, **parameters: Any) -> Any:
+        return self.run(self._session.send(method, parameters))
+
+    def inside(self, point: Point) -> tuple[float, float]:
+        """From the screen's pixels to the page's."""
+        return (point.x - self._origin.x) / self._scale, (point.y - self._origin.y) / self._scale
+
+    def read(self, free_windows: list[Window]) -> Node | None:
+        """Takes the window that shows it out of free_windows."""
+        facts = self.send("Runtime.evaluate", expression=_FACTS, returnByValue=True)["result"]
+        title, width, height, self._scale, is_shown = facts.get("value") or ("", 0, 0, 1, False)
+        if not (is_shown and free_windows):
+            return None
+        width, height = round(width * self._scale), round(height * self._scale)
+
+        def misfit(window: Window) -> tuple[bool, int]:
+            spare = abs(window.bounds.width - width) + abs(window.bounds.height - height)
+            return not (title and title in window.title), spare
+
+        free_windows.remove(window := min(free_windows, key=misfit))
+        # A browser's own parts are above the page, and its border is the same on the other sides.
+        border = max(window.bounds.width - width, 0) // 2
+        self._origin = Point(window.bounds.x + border, window.bounds.bottom - border - height)
+        document = read_document(
+            self.send("DOMSnapshot.captureSnapshot", computedStyles=list(STYLES)),
+            self.send("Accessibility.getFullAXTree")["nodes"],
+            Rect(*self._origin, width, height),
+            self.prefix,
+        )
+        document.name = title
+        return Node(
+            role="window",
+            name=window.title,
+            bounds=window.bounds,
+            ref=f"{self.prefix}window",
+            children=[document],
+        )
+
+    def matching(self, selector: str) -> set[str]:
+        root = self.send("DOM.getDocument", depth=0)["root"]["nodeId"]
+        try:
+            found = self.send("DOM.querySelectorAll", nodeId=root, selector=selector)["nodeIds"]
+        except PageError as error:
+            if "DOM Error while querying" in error.cause:
+                raise ActionError(f"{selector!r} is no CSS selector") from None
+            raise
+        described = (self.send("DOM.describeNode", nodeId=node_id)["node"] for node_id in found)
+        return {f"{self.prefix}{node['backendNodeId']}" for node in described}
+
+    def call_on(self, node: Node, script: str, argument: object) -> Any:
+        element = self.send(
+            "DOM.resolveNode", backendNodeId=int(node.ref.removeprefix(self.prefix))
+        )
+        answer = self.send(
+            "Runtime.callFunctionOn",
+            functionDeclaration=script,
+            objectId=element["object"]["objectId"],
+            arguments=[{"value": argument}],
+            returnByValue=True,
+            userGesture=True,
+        )
+        if "exceptionDetails" in answer:
+            raise PageError(f"{node} raised {answer['result'].get('description')}")
+        return answer["result"].get("value")
+
+
+class Pages:
+    def __init__(self, process: Kept, log: Path) -> None:
+        self._process, self._log = process, log
+        self._browser: async_api.Browser | None = None
+        self._pages: dict[async_api.Page, Page] = {}
+        self._numbers = itertools.count(1)
+        self._last_windows: Sequence[Window] = ()
+        self._has_crashed = False
+
+    def tree(self, name: str, windows: Sequence[Window]) -> Node | None:
+        """None until the app has opened its debugging port, and once it has gone."""
+        self._browser = self._browser or self._connect()
+        if not (self._browser and self._browser.is_connected()):
+            return None
+        self._last_windows = windows
+        free = [window for window in windows if not window.is_popup]
+        root = Node(role="application", name=name, children=[])
+        for page in [page for context in self._browser.contexts for page in context.pages]:
+            # It may close, or go to another address, while we read.
+            with contextlib.suppress(PageError):
+                root.children += filter(None, [self._attached(page).read(free)])
+        if self._has_crashed:
+            raise AppError(f'a page of app "{name}" crashed', log=str(self._log))
+        return root
+
+    def has_moved(self, node: Node) -> bool:
+        tree = self.tree("", self._last_windows)
+        return not tree or all((n.ref, n.bounds) != (node.ref, node.bounds) for n in tree.walk())
+
+    def matching(self, selector: str) -> set[str]:
+        refs: set[str] = set()
+        for page in self._pages.values():
+            with contextlib.suppress(PageError):
+                refs |= page.matching(selector)
+        return refs
+
+    def holding(self, node: Node) -> Page:
+        for page in self._pages.values():
+            if node.ref.startswith(page.prefix):
+                return page
+        raise ActionError("that window shows no page")
+
+    def close(self) -> None:
+        if self._browser:
+            with contextlib.suppress(PageError, NotRespondingError):
+                shared_client().run(self._browser.close(), 2)
+
+    def _attached(self, page: "async_api.Page") -> Page:
+        if page not in self._pages:
+            page.on("crash", lambda _: setattr(self, "_has_crashed", True))
+            self._pages[page] = Page(shared_client(), page, next(self._numbers))
+        return self._pages[page]
+
+    def _connect(self) -> "async_api.Browser | None":
+        client = shared_client()
+        with self._log.open("rb") as log:
+            found = _ANNOUNCEMENT.search(log.read(2**20))
+        # A line in a log could name anyone's port.
+        if not found or int(found[2]) not in self._own_ports():
+            return None
+        return client.connect(found[1].decode())
+
+    def _own_ports(self) -> set[int]:
+        ports = set()
+        for pid in self._process.pids():
+            with contextlib.suppress(psutil.Error):
+                sockets = psutil.Process(pid).net_connections("tcp4")
+                ports |= {s.laddr.port for s in sockets if s.status == psutil.CONN_LISTEN}
+        return ports

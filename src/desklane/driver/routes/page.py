@@ -1,0 +1,131 @@
+"""Input straight into a page, over the Chrome DevTools Protocol."""
+
+from functools import partial
+
+from desklane.desktop.keys import keys_for
+from desklane.desktop.protocol import Button, NoRouteError, Send
+from desklane.driver.page.pages import Page
+from desklane.driver.routes.route import Route
+from desklane.driver.targeting import Target
+from desklane.errors import ActionError
+from desklane.records.tree import Point
+
+__tracebackhide__ = True
+
+_PIXELS_A_NOTCH = 120
+_DRAG_STEPS = 8
+_RAISES = "Chromium comes to the front when a mouse button goes down in its page"
+# Each script runs on an element, and returns what went wrong, if anything.
+_CLICK = """function () {
+    const element = this instanceof Element ? this : this.parentElement;
+    element.focus({preventScroll: true});
+    element.dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true, composed: true}));
+}"""
+_FOCUS = """function (selectsAll) {
+    const hadFocus = this.getRootNode().activeElement === this;
+    this.focus();
+    if (!this.contains(this.getRootNode().activeElement)) return "wouldn't take the focus";
+    if (this.select && selectsAll) this.select();
+    else if (selectsAll) getSelection().selectAllChildren(this);
+    else if (!hadFocus) getSelection().modify("move", "forward", "documentboundary");
+}"""
+_ANNOUNCE = """
+    for (const name of ["input", "change"]) this.dispatchEvent(new Event(name, {bubbles: true}));
+}"""
+_SLIDE = """function (value) {
+    if (!(this instanceof HTMLInputElement)) return "is no <input>; press() its arrow keys";
+    const before = this.value;
+    this.valueAsNumber = value;
+    if (this.valueAsNumber !== value) { this.value = before; return `can't be set to ${value}`; }"""
+_SELECT = """function (label) {
+    if (!(this instanceof HTMLSelectElement)) return "is no <select>; click() its option";
+    const options = [...this.options].filter((option) => !option.disabled);
+    const chosen = options.find((option) => option.label.trim() === label);
+    if (!chosen) return `has no option '${label}', only ${options.map((o) => o.label).join(", ")}`;
+    this.selectedIndex = chosen.index;"""
+
+
+class PageRoute(Route):
+    def click(self, target: Target, button: Button, count: int) -> Send:
+        if self._stage.is_background:
+            if (button, count) != ("left", 1) or target.node.role in ("combobox", "document"):
+                raise NoRouteError(_RAISES)
+            return partial(self._script, target, _CLICK, None)
+        page = self._page(target)
+        place = page.inside(target.point)
+        return lambda: page.run(page.mouse.click(*place, button=button, click_count=count))
+
+    def move(self, target: Target) -> Send:
+        def send() -> None:
+            self._move(target)
+
+        return send
+
+    def wheel(self, target: Target, right: int, down: int) -> Send:
+        def send() -> None:
+            page = self._move(target)
+            page.run(page.mouse.wheel(right * _PIXELS_A_NOTCH, down * _PIXELS_A_NOTCH))
+
+        return send
+
+    def drag(self, target: Target, end: Point) -> Send:
+        if self._stage.is_background:
+            raise NoRouteError(_RAISES)
+
+        def send() -> None:
+            page = self._move(target)
+            page.run(page.mouse.down())
+            page.run(page.mouse.move(*page.inside(end), steps=_DRAG_STEPS))
+            page.run(page.mouse.up())
+
+        return send
+
+    def press(self, target: Target, modifiers: list[str], key: str) -> Send:
+        def send() -> None:
+            page = self._focus(target, selects_all=False)
+            if len(key) == 1 and not modifiers:
+                page.run(page.keyboard.type(key))
+            else:
+                page.run(page.keyboard.press("+".join([*modifiers, key])))
+
+        return send
+
+    def type(self, target: Target, text: str) -> Send:
+        keys = keys_for(text)
+
+        def send() -> None:
+            page = self._focus(target, selects_all=False)
+            for key in keys:
+                page.run(page.keyboard.type(key) if len(key) == 1 else page.keyboard.press(key))
+
+        return send
+
+    def fill(self, target: Target, text: str) -> Send:
+        def send() -> None:
+            page = self._focus(target, selects_all=True)
+            page.run(page.keyboard.insert_text(text) if text else page.keyboard.press("Delete"))
+
+        return send
+
+    def slide(self, target: Target, value: float) -> Send:
+        return partial(self._script, target, _SLIDE + _ANNOUNCE, value)
+
+    def select(self, target: Target, label: str) -> Send:
+        return partial(self._script, target, _SELECT + _ANNOUNCE, label)
+
+    def _page(self, target: Target) -> Page:
+        return self._stage.app.require_pages().holding(target.node)
+
+    def _move(self, target: Target) -> Page:
+        page = self._page(target)
+        page.run(page.mouse.move(*page.inside(target.point)))
+        return page
+
+    def _focus(self, target: Target, *, selects_all: bool) -> Page:
+        if target.is_widget and target.node.role not in ("window", "document"):
+            self._script(target, _FOCUS, selects_all)
+        return self._page(target)
+
+    def _script(self, target: Target, script: str, argument: object) -> None:
+        if fault := self._page(target).call_on(target.node, script, argument):
+            raise ActionError(f"{target.node} {fault}")

@@ -1,0 +1,131 @@
+"""The real pointer and keyboard, which need the window in front."""
+
+import time
+from functools import partial
+
+from desklane.desktop.keys import keys_for
+from desklane.desktop.protocol import Button, Send
+from desklane.driver import query
+from desklane.driver.query import Query
+from desklane.driver.routes.route import Route
+from desklane.driver.stage import PAINT_INTERVAL, STILL_AFTER_ACTION
+from desklane.driver.targeting import Target, await_target, find_again
+from desklane.driver.waiting import attempts
+from desklane.errors import ActionError
+from desklane.records.tree import PRESSED_ROLES, Node, Point
+
+__tracebackhide__ = True
+
+# The longest that toolkits wait for the next click of a double click, and how near it must be.
+_DOUBLE_CLICK_SECONDS, _DOUBLE_CLICK_PIXELS = 0.55, 6
+_DRAG_STEPS = 8
+
+
+class PointerRoute(Route):
+    def click(self, target: Target, button: Button, count: int) -> Send:
+        # A button acts on each click, whether or not the toolkit sees a double click in two.
+        may_merge = count == 1 and target.is_widget and target.node.role in PRESSED_ROLES
+        return partial(self._click, target.point, button, count, may_merge=may_merge)
+
+    def move(self, target: Target) -> Send:
+        return partial(self._move, target.point)
+
+    def wheel(self, target: Target, right: int, down: int) -> Send:
+        def send() -> None:
+            self._move(target.point)
+            self._stage.desktop.input.wheel(right, down)
+
+        return send
+
+    def drag(self, target: Target, end: Point) -> Send:
+        return partial(self._drag, target.point, end)
+
+    def press(self, target: Target, modifiers: list[str], key: str) -> Send:
+        return partial(self._press, target, [(modifiers, key)])
+
+    def type(self, target: Target, text: str) -> Send:
+        return partial(self._press, target, [([], key) for key in keys_for(text)])
+
+    def fill(self, target: Target, text: str) -> Send:
+        clear = [(["Control"], "a"), ([], "Backspace")]
+        return partial(self._press, target, clear + [([], key) for key in keys_for(text)])
+
+    def select(self, target: Target, label: str) -> Send:
+        def send() -> None:
+            if target.node.role == "combobox":
+                self._click(target.point)
+                self._stage.wait_until_still(STILL_AFTER_ACTION)
+            wanted = Query((query.option_of(target.node, label),))
+            self._click(await_target(self._stage, wanted, self._patience_ms).point)
+
+        return send
+
+    def _click(
+        self, point: Point, button: Button = "left", count: int = 1, *, may_merge: bool = False
+    ) -> None:
+        """Unless may_merge, the app won't count an earlier click toward this one."""
+        stage = self._stage
+        if stage.last_click and not may_merge:
+            place, when = stage.last_click
+            if max(abs(place.x - point.x), abs(place.y - point.y)) <= _DOUBLE_CLICK_PIXELS:
+                time.sleep(max(when + _DOUBLE_CLICK_SECONDS - time.monotonic(), 0))
+        self._move(point)
+        for _ in range(count):
+            stage.desktop.input.button(button, down=True)
+            stage.desktop.input.button(button, down=False)
+        stage.last_click = (point, time.monotonic())
+
+    def _move(self, point: Point) -> None:
+        self._stage.desktop.input.move(point)
+        self._stage.app.catch_up()
+
+    def _drag(self, start: Point, end: Point) -> None:
+        self._move(start)
+        self._stage.desktop.input.button("left", down=True)
+        try:
+            for step in range(1, _DRAG_STEPS + 1):
+                x, y = (a + (b - a) * step // _DRAG_STEPS for a, b in zip(start, end, strict=True))
+                self._move(Point(x, y))
+                # Toolkits merge the motion of one frame, and a drag needs several.
+                time.sleep(PAINT_INTERVAL / 2)
+        finally:
+            self._stage.desktop.input.button("left", down=False)
+
+    def _press(self, target: Target, chords: list[tuple[list[str], str]]) -> None:
+        if target.is_widget and not _has_focus(target.node):
+            self._focus(target)
+        for modifiers, key in chords:
+            self._stage.desktop.input.press(modifiers, key, target.window)
+
+    def _focus(self, target: Target) -> None:
+        is_editable = "editable" in target.node.states
+        # GTK 4 takes no request for the focus. A click is harmless only in a field.
+        was_asked = self._stage.desktop.accessibility.focus(target.node)
+        if is_editable and not was_asked:
+            self._click(target.point)
+        for _ in attempts(self._patience_ms):
+            tree = self._stage.app.tree()
+            if (node := find_again(target.node, tree)) and _has_focus(node):
+                if is_editable:
+                    self._place_caret_at_end(node)
+                return
+            if not (was_asked or is_editable):
+                # A text view would type the tab.
+                in_text = any({"focused", "multiline"} <= {*n.states} for n in tree.walk())
+                self._stage.desktop.input.press(["Control"] * in_text, "Tab", target.window)
+                self._stage.app.catch_up()
+        raise ActionError(f"{target.node} wouldn't take the focus; keys would go elsewhere")
+
+    def _place_caret_at_end(self, node: Node) -> None:
+        """On focus, GTK selects all and Chromium goes to the start."""
+        accessibility = self._stage.desktop.accessibility
+        if accessibility.caret_is_at_end(node):
+            return
+        # Asked once and awaited: in Chromium, keys overtake a request that is still under way.
+        accessibility.move_caret_to_end(node)
+        if not any(accessibility.caret_is_at_end(node) for _ in attempts(self._patience_ms)):
+            raise ActionError(f"the caret wouldn't go to the end of {node}; click() it first")
+
+
+def _has_focus(node: Node) -> bool:
+    return "active" in node.states or any("focused" in n.states for n in (node, *node.walk()))

@@ -1,0 +1,108 @@
+"""The routes that need neither the pointer nor the focus, and so reach a covered window."""
+
+from desklane.desktop.keys import keys_for
+from desklane.desktop.protocol import Button, NoRouteError, Send
+from desklane.driver import query
+from desklane.driver.query import Query
+from desklane.driver.routes.route import NotOfferedError, Route
+from desklane.driver.targeting import Target
+from desklane.errors import ActionError
+from desklane.records.tree import Node
+
+__tracebackhide__ = True
+
+
+class ActionRoute(Route):
+    """Asks a widget to do what a click on it would."""
+
+    def click(self, target: Target, button: Button, count: int) -> Send:
+        if (button, count) != ("left", 1):
+            raise NotOfferedError
+        if "disabled" in target.node.states:
+            raise NoRouteError(f"{target.node} is disabled")
+        return self._stage.desktop.controls.press(target.node)
+
+    def select(self, target: Target, label: str) -> Send:
+        if target.node.role == "combobox":
+            raise NoRouteError(f"{target.node} opens a menu, which would take the keyboard")
+        wanted = Query((query.option_of(target.node, label),))
+        if len(options := wanted.find(target.tree)) != 1:
+            raise ActionError(f"{wanted} {wanted.explain_mismatch(target.tree)}")
+        return self._stage.desktop.controls.press(options[0])
+
+
+class ValueRoute(Route):
+    """Sets a widget's text or number."""
+
+    def type(self, target: Target, text: str) -> Send:
+        needs_keys = "\t" in text or ("\n" in text and "multiline" not in target.node.states)
+        if needs_keys or not target.is_widget:
+            raise NotOfferedError
+        return self._stage.desktop.controls.append_text(target.node, text)
+
+    def fill(self, target: Target, text: str) -> Send:
+        return self._stage.desktop.controls.set_text(target.node, text)
+
+    def slide(self, target: Target, value: float) -> Send:
+        controls = self._stage.desktop.controls
+        lowest, highest, _ = controls.value_range(target.node)
+        if not lowest <= value <= highest:
+            raise ActionError(f"{target.node} goes from {lowest:g} to {highest:g}, not {value:g}")
+        return controls.set_value(target.node, value)
+
+    def wheel(self, target: Target, right: int, down: int) -> Send:
+        moves = [
+            self._scroll(target, notches, is_upright=is_upright)
+            for notches, is_upright in ((right, False), (down, True))
+            if notches
+        ]
+
+        def send() -> None:
+            for move in moves:
+                move()
+
+        return send
+
+    def _scroll(self, target: Target, notches: int, *, is_upright: bool) -> Send:
+        controls = self._stage.desktop.controls
+        for holder in reversed(target.tree.path_to(target.node)):
+            for bar in _own_scrollbars(holder):
+                if not (place := bar.bounds) or (place.height > place.width) != is_upright:
+                    continue
+                lowest, highest, step = controls.value_range(bar)
+                # A notch is three steps in Qt. GTK tells no such step, and goes by the length.
+                notch = 3 * step or max(place.height, place.width) ** (2 / 3)
+                wanted = (bar.value or 0) + notches * notch
+                return controls.set_value(bar, min(max(wanted, lowest), highest))
+        raise NoRouteError(f"{target.node} has no scrollbar that can be set")
+
+
+def _own_scrollbars(holder: Node) -> list[Node]:
+    # Qt wraps each in a nameless box.
+    wrapped = [n for child in holder.children if child.role == "generic" for n in child.children]
+    return [node for node in (*holder.children, *wrapped) if node.role == "scrollbar"]
+
+
+class PostedKeysRoute(Route):
+    """Hands keys to a window, which passes them to the widget that has its focus."""
+
+    def press(self, target: Target, modifiers: list[str], key: str) -> Send:
+        return self._post(target, modifiers, [key])
+
+    def type(self, target: Target, text: str) -> Send:
+        return self._post(target, [], keys_for(text))
+
+    def _post(self, target: Target, modifiers: list[str], keys: list[str]) -> Send:
+        desktop = self._stage.desktop
+        desktop.controls.require_posted_keys(target.node, with_modifiers=bool(modifiers))
+        if target.is_widget and "focused" not in target.node.states:
+            raise NoRouteError(
+                f"{target.node} can't be given the focus without raising its window; "
+                "app.press() and app.type() go to the widget that had it"
+            )
+
+        def send() -> None:
+            for key in keys:
+                desktop.input.post_key(modifiers, key, target.window)
+
+        return send

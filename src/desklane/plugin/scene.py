@@ -1,0 +1,73 @@
+"""What a cell plays in: its apps, their posture, and the clip that starts once that stands."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from desklane.config.model import Project
+from desklane.desktop.protocol import Desktop, Sentinel
+from desklane.driver.launch import RunningApp
+from desklane.driver.ledger import Ledger
+from desklane.driver.stage import Stage
+from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
+from desklane.evidence.recording import Recording
+from desklane.plugin.job import PlannedCell
+from desklane.records.cells import Oracle
+from desklane.records.recording import APP_LOG, SENTINEL
+from desklane.records.sentinel import SentinelEvent, guard_faults
+
+__tracebackhide__ = True
+
+
+class Scene:
+    def __init__(self, planned: PlannedCell, recording: Recording) -> None:
+        self._planned, self._recording = planned, recording
+        self.ledger = Ledger()
+        # The cell's first app comes first. Empty until the clip has started.
+        self.stages: dict[str, Stage] = {}
+        self._sentinel: Sentinel | None = None
+        self._journal: list[SentinelEvent] | None = None
+
+    def open(self, project: Project, desktop: Desktop, log: Path, cleanup: ExitStack) -> None:
+        case, folder = self._planned.case, self._recording.folder
+        self._recording.prepare(desktop, log)
+        cleanup.callback(self._recording.close)
+        if case.delivery == "background":
+            self._sentinel = desktop.start_sentinel(folder / SENTINEL, log)
+            cleanup.callback(self._sentinel.close)
+        apps = []
+        # The first app starts last, and so stands in front.
+        for name in reversed(self._planned.apps):
+            is_first = name == self._planned.apps[0]
+            app_log = folder / (APP_LOG if is_first else f"app-{name}.log")
+            by_page = case.targeting == "page" and (is_first or project.apps[name].shows_pages)
+            apps.append(app := RunningApp(project, name, desktop, app_log, by_page=by_page))
+            cleanup.callback(app.stop)
+            app.wait_until_ready()
+        self._take_posture(app)
+        self._recording.start()
+        self.stages = {a.name: Stage(a, case, self._recording, self.ledger) for a in apps[::-1]}
+        # Once more, now that the capture is attached. What the sentinel saw so far is dropped.
+        self._take_posture(app)
+        self._recording.complete_baseline()
+
+    def _take_posture(self, first: RunningApp) -> None:
+        if self._sentinel:
+            self._sentinel.cover()
+            return
+        for _ in attempts(ACTION_TIMEOUT_MS):
+            if not (window := first.main_window()) or first.bring_forward(window):
+                return
+
+    def guard_faults(self) -> dict[Oracle, str] | None:
+        """Ends the sentinel's watch. None in a cell that has no sentinel."""
+        if not self._sentinel:
+            return None
+        if self._journal is None:
+            self._journal = self._sentinel.read()
+        return guard_faults(self._journal)
+
+    def finalize(self) -> None:
+        for stage in self.stages.values():
+            stage.show_final_state()
+        self.guard_faults()
+        self._recording.finalize(None if self._journal is None else len(self._journal))

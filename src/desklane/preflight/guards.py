@@ -1,0 +1,64 @@
+"""Proof that the sentinel can fail a cell: each disturbance is made on purpose."""
+
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from PIL import Image
+
+from desklane.desktop.protocol import DEADLINE, Desktop, Sentinel, Window
+from desklane.driver.waiting import attempts
+from desklane.errors import NotReadyError
+from desklane.preflight.pattern import difference
+from desklane.records.cells import Oracle
+from desklane.records.sentinel import disturbances, guard_faults
+from desklane.records.tree import Point
+
+_FIX = "put the system's own Xvfb and openbox first on PATH"
+
+
+def check_guards(
+    desktop: Desktop, probe: Window, pattern: Image.Image, journal: Path, log: Path
+) -> None:
+    """`probe` shows `pattern`, and stands for the app."""
+    with closing(desktop.start_sentinel(journal, log)) as sentinel:
+        sentinel.cover()
+        on_screen = desktop.grab().image(probe.bounds)
+        own = desktop.picture([probe], probe.bounds)
+        for guard, fault in guard_faults(sentinel.read()).items():
+            raise NotReadyError(f"{guard} fails with nothing done: {fault}", fix=_FIX)
+        if difference(on_screen, pattern) == 0:
+            raise NotReadyError("the sentinel doesn't cover the window behind it", fix=_FIX)
+        if not own or difference(own, pattern):
+            raise NotReadyError("the picture of a covered window doesn't show it", fix=_FIX)
+
+        def click() -> None:
+            desktop.input.button("left", down=True)
+            desktop.input.button("left", down=False)
+
+        def nudge_pointer() -> None:
+            start = desktop.grab().pointer
+            desktop.input.move(Point(start.x ^ 1, start.y ^ 1))
+            desktop.input.move(start)
+
+        def steal_focus() -> None:
+            desktop.windows.activate(probe)
+            any(desktop.windows.active() == probe.id for _ in attempts(DEADLINE * 1000 / 2))
+
+        leak: Oracle = "no_leaked_input"
+        _require_noticed(sentinel, "leaked key", lambda: desktop.input.press([], "a", probe), leak)
+        _require_noticed(sentinel, "leaked click", click, leak)
+        _require_noticed(sentinel, "leaked wheel turn", lambda: desktop.input.wheel(0, 1), leak)
+        _require_noticed(sentinel, "moved pointer", nudge_pointer, "cursor")
+        _require_noticed(sentinel, "stolen focus", steal_focus, "focus", "z_order")
+
+
+def _require_noticed(
+    sentinel: Sentinel, what: str, disturb: Callable[[], None], *guards: Oracle
+) -> None:
+    sentinel.cover()
+    disturb()
+    noticed = disturbances(sentinel.read())
+    for guard in guards:
+        if guard not in noticed:
+            raise NotReadyError(f"the oracle {guard} didn't notice a {what}", fix=_FIX)

@@ -71,7 +71,12 @@ WIDGETS = [
     Row(do.tab_and_slider, ("volume", "7"), foreground=each(MIXED)),
     Row(do.list_and_table, ("planet", "Neptune")),
     # Chromium's file dialog is in no tree.
-    Row(do.file_dialog, ("file", "notes é.txt"), foreground=(NONE, *each(XTEST)[1:]), page=(NONE, NONE)),
+    Row(
+        do.file_dialog,
+        ("file", "notes é.txt"),
+        foreground=(NONE, *each(XTEST)[1:]),
+        page=(NONE, NONE),
+    ),
 ]
 
 

@@ -3,26 +3,30 @@
 import io
 
 import pytest
-from fixtures import button, centre_of, journal
+from fixtures import button, centre_of, expect_entry
+from matrix import GUARDS, HARNESSES
 from PIL import Image
 
 from desklane import expect
 
 BLUE, GREEN, BLACK = (0, 0, 255), (0, 255, 0), (0, 0, 0)
 
-pytestmark = pytest.mark.parametrize(
-    (), [pytest.param(marks=pytest.mark.cell(app=app), id=app) for app in ("gtk3", "chromium")]
-)
 reads_only = pytest.mark.cell(
-    action="screenshot",
-    delivery="not_applicable",
-    driver_route="window_state",
-    oracles=["pixels", "ax_state"],
+    delivery="not_applicable", driver_route="window_state", oracles=["pixels", "ax_state"]
 )
+
+
+def in_each(*apps):
+    cells = [pytest.param(marks=pytest.mark.cell(app=app), id=app) for app in apps]
+    return pytest.mark.parametrize((), cells)
 
 
 def picture(png):
     return Image.open(io.BytesIO(png))
+
+
+def colours_on_screen(app):
+    return {colour for _, colour in picture(app.screenshot(scope="desktop")).getcolors(2**20)}
 
 
 def swatch_colour(app):
@@ -31,38 +35,66 @@ def swatch_colour(app):
 
 
 @reads_only
-def test_window(app):
-    expect.poll(lambda: swatch_colour(app)).to_equal(BLUE)
-    width, height = picture(app.screenshot()).size
-    assert 300 < width < 700
-    assert 200 < height < 500
-
-
-@reads_only
-@pytest.mark.cell(scope="desktop")
-def test_desktop(app):
+@pytest.mark.parametrize(
+    "size",
+    [
+        pytest.param((1280, 800), marks=pytest.mark.cell(app="chromium"), id="usual"),
+        pytest.param((1023, 767), marks=pytest.mark.cell(app="gtk3", screen="1023x767"), id="odd"),
+    ],
+)
+@pytest.mark.cell(scope="desktop", action="desktop_screenshot")
+def test_desktop(app, size):
     expect.poll(lambda: swatch_colour(app)).to_equal(BLUE)
     desktop = picture(app.screenshot())
-    assert desktop.size == (1280, 800)
-    assert desktop.getpixel((1279, 0)) == BLACK
+    assert desktop.size == size
+    assert desktop.getpixel((size[0] - 1, 0)) == BLACK
 
 
 @reads_only
-@pytest.mark.cell(action="widget_bounds")
-def test_bounds(app):
+@in_each(*HARNESSES)
+@pytest.mark.cell(action="window_screenshot")
+def test_window(app):
     """The tree's box for the swatch is the box of its pixels, to the pixel."""
     expect.poll(lambda: swatch_colour(app)).to_equal(BLUE)
     box = app.get_by_label("Swatch").bounding_box()
     window = picture(app.screenshot())
+    assert window.width < 700
     row = [window.getpixel((x, box["y"])) for x in range(box["x"] - 1, box["x"] + box["width"] + 1)]
     assert [colour == BLUE for colour in row] == [False, *[True] * box["width"], False]
     inside = picture(app.get_by_label("Swatch").screenshot())
     assert inside.getcolors() == [(box["width"] * box["height"], BLUE)]
 
 
-@pytest.mark.cell(action="repaint", oracles=["fixture_state", "pixels", "ax_state"])
-def test_repaint(app):
+@in_each(*HARNESSES)
+@pytest.mark.cell(delivery="background", oracles=["fixture_state", "pixels", *GUARDS])
+def test_covered_window(app):
+    """It is painted anew behind the sentinel, while the screen shows nothing of it."""
     button(app, "Count").click()
-    expect.poll(lambda: journal(app)).to_equal([("count", "1")])
-    expect(app.get_by_text("count: 1")).to_be_visible()
+    expect_entry(app, "count", "1")
     expect.poll(lambda: swatch_colour(app)).to_equal(GREEN)
+    assert GREEN not in colours_on_screen(app)
+
+
+@in_each(*HARNESSES)
+@pytest.mark.cell(oracles=["fixture_state", "pixels", "ax_state"])
+def test_minimize_and_restore(app):
+    app.minimize()
+    expect(app.get_by_role("window")).to_be_hidden()
+    assert colours_on_screen(app) == {BLACK}
+    app.bring_to_front()
+    button(app, "Count").click()
+    expect_entry(app, "count", "1")
+    expect.poll(lambda: swatch_colour(app)).to_equal(GREEN)
+    assert GREEN in colours_on_screen(app)
+
+
+@pytest.mark.cell(app=["qt6", "gtk4"], screen="480x440", oracles=["fixture_state", "pixels"])
+def test_two_apps(apps):
+    """On a screen this small, each hides the other's swatch."""
+    front, behind = apps["qt6"], apps["gtk4"]
+    button(behind, "Count").click()
+    expect_entry(behind, "count", "1")
+    front.bring_to_front()
+    expect(front.get_by_text("ready")).to_be_visible()
+    assert GREEN not in colours_on_screen(front)
+    assert (swatch_colour(front), swatch_colour(behind)) == (BLUE, GREEN)

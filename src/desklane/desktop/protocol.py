@@ -4,7 +4,7 @@ A desktop that is gone or frozen raises NotReadyError, and an app that doesn't a
 NotRespondingError.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
@@ -112,7 +112,7 @@ class Windows(Protocol):
 
 
 class Accessibility(Protocol):
-    def tree(self, pids: Collection[int], windows: Sequence[Window] = ()) -> Node | None:
+    def tree(self, pids: Container[int], windows: Sequence[Window] = ()) -> Node | None:
         """What these processes show in their windows; None if none of them has registered."""
 
     def has_moved(self, node: Node) -> bool:

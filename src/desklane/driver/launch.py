@@ -106,9 +106,7 @@ class RunningApp:
         return [window for window in self._all_windows() if window.is_minimized]
 
     def _all_windows(self) -> list[Window]:
-        stack = self.desktop.windows.stack()
-        pids = self._process.pids() if stack else set()
-        return [window for window in stack if window.pid in pids]
+        return [window for window in self.desktop.windows.stack() if window.pid in self._process]
 
     def main_window(self) -> Window | None:
         by_id = {window.id: window for window in self.windows()}
@@ -134,7 +132,7 @@ class RunningApp:
     def _read_tree(self) -> Node | None:
         if self._pages:
             return self._pages.tree(self.name, self.windows())
-        return self.desktop.accessibility.tree(self._process.pids(), self._all_windows())
+        return self.desktop.accessibility.tree(self._process, self._all_windows())
 
     def has_moved(self, node: Node) -> bool:
         with self.responding():

@@ -21,7 +21,7 @@ class Keeper:
     def __init__(self, orders_fd: int, news_fd: int) -> None:
         self.orders_fd, self.news_fd = orders_fd, news_fd
         self.child = 0
-        self.is_stopping = False
+        self.is_child_alive = self.is_stopping = False
         self.wake_fd, wake_writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wake_writer, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -44,6 +44,7 @@ class Keeper:
         except OSError as error:
             self.tell(f"failed {error.errno}")
         else:
+            self.is_child_alive = True
             self.tell(f"started {self.child}")
         # Whoever reads the command's pipes must see them close when the command does.
         nowhere = os.open(os.devnull, os.O_RDWR)
@@ -55,6 +56,7 @@ class Keeper:
         try:
             while (dead := os.waitpid(-1, os.WNOHANG))[0]:
                 if dead[0] == self.child:
+                    self.is_child_alive = False
                     self.tell(f"exited {os.waitstatus_to_exitcode(dead[1])}")
                 elif os.WIFSIGNALED(dead[1]) and not self.is_stopping:
                     self.tell(f"orphan-{dead[0]} {os.waitstatus_to_exitcode(dead[1])}")
@@ -85,16 +87,25 @@ class Keeper:
         self.is_stopping = True  # The deaths that we cause are no news.
         if not self.reap():
             return
-        # SIGCONT, because a stopped process can't act on SIGTERM.
-        self.signal_descendants(signal.SIGTERM, signal.SIGCONT)
-        deadline = time.monotonic() + grace
-        while self.reap() and (left := deadline - time.monotonic()) > 0:
-            self.sleep(left)
+        # The command's own group first. That is usually all, and saves importing psutil.
+        if self.is_child_alive:
+            with contextlib.suppress(OSError):
+                os.killpg(self.child, signal.SIGTERM)
+            self.await_empty(0.15)
+        if self.reap():
+            # SIGCONT, because a stopped process can't act on SIGTERM.
+            self.signal_descendants(signal.SIGTERM, signal.SIGCONT)
+            self.await_empty(grace)
         # Again and again, for what was forked meanwhile; bounded, for what can't be killed.
         deadline = time.monotonic() + 5
         while self.reap() and time.monotonic() < deadline:
             self.signal_descendants(signal.SIGKILL)
             self.sleep(0.02)
+
+    def await_empty(self, patience: float) -> None:
+        deadline = time.monotonic() + patience
+        while self.reap() and (left := deadline - time.monotonic()) > 0:
+            self.sleep(left)
 
     def signal_descendants(self, *numbers: int) -> None:
         import psutil

@@ -113,6 +113,14 @@ class Kept:
             return set()
         return {child.pid for child in psutil.Process(self._keeper.pid).children(recursive=True)}
 
+    def __contains__(self, pid: object) -> bool:
+        """Whether that process is one of these. Far cheaper than listing them."""
+        with contextlib.suppress(psutil.Error):
+            while isinstance(pid, int) and pid > 1:
+                if (pid := psutil.Process(pid).ppid()) == self._keeper.pid:
+                    return self._keeper.poll() is None
+        return False
+
     def interrupt(self) -> None:
         """Send SIGINT to the command's process group, as Ctrl-C at a terminal would."""
         if self.wait() is None:

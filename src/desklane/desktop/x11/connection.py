@@ -1,8 +1,11 @@
 """A python-xlib connection with what the library lacks: a given cookie, and a deadline."""
 
 import contextlib
+import math
+import signal
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,7 +29,9 @@ class Connection:
         self._credentials = (COOKIE_SCHEME, cookie) if cookie else (b"", b"")
         self._display: Any = None
         self._socket: socket.socket | None = None
-        self._server_is_gone = False
+        self._server_is_gone = self._has_expired = False
+        self._deadline = math.inf
+        self._closed = threading.Event()
 
     @contextlib.contextmanager
     def use(self) -> Iterator[Any]:
@@ -34,10 +39,7 @@ class Connection:
         if self._server_is_gone:
             # Never reconnect: its display number may be somebody else's by now.
             raise NotReadyError("the X server is gone")
-        expired = threading.Event()
-        watchdog = threading.Timer(DEADLINE, self._shut, [expired])
-        watchdog.daemon = True
-        watchdog.start()
+        self._deadline, self._has_expired = time.monotonic() + DEADLINE, False
         try:
             yield self._display or self._open()
         except (DesklaneError, error.XError):
@@ -48,16 +50,17 @@ class Connection:
             if isinstance(failure, error.DisplayConnectionError):
                 raise RefusedError(f"the X server took no connection: {failure}") from None
             if isinstance(failure, error.ConnectionClosedError | OSError):
-                self._server_is_gone = not expired.is_set()
+                self._server_is_gone = not self._has_expired
                 fate = "is gone" if self._server_is_gone else f"didn't answer in {DEADLINE:g} s"
                 raise NotReadyError(f"the X server {fate}") from None
             raise
         finally:
-            watchdog.cancel()
+            self._deadline = math.inf
 
     def _open(self) -> Any:
         def credentials(sock: socket.socket, *_: object, **__: object) -> tuple[bytes, bytes]:
-            self._socket = sock
+            self._socket, self._closed = sock, threading.Event()
+            threading.Thread(target=self._watch, args=[sock, self._closed], daemon=True).start()
             return self._credentials
 
         # Xlib looks only at this process's XAUTHORITY, which belongs to our caller.
@@ -71,13 +74,18 @@ class Connection:
         self._display.set_error_handler(lambda *_: None)
         return self._display
 
-    def _shut(self, expired: threading.Event) -> None:
-        expired.set()
-        if opened := self._socket:
-            with contextlib.suppress(OSError):
-                opened.shutdown(socket.SHUT_RDWR)
+    def _watch(self, opened: socket.socket, closed: threading.Event) -> None:
+        # A signal that landed here wouldn't wake the main thread, which has to act on it.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM, signal.SIGINT, signal.SIGTERM])
+        while not closed.wait(min(self._deadline - time.monotonic(), DEADLINE)):
+            if time.monotonic() >= self._deadline:
+                self._has_expired = True
+                with contextlib.suppress(OSError):
+                    opened.shutdown(socket.SHUT_RDWR)
+                return
 
     def close(self) -> None:
+        self._closed.set()
         if self._socket:
             self._socket.close()
         self._display = self._socket = None

@@ -1,18 +1,25 @@
 """A D-Bus client that sends many calls at once and waits no longer than its deadline."""
 
+import functools
+import itertools
+import socket
+import struct
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from jeepney import DBusAddress, HeaderFields, MessageType, new_method_call
+from jeepney import DBusAddress, HeaderFields, Message, MessageType, new_method_call
 from jeepney.bus import get_bus
-from jeepney.io.blocking import DBusConnectionBase, open_dbus_connection, prep_socket
+from jeepney.io.blocking import prep_socket
 
 from desklane.desktop.protocol import DEADLINE
 from desklane.errors import NotReadyError
 
+DAEMON = ("org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus")
 # Few enough that a frozen peer never fills the socket, where a send would block.
 _CALLS_IN_FLIGHT = 200
+_REMEMBERED, _REMEMBERED_BYTES = 8192, 2048
+_FIXED_HEADER = 16
 
 
 class Call(NamedTuple):
@@ -33,17 +40,18 @@ class Refusal(NamedTuple):
         return False
 
 
-class _Direct(DBusConnectionBase):  # type: ignore[misc]
-    def receive(self, *, timeout: float) -> Any:
-        return self._receive(time.monotonic() + timeout)
-
-
 class Bus:
-    """`is_direct` is for an address where one app listens, with no daemon to greet."""
+    """`is_direct` is for an address where one app listens, with no daemon to greet.
+
+    jeepney takes 0.4 ms to write a call and read its reply, which was most of a tree's cost. Both
+    repeat but for their serial numbers, so each is converted once. Every call is still made.
+    """
 
     def __init__(self, address: str, name: str, *, is_direct: bool = False) -> None:
         self._address, self._name, self._is_direct = address, name, is_direct
-        self._connection: Any = None
+        self._socket: socket.socket | None = None
+        self._serials = itertools.count(1)
+        self._unread = bytearray()
 
     def call(self, call: Call) -> Any:
         return self.call_all([call])[0]
@@ -51,12 +59,11 @@ class Bus:
     def call_all(self, calls: Sequence[Call]) -> list[Any]:
         """The first value of each reply, or a Refusal. Raises TimeoutError for a silent peer."""
         try:
-            self._connection = self._connection or self._open()
-            self._connection.sock.settimeout(DEADLINE)
+            stream = self._socket or self._open()
             return [
                 answer
                 for start in range(0, len(calls), _CALLS_IN_FLIGHT)
-                for answer in self._exchange(calls[start : start + _CALLS_IN_FLIGHT])
+                for answer in self._exchange(stream, calls[start : start + _CALLS_IN_FLIGHT])
             ]
         except BaseException as failure:
             # A call that was cut off may leave half a message in the stream.
@@ -65,35 +72,71 @@ class Bus:
                 raise NotReadyError(f"{self._name} is gone: {failure.strerror}") from None
             raise
 
-    def _open(self) -> Any:
-        if self._is_direct:
-            return _Direct(prep_socket(get_bus(self._address), timeout=DEADLINE))
-        return open_dbus_connection(self._address, auth_timeout=DEADLINE)
+    def _open(self) -> socket.socket:
+        stream: socket.socket = prep_socket(get_bus(self._address), timeout=DEADLINE)
+        self._socket = stream
+        if not self._is_direct:
+            self._exchange(stream, [Call(*DAEMON, "Hello")])
+        return stream
 
-    def _exchange(self, calls: Sequence[Call]) -> list[Any]:
-        connection = self._connection
-        serials = [next(connection.outgoing_serial) for _ in calls]
-        connection.sock.sendall(
-            b"".join(
-                new_method_call(
-                    DBusAddress(call.path, call.peer, call.interface),
-                    *(call.method, call.signature, call.arguments),
-                ).serialise(serial=serial)
-                for call, serial in zip(calls, serials, strict=True)
-            )
+    def _exchange(self, stream: socket.socket, calls: Sequence[Call]) -> list[Any]:
+        numbered = {next(self._serials): _serialise(call) for call in calls}
+        stream.settimeout(DEADLINE)
+        stream.sendall(
+            b"".join(data[:8] + struct.pack("<I", n) + data[12:] for n, data in numbered.items())
         )
         answers: dict[int, Any] = {}
         deadline = time.monotonic() + DEADLINE
         while len(answers) < len(calls):
-            reply = connection.receive(timeout=max(deadline - time.monotonic(), 0))
-            serial = reply.header.fields.get(HeaderFields.reply_serial, 0)
-            if serials[0] <= serial <= serials[-1]:
-                value = reply.body[0] if reply.body else None
-                failed = reply.header.message_type == MessageType.error
-                answers[serial] = Refusal(str(value)) if failed else value
-        return [answers[serial] for serial in serials]
+            serial, answer = _read_reply(self._receive(stream, deadline))
+            if serial in numbered:
+                answers[serial] = answer
+        return [answers[serial] for serial in numbered]
+
+    def _receive(self, stream: socket.socket, deadline: float) -> bytes:
+        while len(self._unread) < (size := _size_of_first(self._unread)):
+            stream.settimeout(max(deadline - time.monotonic(), 0.001))
+            if not (data := stream.recv(2**16)):
+                raise ConnectionResetError(0, "it closed the connection")
+            self._unread += data
+        message, self._unread[:size] = bytes(self._unread[:size]), b""
+        return message
 
     def close(self) -> None:
-        if self._connection:
-            self._connection.close()
-            self._connection = None
+        if self._socket:
+            self._socket.close()
+        self._socket, self._unread = None, bytearray()
+
+
+@functools.lru_cache(_REMEMBERED)
+def _serialise(call: Call) -> bytes:
+    address = DBusAddress(call.path, call.peer, call.interface)
+    message = new_method_call(address, call.method, call.signature, call.arguments)
+    return bytes(message.serialise(serial=1))
+
+
+def _size_of_first(unread: bytearray) -> int:
+    if len(unread) < _FIXED_HEADER:
+        return _FIXED_HEADER
+    body, _, fields = struct.unpack_from("<III" if unread[:1] == b"l" else ">III", unread, 4)
+    return int(_FIXED_HEADER + (fields + 7) // 8 * 8 + body)
+
+
+def _read_reply(message: bytes) -> tuple[int, Any]:
+    """The serial that it answers, or 0, and its answer."""
+    # A header field starts at a multiple of 8, and no name in another field holds these bytes.
+    field = message.find(b"\x05\x01u\x00", _FIXED_HEADER, _REMEMBERED_BYTES)
+    is_reply = message[1] in (MessageType.method_return.value, MessageType.error.value)
+    if not is_reply or field % 8 or message[:1] != b"l" or len(message) > _REMEMBERED_BYTES:
+        return _parse.__wrapped__(message)
+    without_serials = b"\1\0\0\0".join([message[:8], message[12 : field + 4], message[field + 8 :]])
+    return struct.unpack_from("<I", message, field + 4)[0], _parse(without_serials)[1]
+
+
+@functools.lru_cache(_REMEMBERED)
+def _parse(data: bytes) -> tuple[int, Any]:
+    reply = Message.from_buffer(data)
+    value = reply.body[0] if reply.body else None
+    failed = reply.header.message_type == MessageType.error
+    serial = reply.header.fields.get(HeaderFields.reply_serial, 0)
+    return serial, Refusal(str(value)) if failed else value

@@ -15,31 +15,40 @@ from desklane.system.processes import wait_readable
 
 # A window manager obeys a pager at once, where it would weigh an app's own request.
 _FROM_A_PAGER = 2
+# GTK addresses its answer to a ping to the first of these, and Qt to the second.
+_ROOT_EVENTS = X.SubstructureNotifyMask | X.StructureNotifyMask | X.PropertyChangeMask
+_DESCRIBED = ("_NET_CLIENT_LIST", "_NET_WM_NAME", "_NET_WM_STATE", "_NET_WM_WINDOW_TYPE")
 
 
 class X11Windows:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._ping_numbers = itertools.count(1)
+        self._watched: Any = None
+        self._stack: list[Window] | None = None
 
     def stack(self) -> list[Window]:
+        """Listed anew only once the server has told of a change."""
         with self._connection.use() as display:
-            root = display.screen().root
-            clients = {}
-            for window_id in _numbers(display, root, "_NET_CLIENT_LIST"):
-                client = display.create_resource_object("window", window_id)
-                clients[_frame_of(client)] = client
-            tops = root.query_tree().children
-            # All asked before the first is read: most are hidden helpers, and end here.
-            asked = [
-                request.GetWindowAttributes(display=display.display, window=top, defer=True)
-                for top in tops
-            ]
-            found = (
-                _describe(display, top, attributes, clients.get(top.id))
-                for top, attributes in zip(tops, asked, strict=True)
-            )
-            return [window for window in found if window]
+            if display is not self._watched:
+                display.screen().root.change_attributes(event_mask=_ROOT_EVENTS)
+                self._watched, self._stack = display, None
+            display.sync()
+            self._take_events(display)
+            if self._stack is None:
+                self._stack = _list_windows(display)
+            return list(self._stack)
+
+    def _take_events(self, display: Any) -> list[list[int]]:
+        """Returns the data of the client messages among them."""
+        messages = []
+        while display.pending_events():
+            heard = display.next_event()
+            if heard.type == X.ClientMessage:
+                messages.append(list(heard.data[1][:3]))
+            elif heard.type != X.PropertyNotify or heard.atom in map(display.get_atom, _DESCRIBED):
+                self._stack = None
+        return messages
 
     def oldest_first(self) -> list[int]:
         with self._connection.use() as display:
@@ -72,22 +81,35 @@ class X11Windows:
             if ping not in _numbers(display, target, "WM_PROTOCOLS"):
                 return
             question = [ping, next(self._ping_numbers), window.id]
-            # GTK addresses its answer to the first of these, and Qt to the second.
-            listeners = X.SubstructureNotifyMask | X.StructureNotifyMask
-            display.screen().root.change_attributes(event_mask=listeners)
+            display.screen().root.change_attributes(event_mask=_ROOT_EVENTS)
             target.send_event(_message(display, window, "WM_PROTOCOLS", *question))
         deadline = time.monotonic() + DEADLINE
         while time.monotonic() < deadline:
             with self._connection.use() as display:
                 is_gone = not _is_viewable(target)
-                while display.pending_events():
-                    heard = display.next_event()
-                    if heard.type == X.ClientMessage and list(heard.data[1][:3]) == question:
-                        return
-                if is_gone:
+                if question in self._take_events(display) or is_gone:
                     return
                 wait_readable(display.fileno(), 0.1)
         raise NotRespondingError(f"its window left its input unread for {DEADLINE:g} s")
+
+
+def _list_windows(display: Any) -> list[Window]:
+    root = display.screen().root
+    clients = {}
+    for window_id in _numbers(display, root, "_NET_CLIENT_LIST"):
+        client = display.create_resource_object("window", window_id)
+        client.change_attributes(event_mask=X.StructureNotifyMask | X.PropertyChangeMask)
+        clients[_frame_of(client)] = client
+    tops = root.query_tree().children
+    # All asked before the first is read: most are hidden helpers, and end here.
+    asked = [
+        request.GetWindowAttributes(display=display.display, window=top, defer=True) for top in tops
+    ]
+    found = (
+        _describe(display, top, attributes, clients.get(top.id))
+        for top, attributes in zip(tops, asked, strict=True)
+    )
+    return [window for window in found if window]
 
 
 def _message(display: Any, window: Window, name: str, *values: int) -> Any:

@@ -19,7 +19,8 @@ _RAISES = "Chromium comes to the front when a mouse button goes down in its page
 _CLICK = """function () {
     const element = this instanceof Element ? this : this.parentElement;
     element.focus({preventScroll: true});
-    element.dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true, composed: true}));
+    const likeARealOne = {bubbles: true, cancelable: true, composed: true};
+    element.dispatchEvent(new MouseEvent("click", likeARealOne));
 }"""
 _FOCUS = """function (selectsAll) {
     const hadFocus = this.getRootNode().activeElement === this;

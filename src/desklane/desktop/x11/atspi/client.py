@@ -1,13 +1,13 @@
 """The trees of the apps on one accessibility bus, and the focus and caret in them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Container, Sequence
 
 from desklane.desktop.protocol import DEADLINE, Window, window_of
 from desklane.desktop.x11.atspi.mending import mend
 from desklane.desktop.x11.atspi.reader import TreeReader, Widget, as_rect, extents_call
 from desklane.desktop.x11.atspi.refs import LIST_APPS, Ref, ask, refs_in, unwrap
 from desklane.desktop.x11.atspi.toolkits import GTK4, Toolkit, identify
-from desklane.desktop.x11.dbus import Bus, Call, Refusal
+from desklane.desktop.x11.dbus import DAEMON, Bus, Call, Refusal
 from desklane.errors import NotReadyError
 from desklane.records.tree import Node
 
@@ -18,7 +18,7 @@ class AtSpi:
         # Each app's widgets, as of its last tree.
         self._widgets: dict[Ref, dict[Ref, Widget]] = {}
 
-    def tree(self, pids: Collection[int], windows: Sequence[Window] = ()) -> Node | None:
+    def tree(self, pids: Container[int], windows: Sequence[Window] = ()) -> Node | None:
         root = None
         for app in self._apps(pids):
             name, toolkit_name, version, tops = ask(
@@ -79,15 +79,14 @@ class AtSpi:
     def close(self) -> None:
         self.bus.close()
 
-    def _apps(self, pids: Collection[int]) -> list[Ref]:
-        daemon = ("org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus")
+    def _apps(self, pids: Container[int]) -> list[Ref]:
         try:
             listed = self.bus.call(LIST_APPS)
             if isinstance(listed, Refusal):
                 raise NotReadyError(f"the accessibility registry is gone: {listed.reason}")
             apps = refs_in(listed)
             owners = self.bus.call_all(
-                [Call(*daemon, "GetConnectionUnixProcessID", "s", (app.peer,)) for app in apps]
+                [Call(*DAEMON, "GetConnectionUnixProcessID", "s", (app.peer,)) for app in apps]
             )
         except TimeoutError:
             raise NotReadyError(f"the accessibility bus didn't answer in {DEADLINE:g} s") from None

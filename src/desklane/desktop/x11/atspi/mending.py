@@ -90,6 +90,8 @@ def _mend_qt(node: Node) -> None:
     has_scrollbar = any(n.role == "scrollbar" for child in node.children for n in child.children)
     if node.role in ("generic", "group") and has_scrollbar and not node.children[0].name:
         node.role = "scrollarea"
+    elif node.role == "generic" and node.name:
+        node.role = "group"
 
 
 def _place_gtk4(top: Node, windows: Sequence[Window]) -> None:

@@ -48,3 +48,9 @@ def install_actionlint(session: nox.Session) -> str:
 def schemas(session: nox.Session) -> None:
     """Write docs/schemas anew from the record types."""
     session.run(BIN / "python", "-m", "desklane.records.schemas", "docs/schemas")
+
+
+@nox.session(python=False, default=False)
+def supported(session: nox.Session) -> None:
+    """Write docs/supported-actions.md anew from the last run of the matrix."""
+    session.run(BIN / "python", "lanes/tabulate.py", *session.posargs)

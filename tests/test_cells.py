@@ -1,7 +1,6 @@
 """One lane of good and bad cells against the real GTK fixture, and what each of them leaves."""
 
 import json
-import shutil
 
 import jsonschema
 import pytest
@@ -14,9 +13,9 @@ CONFIG = """
 name = "calc"
 
 [apps.form]
-cwd = "gtk3"
-build = ["make"]
-command = ["build/fixture"]
+cwd = "apps"
+build = ["make", "build/gtk3"]
+command = ["build/gtk3"]
 toolkit = "gtk3"
 
 [apps.once]
@@ -72,10 +71,10 @@ def test_matchers(app):
     agree.uncheck()
     expect(agree).not_to_be_checked()
     expect(app.get_by_role("button", name="Locked")).to_be_disabled()
-    expect(app.get_by_role("button")).to_have_count(6)
+    expect(app.get_by_role("button")).to_have_count(8)
     expect(app.get_by_role("button").nth(1)).to_have_text("Pad")
     expect(app.get_by_role("dialog")).to_be_hidden()
-    expect(app.get_by_text("Row 30")).not_to_be_visible()
+    expect(app.get_by_text("Row 12")).not_to_be_visible()
 
 def test_each_matcher_can_fail(app):
     note, absent = app.get_by_label("Note"), app.get_by_text("absent")
@@ -86,6 +85,9 @@ def test_each_matcher_can_fail(app):
         (note, "to_be_checked"), (note, "to_be_focused"), (count(app), "not_to_be_focused"),
         (note, "to_be_disabled"), (app.get_by_text("Locked"), "to_be_enabled"),
         (note, "to_be_hidden"), (absent, "to_be_visible"), (absent, "not_to_have_text", "x"),
+        (note, "to_be_selected"), (app.get_by_role("tab").first, "not_to_be_selected"),
+        (note, "to_match_aria_snapshot", "- button"),
+        (note, "not_to_match_aria_snapshot", "- textbox: draft"),
         (note, "to_have_count", 2), (note, "not_to_have_count", 1),
     ]:
         with pytest.raises(AssertionError):
@@ -177,8 +179,8 @@ def test_not_read_only(app):
     count(app).click()
     assert app.pid
 
-@pytest.mark.cell(refuses=["background_unavailable"])
-def test_background(app):
+@pytest.mark.cell(driver_route="uia_invoke")
+def test_foreign_route(app):
     assert app.pid
 
 def test_crash(app):
@@ -229,14 +231,9 @@ def test_skipped_midway(app):
 def run(new_project):
     project = new_project(CONFIG, CELLS)
     project.write("lanes/native/helpers.py", "def shows(it, text):\n    assert it.text() == text\n")
-    ignored = shutil.ignore_patterns("build")
-    shutil.copytree(REPOSITORY / "lanes/apps/gtk3", project.root / "gtk3", ignore=ignored)
+    project.copy_fixture_apps()
     project.done = project.desklane("e2e", "--workers", "2", DISPLAY=":4242", NO_AT_BRIDGE="1")
     return project
-
-
-def recording(run, name):
-    return (run.bundle() / run.results()[f"calc-{name}"]["evidence"]["trajectory"]).parent
 
 
 def test_the_red_run_has_valid_evidence_and_leaves_nothing_running(run):
@@ -268,13 +265,13 @@ def test_passes(run, name):
         ("fill_tab", "error", ["a tab or line break"]),
         ("no_value", "error", ["has no value"]),
         ("missing", "error", ['nearest are:\n  - button "Count"']),
-        ("ambiguous", "error", ["matches 6 widgets", ".first"]),
+        ("ambiguous", "error", ["matches 8 widgets", ".first"]),
         ("disabled", "error", ["is disabled"]),
         ("behind_a_dialog", "error", ["behind a modal dialog"]),
         ("wrong_role", "error", ['did you mean "button"?']),
         ("pixels_unread", "error", ["didn't earn pixels"]),
         ("not_read_only", "error", ["read-only route"]),
-        ("background", "error", ["doesn't offer background delivery"]),
+        ("foreign_route", "error", ["has no route uia_invoke"]),
         ("crash", "error", ["exited with SIGSEGV"]),
         ("crash_behind_a_launcher", "error", ["exited with SIGABRT"]),
         ("frozen", "error", ["is not responding"]),
@@ -316,7 +313,7 @@ def test_the_marks_defaults(run):
 
 
 def test_a_turn_shows_before_aim_and_after(run):
-    turn = recording(run, "recorded") / "turn-00001"
+    turn = run.recording("calc-recorded") / "turn-00001"
     action = json.loads((turn / "action.json").read_text())
     assert action["t_start_ms_from_session_start"] >= 250
     assert '"ready"' in (turn / "before_state.json").read_text()
@@ -332,7 +329,7 @@ def test_a_turn_shows_before_aim_and_after(run):
 
 
 def test_the_clip_ends_on_the_final_state_and_the_cursor_on_the_aim(run):
-    folder = recording(run, "recorded")
+    folder = run.recording("calc-recorded")
     origin = json.loads((folder / "turn-00003/evidence.json").read_text())["after"]["origin"]
     x, y = origin["x"], origin["y"]
     frame = decode_video(folder / "recording.mp4").last_frame.to_image()
@@ -349,7 +346,7 @@ def test_the_clip_ends_on_the_final_state_and_the_cursor_on_the_aim(run):
 
 
 def test_a_failure_before_the_clip_leaves_its_reason_and_no_clip(run):
-    folder = recording(run, "no_start")
+    folder = run.recording("calc-no_start")
     assert "status 7" in (folder / "recording-error.txt").read_text()
     assert not (folder / "recording.mp4").exists()
 

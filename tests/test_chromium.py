@@ -21,7 +21,7 @@ def test_type(app):
 
 
 def test_on_a_busy_page_typing_still_starts_at_the_end(new_project):
-    project = new_project(CALC.replace('"galculator"', '"python3", "launch.py"'), CELLS)
+    project = new_project(CALC.replace('"galculator"', '"python3", "launch.py", "chromium"'), CELLS)
     shutil.copy(REPOSITORY / "lanes/apps/web/launch.py", project.root)
     project.write("index.html", BUSY_PAGE)
     done = project.desklane("e2e")

@@ -10,7 +10,8 @@ from support.projects import wait_for
 
 from desklane.desktop import start_desktop
 from desklane.desktop.keys import parse_chord
-from desklane.desktop.x11 import connection, roles
+from desklane.desktop.x11 import connection
+from desklane.desktop.x11.atspi import roles
 from desklane.errors import ActionError, NotReadyError
 from desklane.evidence.video import Video
 from desklane.records.media import decode_video
@@ -62,7 +63,7 @@ def test_a_frozen_server_ends_a_call_at_its_deadline(desktop, monkeypatch):
     server.send_signal(signal.SIGSTOP)
     with monkeypatch.context() as patch:
         patch.setattr(connection, "DEADLINE", 0.3)
-        for call in (desktop.grab, desktop.windows.showing, desktop.windows.active):
+        for call in (desktop.grab, desktop.windows.stack, desktop.windows.active):
             with pytest.raises(NotReadyError, match="X server"):
                 call()
     server.send_signal(signal.SIGCONT)

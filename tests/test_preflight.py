@@ -5,7 +5,11 @@ import sys
 from collections import namedtuple
 
 import pytest
-from support.projects import CALC, read_lines
+from support.projects import CALC, ONE_CELL, read_lines
+
+from desklane.desktop.x11.backing import Backing
+from desklane.desktop.x11.input import X11Input
+from desklane.desktop.x11.screen import Screen
 
 # A sheet of black over the whole screen. Input passes through it, or stops at it.
 COVER = """
@@ -69,6 +73,7 @@ SABOTAGE = {
     "display": ("Xvfb", "echo 'no screens found' >&2; exit 1", ["X server", "no screens found"]),
     "display open to all": ("Xvfb", 'exec "$REAL" "$@" -ac', ["without our cookie"]),
     "input extension": ("Xvfb", 'exec "$REAL" "$@" -extension XTEST', ["no XTEST"]),
+    "composite extension": ("Xvfb", 'exec "$REAL" "$@" -extension Composite', ["no Composite"]),
     "session bus": ("dbus-daemon", "echo 'bad config' >&2; exit 1", ["session bus", "bad config"]),
     "window manager": ("openbox", "kill -SEGV $$", ["window manager", "SIGSEGV"]),
     "window manager idle": (
@@ -125,6 +130,21 @@ def test_a_covered_screen(project, blocks, phrase):
     start = f'mkfifo {up}; "{sys.executable}" {cover} {blocks} {up} & cat {up}'
     project.shim("openbox", f'{start}; exec "$REAL" "$@"')
     assert_stopped(project, project.desklane("e2e"), phrase)
+
+
+@pytest.mark.parametrize(
+    ("part", "method", "phrase"),
+    [
+        # With that undone, the server no longer tells the sentinel what comes over it.
+        (Backing, "exempt", "z_order didn't notice a stolen focus"),
+        (X11Input, "wheel", "no_leaked_input didn't notice a leaked wheel turn"),
+        (Screen, "picture", "the picture of a covered window doesn't show it"),
+    ],
+)
+def test_a_guard_that_cannot_fail(project, command, monkeypatch, part, method, phrase):
+    project.write_cells(ONE_CELL.replace('app="calc"', 'delivery="background"'))
+    monkeypatch.setattr(part, method, lambda *_: None)
+    assert_stopped(project, command("e2e", cwd=project.root), phrase)
 
 
 def test_a_full_disk(project, command, monkeypatch):

@@ -49,7 +49,9 @@ def api():
 def player(new_project, tmp_path_factory, api):
     origin = new_project(None)
     for name in SOURCES:
-        shutil.copytree(REPOSITORY / name, origin.root / name)
+        shutil.copytree(
+            REPOSITORY / name, origin.root / name, ignore=shutil.ignore_patterns("build")
+        )
     for name in FILES:
         shutil.copy(REPOSITORY / name, origin.root)
     config = (origin.root / "desklane.toml").read_text()

@@ -87,6 +87,10 @@ class Project:
     def write_cells(self, source, name="lanes/native/test_calc.py"):
         return self.write(name, HEADER + textwrap.dedent(source))
 
+    def copy_fixture_apps(self):
+        ignored = shutil.ignore_patterns("build")
+        return shutil.copytree(REPOSITORY / "lanes/apps", self.root / "apps", ignore=ignored)
+
     def commit(self):
         if not (self.root / ".git").exists():
             git(self.root, "init", "--quiet", "--initial-branch=main")
@@ -116,6 +120,9 @@ class Project:
 
     def results(self, lane="native"):
         return {r["cell_id"]: r for r in read_lines(self.bundle(lane) / "results.jsonl")}
+
+    def recording(self, cell_id):
+        return (self.bundle() / self.results()[cell_id]["evidence"]["trajectory"]).parent
 
     def leftovers(self):
         """Processes and temporary files of this project's runs."""

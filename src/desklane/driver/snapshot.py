@@ -1,10 +1,9 @@
 """Outlines of a tree in YAML, in the form of Playwright's ARIA snapshots."""
 
-import json
 import re
 import textwrap
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -29,15 +28,19 @@ class Template(NamedTuple):
 
 
 def parse(outline: str) -> list[Template]:
-    try:
-        # All scalars stay text: "- text: 1.0" and "- text: no" mean what they say.
-        items = yaml.load(textwrap.dedent(outline), yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise ActionError(f"the snapshot is no YAML: {error}", fix=_EXAMPLE) from None
+    items = _load(textwrap.dedent(outline))
     # An empty outline would fit every tree.
     if not items or not isinstance(items, list):
         raise ActionError("the snapshot lists no widget", fix=_EXAMPLE)
     return [_template(item) for item in items]
+
+
+def _load(text: str) -> Any:
+    try:
+        # All scalars stay text: "- text: 1.0" and "- text: no" mean what they say.
+        return yaml.load(text, yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise ActionError(f"the snapshot is no YAML: {error}", fix=_EXAMPLE) from None
 
 
 def _template(item: object) -> Template:
@@ -56,7 +59,7 @@ def _template(item: object) -> Template:
             raise ActionError(f"the snapshot can't have [{flag}]; {suggest(state, _STATES)}")
         states[state] = value != "false"
     if name and name.startswith('"'):
-        name = yaml.load(name, yaml.BaseLoader)
+        name = _load(name)
     elif name:
         name = _wanted(name)
     if isinstance(content, list):
@@ -118,7 +121,7 @@ def _lines(node: Node, above: str) -> list[str]:
     inner = list(_inner_lines(node, above if is_plain_box else node.name))
     if is_plain_box and (inner or not content or content == above):
         return inner
-    label = node.role + (f" {json.dumps(node.name, ensure_ascii=False)}" if node.name else "")
+    label = node.role + (f" {_quoted(node.name)}" if node.name else "")
     label = _scalar(label + "".join(f" [{s}]" for s in _SHOWN_STATES if s in node.states))
     if inner and node.role not in ("textbox", "combobox"):
         return [f"- {label}:", *(f"  {line}" for line in inner)]
@@ -134,4 +137,8 @@ def _scalar(text: str) -> str:
     if len(text) > 2 and text[0] == text[-1] == "/":
         text = f"/^{re.escape(text)}$/"  # It would be read as a pattern.
     is_plain = text.isprintable() and re.fullmatch(r"\w(?:(?!: | #).)*(?<!:)", text)
-    return text if is_plain else json.dumps(text, ensure_ascii=False)
+    return text if is_plain else _quoted(text)
+
+
+def _quoted(text: str) -> str:
+    return yaml.dump(text, default_style='"', allow_unicode=True, width=2**30).strip()

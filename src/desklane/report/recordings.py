@@ -103,13 +103,14 @@ class RecordingCheck:
     def _check_sentinel(self, name: PurePosixPath, session: Session | None) -> None:
         """Our guards pass on the sentinel's word alone, so its journal is judged again."""
         claimed = [guard for guard in GUARDS if guard in self._result.passed_oracles]
-        if not (self._is_pass and claimed and (self._is_ours or self._files.exists(name))):
+        count = session.sentinel_event_count if session else None
+        if not (self._is_pass and claimed and (count is not None or self._files.exists(name))):
             return
         journal = self._files.lines(name, self._cell_id, SentinelEvent)
         faults = guard_faults(journal)
         if fault := next((f"{g} passed, but {faults[g]}" for g in claimed if g in faults), None):
             self._report("oracle_unproven", f"{name}: {fault}")
-        elif session and session.sentinel_event_count not in (None, len(journal)):
+        elif count not in (None, len(journal)):
             self._report("unreadable_file", f"{name} has lost entries")
 
     def _check_length(

@@ -8,10 +8,11 @@ import importlib.util
 import signal
 import threading
 from collections.abc import Coroutine
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from desklane.desktop.protocol import DEADLINE, NotRespondingError
-from desklane.errors import ActionError, NotReadyError
+from desklane.errors import ActionError, AppError, NotReadyError
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser
@@ -50,12 +51,22 @@ class Client:
     def connect(self, address: str) -> "Browser":
         return self.run(self._playwright.chromium.connect_over_cdp(address, no_defaults=True))
 
-    def run(self, call: Coroutine[Any, Any, Answer], patience: float = DEADLINE) -> Answer:
+    def run(
+        self,
+        call: Coroutine[Any, Any, Answer],
+        patience: float = DEADLINE,
+        crash: Future[None] | None = None,
+    ) -> Answer:
+        """`crash` ends the wait, since a page that has crashed answers nothing."""
         future = asyncio.run_coroutine_threadsafe(call, self._loop)
+        awaited: list[Future[Any]] = [future, crash] if crash else [future]
         try:
-            return future.result(patience)
-        except TimeoutError:
-            raise NotRespondingError(f"its page gave no answer in {patience:g} s") from None
+            wait(awaited, patience, FIRST_COMPLETED)
+            if crash and crash.done():
+                raise AppError("the app's page crashed")
+            if not future.done():
+                raise NotRespondingError(f"its page gave no answer in {patience:g} s")
+            return future.result()
         except self._error as error:
             raise PageError(f"the page turned a call down: {error.message}") from None
         finally:

@@ -4,6 +4,8 @@ import contextlib
 import itertools
 import re
 from collections.abc import Sequence
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +14,7 @@ import psutil
 from desklane.desktop.protocol import NotRespondingError, Window
 from desklane.driver.page.client import Client, PageError, shared_client
 from desklane.driver.page.dom import STYLES, read_document
-from desklane.errors import ActionError, AppError
+from desklane.errors import ActionError
 from desklane.records.tree import Node, Point, Rect
 from desklane.system.processes import Kept
 
@@ -29,7 +31,10 @@ _FACTS = (
 
 class Page:
     def __init__(self, client: Client, page: "async_api.Page", number: int) -> None:
-        self.run, self.mouse, self.keyboard = client.run, page.mouse, page.keyboard
+        crash: Future[None] = Future()
+        page.once("crash", lambda _: crash.set_result(None))
+        self.run = partial(client.run, crash=crash)
+        self.mouse, self.keyboard = page.mouse, page.keyboard
         self.prefix = f"page-{number}/"
         self._session = self.run(page.context.new_cdp_session(page))
         self._origin, self._scale = Point(0, 0), 1.0
@@ -107,7 +112,6 @@ class Pages:
         self._pages: dict[async_api.Page, Page] = {}
         self._numbers = itertools.count(1)
         self._last_windows: Sequence[Window] = ()
-        self._has_crashed = False
 
     def tree(self, name: str, windows: Sequence[Window]) -> Node | None:
         """None until the app has opened its debugging port, and once it has gone."""
@@ -121,8 +125,6 @@ class Pages:
             # It may close, or go to another address, while we read.
             with contextlib.suppress(PageError):
                 root.children += filter(None, [self._attached(page).read(free)])
-        if self._has_crashed:
-            raise AppError(f'a page of app "{name}" crashed', log=str(self._log))
         return root
 
     def has_moved(self, node: Node) -> bool:
@@ -149,7 +151,6 @@ class Pages:
 
     def _attached(self, page: "async_api.Page") -> Page:
         if page not in self._pages:
-            page.on("crash", lambda _: setattr(self, "_has_crashed", True))
             self._pages[page] = Page(shared_client(), page, next(self._numbers))
         return self._pages[page]
 

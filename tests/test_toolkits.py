@@ -1,0 +1,178 @@
+"""Where toolkits miss silently, beyond what the matrix plays: one lane over all five."""
+
+import re
+
+import pytest
+from support.projects import REPOSITORY
+
+# The matrix's own apps, in the C locale.
+APPS = re.sub(
+    r"(?m)^toolkit = .*",
+    '\\g<0>\nenv = { LANG = "C", LC_ALL = "C" }',
+    (REPOSITORY / "desklane.toml").read_text().partition("[lanes.")[0],
+)
+CONFIG = APPS.replace('"desklane"', '"calc"').replace("lanes/apps", "apps")
+CONFIG += '[lanes.native]\npaths = ["lanes/native"]\ntimeout = 120\n'
+TOOLKITS = ["chromium", "webkitgtk", "gtk3", "gtk4", "qt6"]
+CELLS = f"""
+import psutil
+from fixtures import button, expect_entry, journal, note
+
+def in_each(*apps):
+    cells = [pytest.param(marks=pytest.mark.cell(app=app), id=app) for app in apps]
+    return pytest.mark.parametrize((), cells)
+
+by_page = pytest.mark.cell(app="chromium", targeting="page", oracles=["protocol"])
+# More characters than there are spare keys to put them on, and an emoji of several code points.
+TEXT = "éÉ ЖЁжё съешь ещё этих мягких булок 日本語のテキスト 😀👩\\u200d🚀 e\\u0301"
+
+@in_each(*{TOOLKITS})
+def test_typing(app):
+    note(app).type(TEXT)
+    expect_entry(app, "text", "draft" + TEXT)
+    button(app, "Count").press("Space")
+    for _ in range(3):
+        button(app, "Count").click()
+    expect_entry(app, "count", "4")
+
+@in_each("gtk4", "qt6")
+@pytest.mark.cell(delivery="background")
+def test_behind(app):
+    for _ in range(3):
+        button(app, "Count").click()
+    expect_entry(app, "count", "3")
+    note(app).type("😀é")
+    note(app).type("!")
+    expect_entry(app, "text", "draft😀é!")
+    button(app, "Ask").click()
+    with pytest.raises(Exception, match="behind a modal dialog"):
+        button(app, "Count").click(timeout=0)
+    button(app, "Confirm").click()
+    expect_entry(app, "dialog", "confirmed")
+
+@in_each("gtk3", "qt6")
+def test_long_table(app):
+    app.get_by_role("tab", name="More").click()
+    table = app.get_by_role("table", name="Planets")
+    expect(table.get_by_role("row", name="Mars")).to_be_visible()
+    table.scroll(dy=5)
+    expect(table.get_by_role("row", name="Mars")).to_be_hidden()
+    expect(table.get_by_role("columnheader")).to_have_count(2)
+    assert 2 < table.get_by_role("row").count() < 12
+    with pytest.raises(Exception, match="goes from 0 to 10"):
+        app.get_by_role("slider").fill("11")
+
+@pytest.mark.cell(app="gtk4")
+def test_under_a_popover(app):
+    app.get_by_role("combobox").click()
+    expect(app.get_by_role("option", name="Blue")).to_be_visible()
+    button(app, "Tray").click(timeout=0)
+
+@pytest.mark.cell(app="qt6")
+def test_frozen_qt(app):
+    os.kill(app.pid, signal.SIGSTOP)
+    app.press("F2")
+
+@pytest.mark.cell(app="chromium", delivery="background")
+def test_a_browser_window_steals(app):
+    button(app, "Child").click()
+    expect(app.get_by_role("window", name="Child")).to_be_visible()
+
+@by_page
+def test_page(app):
+    app.locator("#text").type("!")
+    app.locator("input[type=checkbox]").check()
+    expect(app.locator("label").get_by_role("textbox")).to_have_value("draft!")
+    expect(app.locator("#more button")).to_be_hidden()
+    expect(app.get_by_text("Row 12")).to_be_hidden()
+    expect(button(app, "Locked")).to_be_disabled()
+    assert app.locator("#swatch").bounding_box()["width"] == 120
+    with pytest.raises(Exception, match="no CSS selector"):
+        app.locator("##").count()
+    with pytest.raises(Exception, match="only Red, Green, Blue"):
+        app.locator("#colour").select_option("Pink")
+
+@by_page
+def test_page_click_lost(app, monkeypatch):
+    monkeypatch.setattr("desklane.driver.routes.page.PageRoute.click", lambda *_: lambda: None)
+    app.locator("#count").click()
+    expect(app.locator("#status")).to_have_text("count: 1", timeout=100)
+
+@by_page
+def test_page_crashed(app):
+    for process in psutil.Process(app.pid).children(recursive=True):
+        if "--type=renderer" in " ".join(process.cmdline()):
+            process.kill()
+    app.locator("#count").click()
+
+@pytest.mark.cell(app="gtk3")
+def test_selector_without_a_page(app):
+    app.locator("#count")
+"""
+LONG_TABLES = {
+    "gtk3.c": (
+        "    GtkTreeView *table =",
+        """for (int row = 0; row < 30000; row++)
+            gtk_list_store_insert_with_values(store, NULL, -1, 0, "Rock", 1, "0", -1);
+        GtkTreeView *table =""",
+        'return named(GTK_WIDGET(table), "Planets");',
+        """GtkWidget *scroller = gtk_scrolled_window_new(NULL, NULL);
+        gtk_widget_set_size_request(scroller, -1, 110);
+        for (GList *column = gtk_tree_view_get_columns(table); column; column = column->next)
+            gtk_tree_view_column_set_sizing(column->data, GTK_TREE_VIEW_COLUMN_FIXED);
+        gtk_tree_view_set_fixed_height_mode(table, TRUE);
+        gtk_container_add(GTK_CONTAINER(scroller), named(GTK_WIDGET(table), "Planets"));
+        return scroller;""",
+    ),
+    "qt6.cpp": ("QTableWidget(3, 2)", "QTableWidget(30000, 2)"),
+}
+
+
+@pytest.fixture(scope="module")
+def run(new_project):
+    project = new_project(CONFIG, CELLS)
+    apps = project.copy_fixture_apps()
+    project.write("lanes/native/fixtures.py", (REPOSITORY / "lanes/fixtures.py").read_text())
+    project.write("pytest.ini", "[pytest]\npythonpath = lanes/native\n")
+    for name, edits in LONG_TABLES.items():
+        source = (apps / name).read_text()
+        for old, new in zip(edits[::2], edits[1::2], strict=True):
+            assert old in source
+            source = source.replace(old, new)
+        (apps / name).write_text(source)
+    project.done = project.desklane("e2e", "--workers", "2", LANG="C", LC_ALL="C")
+    return project
+
+
+def test_the_red_run_has_valid_evidence_and_leaves_nothing_running(run):
+    assert run.done.returncode == 1, run.done.output
+    assert run.leftovers() == []
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"typing-{toolkit}" for toolkit in TOOLKITS),
+        *("behind-gtk4", "behind-qt6", "long_table-gtk3", "long_table-qt6", "page"),
+    ],
+)
+def test_passes(run, name):
+    result = run.results()[f"calc-{name}"]
+    assert (result["message"], result["test_status"]) == ("", "pass")
+
+
+@pytest.mark.parametrize(
+    ("name", "phrase"),
+    [
+        ("under_a_popover", "is covered by another window"),
+        ("frozen_qt", "is not responding"),
+        ("a_browser_window_steals", "focus: the focus was taken"),
+        ("page_click_lost", "found:    'ready'"),
+        ("page_crashed", "the app's page crashed"),
+        ("selector_without_a_page", 'add targeting="page"'),
+    ],
+)
+def test_fails_for_its_own_reason(run, name, phrase):
+    result = run.results()[f"calc-{name}"]
+    assert result["test_status"] == "fail"
+    assert phrase in result["message"]

@@ -39,7 +39,7 @@ def click_note(hand: do.ByLocator) -> None:
     hand.click(do.note(hand.app))
 
 
-# Chromium gives a new window the focus, which a test of the toolkit shows the guards to catch.
+# A new window of Chromium takes the focus. tests/test_toolkits.py shows that the guards catch it.
 CHILD = (NONE, ACTION, ACTION, ACTION, ACTION)
 SCROLL = (NO, NO, VALUE, VALUE, VALUE)
 SAVE = (NO, NO, MIXED, MIXED, MIXED)

@@ -13,6 +13,7 @@ from desklane.records.run import Manifest
 from desklane.records.schemas import FORMATS, schema_of
 
 SAMPLES = sorted((REPOSITORY / "tests/samples").iterdir())
+COUNTS = {"run-v1": [1, 0, 1, 1], "sentinel-v1": [0, 1, 1, 0]}
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
@@ -24,7 +25,8 @@ def test_a_stored_run_opens_whole(sample, command, tmp_path):
     report = json.loads(printed)
     jsonschema.validate(report, schema_of(FORMATS["validation"]))
     assert (code, report["problems"]) == (1, [])
-    assert [report[name] for name in ("delivered", "failed", "skipped")] == [1, 1, 1]
+    counts = [report[name] for name in ("delivered", "refused", "failed", "skipped")]
+    assert counts == COUNTS[sample.name]
     assert command("report", run)[0] == 1
 
 

@@ -129,14 +129,13 @@ def test_sentinel_killed(app):
 
 @background
 def test_cover_partial(app):
-    desktop = app._stage.desktop
-    with desktop.windows._connection.use() as display:
-        cover = display.create_resource_object("window", desktop.windows.active())
-        cover.configure(width=600)
-        frame = cover.query_tree().parent
-        frame.configure(x=40)
-        frame.configure(x=0)
-        display.sync()
+    windows = app._stage.desktop.windows
+    cover = windows.stack()[-1]
+    with windows._connection.use() as display:
+        maximized = display.get_atom("_NET_WM_STATE_MAXIMIZED_HORZ")
+    windows._ask_manager(cover, "_NET_WM_STATE", 0, maximized)
+    windows._ask_manager(cover, "_NET_MOVERESIZE_WINDOW", 1 << 10, 0, 0, 600)
+    windows._ask_manager(cover, "_NET_WM_STATE", 1, maximized)
     click(app)
 
 @refuses

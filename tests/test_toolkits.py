@@ -44,7 +44,12 @@ def test_behind(app):
     note(app).type("😀é")
     note(app).type("!")
     expect_entry(app, "text", "draft😀é!")
+
+@in_each("gtk3", "gtk4")
+@pytest.mark.cell(delivery="background")
+def test_modal_behind(app):
     button(app, "Ask").click()
+    expect(app.get_by_role("dialog")).to_be_visible()
     with pytest.raises(Exception, match="behind a modal dialog"):
         button(app, "Count").click(timeout=0)
     button(app, "Confirm").click()
@@ -153,7 +158,8 @@ def test_the_red_run_has_valid_evidence_and_leaves_nothing_running(run):
     "name",
     [
         *(f"typing-{toolkit}" for toolkit in TOOLKITS),
-        *("behind-gtk4", "behind-qt6", "long_table-gtk3", "long_table-qt6", "page"),
+        *("behind-gtk4", "behind-qt6", "modal_behind-gtk3", "modal_behind-gtk4"),
+        *("long_table-gtk3", "long_table-qt6", "page"),
     ],
 )
 def test_passes(run, name):

@@ -38,7 +38,7 @@ def swatch_colour(app):
 @pytest.mark.parametrize(
     "size",
     [
-        pytest.param((1280, 800), marks=pytest.mark.cell(app="chromium"), id="usual"),
+        pytest.param((960, 640), marks=pytest.mark.cell(app="chromium"), id="even"),
         pytest.param((1023, 767), marks=pytest.mark.cell(app="gtk3", screen="1023x767"), id="odd"),
     ],
 )

@@ -77,7 +77,7 @@ class Connection:
     def _watch(self, opened: socket.socket, closed: threading.Event) -> None:
         # A signal that landed here wouldn't wake the main thread, which has to act on it.
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM, signal.SIGINT, signal.SIGTERM])
-        while not closed.wait(min(self._deadline - time.monotonic(), DEADLINE)):
+        while not closed.wait(min(self._deadline - time.monotonic(), 1)):
             if time.monotonic() >= self._deadline:
                 self._has_expired = True
                 with contextlib.suppress(OSError):

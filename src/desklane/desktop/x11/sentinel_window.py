@@ -85,7 +85,6 @@ class Sentinel:
         frame = self._window
         while (tree := frame.query_tree()).parent != tree.root:
             frame = tree.parent
-        frame.change_attributes(event_mask=X.StructureNotifyMask)
         return int(frame.id)
 
     def _cover(self) -> None:
@@ -174,8 +173,8 @@ class Sentinel:
     def _gap(self, change: Any = None) -> str:
         """How the window falls short of the screen: in a change to it, or now."""
         size = change or self._window.get_geometry()
-        # A notice counts from the screen's corner if it is of the frame, or the window manager's.
-        is_placed = change is not None and (change.send_event or change.window != self._window)
+        # Only the window manager's own notices give a place on the screen.
+        is_placed = change is not None and change.send_event
         corner = change if is_placed else self._screen.root.translate_coords(self._window, 0, 0)
         is_whole = (
             max(corner.x, corner.y) <= 0

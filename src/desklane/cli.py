@@ -64,9 +64,14 @@ def _parse(name: str, task: Task[Any], arguments: list[str]) -> dict[str, str]:
         explanation = task.help[parameter.name]
         if parameter.default is parameter.empty:
             parser.add_argument(parameter.name, help=explanation)
+        elif parameter.name == "directory":
+            parser.add_argument(parameter.name, nargs="?", help=explanation)
         else:
             flags.append(f"--{parameter.name.replace('_', '-')}")
-            parser.add_argument(flags[-1], default=parameter.default, help=explanation)
+            action = "store_true" if parameter.default is False else "store"
+            parser.add_argument(
+                flags[-1], action=action, default=parameter.default, help=explanation
+            )
     parsed, unknown = parser.parse_known_args(arguments)
     if not unknown:
         return vars(parsed)

@@ -31,9 +31,10 @@ _HELP = {
     "directory": "a folder of evidence",
     "format": "text or json",
     "name": "a lane in the config",
+    "only_failed": "leave out the recordings of clean passes",
     "ref": "use this commit, in a worktree, instead of the checkout",
     "sha": "the full commit id that the run is pinned to, as `resolve` printed it",
-    "to": "a folder or file:// URL (default: .desklane/uploads)",
+    "to": "a folder, or a URL such as s3://BUCKET/PREFIX (default: .desklane/uploads)",
     "workers": "how many desktops run cells at once (default: by cores and memory)",
 }
 
@@ -162,10 +163,10 @@ def report(c: Context, directory: str, sha: str | None = None) -> None:
         _finish(judging.report(directory, sha))
 
 
-@task(help=_help("directory", "to"), auto_shortflags=False)
-def upload(c: Context, directory: str, to: str | None = None) -> None:
+@task(help=_help("directory", "to", "only_failed"), auto_shortflags=False)
+def upload(c: Context, directory: str, to: str | None = None, only_failed: bool = False) -> None:
     """Publish a run, green or red, with a manifest of sizes and hashes."""
     with _errors_as_exit_codes():
         from desklane.pipeline import judging
 
-        _finish(judging.upload(directory, to))
+        _finish(judging.upload(directory, to, only_failed=only_failed))

@@ -54,7 +54,7 @@ def report(directory: str, pinned: str | None) -> int:
     return EXIT_CODES[run.verdict]
 
 
-def upload(directory: str, to: str | None) -> int:
+def upload(directory: str, to: str | None, *, only_failed: bool) -> int:
     """Its exit code is the upload's own: a red run is uploaded like any other."""
     folder = _existing_folder(directory)
     destination = uploads.destination_of(to) if to else None

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from desklane.records.failure import Failure
+
 Platform = Literal["linux", "windows", "macos"]
 DisplayServer = Literal["x11", "wayland", "win32", "quartz"]
 Targeting = Literal["ax", "px", "page", "not_applicable"]
@@ -92,4 +94,7 @@ class Result(Contract, kw_only=True):
     duration_ms: Milliseconds = 0
     message: str = ""
     evidence: Evidence = field(default_factory=Evidence)
+    failure: Failure | None = None
     attempts: list[Attempt] | None = None
+    # pytest's id for the test, which starts with its file's path from the project's root.
+    node_id: str | None = None

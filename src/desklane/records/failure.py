@@ -1,0 +1,90 @@
+"""What was captured when a cell failed: a result's `failure`, and failure/failure.json."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from desklane.records.tree import Node, Rect
+
+FAILURE_FOLDER = "failure"
+FAILURE = "failure.json"
+WIDGET_STATE = "widget_state.json"
+TEST_LOG, DRIVER_LOG = "test.log", "driver.log"
+
+
+class WindowFacts(Struct, kw_only=True):
+    id: int
+    title: str = ""
+    pid: int | None = None
+    bounds: Rect | None = None
+    is_popup: bool = False
+
+
+class WidgetFacts(Struct, kw_only=True):
+    role: str
+    name: str = ""
+    text: str | None = None
+    states: list[str] = []
+    bounds: Rect | None = None
+
+
+class ProcessFacts(Struct, kw_only=True):
+    """`state` is the system's word, such as running or stopped, or else how the process ended."""
+
+    app: str
+    pid: int
+    name: str = ""
+    state: str
+
+
+class Pointer(Struct, kw_only=True):
+    x: int
+    y: int
+
+
+class FailureContext(Struct, kw_only=True):
+    """Places are in screen pixels. Frames count from 0. Windows go from the bottom to the top."""
+
+    video_frame: int | None = None
+    video_time_ms: int | None = None
+    active_window: WindowFacts | None = None
+    hovered_window: WindowFacts | None = None
+    focused_widget: WidgetFacts | None = None
+    hovered_widget: WidgetFacts | None = None
+    pointer: Pointer | None = None
+    visible_windows: list[WindowFacts] | None = None
+    processes: list[ProcessFacts] | None = None
+
+
+class LogPaths(Struct, kw_only=True):
+    test: str | None = None
+    driver: str | None = None
+    app: str | None = None
+
+
+class SourcePlace(Struct, kw_only=True):
+    """`path` is from the project's root. `excerpt` is the lines from `excerpt_start` on."""
+
+    path: str
+    line: int
+    excerpt_start: int = 1
+    excerpt: list[str] = []
+
+
+class Failure(Struct, kw_only=True):
+    """Paths are relative to the bundle. `unavailable` has the reason for each null, by its name.
+
+    A tree that is too large for a line of results.jsonl is only at `widget_state_path`.
+    """
+
+    schema: Literal["desklane-failure/v1"] = "desklane-failure/v1"
+    screenshot_path: str | None = None
+    screenshot_size_bytes: int | None = None
+    failure_context: FailureContext = field(default_factory=FailureContext)
+    widget_state: Node | None = None
+    widget_state_path: str | None = None
+    logs: LogPaths = field(default_factory=LogPaths)
+    source: SourcePlace | None = None
+    expected: str | None = None
+    actual: str | None = None
+    unavailable: dict[str, str] = {}

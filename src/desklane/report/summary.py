@@ -12,7 +12,7 @@ from desklane.records.rules import Outcome, outcome_of
 from desklane.records.run import SUMMARY, SUMMARY_MARK
 from desklane.records.verdict import Verdict
 from desklane.report.bundle import Bundle
-from desklane.report.links import Links
+from desklane.report.links import Links, omission_note
 from desklane.report.markup import block, code, link, row, table_head
 from desklane.report.merge import Run, rerun_command, why_failed
 from desklane.text import counted, listed
@@ -53,8 +53,11 @@ def write_environment_summary(environment: Environment, folder: Path, dirty: lis
 
 
 def render(run: Run, links: Links, max_bytes: int | None = None) -> str:
+    heading = _heading(run)
+    if links.omitted:
+        heading.items.append(f"> **Only failures:** {omission_note(len(links.omitted))}\n")
     sections = [
-        _heading(run),
+        heading,
         _problems(run),
         _failures(run, links),
         *_environment(run),
@@ -221,4 +224,6 @@ def _cells(run: Run, links: Links) -> _Section:
 
 
 def _video(bundle: Bundle, result: Result, links: Links) -> str:
+    if links.omits(bundle, result):
+        return "left out"
     return links.to(bundle, result.evidence.video) if result.evidence.video else "none"

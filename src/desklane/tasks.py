@@ -32,6 +32,7 @@ _HELP = {
     "format": "text or json",
     "name": "a lane in the config",
     "only_failed": "leave out the recordings of clean passes",
+    "public_url": "where a browser finds --to, for links (default: from the S3 endpoint)",
     "ref": "use this commit, in a worktree, instead of the checkout",
     "sha": "the full commit id that the run is pinned to, as `resolve` printed it",
     "to": "a folder, or a URL such as s3://BUCKET/PREFIX (default: .desklane/uploads)",
@@ -163,10 +164,16 @@ def report(c: Context, directory: str, sha: str | None = None) -> None:
         _finish(judging.report(directory, sha))
 
 
-@task(help=_help("directory", "to", "only_failed"), auto_shortflags=False)
-def upload(c: Context, directory: str, to: str | None = None, only_failed: bool = False) -> None:
+@task(help=_help("directory", "to", "only_failed", "public_url"), auto_shortflags=False)
+def upload(
+    c: Context,
+    directory: str,
+    to: str | None = None,
+    only_failed: bool = False,
+    public_url: str | None = None,
+) -> None:
     """Publish a run, green or red, with a manifest of sizes and hashes."""
     with _errors_as_exit_codes():
         from desklane.pipeline import judging
 
-        _finish(judging.upload(directory, to, only_failed=only_failed))
+        _finish(judging.upload(directory, to, public_url, only_failed=only_failed))

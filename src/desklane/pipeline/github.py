@@ -25,12 +25,12 @@ def set_output(name: str, value: str) -> None:
             file.write(f"{name}={value}\n")
 
 
-def write_step_summary(run: Run, folder: Path) -> None:
+def write_step_summary(run: Run, folder: Path, links: Links | None = None) -> None:
     if not os.environ.get("GITHUB_STEP_SUMMARY"):
         return
     with Path(os.environ["GITHUB_STEP_SUMMARY"]).open("a", encoding="utf-8") as file:
         room = max(MAX_SUMMARY_BYTES - file.tell(), 1)
-        file.write(render(run, Links(folder, _archives(run)), room))
+        file.write(render(run, links or Links(folder, _archives(run)), room))
 
 
 def _archives(run: Run) -> dict[str, Archive]:

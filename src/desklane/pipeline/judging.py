@@ -9,9 +9,9 @@ from desklane.config.find import find_config
 from desklane.config.load import load_project
 from desklane.errors import ExitCode, UsageError, describe_os_error
 from desklane.pipeline import github
-from desklane.pipeline import upload as uploads
 from desklane.pipeline.source import checked_sha
 from desklane.pipeline.terminal import say, say_verdict, shown
+from desklane.pipeline.upload import destinations, publish, urls
 from desklane.records.run import SUMMARY, RunPlan
 from desklane.records.verdict import EXIT_CODES
 from desklane.report.bundle import is_bundle, validate_bundle
@@ -54,19 +54,20 @@ def report(directory: str, pinned: str | None) -> int:
     return EXIT_CODES[run.verdict]
 
 
-def upload(directory: str, to: str | None, *, only_failed: bool) -> int:
+def upload(directory: str, to: str | None, public_url: str | None, *, only_failed: bool) -> int:
     """Its exit code is the upload's own: a red run is uploaded like any other."""
     folder = _existing_folder(directory)
-    destination = uploads.destination_of(to) if to else None
+    destination = None if to is None else destinations.destination_of(to)
+    public_url = urls.checked_public_url(public_url) if public_url else None
     if not find_bundles(folder):
         raise UsageError(f"{directory} holds no bundle; give the folder of a run or of a lane")
     run = lone_lane(validate_bundle(folder)) if is_bundle(folder) else _judge_all(folder)
     say_verdict(run, write_summary(run, folder))
     config = find_config(Path.cwd())
-    destination = destination or uploads.default_destination(
+    destination = destination or destinations.default_destination(
         config.parent if config else Path.cwd()
     )
-    say(f"upload: {shown(uploads.upload(run, folder, destination))}")
+    publish.upload(run, folder, destination, only_failed=only_failed, public_url=public_url)
     return ExitCode.GREEN
 
 

@@ -8,11 +8,13 @@ from contextlib import contextmanager
 
 from desklane.desktop import PLATFORM
 from desklane.errors import DesklaneError, ExitCode, Interrupted, NotReadyError
-from desklane.pipeline import github, output, upload
+from desklane.pipeline import github, output
 from desklane.pipeline.builds import Builds
 from desklane.pipeline.lane import Lane, LaneOutcome, RunContext, run_preflight, write_environment
 from desklane.pipeline.source import Source, open_source
-from desklane.pipeline.terminal import say, say_verdict, shown
+from desklane.pipeline.terminal import say, say_verdict
+from desklane.pipeline.upload.destinations import default_destination
+from desklane.pipeline.upload.publish import keep_copy
 from desklane.preflight.checks import Needs
 from desklane.records.run import PREFLIGHT_FOLDER, SUMMARY
 from desklane.records.verdict import EXIT_CODES
@@ -47,8 +49,7 @@ def e2e(ref: str | None, workers: int | None, artifact_dir: str | None) -> int:
             return stop_code
         codes = [outcome.exit_code for outcome in outcomes]
         try:
-            copy = upload.upload(run, context.folder, upload.default_destination(source.home))
-            say(f"upload: {shown(copy)}")
+            keep_copy(run, context.folder, default_destination(source.home))
         except NotReadyError as error:
             say(str(error), "red", to_stderr=True)
             codes.append(error.exit_code)

@@ -1,5 +1,6 @@
 """The files that describe a lane and an uploaded run."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -62,6 +63,14 @@ class UploadedFile(Struct, kw_only=True):
     sha256: str
 
 
+class OmittedRecording(Struct, kw_only=True):
+    """The recording of a clean pass. `path` is where its folder would lie in the upload."""
+
+    lane: str
+    cell_id: str
+    path: str
+
+
 class Manifest(Struct, kw_only=True):
     """manifest.json. It is written last, so an upload without one is incomplete."""
 
@@ -70,10 +79,14 @@ class Manifest(Struct, kw_only=True):
     verdict: Literal["pass", "fail", "environment_error", "invalid"]
     dirty: bool = False
     diagnostic: bool = False
+    omitted: list[OmittedRecording] | None = None
     files: list[UploadedFile]
 
 
 def is_upload(folder: Path) -> bool:
+    """One that broke off has no manifest, and is known by its name."""
+    if re.fullmatch(r"\d{8}T\d{6}Z-([0-9a-f]+|unknown)-[0-9a-f]{16}(-\d+)?", folder.name):
+        return True
     manifest = folder / MANIFEST
     if not manifest.is_file():
         return False

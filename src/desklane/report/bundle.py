@@ -11,6 +11,7 @@ from desklane.records.jsonfiles import UnreadableError, read_text
 from desklane.records.run import CASES, ENVIRONMENT, LANE, RESULTS, LaneInfo
 from desklane.records.verdict import Problem, Verdict
 from desklane.report.files import BundleFiles
+from desklane.report.omissions import omitted_cells
 from desklane.report.recordings import RecordingCheck, check_for_orphans
 from desklane.text import counted
 
@@ -22,6 +23,8 @@ class Bundle:
     environment: Environment | None = None
     results: list[Result] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    # The cells whose recordings a partial upload left out.
+    omitted: set[str] = field(default_factory=set)
 
     @property
     def lane(self) -> str:
@@ -92,7 +95,8 @@ class _BundleCheck:
         )
         bundle.results = self._match(self._check_cases(cases), results)
         files.cell_ids = {record.cell_id for record in (*cases, *results)}
-        for result in bundle.results:
+        self._check_whole()
+        for result in (r for r in bundle.results if r.cell_id not in bundle.omitted):
             attempts = [a.evidence for a in result.attempts or [] if a.evidence != result.evidence]
             for evidence in (result.evidence, *attempts):
                 RecordingCheck(files, result, evidence, is_ours=bundle.info is not None).run()
@@ -105,6 +109,15 @@ class _BundleCheck:
 
     def _has(self, name: str) -> bool:
         return self._files.exists(PurePosixPath(name))
+
+    def _check_whole(self) -> None:
+        bundle = self._bundle
+        bundle.omitted = omitted_cells(bundle.folder, bundle.results)
+        if bundle.omitted:
+            cells = counted(len(bundle.omitted), "cell")
+            lack = f"--only-failed left out the recordings of {cells}"
+            fault = f"this is a partial upload: {lack}; only the original bundle can be judged"
+            self._report("partial_upload", None, fault)
 
     def _check_environment(self) -> None:
         name = PurePosixPath(ENVIRONMENT)

@@ -8,16 +8,17 @@ import msgspec
 from desklane.config.find import find_config
 from desklane.config.load import load_project
 from desklane.errors import ExitCode, UsageError, describe_os_error
-from desklane.pipeline import github
+from desklane.pipeline import github, output
 from desklane.pipeline.source import checked_sha
 from desklane.pipeline.terminal import say, say_verdict, shown
 from desklane.pipeline.upload import destinations, publish, urls
+from desklane.records.reports import PAGE, is_our_report
 from desklane.records.run import SUMMARY, RunPlan
 from desklane.records.verdict import EXIT_CODES
 from desklane.report.bundle import is_bundle, validate_bundle
 from desklane.report.merge import Run, find_bundles, lone_lane, merge
 from desklane.report.summary import write_summary
-from desklane.system.folders import as_typed, require_summary_replaceable
+from desklane.system.folders import as_typed, require_reports_replaceable
 from desklane.text import suggest
 
 
@@ -49,7 +50,7 @@ def report(directory: str, pinned: str | None) -> int:
             as_typed(directory).mkdir(parents=True)
     folder = _existing_folder(directory)
     run = _judge_all(folder, plan, pinned)
-    say_verdict(run, _try_summary(run, folder))
+    say_verdict(run, output.try_reports(run, folder))
     github.write_step_summary(run, folder)
     return EXIT_CODES[run.verdict]
 
@@ -62,7 +63,7 @@ def upload(directory: str, to: str | None, public_url: str | None, *, only_faile
     if not find_bundles(folder):
         raise UsageError(f"{directory} holds no bundle; give the folder of a run or of a lane")
     run = lone_lane(validate_bundle(folder)) if is_bundle(folder) else _judge_all(folder)
-    say_verdict(run, write_summary(run, folder))
+    say_verdict(run, output.try_reports(run, folder))
     config = find_config(Path.cwd())
     destination = destination or destinations.default_destination(
         config.parent if config else Path.cwd()
@@ -73,10 +74,12 @@ def upload(directory: str, to: str | None, public_url: str | None, *, only_faile
 
 def _judge_all(folder: Path, plan: RunPlan | None = None, pinned: str | None = None) -> Run:
     if not is_bundle(folder):
-        require_summary_replaceable(folder)
+        require_reports_replaceable(folder)
     bundles = [validate_bundle(found) for found in find_bundles(folder)]
     for bundle in bundles:
-        _try_summary(lone_lane(bundle), bundle.folder)
+        # A lane that ran alone has a page too, which must not keep an older verdict.
+        has_page = bundle.folder != folder and is_our_report(bundle.folder / PAGE)
+        (output.try_reports if has_page else _try_summary)(lone_lane(bundle), bundle.folder)
     return merge(bundles, plan, pinned)
 
 

@@ -168,7 +168,7 @@ class Lane:
 
     def _open_bundle(self) -> None:
         replace_folder(self._folder)
-        output.drop_merged_summary(self._context.folder)
+        output.drop_merged_reports(self._context.folder)
         write_json(self._folder / LANE, self._info)
         self._has_bundle = True
 

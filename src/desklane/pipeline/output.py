@@ -7,11 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from desklane.desktop import PLATFORM
-from desklane.errors import NotReadyError, UsageError
+from desklane.errors import NotReadyError, UsageError, describe_os_error
 from desklane.pipeline.source import Source
 from desklane.pipeline.terminal import say, shown
+from desklane.records import reports
 from desklane.records.jsonfiles import UnreadableError, read_record
 from desklane.records.run import LANE, SUMMARY, LaneInfo
+from desklane.report.merge import Run
+from desklane.report.render import write_reports
 from desklane.system import folders
 
 
@@ -36,17 +39,37 @@ def open_run_folder(source: Source, artifact_dir: str | None) -> Iterator[Path]:
         yield folder
 
 
-def drop_merged_summary(folder: Path) -> None:
-    """Once a lane is replaced, the run's summary would tell of evidence that is gone."""
-    if folders.is_our_summary(folder / SUMMARY):
-        (folder / SUMMARY).unlink()
+def write_all_reports(run: Run, folder: Path) -> Path:
+    """Returns the one for a person to open."""
+    written = write_reports(run, folder)
+    for path in reports.in_the_way(folder):
+        say(f"{shown(path)} is not desklane's, so it stays as it is", "yellow", to_stderr=True)
+    return folder / (reports.PAGE if folder / reports.PAGE in written else SUMMARY)
+
+
+def try_reports(run: Run, folder: Path) -> Path | None:
+    """A run on a read-only disk still gets its verdict."""
+    try:
+        return write_all_reports(run, folder)
+    except OSError as error:
+        say(f"no report was written: {describe_os_error(error)}", "yellow", to_stderr=True)
+        return None
+
+
+def drop_merged_reports(folder: Path) -> None:
+    """Once a lane is replaced, the run's reports would tell of evidence that is gone."""
+    scripts = reports.our_cell_scripts(folder)
+    for path in (*filter(reports.is_our_report, map(folder.joinpath, reports.REPORTS)), *scripts):
+        path.unlink()
+    if scripts and not any(scripts[0].parent.iterdir()):
+        scripts[0].parent.rmdir()
 
 
 def clear_earlier_run(folder: Path, lanes: list[str]) -> None:
-    folders.require_summary_replaceable(folder)
+    folders.require_reports_replaceable(folder)
     for lane in lanes:
         folders.require_replaceable(folder / lane)
-    drop_merged_summary(folder)
+    drop_merged_reports(folder)
     for entry in folder.iterdir():
         if folders.is_ours(entry) and _lane_in(entry) == entry.name:
             folders.remove_folder(entry)

@@ -16,10 +16,10 @@ from desklane.pipeline.terminal import say, say_verdict
 from desklane.pipeline.upload.destinations import default_destination
 from desklane.pipeline.upload.publish import keep_copy
 from desklane.preflight.checks import Needs
-from desklane.records.run import PREFLIGHT_FOLDER, SUMMARY
+from desklane.records.run import PREFLIGHT_FOLDER
 from desklane.records.verdict import EXIT_CODES
 from desklane.report.merge import lone_lane, merge
-from desklane.report.summary import write_environment_summary, write_summary
+from desklane.report.summary import write_environment_summary
 from desklane.system.folders import replace_folder
 
 
@@ -43,7 +43,7 @@ def e2e(ref: str | None, workers: int | None, artifact_dir: str | None) -> int:
         output.clear_earlier_run(context.folder, context.plan.lanes)
         outcomes, stop_code = _run_lanes(context)
         run = merge([outcome.bundle for outcome in outcomes], context.plan, source.sha)
-        say_verdict(run, write_summary(run, context.folder))
+        say_verdict(run, output.write_all_reports(run, context.folder))
         github.write_step_summary(run, context.folder)
         if stop_code:
             return stop_code
@@ -90,7 +90,9 @@ def lane(
             source, artifact_dir, workers, diagnostic=diagnostic, cell_glob=cell_glob
         ) as context:
             outcome = Lane(context, name).run()
-    say_verdict(lone_lane(outcome.bundle), outcome.bundle.folder / SUMMARY)
+            run = lone_lane(outcome.bundle)
+            page = output.write_all_reports(run, outcome.bundle.folder)
+    say_verdict(run, page)
     return outcome.exit_code
 
 

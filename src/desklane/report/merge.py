@@ -73,6 +73,13 @@ def why_failed(result: Result) -> str:
     return f"{breach}\n{result.message}".strip()
 
 
+def problems_by_cell(bundle: Bundle) -> dict[str | None, list[Problem]]:
+    grouped: dict[str | None, list[Problem]] = {}
+    for problem in bundle.problems:
+        grouped.setdefault(problem.cell_id, []).append(problem)
+    return grouped
+
+
 def lone_lane(bundle: Bundle) -> Run:
     title = f"{bundle.info.plan.name}, lane {bundle.lane}" if bundle.info else f"Lane {bundle.lane}"
     return Run([bundle], title, bundle.sha)

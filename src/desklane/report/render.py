@@ -4,10 +4,13 @@ from collections.abc import Collection
 from pathlib import Path
 
 from desklane.records.jsonfiles import replace_file
+from desklane.records.reports import CELL_SCRIPTS, JUNIT, PAGE, in_the_way
 from desklane.records.run import SUMMARY
 from desklane.report import summary
+from desklane.report.junit import render_junit
 from desklane.report.links import Links
 from desklane.report.merge import Run
+from desklane.report.page.write import write_page
 
 
 def write_reports(
@@ -22,9 +25,17 @@ def write_reports(
 
     `omitted` holds the lane and id of each cell whose recording an upload leaves out.
     `base_url` is where `folder` is served, and makes the links of summary.md absolute.
+    A page or junit.xml that is somebody else's stays, and ours is then not written.
     """
     target = into or folder
     target.mkdir(parents=True, exist_ok=True)
     links = Links(folder, base_url=base_url, omitted=frozenset(omitted))
     replace_file(target / SUMMARY, summary.render(run, links))
-    return [target / SUMMARY]
+    written = [target / SUMMARY]
+    taken = {path.name for path in in_the_way(target)}
+    if JUNIT not in taken:
+        replace_file(target / JUNIT, render_junit(run, links))
+        written.append(target / JUNIT)
+    if not taken & {PAGE, CELL_SCRIPTS}:
+        written += write_page(run, links, target)
+    return written

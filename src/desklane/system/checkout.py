@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from desklane.errors import NotReadyError, UsageError
+from desklane.records.reports import is_our_report
 from desklane.records.run import is_upload
-from desklane.system.folders import is_our_summary, scratch_folder
+from desklane.system.folders import scratch_folder
 from desklane.system.processes import Kept
 from desklane.text import one_line, suggest
 
@@ -90,7 +91,7 @@ class Checkout:
     def _is_our_output(self, name: str) -> bool:
         path = Path(name)
         # Importing noxfile.py, tasks.py and the cells leaves bytecode behind.
-        if "__pycache__" in path.parts or is_our_summary(self.top / path):
+        if "__pycache__" in path.parts or is_our_report(self.top / path):
             return True
         return any(is_upload(self.top / parent) for parent in path.parents[:-1])
 

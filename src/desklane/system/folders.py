@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from desklane.errors import UsageError
-from desklane.records.run import SUMMARY, SUMMARY_MARK
+from desklane.records.reports import in_the_way
 from desklane.system.processes import Kept
 
 # The mark doubles as an ignore file, so our output never shows in `git status`.
@@ -67,17 +67,9 @@ def remove_folder(folder: Path) -> None:
     shutil.rmtree(replace_folder(folder))
 
 
-def is_our_summary(path: Path) -> bool:
-    if path.name != SUMMARY or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.readline(200).strip() == SUMMARY_MARK.encode()
-
-
-def require_summary_replaceable(folder: Path) -> None:
-    summary = folder / SUMMARY
-    if summary.exists() and not is_our_summary(summary):
-        raise UsageError(f"{summary} is in the way, and desklane didn't write it; move it")
+def require_reports_replaceable(folder: Path) -> None:
+    if taken := in_the_way(folder):
+        raise UsageError(f"{taken[0]} is in the way, and desklane didn't write it; move it")
 
 
 def state_folder(project_root: Path) -> Path:

@@ -1,0 +1,169 @@
+"""junit.xml: a suite for each lane, a case for each cell, and an error for all else that is red."""
+
+import re
+import shlex
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from desklane.records.cells import Result
+from desklane.records.failure import Failure
+from desklane.records.rules import outcome_of
+from desklane.records.run import PREFLIGHT_LOG, SUMMARY_MARK
+from desklane.records.verdict import Problem
+from desklane.report.bundle import Bundle
+from desklane.report.evidence import EvidenceFinder
+from desklane.report.links import Links, omission_note
+from desklane.report.merge import Run, problems_by_cell, rerun_command, why_failed
+from desklane.text import printable, shorten
+
+# Far below the 10 MB at which libxml2 refuses a text.
+_MAX_TEXT = 100_000
+_MAX_ATTRIBUTE = 1000
+
+
+def render_junit(run: Run, links: Links) -> str:
+    root = Element("testsuites", name=_legal(run.title))
+    for bundle in run.bundles:
+        _add_lane(root, bundle, links)
+    if run.problems or not run.bundles:
+        # No lane can have this name.
+        suite = _add(root, "testsuite", name="(run)")
+        for problem in run.problems or [Problem("no_bundles", None, "there is no bundle")]:
+            _add_error_case(suite, problem.message, problem.code, problem.message)
+    for counted in (*root, root):
+        _count(counted)
+    indent(root)
+    body = tostring(root, encoding="unicode")
+    # The same XML, but GitHub's runner finds no command in it when a step prints it.
+    body = re.sub(r"^([^\S\n]*)::", r"\1&#58;:", body, flags=re.M).replace("##[", "#&#35;[")
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{SUMMARY_MARK}\n{body}\n'
+
+
+def _add_lane(root: Element, bundle: Bundle, links: Links) -> None:
+    suite, finder = _add(root, "testsuite", name=bundle.lane), EvidenceFinder(bundle, links)
+    omitted = sum(links.omits(bundle, result) for result in bundle.results)
+    _add_properties(
+        suite,
+        source_sha=bundle.sha,
+        platform=bundle.platform,
+        verdict=bundle.verdict,
+        dirty="true" if bundle.info and bundle.info.dirty else None,
+        diagnostic="true" if bundle.info and bundle.info.diagnostic else None,
+        omitted=omission_note(omitted) if omitted else None,
+    )
+    if message := bundle.environment_error:
+        case = _add_error_case(suite, "(environment)", "environment_error", message)
+        _attach(case, _paths(finder, log=PREFLIGHT_LOG))
+    unplaced = problems_by_cell(bundle)
+    for result in bundle.results:
+        case = _add_cell(suite, bundle, result, finder, is_omitted=links.omits(bundle, result))
+        # A case has one outcome, so the problems of a failed cell are told apart from it.
+        if outcome_of(result) != "failed" and (problems := unplaced.pop(result.cell_id, None)):
+            for skipped in case.findall("skipped"):
+                case.remove(skipped)
+            case.insert(1, _outcome("error", "invalid_evidence", _lines(problems)))
+    if rest := [problem for problems in unplaced.values() for problem in problems]:
+        _add_error_case(suite, "(evidence)", "invalid_evidence", _lines(rest))
+
+
+def _add_cell(
+    suite: Element, bundle: Bundle, result: Result, finder: EvidenceFinder, *, is_omitted: bool
+) -> Element:
+    outcome, failure = outcome_of(result), result.failure or Failure()
+    source = failure.source
+    case = _add(
+        suite,
+        "testcase",
+        classname=bundle.lane,
+        name=result.cell_id,
+        time=f"{result.duration_ms / 1000:.3f}",
+        file=source.path if source else result.node_id and result.node_id.partition("::")[0],
+        line=str(source.line) if source else None,
+    )
+    paths = {} if is_omitted else _evidence_paths(result, finder)
+    rerun = shlex.join(rerun_command(bundle, result.cell_id))
+    _add_properties(
+        case,
+        outcome=outcome,
+        toolkit=result.toolkit,
+        driver_route=result.driver_route,
+        refusal_code=result.refusal_code,
+        node_id=result.node_id,
+        attempts=str(len(result.attempts)) if result.attempts else None,
+        rerun=rerun if bundle.info and outcome == "failed" else None,
+        recording="left out of this upload" if is_omitted else None,
+        **paths,
+    )
+    if result.test_status == "environment_error":
+        case.append(_outcome("error", "environment_error", why_failed(result)))
+    elif outcome == "failed":
+        case.append(_outcome("failure", result.observed_behavior, why_failed(result)))
+    elif outcome == "skipped":
+        _add(case, "skipped", message=result.message)
+    _attach(case, paths)
+    return case
+
+
+def _evidence_paths(result: Result, finder: EvidenceFinder) -> dict[str, str]:
+    evidence, failure = result.evidence, result.failure or Failure()
+    return _paths(
+        finder,
+        # GitLab shows only the first attachment, and only an image.
+        screenshot=failure.screenshot_path or evidence.screenshot,
+        video=evidence.video,
+        trajectory=evidence.trajectory,
+        widget_state=failure.widget_state_path,
+        test_log=failure.logs.test,
+        driver_log=failure.logs.driver,
+        app_log=failure.logs.app or evidence.log,
+    )
+
+
+def _paths(finder: EvidenceFinder, **written: str | None) -> dict[str, str]:
+    return {kind: found.path for kind, path in written.items() if (found := finder.file(path))}
+
+
+def _attach(case: Element, paths: dict[str, str]) -> None:
+    """Readers fetch whatever system-out names, so no message or log ever goes in it."""
+    plain = [path for path in paths.values() if path.isprintable() and "]]" not in path]
+    if plain:
+        SubElement(case, "system-out").text = "".join(f"\n[[ATTACHMENT|{p}]]" for p in plain) + "\n"
+
+
+def _add_error_case(suite: Element, name: str, kind: str, text: str) -> Element:
+    case = _add(suite, "testcase", classname=suite.get("name"), name=name, time="0")
+    case.append(_outcome("error", kind, text))
+    return case
+
+
+def _outcome(tag: str, kind: str, text: str) -> Element:
+    element = Element(tag, type=kind, message=_legal(text.strip().partition("\n")[0]))
+    element.text = _legal(text, _MAX_TEXT)
+    return element
+
+
+def _lines(problems: list[Problem]) -> str:
+    return "\n".join(f"{problem.code}: {problem}" for problem in problems)
+
+
+def _add_properties(parent: Element, /, **values: str | None) -> None:
+    properties = SubElement(parent, "properties")
+    for name, value in values.items():
+        if value:
+            _add(properties, "property", name=name, value=value)
+
+
+def _add(parent: Element, tag: str, **attributes: str | None) -> Element:
+    return SubElement(parent, tag, {k: _legal(v) for k, v in attributes.items() if v is not None})
+
+
+def _legal(text: str, limit: int = _MAX_ATTRIBUTE) -> str:
+    """XML 1.0 has no way to write most control characters, nor these two."""
+    return printable(shorten(text, limit)).replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")
+
+
+def _count(parent: Element) -> None:
+    tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    for name, tag in tags.items():
+        parent.set(name, str(len(parent.findall(f".//{tag}"))))
+    seconds = sum(float(case.attrib["time"]) for case in parent.iter("testcase"))
+    parent.set("time", f"{seconds:.3f}")

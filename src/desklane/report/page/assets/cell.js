@@ -1,0 +1,161 @@
+// A cell's page.
+
+/** A page from file:// may not fetch, but it may run a script. */
+function loadCell(cell) {
+  return new Promise((resolve) => {
+    const done = () => {
+      script.remove();
+      resolve(script.cell);
+    };
+    const script = h("script", { src: cell.script, onload: done, onerror: done });
+    document.head.append(script);
+  });
+}
+
+/** Gives the element, and stepTurn(by). `place` holds the turn and attempt that the link names. */
+function cellPage(run, cell, data, place, neighbours) {
+  const page = { element: h("article"), stepTurn: () => {} };
+  const problems = run.problems.filter((p) => p.lane === cell.lane && p.cell === cell.id);
+  const body = h("div.stack");
+  let attemptPicker = null;
+  if (!data) {
+    const why = `${cell.script} didn't load. Keep the folder _report beside report.html`;
+    fill(body, causeCard(cell, cell.message), missing("No evidence", why));
+  } else if (cell.omitted) {
+    const note = card("Recording", missing("No recording", "this upload leaves out those of clean passes"));
+    fill(body, h("div.halves", h("div.stack", contractCard(cell, data), rerunCard(data)), note));
+  } else {
+    const last = data.attempts.length - 1;
+    const first = indexIn(place.get("attempt"), data.attempts) ?? last;
+    let turn = place.get("turn");
+    const names = data.attempts.map((_, index) => `Attempt ${index + 1}${index === last ? " (counts)" : ""}`);
+    const picker = choices("Attempts", names, first, (index) => {
+      const link = (number) => replacePlace(cell.key, { attempt: index < last && index + 1, turn: number });
+      page.stepTurn = showAttempt(body, cell, data, index, turn, link);
+      link(turn);
+      turn = null;
+    });
+    if (last > 0) attemptPicker = picker;
+  }
+  fill(page.element, cellHeading(cell, neighbours),
+    h("div.stack", problems.length > 0 && problemsCard(run, problems), attemptPicker, body));
+  return page;
+}
+
+/** Links count from 1. */
+function indexIn(number, items) {
+  return /^\d+$/.test(number) && items[number - 1] ? number - 1 : null;
+}
+
+function cellHeading(cell, { back, previous, next }) {
+  const step = (other, text) => other && h("a.button", { href: `#/${other.key}`, title: other.id }, text);
+  const ways = [cell.toolkit, cell.action, cell.targeting, cell.delivery].filter((way) => way !== "not_applicable");
+  return h("div.heading",
+    h("div",
+      h("div.title", pill(cell.outcome), h("h1", { tabindex: -1 }, cell.id)),
+      h("div.about", chip(`lane ${cell.lane}`), ways.map(chip), h("span.quiet", seconds(cell.ms)))),
+    h("nav", { "aria-label": "Cells" },
+      h("a.button", { href: back }, "All cells"), step(previous, "Previous"), step(next, "Next")));
+}
+
+/** Gives a function that steps through the attempt's turns. */
+function showAttempt(body, cell, data, index, linkedTurn, link) {
+  const attempt = data.attempts[index];
+  const { turns, failure } = attempt;
+  const counts = index === data.attempts.length - 1;
+  const [turnHolder, treeHolder] = [h("div"), h("div")];
+  let current = null;
+  let isOpening = true;
+  const recording = player(attempt, (picked) => {
+    current = picked;
+    fill(turnHolder, turnCard(turns[picked], picked, data.trees));
+    fill(treeHolder, treesCard(turns[picked], picked, failure, data.trees, isOpening));
+    if (!isOpening) link(picked + 1);
+  });
+  const cause = counts ? causeCard(cell, data.message, failure) : causeCard({ outcome: "failed" }, "", failure);
+  const contract = contractCard(cell, data, attempt.files);
+  fill(body,
+    h("div.halves", h("div.stack", cause ?? contract, rerunCard(data)), recording.element),
+    turnHolder,
+    failure && contextCard(failure),
+    !failure && attempt.screenshot && card("Screenshot", picture(attempt.screenshot, "The cell's screenshot")),
+    !failure && counts && cell.outcome === "failed" && missing("No failure capture", "this result holds none"),
+    treeHolder,
+    attempt.logs.length > 0 && logsCard(attempt.logs),
+    cause && contract);
+
+  // A failed cell opens on its end, where the cause is.
+  const linked = indexIn(linkedTurn, turns);
+  const isRed = cell.outcome === "failed" || !counts;
+  const failedAt = failure?.context.video_time_ms;
+  if (linked != null) recording.pick(linked);
+  else if (turns.length && isRed) recording.pick(turns.length - 1, failedAt ?? turns.at(-1).end);
+  else if (turns.length) recording.pick(0, null);
+  else if (failure) {
+    recording.seek(failedAt);
+    fill(treeHolder, treesCard(null, null, failure, data.trees, true));
+  }
+  isOpening = false;
+  return (by) => turns[current + by] && recording.pick(current + by);
+}
+
+function turnCard(turn, index, texts) {
+  const [before, after] = [turn.before, turn.after].map((phase) => readTree(phase.tree, texts));
+  const took = turn.start != null && turn.end != null && h("span.quiet", `${Math.round(turn.end - turn.start)} ms`);
+  return card(`Turn ${index + 1}: ${turn.tool}`,
+    h("div.about", h("code", turnLabel(turn)), turn.route && chip(`route ${turn.route}`),
+      turn.refusal && pill("refused", turn.refusal), took),
+    turn.error && h(`pre.message.${turn.refusal ? "refused" : "failed"}`, turn.error),
+    h("div.thirds",
+      h("div", h("h3", "Before"), picture(turn.before.image, "Before the turn",
+        { point: turn.point, pointName: turn.refusal ? "The refused click" : "The click" })),
+      h("div", h("h3", "After"), picture(turn.after.image, "After the turn")),
+      h("div", h("h3", "What changed"), changesView(before, after))));
+}
+
+function treesCard(turn, index, failure, texts, prefersFailure) {
+  const moments = [
+    turn && [`Before turn ${index + 1}`, turn.before],
+    turn && [`After turn ${index + 1}`, turn.after],
+    failure && ["At the failure", { ...failure, origin: { x: 0, y: 0 } }],
+  ].filter(Boolean);
+  const holder = h("div");
+  const first = prefersFailure ? moments.length - 1 : 1;
+  const picker = choices("Moment", moments.map(([name]) => name), first, (picked) => {
+    const { tree, image, origin } = moments[picked][1];
+    fill(holder, treeBrowser(readTree(tree, texts), image, origin));
+  });
+  return card("Widget tree", picker, holder);
+}
+
+function logsCard(logs) {
+  const holder = h("div");
+  const first = Math.max(logs.findIndex((log) => log.text), 0);
+  const picker = choices("Log", logs.map((log) => log.name), first, (picked) => {
+    const { text, url, why } = logs[picked];
+    fill(holder,
+      text ? h("pre.log", { tabindex: 0 }, text) : missing("Nothing to show", why ?? "the log is empty"),
+      text && h("p", fileLinks({ "Open the file": url })));
+  });
+  return card("Logs", picker, holder);
+}
+
+function rerunCard({ rerun }) {
+  return card("Run it again", rerun ? command(rerun) : missing("No command", "the bundle has no lane.json"));
+}
+
+function contractCard(cell, { contract, observed, passedOracles }, files = {}) {
+  const { kind, allowed_codes: codes } = contract.expected_behavior;
+  const oracle = (name) => (passedOracles.includes(name) ? pill("delivered", name) : pill("skipped", `${name}: not passed`));
+  return card("Contract", facts([
+    ["Must", kind === "refuse" ? `refuse with ${(codes ?? []).join(" or ")}` : kind],
+    ["Observed", spaced(observed) + (cell.refusal ? ` with ${cell.refusal}` : "")],
+    ["Oracles", h("div.about", contract.oracles.map(oracle))],
+    ["Route", h("code", cell.route)],
+    ["App", cell.harness],
+    ["Scope", spaced(contract.scope)],
+    ["Desktop", `${contract.platform}/${contract.display_server}`],
+    ["Test", cell.nodeId && h("code", cell.nodeId)],
+    ["Files", fileLinks(files)],
+  ]));
+}

@@ -1,0 +1,59 @@
+// Why a cell failed, and what the desktop looked like then.
+
+function causeCard(cell, message, failure) {
+  const titles = { failed: "Why it failed", skipped: "Why it was skipped" };
+  const compared = (failure?.expected ?? failure?.actual) != null && h("div.compared",
+    h("div.expected", h("h3", "Expected"), h("pre", failure.expected ?? "not known")),
+    h("div.actual", h("h3", "Actual"), h("pre", failure.actual ?? "not known")));
+  if (!message && !compared && !failure?.source) return null;
+  return card(titles[cell.outcome] ?? "Message",
+    message && h(`pre.message.${cell.outcome}`, { tabindex: 0 }, message),
+    compared,
+    failure?.source && sourceView(failure.source));
+}
+
+function sourceView({ path, line, excerpt, excerpt_start: start }) {
+  const lines = excerpt.map((text, index) => h(start + index === line ? "mark.line" : "span.line",
+    h("span.number", { "aria-hidden": true }, start + index), h("span", text)));
+  return h("figure.source", h("figcaption", `${path}:${line}`), lines.length > 0 && h("pre", lines));
+}
+
+function windowFacts({ title, id, pid, bounds, is_popup: isPopup }) {
+  const about = [isPopup && "popup", pid && `pid ${pid}`, boundsText(bounds)].filter(Boolean);
+  return h("div", title ? `“${title}”` : `untitled window ${id}`, " ", h("span.quiet", about.join(" · ")));
+}
+
+function widgetFacts(widget) {
+  const text = widget.text && widget.text !== widget.name && [" ", h("span.value", widget.text)];
+  return h("div", widgetLabel(widget), text, " ", h("span.quiet", widget.states.join(", ")));
+}
+
+function processFacts({ app, name, pid, state }) {
+  return h("div", h("b", state), ` ${name || app} `, h("span.quiet", `pid ${pid} of ${app}`));
+}
+
+function contextCard({ context, image, unavailable }) {
+  const frame = context.video_frame == null ? "" : `, frame ${context.video_frame}`;
+  const each = (view) => (items) => (items.length ? items.map(view) : "none");
+  const rows = [
+    ["Video", "video_time_ms", (ms) => seconds(ms, 2) + frame],
+    ["Processes", "processes", each(processFacts)],
+    ["Active window", "active_window", windowFacts],
+    ["Hovered window", "hovered_window", windowFacts],
+    ["Focused widget", "focused_widget", widgetFacts],
+    ["Hovered widget", "hovered_widget", widgetFacts],
+    ["Pointer", "pointer", ({ x, y }) => `${x}, ${y}`],
+    ["Windows, top first", "visible_windows", (windows) => each(windowFacts)([...windows].reverse())],
+  ];
+  // A reason is filed under the field's name, which may have its parent's before it.
+  const reasons = new Map(Object.entries(unavailable).map(([name, why]) => [name.replace(/^failure_context\./, ""), why]));
+  const absent = (field) => h("span.quiet", `unavailable: ${reasons.get(field) ?? "no reason was given"}`);
+  const told = new Set([...rows.map(([, field]) => field), "screenshot_path", "screenshot_size_bytes", "widget_state"]);
+  const others = [...reasons.keys()].filter((field) => !told.has(field));
+  return card("At the failure", h("div.halves.wide-first",
+    picture(image, "The desktop at the failure", { point: context.pointer, pointName: "The pointer" }),
+    facts([
+      ...rows.map(([title, field, view]) => [title, context[field] == null ? absent(field) : view(context[field])]),
+      ...others.map((field) => [field, absent(field)]),
+    ])));
+}

@@ -1,0 +1,174 @@
+// The run's page: its verdict, the list of cells, the coverage grid and the lanes.
+
+const OUTCOMES = ["failed", "delivered", "refused", "skipped"];
+const GRID_FILTERS = ["harness", "action", "targeting", "delivery"];
+const MAX_PROBLEMS = 500;
+
+const verdictPill = (run, verdict) => pill(verdict === "pass" ? "delivered" : "failed", run.verdicts[verdict]);
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    (groups.get(key) ?? groups.set(key, []).get(key)).push(item);
+  }
+  return groups;
+}
+
+function matching(cells, place) {
+  const words = (place.get("q") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  const fields = ["lane", "toolkit", ...GRID_FILTERS].filter((field) => place.get(field));
+  const status = place.get("status");
+  return cells.filter((cell) => {
+    cell.words ??= printable([cell.id, cell.lane, cell.toolkit, cell.action, cell.route,
+      cell.refusal, cell.nodeId, cell.message].join(" ")).toLowerCase();
+    return (!status || cell.outcome === status || (status === "invalid" && cell.invalid))
+      && fields.every((field) => printable(cell[field]) === place.get(field))
+      && words.every((word) => cell.words.includes(word));
+  });
+}
+
+function overviewPage(run, place) {
+  const views = { cells: cellsView, coverage: coverageView, lanes: lanesView };
+  const view = Object.hasOwn(views, place.get("view")) ? place.get("view") : "cells";
+  const tabs = Object.keys(views).map((name) => h("a",
+    { href: placeLink("", { view: name !== "cells" && name }), "aria-current": name === view ? "page" : null },
+    name[0].toUpperCase() + name.slice(1)));
+  return h("div.stack",
+    verdictHeading(run),
+    labels(run),
+    run.lanes.filter((lane) => lane.error).map(notReadyCard),
+    run.problems.length > 0 && problemsCard(run, run.problems),
+    h("nav.tabs", { "aria-label": "Views" }, tabs),
+    views[view](run, place));
+}
+
+function verdictHeading(run) {
+  const groups = groupBy(run.cells, (cell) => cell.outcome);
+  const count = (outcome) => groups.get(outcome)?.length ?? 0;
+  const tiles = OUTCOMES.map((outcome) => h(`a.tile.${count(outcome) ? outcome : "none"}`,
+    { href: placeLink("", { status: outcome }) }, h("b", count(outcome)), " ", outcome));
+  const bar = OUTCOMES.filter(count).map((outcome) => h(`span.${outcome}`, { style: `flex: ${count(outcome)}` }));
+  const total = run.cells.reduce((sum, cell) => sum + cell.ms, 0);
+  const size = `${counted(run.cells.length, "cell")} in ${counted(run.lanes.length, "lane")}`;
+  return h("section.card.verdict",
+    h("div",
+      h("h1", { tabindex: -1 }, `${run.title}: `,
+        h(`span.${run.verdict === "pass" ? "delivered" : "failed"}`, run.verdicts[run.verdict])),
+      h("p.quiet", `${size}, which took ${seconds(total)} in sum`),
+      h("p.quiet", "Commit ", h("code", run.sha ?? "unknown"))),
+    h("div.tiles", tiles),
+    h("div.bar", bar));
+}
+
+function labels(run) {
+  const part = run.filters.length ? `Only the cells that match ${run.filters.join(", ")}` : "A lane run on its own";
+  const label = (title, text) => h("p.label", h("b", title), " ", text);
+  return [
+    run.dirtyPaths && label("A dirty tree.", `What ran is not this commit alone. Changed: ${run.dirtyPaths.join(", ")}`),
+    run.diagnostic && label("A diagnostic run.", `${part}. It doesn't stand for the whole matrix.`),
+    run.omission && label("Only failures.", run.omission),
+  ];
+}
+
+function notReadyCard(lane) {
+  return card(`Lane ${lane.name} ran no cell`,
+    h("pre.message.failed", { tabindex: 0 }, lane.error), h("p", fileLinks(lane.logs)), lane.rerun && command(lane.rerun));
+}
+
+function problemsCard(run, problems) {
+  const rows = problems.slice(0, MAX_PROBLEMS).map(({ lane, cell: id, code, message }) => {
+    const cell = id && run.cells.find((each) => each.id === id && each.lane === lane);
+    return [lane, cell ? h("a", { href: `#/${cell.key}` }, id) : id, h("code", code), message];
+  });
+  const more = problems.length - rows.length;
+  const element = card("Invalid evidence", table(["Lane", "Cell", "Rule", "Problem"], rows),
+    more > 0 && h("p.quiet", `summary.md has ${counted(more, "more problem")}.`));
+  element.classList.add("problems");
+  return element;
+}
+
+function cellRow(cell) {
+  const reason = cell.outcome === "failed" ? cell.message.split("\n", 3).join("\n") : cell.refusal ?? cell.message;
+  return h("li", h(`a.row.${cell.outcome}`, { href: `#/${cell.key}` },
+    pill(cell.outcome),
+    h("span.id", h("b", cell.id), cell.invalid && pill("invalid", "evidence invalid"),
+      cell.attempts > 1 && chip(`${cell.attempts} attempts`), cell.omitted && chip("recording left out")),
+    h("span.quiet", cell.lane), h("span.quiet", cell.toolkit), h("span.quiet.route", cell.route),
+    h("span.quiet.time", seconds(cell.ms)),
+    reason && h("span.reason", reason)));
+}
+
+function cellsView(run, place) {
+  const list = h("ul.cells", { "aria-label": "Cells" });
+  const tally = h("span.quiet", { role: "status" });
+  function refresh() {
+    const cells = matching(run.cells, place);
+    const rows = cells.map((cell) => (cell.row ??= cellRow(cell)));
+    fill(list, rows.length ? rows : h("li.missing", run.cells.length ? "No cell matches." : "No cell ran."));
+    fill(tally, `${cells.length} of ${counted(run.cells.length, "cell")}`);
+  }
+  function set(name, value) {
+    place.set(name, value);
+    replacePlace("", Object.fromEntries(place));
+    refresh();
+  }
+  function filter(title, name, values) {
+    // A link may ask for a value that this run lacks, and the control must still show it.
+    const options = [...new Set([...values.map(printable), place.get(name)])].filter(Boolean);
+    const select = h("select", { "aria-label": title, onchange: () => set(name, select.value) },
+      h("option", { value: "" }, `Any ${name}`), options.map((value) => h("option", { value }, value)));
+    select.value = place.get(name) ?? "";
+    return select;
+  }
+  const valuesOf = (field) => [...new Set(run.cells.map((cell) => cell[field]))].sort();
+  const search = h("input", {
+    type: "search", "aria-label": "Search", placeholder: "Search ids, messages and routes",
+    value: place.get("q"), oninput: () => set("q", search.value),
+  });
+  refresh();
+  return [
+    h("div.filters", { role: "search" }, search,
+      filter("Lane", "lane", valuesOf("lane")),
+      filter("Status", "status", [...OUTCOMES, ...(run.cells.some((cell) => cell.invalid) ? ["invalid"] : [])]),
+      filter("Toolkit", "toolkit", valuesOf("toolkit")),
+      GRID_FILTERS.filter((name) => place.get(name)).map((name) => filter(name, name, valuesOf(name))),
+      tally),
+    list,
+  ];
+}
+
+function coverageView(run) {
+  const harnesses = [...new Set(run.cells.map((cell) => cell.harness))].sort();
+  const ways = groupBy(run.cells, (cell) => JSON.stringify([cell.action, cell.targeting, cell.delivery]));
+  function marks(cells = []) {
+    const groups = groupBy(cells, (cell) => (cell.invalid && cell.outcome !== "failed" ? "invalid" : cell.outcome));
+    if (!cells.length) return h("span.quiet", { title: "no cell" }, "·");
+    return [...groups].map(([status, [first, ...others]]) => {
+      const filters = Object.fromEntries(GRID_FILTERS.map((name) => [name, printable(first[name])]));
+      const href = others.length ? placeLink("", { ...filters, status }) : `#/${first.key}`;
+      const text = others.length ? `${others.length + 1} ${status}` : status;
+      return h("a", { href, title: others.length ? null : first.id }, pill(status, text));
+    });
+  }
+  const rows = [...ways.keys()].sort().map((way) => {
+    const [action, ...how] = JSON.parse(way);
+    const columns = groupBy(ways.get(way), (cell) => cell.harness);
+    return [h("b", action), ...how.map(spaced), ...harnesses.map((name) => marks(columns.get(name)))];
+  });
+  return card("Coverage", table(["Action", "Targeting", "Delivery", ...harnesses], rows));
+}
+
+function lanesView(run) {
+  const present = run.lanes.map((lane) => card(`Lane ${lane.name}`, facts([
+    ["Verdict", verdictPill(run, lane.verdict)],
+    ["Cells", h("a", { href: placeLink("", { lane: printable(lane.name) }) },
+      OUTCOMES.map((outcome) => `${lane.counts[outcome] ?? 0} ${outcome}`).join(", "))],
+    ["Desktop", [lane.desktop, lane.screen].filter(Boolean).join(", ")],
+    ["Preflight", lane.preflight ?? "no record"],
+    ["Versions", Object.entries(lane.versions).map((pair) => pair.join(" ")).join(", ")],
+    ["Logs", fileLinks(lane.logs)],
+  ])));
+  const absent = run.missingLanes.map((name) => card(`Lane ${name}`, h("p", pill("failed", "missing"))));
+  return h("div.halves", absent, present);
+}

@@ -1,0 +1,211 @@
+"""What the page shows of one cell. Trees go in as text, which only the browser parses."""
+
+import json
+import shlex
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import msgspec
+
+from desklane.records import recording as names
+from desklane.records.cells import Evidence, Result
+from desklane.records.failure import FAILURE, FAILURE_FOLDER, Failure
+from desklane.records.jsonfiles import Record, UnreadableError, read_record, read_text
+from desklane.records.recording import Action, Capture, Phase, TurnEvidence
+from desklane.records.rules import contract_fields, outcome_of
+from desklane.report.bundle import Bundle
+from desklane.report.evidence import EvidenceFinder, Found, recording_folder
+from desklane.report.merge import rerun_command, why_failed
+from desklane.text import shorten
+
+Data = dict[str, Any]
+
+_MAX_MESSAGE = 100_000
+_MAX_TREE_BYTES = 8 * 2**20
+_FAILED_LOG_BYTES, _OTHER_LOG_BYTES = 64 * 2**10, 8 * 2**10
+_NOT_THERE = "is not in the bundle"
+
+
+def message_of(result: Result) -> str:
+    return why_failed(result) if outcome_of(result) == "failed" else result.message
+
+
+class CellData:
+    """Whatever can't be shown is replaced by `{"why": reason}`."""
+
+    def __init__(self, bundle: Bundle, result: Result, finder: EvidenceFinder) -> None:
+        self._bundle, self._result, self._finder = bundle, result, finder
+        self._log_bytes = _FAILED_LOG_BYTES if outcome_of(result) == "failed" else _OTHER_LOG_BYTES
+        # A turn mostly starts with the tree that the last one left, so each is kept once.
+        self._trees: dict[str, int] = {}
+        self._tree_room = _MAX_TREE_BYTES
+
+    def gather(self, *, is_omitted: bool) -> Data:
+        bundle, result = self._bundle, self._result
+        attempts = [] if is_omitted else self._attempts()
+        return {
+            "contract": msgspec.to_builtins(contract_fields(result)),
+            "observed": result.observed_behavior,
+            "passedOracles": result.passed_oracles,
+            "message": shorten(message_of(result), _MAX_MESSAGE),
+            "rerun": shlex.join(rerun_command(bundle, result.cell_id)) if bundle.info else None,
+            "attempts": attempts,
+            "trees": list(self._trees),
+        }
+
+    def _attempts(self) -> list[Data]:
+        """The one that counts is last, and has the first claim to the room for trees."""
+        result = self._result
+        last = self._attempt(result.evidence, result.failure)
+        earlier = [a.evidence for a in result.attempts or [] if a.evidence != result.evidence]
+        return [*(self._attempt(evidence, None) for evidence in earlier), last]
+
+    def _attempt(self, evidence: Evidence, failure: Failure | None) -> Data:
+        folder = recording_folder(evidence)
+        entries = self._finder.names_in(str(folder)) if folder else []
+        if not failure and FAILURE_FOLDER in entries:
+            failure = self._record(f"{folder}/{FAILURE_FOLDER}/{FAILURE}", Failure)
+        shown_failure = failure and self._failure(failure)
+        # Backwards, as the turns just before a failure have the trees that matter.
+        turns = [self._turn(f"{folder}/{n}") for n in entries[::-1] if n.startswith("turn-")]
+        kept = (names.TRAJECTORY, names.SESSION, names.CURSOR, names.SENTINEL)
+        files = {name: self._finder.file(f"{folder}/{name}") for name in entries if name in kept}
+        return {
+            "video": self._video(evidence, folder),
+            "screenshot": self._link(evidence.screenshot) if evidence.screenshot else None,
+            "failure": shown_failure,
+            "turns": turns[::-1],
+            "logs": self._logs(evidence, failure, folder, entries),
+            "files": {name: found.url for name, found in files.items() if found},
+        }
+
+    def _video(self, evidence: Evidence, folder: PurePosixPath | None) -> Data:
+        if evidence.video:
+            return self._link(evidence.video)
+        if folder and (error := self._finder.file(f"{folder}/{names.RECORDING_ERROR}")):
+            return {"why": _head_and_tail(error, _OTHER_LOG_BYTES).strip()}
+        has_run = self._result.observed_behavior != "not_run"
+        return {"why": "the result names none" if has_run else "the cell didn't run"}
+
+    def _failure(self, failure: Failure) -> Data:
+        def why(name: str) -> Data:
+            return {"why": failure.unavailable.get(name, "it wasn't captured")}
+
+        if failure.widget_state:
+            tree = self._keep_tree(json.dumps(msgspec.to_builtins(failure.widget_state)))
+        elif failure.widget_state_path:
+            tree = self._tree(failure.widget_state_path)
+        else:
+            tree = why("widget_state")
+        path = failure.screenshot_path
+        return {
+            "image": self._link(path) if path else why("screenshot_path"),
+            "tree": tree,
+            "context": msgspec.to_builtins(failure.failure_context),
+            "source": msgspec.to_builtins(failure.source),
+            "expected": failure.expected,
+            "actual": failure.actual,
+            "unavailable": failure.unavailable,
+        }
+
+    def _turn(self, folder: str) -> Data:
+        action = self._record(f"{folder}/action.json", Action)
+        evidence = self._record(f"{folder}/evidence.json", TurnEvidence)
+        after = self._phase(f"{folder}/after", evidence and evidence.after)
+        before = self._phase(f"{folder}/before", evidence and evidence.before)
+        if not action:
+            unread = {"tool": "unknown", "error": "its action.json can't be read"}
+            return {**unread, "before": before, "after": after}
+        arguments = {name: value for name, value in action.arguments.items() if name != "pid"}
+        return {
+            "tool": action.tool,
+            "arguments": {name: _argument(value) for name, value in arguments.items()},
+            "error": (action.result_summary or "it failed") if action.result_error else None,
+            "route": action.driver_route,
+            "refusal": action.action_truth and action.action_truth.refusal_code,
+            "point": msgspec.to_builtins(action.click_point),
+            "start": action.t_start_ms_from_session_start,
+            "end": action.t_ms_from_session_start,
+            "before": before,
+            "after": after,
+        }
+
+    def _phase(self, stem: str, phase: Phase | None) -> Data:
+        no_image, no_tree = _excuse(phase and phase.screenshot), _excuse(phase and phase.state)
+        return {
+            "image": no_image or self._link(f"{stem}.png"),
+            "tree": no_tree or self._tree(f"{stem}_state.json"),
+            "origin": msgspec.to_builtins(phase and phase.origin),
+        }
+
+    def _tree(self, written: str) -> Data:
+        found = self._finder.file(written)
+        if not found:
+            return {"why": f"{written} {_NOT_THERE}"}
+        if found.size > self._tree_room:
+            return {"why": "it is too large for this page", "url": found.url}
+        try:
+            return self._keep_tree(read_text(Path(found.real))) | {"url": found.url}
+        except UnreadableError as error:
+            return {"why": f"{written} {error}"}
+
+    def _keep_tree(self, text: str) -> Data:
+        if text not in self._trees:
+            self._trees[text] = len(self._trees)
+            self._tree_room -= len(text)
+        return {"index": self._trees[text]}
+
+    def _logs(
+        self,
+        evidence: Evidence,
+        failure: Failure | None,
+        folder: PurePosixPath | None,
+        entries: list[str],
+    ) -> list[Data]:
+        written = [failure.logs.test, failure.logs.driver, failure.logs.app] if failure else []
+        written += [evidence.log, *(f"{folder}/{n}" for n in entries if n.endswith(".log"))]
+        logs = []
+        for path in dict.fromkeys(path.replace("\\", "/") for path in written if path):
+            log: Data = {"why": f"{path} {_NOT_THERE}"}
+            if found := self._finder.file(path):
+                log = {"url": found.url, "text": _head_and_tail(found, self._log_bytes)}
+            logs.append({"name": path.rpartition("/")[2], **log})
+        return logs
+
+    def _link(self, written: str) -> Data:
+        found = self._finder.file(written)
+        return {"url": found.url} if found else {"why": f"{written} {_NOT_THERE}"}
+
+    def _record(self, written: str, kind: type[Record]) -> Record | None:
+        found = self._finder.file(written)
+        try:
+            return read_record(Path(found.real), kind) if found else None
+        except UnreadableError:
+            return None
+
+
+def _excuse(capture: Capture | None) -> Data | None:
+    if capture is None or capture.status == "captured":
+        return None
+    return {"why": capture.classification or capture.status}
+
+
+def _argument(value: object) -> str:
+    return shorten(value if isinstance(value, str) else json.dumps(value), 500)
+
+
+def _head_and_tail(found: Found, limit: int) -> str:
+    if not found.size:
+        return ""
+    try:
+        with Path(found.real).open("rb") as file:
+            if found.size <= limit:
+                data = file.read(limit)
+            else:
+                head = file.read(limit // 2)
+                file.seek(found.size - limit // 2)
+                gap = f"\n[… {found.size - limit} bytes more are in the file …]\n"
+                data = head + gap.encode() + file.read(limit // 2)
+    except OSError as error:
+        return f"[the file can't be read: {error.strerror}]"
+    return data.decode(errors="backslashreplace")

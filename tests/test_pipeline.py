@@ -57,7 +57,7 @@ def test_through_nox_and_invoke_and_our_output_is_no_dirt(project):
     project.env |= {"CI": "true", "PYTEST_ADDOPTS": "--collect-only"}
     whole = project.run(BIN / "nox", "-s", "e2e")
     assert whole.returncode == 0, whole.output
-    assert "report: artifacts/calc/linux/summary.md" in whole.stdout
+    assert "report: artifacts/calc/linux/report.html" in whole.stdout
     assert all(line.startswith("nox > ") for line in whole.stderr.splitlines())
     assert "diagnostic" not in (project.bundle() / "summary.md").read_text()
 
@@ -71,7 +71,10 @@ def test_through_nox_and_invoke_and_our_output_is_no_dirt(project):
     assert list(project.results()) == ["calc-again"]
     assert "diagnostic" in part.stdout
     assert "diagnostic" in (project.bundle() / "summary.md").read_text()
-    assert not (project.bundle().parent / "summary.md").exists()
+    assert "report: artifacts/calc/linux/native/report.html" in part.stdout
+    assert "calc-again" in (project.bundle() / "junit.xml").read_text()
+    for stale in ("summary.md", "report.html", "junit.xml", "_report"):
+        assert not (project.bundle().parent / stale).exists()
 
 
 def test_a_filter_that_matches_nothing_or_a_wrong_app_exits_2(project):

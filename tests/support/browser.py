@@ -1,7 +1,4 @@
-"""Real Chromium, for reports. A test module imports both fixtures:
-
-from support.browser import browser, open_report  # noqa: F401
-"""
+"""Real Chromium, for reports. A test module gets these by `pytest_plugins = ["support.browser"]`."""
 
 import shutil
 from urllib.parse import urlsplit

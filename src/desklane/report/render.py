@@ -29,7 +29,8 @@ def write_reports(
     """
     target = into or folder
     target.mkdir(parents=True, exist_ok=True)
-    links = Links(folder, base_url=base_url, omitted=frozenset(omitted))
+    already_out = {(bundle.lane, cell_id) for bundle in run.bundles for cell_id in bundle.omitted}
+    links = Links(folder, base_url=base_url, omitted=frozenset({*omitted, *already_out}))
     replace_file(target / SUMMARY, summary.render(run, links))
     written = [target / SUMMARY]
     taken = {path.name for path in in_the_way(target)}

@@ -19,7 +19,7 @@ from desklane.report.merge import Run, problems_by_cell
 from desklane.report.page.cell import CellData, Data
 from desklane.report.page.overview import cell_line, run_data
 from desklane.report.summary import VERDICTS, counts_line
-from desklane.text import printable
+from desklane.text import one_line, printable
 
 # Joined into one script, since a page from file:// can't import modules.
 _SCRIPTS = ("dom", "trees", "pictures", "player", "failure", "cell", "overview", "main")
@@ -73,7 +73,7 @@ def _render(run: Run, data: Data) -> str:
     template = jinja2.Environment(autoescape=True).from_string(_asset("report.html.j2"))
     return template.render(
         mark=SUMMARY_MARK,
-        headline=printable(f"{run.title}: {VERDICTS[run.verdict]}"),
+        headline=one_line(printable(f"{run.title}: {VERDICTS[run.verdict]}")),
         counts=counts_line(run.counts),
         data=_as_json(data),
         style=_asset("report.css"),

@@ -45,11 +45,11 @@ function contextCard({ context, image, unavailable }) {
     ["Pointer", "pointer", ({ x, y }) => `${x}, ${y}`],
     ["Windows, top first", "visible_windows", (windows) => each(windowFacts)([...windows].reverse())],
   ];
-  // A reason is filed under the field's name, which may have its parent's before it.
-  const reasons = new Map(Object.entries(unavailable).map(([name, why]) => [name.replace(/^failure_context\./, ""), why]));
+  const reasons = new Map(Object.entries(unavailable));
   const absent = (field) => h("span.quiet", `unavailable: ${reasons.get(field) ?? "no reason was given"}`);
-  const told = new Set([...rows.map(([, field]) => field), "screenshot_path", "screenshot_size_bytes", "widget_state"]);
-  const others = [...reasons.keys()].filter((field) => !told.has(field));
+  // The picture and the tree give their own reasons.
+  const isTold = (field) => field in context || /^(screenshot_|widget_state)/.test(field);
+  const others = [...reasons.keys()].filter((field) => !isTold(field));
   return card("At the failure", h("div.halves.wide-first",
     picture(image, "The desktop at the failure", { point: context.pointer, pointName: "The pointer" }),
     facts([

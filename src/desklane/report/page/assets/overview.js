@@ -55,7 +55,7 @@ function verdictHeading(run) {
     h("div",
       h("h1", { tabindex: -1 }, `${run.title}: `,
         h(`span.${run.verdict === "pass" ? "delivered" : "failed"}`, run.verdicts[run.verdict])),
-      h("p.quiet", `${size}, which took ${seconds(total)} in sum`),
+      h("p.quiet", `${size}, which took ${total < 120_000 ? seconds(total) : `${Math.round(total / 60_000)} min`} in sum`),
       h("p.quiet", "Commit ", h("code", run.sha ?? "unknown"))),
     h("div.tiles", tiles),
     h("div.bar", bar));
@@ -134,6 +134,8 @@ function cellsView(run, place) {
       filter("Toolkit", "toolkit", valuesOf("toolkit")),
       GRID_FILTERS.filter((name) => place.get(name)).map((name) => filter(name, name, valuesOf(name))),
       tally),
+    h("div.row.titles", { "aria-hidden": true }, h("span", "Result"), h("span", "Cell"),
+      ["Lane", "Toolkit", "Route"].map((title) => h("span.quiet", title)), h("span.time", "Time")),
     list,
   ];
 }
@@ -154,7 +156,7 @@ function coverageView(run) {
   const rows = [...ways.keys()].sort().map((way) => {
     const [action, ...how] = JSON.parse(way);
     const columns = groupBy(ways.get(way), (cell) => cell.harness);
-    return [h("b", action), ...how.map(spaced), ...harnesses.map((name) => marks(columns.get(name)))];
+    return [h("b", action), ...how.map((word) => (word === "not_applicable" ? "n/a" : word)), ...harnesses.map((name) => marks(columns.get(name)))];
   });
   return card("Coverage", table(["Action", "Targeting", "Delivery", ...harnesses], rows));
 }

@@ -14,7 +14,7 @@ function player(attempt, onPick) {
   const kindOf = (turn) => (turn.refusal ? "refused" : turn.error ? "failed" : "plain");
   const video = attempt.video.url && h("video", {
     src: attempt.video.url, controls: "", playsinline: "", preload: "auto", "aria-label": "The recording",
-    ondurationchange: layOut, ontimeupdate: layOut, onseeking: layOut, onerror: lost,
+    ondurationchange: layOut, onseeking: layOut, onplay: follow, onerror: lost,
   });
 
   // The list has the same turns, so the keyboard passes over these.
@@ -47,6 +47,12 @@ function player(attempt, onPick) {
     });
     if (flag) flag.style.left = share(failedAt);
     playhead.style.left = share((video?.currentTime ?? 0) * 1000);
+  }
+
+  /** timeupdate comes four times a second, too seldom for a clip of two. */
+  function follow() {
+    layOut();
+    if (!video.paused && video.isConnected) requestAnimationFrame(follow);
   }
 
   function seek(ms) {

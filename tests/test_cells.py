@@ -82,7 +82,7 @@ def test_each_matcher_can_fail(app):
         (note, "to_have_text", "dra"), (note, "not_to_have_text", "draft"),
         (note, "to_contain_text", "DRA"), (note, "not_to_contain_text", "dra"),
         (note, "to_have_value", "draft "), (note, "not_to_have_value", "draft"),
-        (note, "to_be_checked"), (note, "to_be_focused"),
+        (app.get_by_role("checkbox"), "to_be_checked"), (note, "to_be_focused"),
         (app.get_by_role("tablist"), "not_to_be_focused"),
         (note, "to_be_disabled"), (app.get_by_text("Locked"), "to_be_enabled"),
         (note, "to_be_hidden"), (absent, "to_be_visible"), (absent, "not_to_have_text", "x"),
@@ -134,6 +134,9 @@ def test_fill_tab(app):
 
 def test_no_value(app):
     expect(count(app)).not_to_have_value("x")
+
+def test_no_checked_state(app):
+    expect(app.get_by_role("menuitem")).not_to_be_checked()
 
 def test_no_check(app):
     count(app).click()
@@ -264,6 +267,7 @@ def test_passes(run, name):
         ("wrong_assert", "error", ["'Count' == 'Sum'"]),
         ("assert_locator", "error", ["neither true nor false"]),
         ("fill_tab", "error", ["a tab or line break"]),
+        ("no_checked_state", "error", ["tells no checked state"]),
         ("no_value", "error", ["has no value"]),
         ("missing", "error", ['nearest are:\n  - button "Count"']),
         ("ambiguous", "error", ["matches 8 widgets", ".first"]),

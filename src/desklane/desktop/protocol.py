@@ -118,8 +118,14 @@ class Accessibility(Protocol):
     def has_moved(self, node: Node) -> bool:
         """Since its tree was read."""
 
-    def focus(self, node: Node) -> bool:
-        """False where the toolkit takes no such request."""
+    def ref_at(self, document: Node, point: Point) -> str | None:
+        """What a page has on top at that point."""
+
+    def misplaces_options(self, node: Node) -> bool:
+        """Whether the tree's places for this combobox's options can't be trusted."""
+
+    def focus(self, node: Node) -> Literal["asked", "refused", "by_keys"]:
+        """A toolkit that takes no such request for any widget answers "by_keys"."""
 
     def caret_is_at_end(self, node: Node) -> bool:
         """With nothing selected. True as well for a widget that has no caret."""

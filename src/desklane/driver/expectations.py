@@ -125,15 +125,20 @@ class LocatorExpectation:
         self._one(f"a tree with:{claim}", judge, timeout, wanted)
 
     def _state(
-        self, name: str, has: Callable[[Node], bool], timeout: float, *, wanted: bool
+        self, name: str, has: Callable[[Node], bool | None], timeout: float, *, wanted: bool
     ) -> None:
-        def judge(node: Node) -> tuple[bool, str]:
-            return has(node), f"{node}, which is {'' if has(node) else 'not '}{name}"
+        def judge(node: Node) -> tuple[bool | None, str]:
+            how = {True: "", False: "not ", None: "partly "}[holds := has(node)]
+            return holds, f"{node}, which is {how}{name}"
 
         self._one(name, judge, timeout, wanted)
 
     def _one(
-        self, claim: str, judge: Callable[[Node], tuple[bool, str]], timeout: float, wanted: bool
+        self,
+        claim: str,
+        judge: Callable[[Node], tuple[bool | None, str]],
+        timeout: float,
+        wanted: bool,
     ) -> None:
         """A claim about one widget. Its negation needs that widget too."""
         found_by = self._locator._query

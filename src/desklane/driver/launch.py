@@ -138,6 +138,10 @@ class RunningApp:
         with self.responding():
             return (self._pages or self.desktop.accessibility).has_moved(node)
 
+    def ref_at(self, document: Node, point: Point) -> str | None:
+        with self.responding():
+            return (self._pages or self.desktop.accessibility).ref_at(document, point)
+
     def require_pages(self) -> Pages:
         if not self._pages:
             raise ActionError(

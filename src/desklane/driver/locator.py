@@ -9,6 +9,7 @@ from desklane.desktop.keys import parse_chord
 from desklane.desktop.protocol import Button, Send
 from desklane.driver import query, snapshot
 from desklane.driver.actions import Plan, click_tool, perform
+from desklane.driver.effects import Effect
 from desklane.driver.query import Query, Step, Wanted
 from desklane.driver.routes.route import Route
 from desklane.driver.stage import Stage
@@ -122,7 +123,10 @@ class Locator(Finder):
         def plan(route: Route, target: Target) -> Send:
             node = target.node
             if node.role == "slider":
-                return route.slide(target, _number(text))
+                number = _number(text)
+                return Effect(self._stage, node, timeout).slid_by(
+                    route.slide(target, number), number
+                )
             if "editable" not in node.states:
                 raise ActionError(f"{self} can't be filled: {node} isn't editable")
             if "\t" in text or ("\n" in text and "multiline" not in node.states):
@@ -154,7 +158,12 @@ class Locator(Finder):
     def select_option(self, label: str, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
         """Choose the option with exactly this label in a combobox or listbox."""
         query.require_str(label)
-        self._perform("select_option", lambda way, at: way.select(at, label), timeout, label=label)
+
+        def plan(route: Route, target: Target) -> Send:
+            send = route.select(target, label)
+            return Effect(self._stage, target.node, timeout).chosen_by(send, label)
+
+        self._perform("select_option", plan, timeout, label=label)
 
     def scroll(self, dx: int = 0, dy: int = 0, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
         """Turn the wheel over the widget: dx notches to the right and dy down."""
@@ -203,17 +212,7 @@ class Locator(Finder):
             if query.is_checked(target.node) == wanted:
                 return None
             click = route.click(target, "left", 1)
-
-            def send() -> None:
-                click()
-                for _ in attempts(timeout):
-                    node = find_again(target.node, self._stage.app.tree())
-                    # A menu's entry is gone once it is clicked.
-                    if node is None or query.is_checked(node) == wanted:
-                        return
-                raise ActionError(f"a click didn't {verb} {target.node}")
-
-            return send
+            return Effect(self._stage, target.node, timeout).checked_by(click, wanted)
 
         self._perform(verb, plan, timeout)
 

@@ -11,6 +11,10 @@ from desklane.text import one_line, suggest
 
 Wanted = str | re.Pattern[str]
 _EDITED_ROLES = ("textbox", "spinbutton")
+_CHECKED_ROLES = (
+    *("button", "checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"),
+    *("cell", "option", "treeitem"),
+)
 _NOT_CONTROLS = ("text", "generic", "application")
 
 
@@ -40,8 +44,15 @@ def value_of(node: Node) -> str:
     raise ActionError(f"{node} has no value; for what it shows, use to_have_text")
 
 
-def is_checked(node: Node) -> bool:
-    return "checked" in node.states or "pressed" in node.states
+def is_checked(node: Node) -> bool | None:
+    """None for a box that is neither."""
+    if "mixed" in node.states:
+        return None
+    is_on = "checked" in node.states or "pressed" in node.states
+    if not is_on and node.role not in _CHECKED_ROLES:
+        # Or else a check that it isn't checked could never fail.
+        raise ActionError(f"{node} tells no checked state; check what it switches instead")
+    return is_on
 
 
 class Step(NamedTuple):
@@ -131,10 +142,12 @@ def focused_field() -> Step:
     return Step("the field with the focus", lambda parents: _below(parents, keep), "textbox")
 
 
-def option_of(holder: Node, label: str) -> Step:
+def option_of(holder: Node, label: str | None) -> Step:
+    """With no label, all of its options."""
+
     def is_wanted(node: Node) -> bool:
         is_choice = node.role in ("option", "menuitem", "cell")
-        return is_choice and matches(label, node.name, exact=True)
+        return is_choice and (label is None or matches(label, node.name, exact=True))
 
     def narrow(roots: list[Node]) -> list[Node]:
         inside = _below(_below(roots, lambda node: node.ref == holder.ref), is_wanted)
@@ -145,7 +158,7 @@ def option_of(holder: Node, label: str) -> Step:
         others = [top for top in tops if all(node.ref != holder.ref for node in top.walk())]
         return _below(others, is_wanted)
 
-    return Step(f"the option {label!r} of {holder}", narrow, "option", label)
+    return Step(f"the option {label!r} of {holder}", narrow, "option", label or "")
 
 
 def by_index(index: int) -> Step:

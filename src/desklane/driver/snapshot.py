@@ -13,7 +13,7 @@ from desklane.errors import ActionError
 from desklane.records.tree import ROLES, Node
 from desklane.text import one_line, suggest
 
-_STATES = ("checked", "disabled", "expanded", "focused", "pressed", "selected")
+_STATES = ("checked", "disabled", "expanded", "focused", "mixed", "pressed", "selected")
 _SHOWN_STATES = tuple(state for state in _STATES if state != "focused")
 _LINE = re.compile(r'(\w+)(?:\s+("(?:[^"\\]|\\.)*"|/.*/))?((?:\s*\[[^]]*])*)\s*')
 _EXAMPLE = 'write one widget a line, such as: - button "Save" [disabled]'

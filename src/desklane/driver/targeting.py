@@ -4,11 +4,12 @@ import time
 from typing import NamedTuple
 
 from desklane.desktop.protocol import Window, window_of
+from desklane.driver.aiming import aim_within, visible_part
 from desklane.driver.query import Query
 from desklane.driver.stage import PAINT_INTERVAL, Stage
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
-from desklane.records.tree import CLIPPING_ROLES, PRESSED_ROLES, Node, Point, Rect, floats_free
+from desklane.records.tree import PRESSED_ROLES, Node, Point, Rect, floats_free
 
 __tracebackhide__ = True
 
@@ -96,7 +97,7 @@ def _path_at(top: Node, point: Point, screen: Rect) -> list[Node]:
     """Down to the smallest widget that shows at the point."""
     holding = [node for node in top.walk() if node.bounds and node.bounds.contains(point)]
     paths = [[top, *top.path_to(node)] for node in holding]
-    visible = [(_visible_part(path, screen), path) for path in paths[::-1]]
+    visible = [(visible_part(path, screen), path) for path in paths[::-1]]
     at_point = [(place.area, path) for place, path in visible if place.contains(point)]
     return min(at_point, key=lambda found: found[0])[1] if at_point else [top]
 
@@ -114,7 +115,7 @@ def _try_target(stage: Stage, query: Query) -> Target | str:
     if "disabled" in node.states:
         return f"is disabled: {node}"
     path = tree.path_to(node)
-    if not (visible := _visible_part(path, stage.screen)).area:
+    if not (visible := visible_part(path, stage.screen)).area:
         return f"is not on the screen: {node}"
     windows = stage.app.windows()
     managed = [window for window in windows if not window.is_popup]
@@ -122,16 +123,18 @@ def _try_target(stage: Stage, query: Query) -> Target | str:
         return f"is in no window that is showing: {node}"
     in_popup = window.is_popup or any(map(floats_free, path[:-1]))
     window = managed[-1] if window.is_popup else window
+    if isinstance(aim := aim_within(stage.app, path, visible), Node):
+        return f"is covered by {aim}: {node}"
     if stage.is_background:
         obstacle = _modal_over(window, windows) and "is behind a modal dialog"
     else:
-        obstacle = _bring_within_reach(stage, window, visible.centre, in_popup=in_popup)
+        obstacle = _bring_within_reach(stage, window, aim, in_popup=in_popup)
     if obstacle:
         return f"{obstacle}: {node}"
     time.sleep(PAINT_INTERVAL / 2)
     if stage.app.has_moved(node):
         return f"keeps moving: {node}"
-    return Target(node, tree, visible.centre, window)
+    return Target(node, tree, aim, window)
 
 
 def _bring_within_reach(stage: Stage, window: Window, aim: Point, *, in_popup: bool) -> str | None:
@@ -146,13 +149,3 @@ def _bring_within_reach(stage: Stage, window: Window, aim: Point, *, in_popup: b
     if top and (top.id == window.id or (in_popup and top.is_popup and top.pid == window.pid)):
         return None
     return "is covered by another window"
-
-
-def _visible_part(path: list[Node], screen: Rect) -> Rect:
-    visible = (path[-1].bounds or Rect(0, 0, 0, 0)).intersect(screen)
-    for ancestor in reversed(path[:-1]):
-        if ancestor.role in CLIPPING_ROLES and ancestor.bounds:
-            visible = visible.intersect(ancestor.bounds)
-        if floats_free(ancestor):
-            break
-    return visible

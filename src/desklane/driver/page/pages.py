@@ -88,6 +88,14 @@ class Page:
         described = (self.send("DOM.describeNode", nodeId=node_id)["node"] for node_id in found)
         return {f"{self.prefix}{node['backendNodeId']}" for node in described}
 
+    def ref_at(self, point: Point) -> str:
+        view = self.send("Page.getLayoutMetrics")["cssLayoutViewport"]
+        x, y = self.inside(point)
+        hit = self.send(
+            "DOM.getNodeForLocation", x=int(x + view["pageX"]), y=int(y + view["pageY"])
+        )
+        return f"{self.prefix}{hit['backendNodeId']}"
+
     def call_on(self, node: Node, script: str, argument: object) -> Any:
         element = self.send(
             "DOM.resolveNode", backendNodeId=int(node.ref.removeprefix(self.prefix))
@@ -130,6 +138,12 @@ class Pages:
     def has_moved(self, node: Node) -> bool:
         tree = self.tree("", self._last_windows)
         return not tree or all((n.ref, n.bounds) != (node.ref, node.bounds) for n in tree.walk())
+
+    def ref_at(self, document: Node, point: Point) -> str | None:
+        page = self.holding(document)
+        with contextlib.suppress(PageError):
+            return page.ref_at(point)
+        return None
 
     def matching(self, selector: str) -> set[str]:
         refs: set[str] = set()

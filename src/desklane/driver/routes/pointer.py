@@ -5,11 +5,10 @@ from functools import partial
 
 from desklane.desktop.keys import keys_for
 from desklane.desktop.protocol import Button, Send
-from desklane.driver import query
-from desklane.driver.query import Query
+from desklane.driver.routes.chooser import Chooser
 from desklane.driver.routes.route import Route
-from desklane.driver.stage import PAINT_INTERVAL, STILL_AFTER_ACTION
-from desklane.driver.targeting import Target, await_target, find_again
+from desklane.driver.stage import PAINT_INTERVAL
+from desklane.driver.targeting import Target, find_again
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
 from desklane.records.tree import PRESSED_ROLES, Node, Point
@@ -51,14 +50,7 @@ class PointerRoute(Route):
         return partial(self._press, target, clear + [([], key) for key in keys_for(text)])
 
     def select(self, target: Target, label: str) -> Send:
-        def send() -> None:
-            if target.node.role == "combobox":
-                self._click(target.point)
-                self._stage.wait_until_still(STILL_AFTER_ACTION)
-            wanted = Query((query.option_of(target.node, label),))
-            self._click(await_target(self._stage, wanted, self._patience_ms).point)
-
-        return send
+        return Chooser(self, self._stage, target, label, self._patience_ms).choose
 
     def _click(
         self, point: Point, button: Button = "left", count: int = 1, *, may_merge: bool = False
@@ -98,26 +90,39 @@ class PointerRoute(Route):
             self._stage.desktop.input.press(modifiers, key, target.window)
 
     def _focus(self, target: Target) -> None:
-        is_editable = "editable" in target.node.states
-        # GTK 4 takes no request for the focus. A click is harmless only in a field.
-        was_asked = self._stage.desktop.accessibility.focus(target.node)
-        if is_editable and not was_asked:
+        stage, is_editable = self._stage, "editable" in target.node.states
+        way = stage.desktop.accessibility.focus(target.node)
+        # A click is harmless only in a field.
+        if is_editable and way != "asked":
             self._click(target.point)
-        for _ in attempts(self._patience_ms):
-            tree = self._stage.app.tree()
+        visited: list[list[str]] = []
+        for _ in attempts(self._patience_ms if is_editable or way != "refused" else 0):
+            tree = stage.app.tree()
             if (node := find_again(target.node, tree)) and _has_focus(node):
                 if is_editable:
-                    self._place_caret_at_end(node)
+                    self._place_caret_at_end(node, target)
                 return
-            if not (was_asked or is_editable):
-                # A text view would type the tab.
-                in_text = any({"focused", "multiline"} <= {*n.states} for n in tree.walk())
-                self._stage.desktop.input.press(["Control"] * in_text, "Tab", target.window)
-                self._stage.app.catch_up()
-        raise ActionError(f"{target.node} wouldn't take the focus; keys would go elsewhere")
+            if way == "by_keys" and not is_editable:
+                focused = [n for n in tree.walk() if "focused" in n.states]
+                # Round once, or held by a widget that takes the key for itself.
+                if focused and [n.ref for n in focused] in visited:
+                    break
+                visited.append([n.ref for n in focused])
+                # A text view would type a plain tab.
+                in_text = any("multiline" in n.states for n in focused)
+                stage.desktop.input.press(["Control"] * in_text, "Tab", target.window)
+                stage.app.catch_up()
+        raise ActionError(
+            f"{target.node} wouldn't take the focus; keys would go elsewhere",
+            fix="click() it, and then use app.type() or app.press()",
+        )
 
-    def _place_caret_at_end(self, node: Node) -> None:
+    def _place_caret_at_end(self, node: Node, target: Target) -> None:
         """On focus, GTK selects all and Chromium goes to the start."""
+        if "multiline" in node.states:
+            # Rich text keeps its caret in one of its paragraphs.
+            self._stage.desktop.input.press(["Control"], "End", target.window)
+            return
         accessibility = self._stage.desktop.accessibility
         if accessibility.caret_is_at_end(node):
             return

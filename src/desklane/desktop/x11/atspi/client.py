@@ -1,15 +1,17 @@
 """The trees of the apps on one accessibility bus, and the focus and caret in them."""
 
 from collections.abc import Container, Sequence
+from typing import Literal
 
 from desklane.desktop.protocol import DEADLINE, Window, window_of
+from desklane.desktop.x11.atspi import roles
 from desklane.desktop.x11.atspi.mending import mend
 from desklane.desktop.x11.atspi.reader import TreeReader, Widget, as_rect, extents_call
 from desklane.desktop.x11.atspi.refs import LIST_APPS, Ref, ask, refs_in, unwrap
-from desklane.desktop.x11.atspi.toolkits import GTK4, Toolkit, identify
+from desklane.desktop.x11.atspi.toolkits import CHROMIUM, GTK4, Toolkit, identify
 from desklane.desktop.x11.dbus import DAEMON, Bus, Call, Refusal
 from desklane.errors import NotReadyError
-from desklane.records.tree import Node
+from desklane.records.tree import Node, Point
 
 
 class AtSpi:
@@ -55,8 +57,23 @@ class AtSpi:
             return True
         return as_rect(ask(self.bus, [extents_call(widget.ref, widget.toolkit)])[0]) != widget.place
 
-    def focus(self, node: Node) -> bool:
-        return ask(self.bus, [Ref.of(node).call("Component", "GrabFocus")])[0] is True
+    def ref_at(self, document: Node, point: Point) -> str | None:
+        call = Ref.of(document).call("Component", "GetAccessibleAtPoint", "iiu", *point, 0)
+        return next((ref.peer + ref.path for ref in refs_in(ask(self.bus, [call]))), None)
+
+    def misplaces_options(self, node: Node) -> bool:
+        # Chromium's tree follows neither the place nor the scrolling of a <select>'s list.
+        widget = self.widget(node)
+        if not (widget and widget.toolkit is CHROMIUM and node.role == "combobox"):
+            return False
+        inside = refs_in(ask(self.bus, [widget.ref.call("Accessible", "GetChildren")])[0])
+        return roles.MENU in ask(self.bus, [ref.call("Accessible", "GetRole") for ref in inside])
+
+    def focus(self, node: Node) -> Literal["asked", "refused", "by_keys"]:
+        if (widget := self.widget(node)) and widget.toolkit is GTK4:
+            return "by_keys"
+        was_taken = ask(self.bus, [Ref.of(node).call("Component", "GrabFocus")])[0] is True
+        return "asked" if was_taken else "refused"
 
     def caret_is_at_end(self, node: Node) -> bool:
         ref = Ref.of(node)

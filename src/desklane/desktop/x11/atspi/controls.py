@@ -28,7 +28,7 @@ class AtSpiControls:
     def press(self, node: Node) -> Send:
         widget = self._widget(node)
         opens_menu = self._ask(widget.ref.call("Accessible", "GetRole")) == roles.MENU
-        if node.role == "combobox" or opens_menu:
+        if node.role == "combobox" or opens_menu or "haspopup" in node.states:
             raise NoRouteError(f"{node} opens a menu, which would take the keyboard")
         if (index := self._click_action(node, widget)) is not None:
             return lambda: self._do_action(node, widget, index)

@@ -57,6 +57,9 @@ def _mend_gtk3(node: Node) -> None:
 
 
 def _mend_gtk4(node: Node) -> None:
+    is_wrapper = node.role == "combobox" or (
+        node.role == "button" and "focusable" not in node.states
+    )
     if node.name == "GtkColumnViewTitle":
         node.role = "columnheader"
     elif node.name == "GtkColumnListView":
@@ -66,13 +69,16 @@ def _mend_gtk4(node: Node) -> None:
         node.name = ""
     if node.role == "group" and not node.name:
         node.role = "generic"
-    if node.role in _NAMED_BY_CONTENT and node.name == f"{(label := _content(node))} {label}":
-        node.name = label
+    # A name may repeat its label, and keep the underscore of its mnemonic.
+    if node.role in _NAMED_BY_CONTENT and (label := _content(node)):
+        is_just_label = node.name.replace("_", "") in (label, f"{label} {label}")
+        node.name = label if is_just_label else node.name
     if node.role == "treegrid":
         node.role = "table"
     # A menu button and a drop-down each wrap the button that does the work.
     inner = [child for child in node.children if child.role == "button"]
-    if node.role in ("button", "combobox") and len(inner) == 1:
+    if is_wrapper and len(inner) == 1:
+        inner[0].states = [*inner[0].states, "haspopup"]
         if node.role == "button":
             inner[0].name, node.role, node.name = node.name or inner[0].name, "generic", ""
         else:

@@ -7,7 +7,7 @@ from typing import Any
 
 from desklane.desktop.x11.atspi import roles
 from desklane.desktop.x11.atspi.refs import Ref, ask, refs_in, short_names, unwrap
-from desklane.desktop.x11.atspi.toolkits import GTK3, GTK4, QT, WEBKIT, Toolkit
+from desklane.desktop.x11.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit
 from desklane.desktop.x11.dbus import Bus, Call, Refusal
 from desklane.errors import AppError
 from desklane.records.tree import Node, Rect
@@ -85,7 +85,7 @@ class TreeReader:
             widget.node = Node(
                 role=_role_of(widget, role, name),
                 name=name,
-                states=[] if widget.is_joint else roles.state_names(state),
+                states=[] if widget.is_joint else _states_of(widget, state),
                 bounds=widget.place,
                 ref=widget.ref.peer + widget.ref.path,
                 children=[],
@@ -181,10 +181,23 @@ def _role_of(widget: Widget, number: int, name: str) -> str:
     role = roles.role_name(number, name, widget.parent.role)
     if widget.parent.role == "application" and role in ("generic", "group"):
         return "window"
+    if role == "window" and widget.parent.role != "application":
+        return "generic"  # Qt's name for a frame around some widgets.
+    # GTK 3 gives the entry that opens a submenu the role of the menu itself.
+    if widget.toolkit is GTK3 and number == roles.MENU and widget.parent.role == "menuitem":
+        return "menuitem"
     is_native_list = role == "list" and widget.toolkit in (GTK4, QT)
     if is_native_list and widget.interfaces & {"Selection", "Table"}:
         return "listbox"
     return role
+
+
+def _states_of(widget: Widget, state: Any) -> list[str]:
+    names = roles.state_names(state)
+    # Chromium calls a field that is only read-only not enabled.
+    if widget.toolkit is CHROMIUM and roles.is_read_only(state) and "focusable" in names:
+        return [name for name in names if name != "disabled"]
+    return names
 
 
 def _basics(widget: Widget) -> list[Call]:

@@ -78,7 +78,7 @@ _STATES = {
     32: "mixed",
 }
 MENU, _PANEL = 33, 39
-_ENABLED, _SENSITIVE, _SHOWING, _VISIBLE = 8, 24, 25, 30
+_ENABLED, _SENSITIVE, _SHOWING, _VISIBLE, _READ_ONLY = 8, 24, 25, 30, 43
 
 
 def role_name(number: int, name: str, parent_role: str) -> str:
@@ -97,6 +97,10 @@ def is_showing(state_words: Sequence[int]) -> bool:
 
 def is_visible(state_words: Sequence[int]) -> bool:
     return _has(state_words, _VISIBLE)
+
+
+def is_read_only(state_words: Sequence[int]) -> bool:
+    return _has(state_words, _READ_ONLY)
 
 
 def state_names(state_words: Sequence[int]) -> list[str]:

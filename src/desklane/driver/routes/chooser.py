@@ -1,0 +1,90 @@
+"""Choosing an option of a combobox or a listbox, as a person does."""
+
+import time
+
+from desklane.driver import query
+from desklane.driver.aiming import visible_part
+from desklane.driver.query import Query
+from desklane.driver.routes.route import Route
+from desklane.driver.stage import STILL_AFTER_ACTION, Stage
+from desklane.driver.targeting import Target, await_target
+from desklane.driver.waiting import attempts
+from desklane.records.tree import Point, Rect
+
+__tracebackhide__ = True
+
+_SLIVER, _ARROW_WIDTH = 6, 20
+# Chromium tells of new places only twice a second.
+_TREE_LAG_MS = 1500
+
+
+class Chooser:
+    def __init__(
+        self, hands: Route, stage: Stage, target: Target, label: str, patience_ms: float
+    ) -> None:
+        self._hands, self._stage, self._patience_ms = hands, stage, patience_ms
+        self._target, self._label = target, label
+        self._wanted = Query((query.option_of(target.node, label),))
+
+    def choose(self) -> None:
+        if self._target.node.role == "combobox":
+            self._open()
+        if self._stage.desktop.accessibility.misplaces_options(self._target.node):
+            self._choose_by_typing()
+            return
+        target = self._target
+        in_page = any(above.role == "document" for above in target.tree.path_to(target.node))
+        if (
+            in_page
+            and target.node.role == "listbox"
+            and not self._is_among(self._options_in_view())
+        ):
+            # A notch of the wheel would jump over rows.
+            self._hands.type(target, self._label)()
+            return
+        self._scroll_to_it()
+        option = await_target(self._stage, self._wanted, self._patience_ms)
+        self._hands.click(option, "left", 1)()
+
+    def _at(self, point: Point) -> Target:
+        return self._target._replace(point=point, is_widget=False)
+
+    def _open(self) -> None:
+        box, point = self._target.node, self._target.point
+        # The middle of one that can be edited is its field.
+        if box.bounds and any("editable" in node.states for node in box.walk()):
+            point = Point(box.bounds.right - _ARROW_WIDTH // 2, point.y)
+        self._hands.click(self._at(point), "left", 1)()
+        self._stage.wait_until_still(STILL_AFTER_ACTION)
+
+    def _choose_by_typing(self) -> None:
+        keyboard = self._at(self._target.point)
+        for _ in attempts(self._patience_ms):
+            if any(window.is_popup for window in self._stage.app.windows()):
+                break
+        self._hands.type(keyboard, self._label)()
+        self._hands.press(keyboard, [], "Enter")()
+
+    def _scroll_to_it(self) -> None:
+        """Down the list and then up it, until the option is in view."""
+        deadline = time.monotonic() + self._patience_ms / 1000
+        in_view = self._options_in_view()
+        for notches in (1, -1):
+            while in_view and time.monotonic() < deadline:
+                if self._is_among(in_view):
+                    return
+                self._hands.wheel(self._at(in_view[len(in_view) // 2][1].centre), 0, notches)()
+                self._stage.wait_until_still(STILL_AFTER_ACTION)
+                views = (self._options_in_view() for _ in attempts(_TREE_LAG_MS))
+                if not (moved := next((view for view in views if view != in_view), None)):
+                    break
+                in_view = moved
+
+    def _is_among(self, options: list[tuple[str, Rect]]) -> bool:
+        return any(query.matches(self._label, name, exact=True) for name, _ in options)
+
+    def _options_in_view(self) -> list[tuple[str, Rect]]:
+        tree = self._stage.app.tree()
+        options = Query((query.option_of(self._target.node, None),)).find(tree)
+        places = [(n.name, visible_part(tree.path_to(n), self._stage.screen)) for n in options]
+        return [(name, place) for name, place in places if place.height > _SLIVER]

@@ -62,6 +62,8 @@ class Chooser:
         for _ in attempts(self._patience_ms):
             if any(window.is_popup for window in self._stage.app.windows()):
                 break
+        # The search starts after the current option, and goes round.
+        self._hands.press(keyboard, [], "End")()
         self._hands.type(keyboard, self._label)()
         self._hands.press(keyboard, [], "Enter")()
 

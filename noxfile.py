@@ -8,12 +8,20 @@ from desklane.sessions import *  # noqa: F403
 
 BIN = Path(sys.executable).parent
 ACTIONLINT = "actionlint=1.7.12"
+SEAWEEDFS = "seaweedfs=4.18"
 
 
 @nox.session(python=False)
 def tests(session: nox.Session) -> None:
     """Test the toolkit itself."""
     session.run(BIN / "pytest", "--numprocesses=auto", "--dist=loadfile", *session.posargs)
+
+
+@nox.session(python=False, default=False)
+def s3(session: nox.Session) -> None:
+    """Test uploads against a real S3 server on loopback."""
+    weed = from_conda_forge(session, SEAWEEDFS, "weed")
+    session.run(BIN / "pytest", "tests/s3", *session.posargs, env={"WEED": weed})
 
 
 @nox.session(python=False)
@@ -29,25 +37,28 @@ def lint(session: nox.Session) -> None:
 def workflows(session: nox.Session) -> None:
     """Check the GitHub workflows."""
     session.run(BIN / "zizmor", "--offline", ".github/workflows")
-    session.run(shutil.which("actionlint") or install_actionlint(session))
+    session.run(from_conda_forge(session, ACTIONLINT, "actionlint"))
 
 
-def install_actionlint(session: nox.Session) -> str:
-    """Its makers publish no wheel, so it comes from conda-forge."""
-    prefix = Path(".nox/actionlint").resolve()
-    if not (prefix / "bin/actionlint").exists():
+def from_conda_forge(session: nox.Session, package: str, program: str) -> str:
+    """A program whose makers publish no wheel. One that is on PATH is taken as it is."""
+    if found := shutil.which(program):
+        return found
+    prefix = Path(".nox", package.replace("=", "-")).resolve()
+    if not (prefix / "bin" / program).exists():
         conda = next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None)
         if conda is None:
-            session.error("put actionlint on PATH, or micromamba or conda to install it with")
+            session.error(f"put {program} on PATH, or micromamba or conda to install it with")
         channel = ("--override-channels", "--channel", "conda-forge")
-        session.run(conda, "create", "--yes", "--quiet", "-p", prefix, *channel, ACTIONLINT)
-    return str(prefix / "bin/actionlint")
+        session.run(conda, "create", "--yes", "--quiet", "-p", prefix, *channel, package)
+    return str(prefix / "bin" / program)
 
 
 @nox.session(python=False, default=False)
 def schemas(session: nox.Session) -> None:
     """Write docs/schemas anew from the record types."""
     session.run(BIN / "python", "-m", "desklane.records.schemas", "docs/schemas")
+    session.run(BIN / "python", "-m", "desklane.service.proto", "docs/schemas")
 
 
 @nox.session(python=False, default=False)

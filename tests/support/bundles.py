@@ -43,9 +43,10 @@ def rewrite(path, **fields):
 class Handmade:
     """Starts sound, with the delivered cell "save" and the refused cell "deny"."""
 
-    def __init__(self, folder, platform="linux", display_server="x11", sha=SHA):
+    def __init__(self, folder, platform="linux", display_server="x11", sha=SHA, clip=None):
         folder.mkdir(parents=True)
         self.folder = folder
+        self._clip = clip
         self._place = {"platform": platform, "display_server": display_server}
         ready = {"source_sha": sha, "status": "ready", "duration_ms": 5, "message": ""}
         self.environment = [{"schema": "cua-e2e-environment/v2", **self._place, **ready}]
@@ -89,7 +90,7 @@ class Handmade:
     def _record(self, cell_id):
         recording, turn = self.recording(cell_id), self.turn(cell_id)
         turn.mkdir(parents=True)
-        (recording / "recording.mp4").write_bytes(clip_bytes())
+        (recording / "recording.mp4").write_bytes(self._clip or clip_bytes())
         (recording / "session.json").write_text('{"schema_version": 1}')
         (recording / "cursor.jsonl").write_text('{"t_ms": 0, "x": 1, "y": 1}\n')
         (recording / "trajectory.json").write_text(

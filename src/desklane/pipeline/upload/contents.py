@@ -5,19 +5,19 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from desklane.errors import NotReadyError, describe_os_error
 from desklane.records.jsonfiles import encode
+from desklane.records.reports import PAGE, REPORTS, is_our_report, our_cell_scripts
 from desklane.records.run import MANIFEST, SUMMARY, Manifest, OmittedRecording, UploadedFile
-from desklane.report.links import as_url
+from desklane.report import summary
+from desklane.report.links import Links, as_url
 from desklane.report.merge import Run, lone_lane
 from desklane.report.render import write_reports
 
-REPORT_PAGE = "report.html"
-_REPORT_NAMES = (SUMMARY, REPORT_PAGE, "junit.xml", "_report")
 # The summaries link into the folder, whose name depends on them. This stands in until then.
 _UNNAMED = "desklane-upload-without-a-name"
 
@@ -90,8 +90,11 @@ class Contents:
         self._run, self._top, self._omitted = run, top, omitted
         self._public_url = public_url
         as_they_are = reports_are_fresh and not omitted and not public_url
-        self._reports = {} if as_they_are else self._render_all()
         paths = dict(self._files(with_reports=as_they_are))
+        rendered = {} if as_they_are else self._render_all()
+        # Another tool's junit.xml in a bundle is evidence, and ours gives way to it.
+        self._reports = {name: data for name, data in rendered.items() if name not in paths}
+        self.front_page = PAGE if PAGE in self._reports else SUMMARY
         self._evidence = [Item.of_file(name, path) for name, path in sorted(paths.items())]
 
     def folder_name(self) -> str:
@@ -118,42 +121,47 @@ class Contents:
         )
         return Item.of_bytes(MANIFEST, f"{encode(manifest)}\n".encode())
 
+    def _name_of(self, path: Path) -> str:
+        return path.relative_to(self._top).as_posix()
+
     def _start_of(self, folder: Path) -> str:
         """What the names of a folder's files start with."""
         return "".join(f"{part}/" for part in folder.relative_to(self._top).parts)
 
     def _files(self, *, with_reports: bool) -> Iterator[tuple[str, str]]:
-        starts = {b.folder: self._start_of(b.folder) for b in self._run.bundles}
         passed_over = {MANIFEST, *(each.path for each in self._omitted)}
-        if not with_reports:
-            passed_over |= {start + name for start in starts.values() for name in _REPORT_NAMES}
-        for folder, start in starts.items():
-            yield from _walk(folder, str(folder), start, passed_over)
+        for folder in (bundle.folder for bundle in self._run.bundles):
+            if not with_reports:
+                passed_over.update(map(self._name_of, _our_reports(folder)))
+            yield from _walk(folder, str(folder), self._start_of(folder), passed_over)
         if with_reports:
-            others = {entry.name for entry in self._top.iterdir()} - set(_REPORT_NAMES)
-            yield from _walk(self._top, str(self._top), "", others)
+            yield from ((self._name_of(path), str(path)) for path in _our_reports(self._top))
 
     def _render_all(self) -> dict[str, bytes]:
-        reports = self._render(self._run, self._top, _REPORT_NAMES)
+        """The run's reports, and in place of each lane's own, ones that fit the upload."""
+        reports = self._render(self._run, self._top, with_page=True)
         for bundle in self._run.bundles:
-            present = [name for name in _REPORT_NAMES if (bundle.folder / name).exists()]
-            if present and bundle.folder != self._top:
-                reports |= self._render(lone_lane(bundle), bundle.folder, present)
+            if bundle.folder != self._top and (own := _our_reports(bundle.folder)):
+                has_page = bundle.folder / PAGE in own
+                reports |= self._render(lone_lane(bundle), bundle.folder, with_page=has_page)
         return reports
 
-    def _render(self, run: Run, folder: Path, wanted: Collection[str]) -> dict[str, bytes]:
+    def _render(self, run: Run, folder: Path, *, with_page: bool) -> dict[str, bytes]:
         start = self._start_of(folder)
-        omitted = [(e.lane, e.cell_id) for e in self._omitted if e.path.startswith(start)]
+        omitted = frozenset((e.lane, e.cell_id) for e in self._omitted if e.path.startswith(start))
         base_url = self._public_url and f"{self._public_url}/{_UNNAMED}/{as_url(start)}"
+        if not with_page:
+            text = summary.render(run, Links(folder, base_url=base_url, omitted=omitted))
+            return {start + SUMMARY: text.encode(errors="backslashreplace")}
         with tempfile.TemporaryDirectory(prefix="desklane-") as scratch:
-            paths = write_reports(
-                run, folder, into=Path(scratch), omitted=omitted, base_url=base_url
-            )
-            return {
-                start + name.as_posix(): path.read_bytes()
-                for path in paths
-                if (name := path.relative_to(scratch)).parts[0] in wanted
-            }
+            into = Path(scratch)
+            paths = write_reports(run, folder, into=into, omitted=omitted, base_url=base_url)
+            return {start + p.relative_to(into).as_posix(): p.read_bytes() for p in paths}
+
+
+def _our_reports(folder: Path) -> list[Path]:
+    named = [folder / name for name in REPORTS if is_our_report(folder / name)]
+    return named + our_cell_scripts(folder)
 
 
 def _walk(root: Path, folder: str, start: str, passed_over: set[str]) -> Iterator[tuple[str, str]]:

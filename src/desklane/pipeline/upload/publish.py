@@ -10,7 +10,7 @@ from desklane.errors import Interrupted, NotReadyError, UsageError, describe_os_
 from desklane.pipeline import github
 from desklane.pipeline.terminal import say
 from desklane.pipeline.upload import transfers
-from desklane.pipeline.upload.contents import REPORT_PAGE, Contents, Item
+from desklane.pipeline.upload.contents import Contents, Item
 from desklane.pipeline.upload.omissions import omitted_recordings
 from desklane.pipeline.upload.progress import Progress, amount
 from desklane.pipeline.upload.store import FolderStore, Store
@@ -67,10 +67,10 @@ def upload(run: Run, top: Path, store: Store, *, only_failed: bool, public_url: 
         say("nothing is left out: no valid bundle has a clean pass")
     say(f"upload: {store.place(delivery.folder)}")
     if not public_url:
-        say(f"report: {store.place(f'{delivery.folder}/{REPORT_PAGE}')}")
+        say(f"report: {store.place(f'{delivery.folder}/{contents.front_page}')}")
         return
     base_url = f"{public_url}/{delivery.folder}"
-    say(f"report: {base_url}/{REPORT_PAGE}")
+    say(f"report: {base_url}/{contents.front_page}")
     left_out = frozenset((each.lane, each.cell_id) for each in omitted)
     github.write_step_summary(run, top, Links(top, base_url=base_url, omitted=left_out))
 

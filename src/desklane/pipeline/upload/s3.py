@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from desklane.errors import UsageError
+from desklane.errors import NotReadyError, UsageError
 from desklane.pipeline.upload.content_types import content_type
 from desklane.pipeline.upload.remote import RemoteStore
 from desklane.pipeline.upload.store import Trouble
@@ -41,7 +41,13 @@ class S3Store(RemoteStore):
         limits = {"connect_timeout": 5, "read_timeout": 20, "retries": {"total_max_attempts": 1}}
         self._open(config_kwargs=limits)
         self._files.retries = 1
-        self._endpoint = without_credentials(self._files.s3.meta.endpoint_url)
+        endpoint = self._files.s3.meta.endpoint_url
+        self._endpoint = without_credentials(endpoint)
+        if has_credentials(endpoint):
+            raise NotReadyError(
+                f"the address of {self._endpoint} holds credentials",
+                fix=f"take them out of AWS_ENDPOINT_URL, and set {_KEYS}",
+            )
         return bucket_url(self._endpoint, self._root)
 
     def holds(self, name: str, data: bytes) -> bool:

@@ -312,9 +312,12 @@ def test_2000_cells_load_nothing_until_one_is_opened(bundle, open_report, tmp_pa
     write_reports(merge([judged]), tmp_path)
     assert (tmp_path / "report.html").stat().st_size < 2**20
     page = open_report(tmp_path)
-    expect(listed(page)).to_have_count(2000)
+    expect(page.get_by_role("status")).to_have_text("2000 of 2000 cells")
     expect(listed(page).first).to_have_text("cell-1999")
-    page.locator("input").fill("cell-1234")
+    expect(listed(page)).to_have_count(100)
+    listed(page).last.scroll_into_view_if_needed()
+    expect(listed(page).last).to_have_text("cell-0198")
+    page.get_by_label("Search").fill("cell-1234")
     assert len(page.requested) == 1
     listed(page).click()
     expect(region(page, "Run it again")).to_contain_text("--cell cell-1234")

@@ -1,4 +1,4 @@
-"""Real Chromium, for reports. A test module gets these by `pytest_plugins = ["support.browser"]`."""
+"""Real Chromium, for reports. A module gets these by `pytest_plugins = ["support.browser"]`."""
 
 import shutil
 from urllib.parse import urlsplit

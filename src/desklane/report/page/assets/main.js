@@ -38,7 +38,7 @@ async function show() {
     fill(main, view.page.element);
   } else {
     listLink = placeLink("", Object.fromEntries(place));
-    fill(main, key && h("p.label", `This run has no cell ${key}.`), overviewPage(RUN, place));
+    fill(main, key && h("p.label", `This run has no cell ${key}.`), overviewPage(RUN, place, left));
   }
   document.title = printable(cell ? `${cell.id}: ${cell.outcome}` : `${RUN.title}: ${RUN.verdicts[RUN.verdict]}`);
   scrollTo(0, 0);

@@ -3,6 +3,7 @@
 const OUTCOMES = ["failed", "delivered", "refused", "skipped"];
 const GRID_FILTERS = ["harness", "action", "targeting", "delivery"];
 const MAX_PROBLEMS = 500;
+const ROWS_AT_A_TIME = 100;
 
 const verdictPill = (run, verdict) => pill(verdict === "pass" ? "delivered" : "failed", run.verdicts[verdict]);
 
@@ -28,7 +29,8 @@ function matching(cells, place) {
   });
 }
 
-function overviewPage(run, place) {
+/** `left` is the cell whose page we come from, if any. */
+function overviewPage(run, place, left) {
   const views = { cells: cellsView, coverage: coverageView, lanes: lanesView };
   const view = Object.hasOwn(views, place.get("view")) ? place.get("view") : "cells";
   const tabs = Object.keys(views).map((name) => h("a",
@@ -40,7 +42,7 @@ function overviewPage(run, place) {
     run.lanes.filter((lane) => lane.error).map(notReadyCard),
     run.problems.length > 0 && problemsCard(run, run.problems),
     h("nav.tabs", { "aria-label": "Views" }, tabs),
-    views[view](run, place));
+    views[view](run, place, left));
 }
 
 function verdictHeading(run) {
@@ -99,13 +101,23 @@ function cellRow(cell) {
     reason && h("span.reason", reason)));
 }
 
-function cellsView(run, place) {
+function cellsView(run, place, left) {
   const list = h("ul.cells", { "aria-label": "Cells" });
   const tally = h("span.quiet", { role: "status" });
-  function refresh() {
-    const cells = matching(run.cells, place);
-    const rows = cells.map((cell) => (cell.row ??= cellRow(cell)));
-    fill(list, rows.length ? rows : h("li.missing", run.cells.length ? "No cell matches." : "No cell ran."));
+  const more = h("button", { onclick: () => extend(ROWS_AT_A_TIME) }, "Show more");
+  let cells = [];
+  // Rows are built as the reader nears them, so a long list opens as fast as a short one.
+  const nearEnd = new IntersectionObserver((seen) => seen.at(-1).isIntersecting && more.click(), { rootMargin: "600px" });
+  nearEnd.observe(more);
+  function extend(count) {
+    const next = cells.slice(list.children.length, list.children.length + count);
+    for (const cell of next) list.append((cell.row ??= cellRow(cell)));
+    more.hidden = list.children.length >= cells.length;
+  }
+  function refresh(reaching) {
+    cells = matching(run.cells, place);
+    fill(list, !cells.length && h("li.missing", run.cells.length ? "No cell matches." : "No cell ran."));
+    extend(cells.indexOf(reaching) + 1 + ROWS_AT_A_TIME);
     fill(tally, `${cells.length} of ${counted(run.cells.length, "cell")}`);
   }
   function set(name, value) {
@@ -126,7 +138,7 @@ function cellsView(run, place) {
     type: "search", "aria-label": "Search", placeholder: "Search ids, messages and routes",
     value: place.get("q"), oninput: () => set("q", search.value),
   });
-  refresh();
+  refresh(left);
   return [
     h("div.filters", { role: "search" }, search,
       filter("Lane", "lane", valuesOf("lane")),
@@ -137,6 +149,7 @@ function cellsView(run, place) {
     h("div.row.titles", { "aria-hidden": true }, h("span", "Result"), h("span", "Cell"),
       ["Lane", "Toolkit", "Route"].map((title) => h("span.quiet", title)), h("span.time", "Time")),
     list,
+    more,
   ];
 }
 

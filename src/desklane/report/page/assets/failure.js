@@ -29,7 +29,8 @@ function widgetFacts(widget) {
 }
 
 function processFacts({ app, name, pid, state }) {
-  return h("div", h("b", state), ` ${name || app} `, h("span.quiet", `pid ${pid} of ${app}`));
+  const owner = name && name !== app ? ` of ${app}` : "";
+  return h("div", `${name || app}: `, h("b", state), " ", h("span.quiet", `pid ${pid}${owner}`));
 }
 
 function contextCard({ context, image, unavailable }) {

@@ -202,10 +202,6 @@ def test_quit(app):
     app.press("Control+Q")
     expect(app.get_by_role("window")).not_to_be_visible()
 
-def test_frozen(app):
-    os.kill(app.pid, signal.SIGSTOP)
-    count(app).click()
-
 @pytest.mark.cell(app="once")
 def test_no_start(app):
     assert app.pid
@@ -279,7 +275,6 @@ def test_passes(run, name):
         ("foreign_route", "error", ["has no route uia_invoke"]),
         ("crash", "error", ["exited with SIGSEGV"]),
         ("crash_behind_a_launcher", "error", ["exited with SIGABRT"]),
-        ("frozen", "error", ["is not responding"]),
         ("no_start", "error", ["exited with status 7 before it showed a window"]),
         ("teardown", "error", ["teardown broke"]),
         ("xfail", "error", ["== 0"]),

@@ -13,7 +13,7 @@ from desklane.records.run import Manifest
 from desklane.records.schemas import FORMATS, schema_of
 
 SAMPLES = sorted((REPOSITORY / "tests/samples").iterdir())
-COUNTS = {"run-v1": [1, 0, 1, 1], "sentinel-v1": [0, 1, 1, 0]}
+COUNTS = {"run-v1": [1, 0, 1, 1], "sentinel-v1": [0, 1, 1, 0], "failure-v1": [0, 0, 1, 0]}
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
@@ -28,6 +28,9 @@ def test_a_stored_run_opens_whole(sample, command, tmp_path):
     counts = [report[name] for name in ("delivered", "refused", "failed", "skipped")]
     assert counts == COUNTS[sample.name]
     assert command("report", run)[0] == 1
+    (failed,) = json.loads(command("results", run, "--failed")[1])["tests"]
+    answer = json.loads(command("results", run, "--test-id", failed["test_id"])[1])
+    assert (answer["widget_state"] is not None) == (sample.name == "failure-v1")
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -1,17 +1,19 @@
 """End-to-end tests for desktop applications, with proof of what happened."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from desklane.driver import App, Locator, expect
+    from desklane.redaction import secret
 
-__all__ = ["App", "Locator", "expect"]
+__all__ = ["App", "Locator", "expect", "secret"]
 
 
 def __getattr__(name: str) -> Any:
     # Lazy, because pytest imports this package in every project where it is installed.
     if name in __all__:
-        from desklane import driver
-
-        return getattr(driver, name)
+        return getattr(
+            import_module(f"desklane.{'redaction' if name == 'secret' else 'driver'}"), name
+        )
     raise AttributeError(f"module 'desklane' has no attribute {name!r}")

@@ -6,6 +6,7 @@ flags such as --dry that our tasks would ignore. So the arguments are parsed her
 
 import argparse
 import inspect
+import re
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -44,11 +45,21 @@ def run(arguments: Sequence[str]) -> int:
         else:
             raise UsageError(f'there is no task "{name}"; {suggest(name, by_name)}')
     except UsageError as error:
-        print(f"desklane: {one_line(printable(error.cause))}", file=sys.stderr)
+        from desklane.pipeline.terminal import say_error
+
+        say_error(UsageError(one_line(printable(error.cause))), _format_asked(name, rest))
         return ExitCode.USAGE
     except Exit as stop:
         return stop.code
     return ExitCode.GREEN
+
+
+def _format_asked(name: str, arguments: list[str]) -> str:
+    """From arguments that didn't parse."""
+    if name not in ("results", "validate"):
+        return "text"
+    found = re.findall(r"--format[= ](\w+)", " ".join(arguments))
+    return found[-1] if found else "json" if name == "results" else "text"
 
 
 def _overview(by_name: dict[str, Task[Any]]) -> str:

@@ -16,6 +16,8 @@ class DesklaneError(Exception):
     """A cause, with labelled details such as `stderr`, `fix` and `log`."""
 
     exit_code: int = ExitCode.FAILED
+    # For programs, in the envelope of an error.
+    code = "failed"
 
     def __init__(self, cause: str, **details: str) -> None:
         super().__init__(cause)
@@ -34,12 +36,14 @@ class UsageError(DesklaneError):
     """A wrong flag, config or mark."""
 
     exit_code = ExitCode.USAGE
+    code = "usage"
 
 
 class NotReadyError(DesklaneError):
     """The machine, the desktop or a build can't do its part."""
 
     exit_code = ExitCode.NOT_READY
+    code = "not_ready"
 
 
 class AppError(DesklaneError):
@@ -48,6 +52,10 @@ class AppError(DesklaneError):
 
 class ActionError(DesklaneError):
     """An action or a read found no single target that it could use."""
+
+
+class OutOfTimeError(Exception):
+    """A time limit cut a call off. It is no OSError, which would read as a lost connection."""
 
 
 class Interrupted(BaseException):

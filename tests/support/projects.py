@@ -91,9 +91,9 @@ class Project:
         ignored = shutil.ignore_patterns("build")
         return shutil.copytree(REPOSITORY / "lanes/apps", self.root / "apps", ignore=ignored)
 
-    def commit(self):
-        if not (self.root / ".git").exists():
-            git(self.root, "init", "--quiet", "--initial-branch=main")
+    def commit(self, repository=None):
+        if not ((repository or self.root) / ".git").exists():
+            git(repository or self.root, "init", "--quiet", "--initial-branch=main")
         git(self.root, "add", "--all")
         git(self.root, "commit", "--quiet", "--allow-empty", "--message=test")
         return git(self.root, "rev-parse", "HEAD")

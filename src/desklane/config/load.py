@@ -1,6 +1,7 @@
 """Reading the config. Every mistake gets one line: the place, the fault and a suggestion."""
 
 import json
+import os
 import re
 import shlex
 import tomllib
@@ -24,6 +25,7 @@ from desklane.config.model import (
 from desklane.errors import UsageError
 from desklane.records.jsonfiles import UnreadableError, read_text
 from desklane.records.run import MANIFEST, SUMMARY
+from desklane.redaction import secret
 from desklane.text import one_line, shorten, suggest
 
 Table = TypeVar("Table", bound=msgspec.Struct)
@@ -59,6 +61,10 @@ class _ConfigFile:
             self._check_app(name, app)
         for name, lane in lanes.items():
             self._check_lane(name, lane)
+        # Here, since every process that might print one loads the config first.
+        for variables in (os.environ, *(app.env for app in apps.values())):
+            for name in settings.secret_env:
+                secret(variables.get(name, ""))
         return Project(
             config_file=self.path,
             name=settings.name,

@@ -70,6 +70,9 @@ class Settings(Struct, kw_only=True, frozen=True):
 
     name: Annotated[str, Meta(pattern=NAME_PATTERN, description=f"a string of {NAME_RULE}")]
     refusal_codes: Annotated[list[Word], Meta(description='a list, such as ["locked"]')] = []
+    secret_env: Annotated[
+        list[Word], Meta(description='a list of names of variables, such as ["API_TOKEN"]')
+    ] = []
     desktop: Annotated[dict[str, object], Meta(description="a table, written [desktop]")] = {}
     apps: Annotated[
         dict[str, object], Meta(min_length=1, description="one or more [apps.NAME] tables")

@@ -16,6 +16,8 @@ from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
 from desklane.evidence.turn import Turn
 from desklane.records.rules import PAGE_ROUTE, READ_ONLY_ROUTES
+from desklane.records.tree import Node
+from desklane.redaction import secret
 
 __tracebackhide__ = True
 
@@ -37,6 +39,9 @@ def perform(
 ) -> None:
     with stage.turn(tool, **arguments) as turn:
         target = aim()
+        if any("password" in node.states for node in _typed_into(target)):
+            secret(arguments.get("text", ""))
+            turn.hide("key")
         try:
             route, send = _choose(stage, tool, target, plan, patience_ms)
         except RefusalError as refusal:
@@ -46,6 +51,12 @@ def perform(
         if send:
             stage.last_aim = target.point
             send()
+
+
+def _typed_into(target: Target) -> list[Node]:
+    if target.is_widget:
+        return [target.node]
+    return [node for node in target.node.walk() if "focused" in node.states]
 
 
 def change_window(stage: Stage, tool: str, change: Callable[[], bool], failure: str) -> None:

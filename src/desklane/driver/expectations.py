@@ -11,16 +11,20 @@ from desklane.driver.locator import Locator
 from desklane.driver.query import Wanted
 from desklane.driver.waiting import EXPECT_TIMEOUT_MS, attempts
 from desklane.records.tree import Node
+from desklane.redaction import secret
 from desklane.text import one_line, shorten
 
 __tracebackhide__ = True
 
 
-def _failure(subject: str, timeout: float, expected: str, found: str) -> AssertionError:
-    found = shorten(found, 2000).replace("\n", "\n  ")
-    return AssertionError(
-        f"{subject} didn't hold within {timeout:g} ms\n  expected: {expected}\n  found:    {found}"
-    )
+class ExpectationError(AssertionError):
+    def __init__(self, subject: str, timeout: float, expected: str, found: str) -> None:
+        self.expected, self.actual = shorten(expected, 2000), shorten(found, 2000)
+        found = self.actual.replace("\n", "\n  ")
+        super().__init__(
+            f"{subject} didn't hold within {timeout:g} ms\n"
+            f"  expected: {self.expected}\n  found:    {found}"
+        )
 
 
 class LocatorExpectation:
@@ -110,6 +114,8 @@ class LocatorExpectation:
 
         def judge(node: Node) -> tuple[bool, str]:
             found = query.value_of(node)
+            if "password" in node.states and isinstance(value, str):
+                secret(value)
             holds = found == value if isinstance(value, str) else bool(value.search(found))
             return holds, repr(found)
 
@@ -150,14 +156,16 @@ class LocatorExpectation:
                 return
         is_single = len(nodes) == 1
         found = judge(nodes[0])[1] if is_single else f"it {found_by.explain_mismatch(tree)}"
-        raise _failure(f"expect({found_by})", timeout, f"{'' if wanted else 'not '}{claim}", found)
+        raise ExpectationError(
+            f"expect({found_by})", timeout, f"{'' if wanted else 'not '}{claim}", found
+        )
 
     def _count(self, claim: str, holds: Callable[[int], bool], timeout: float) -> None:
         for _ in attempts(timeout):
             if holds(count := self._locator.count()):
                 Ledger.note_check()
                 return
-        raise _failure(f"expect({self._locator})", timeout, claim, f"{count} showing")
+        raise ExpectationError(f"expect({self._locator})", timeout, claim, f"{count} showing")
 
 
 def _is_enabled(node: Node) -> bool:
@@ -199,7 +207,7 @@ class PollExpectation:
                 found = repr(value)
             except Exception as error:
                 found = f"it raised {type(error).__name__}: {error}"
-        raise _failure("expect.poll()", self._timeout, expected, found)
+        raise ExpectationError("expect.poll()", self._timeout, expected, found)
 
 
 class _Expect:

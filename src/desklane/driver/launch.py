@@ -1,15 +1,19 @@
 """A running app: its processes, its fresh home, its windows and its tree."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from desklane.config.model import Project
 from desklane.desktop.protocol import Desktop, NotRespondingError, Window
 from desklane.driver.page.pages import DEBUGGING_FLAG, Pages
 from desklane.driver.waiting import attempts
-from desklane.errors import ActionError, AppError
+from desklane.errors import ActionError, AppError, OutOfTimeError
+from desklane.records.failure import ProcessFacts
 from desklane.records.tree import Node, Point
+from desklane.redaction import secret
 from desklane.system.folders import new_temporary_folder
 from desklane.system.processes import Kept, describe_status
 from desklane.system.programs import missing_for_app, require_none_missing
@@ -127,7 +131,36 @@ class RunningApp:
             self._process.is_empty(self._exit_patience)
             self._exit_patience = 0
             self.require_no_crash()
+        for node in tree.walk() if tree else ():
+            # Most toolkits give dots for a password, but not all.
+            if "password" in node.states and len(set(node.text or "")) > 1:
+                secret(node.text or "")
         return tree or self.empty_tree("the app shows no tree")
+
+    def last_tree(self) -> Node:
+        """For the capture of a failure, which has no time to wait for an app that is stopped."""
+        self.require_no_crash()
+        if any((p.pid, p.state) == (self.pid, psutil.STATUS_STOPPED) for p in self.processes()):
+            self._frozen = self._frozen or self._error("is not responding: its process is stopped")
+        try:
+            return self.tree()
+        except OutOfTimeError:
+            self._frozen = self._error("is not responding")
+            raise
+
+    def processes(self) -> list[ProcessFacts]:
+        found: dict[int, tuple[str, str]] = {}
+        for pid in sorted(self._process.pids()):
+            with suppress(psutil.Error):
+                process = psutil.Process(pid)
+                found[pid] = process.name(), process.status()
+        if self.pid not in found:
+            status = self._status()
+            found[self.pid] = "", "ended" if status is None else describe_status(status)
+        return [
+            ProcessFacts(app=self.name, pid=pid, name=name, state=state)
+            for pid, (name, state) in found.items()
+        ]
 
     def _read_tree(self) -> Node | None:
         if self._pages:

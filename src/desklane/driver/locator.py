@@ -16,7 +16,6 @@ from desklane.driver.stage import Stage
 from desklane.driver.targeting import Target, await_one, await_target, find_again
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
-from desklane.evidence.turn import png_bytes
 from desklane.records.tree import Rect
 
 __tracebackhide__ = True
@@ -50,7 +49,7 @@ class Finder:
         return Locator(self._stage, self._query.then(step))
 
     def _screenshot(self, area: Rect | None, path: str | Path | None) -> bytes:
-        png = png_bytes(self._stage.read_pixels(area))
+        png = self._stage.screenshot(area)
         if path is not None:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
             Path(path).write_bytes(png)

@@ -14,7 +14,7 @@ from desklane.driver.ledger import Ledger
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError, AppError, DesklaneError, NotReadyError
 from desklane.evidence.recording import Recording
-from desklane.evidence.turn import Sight, Turn
+from desklane.evidence.turn import Sight, Turn, desktop_png, png_bytes
 from desklane.records.cells import Case, Scope
 from desklane.records.tree import Node, Point, Rect
 
@@ -42,11 +42,11 @@ class Stage:
             self.ledger.note_read("protocol")
         return self.app.tree()
 
-    def read_pixels(self, area: Rect | None) -> Image.Image:
+    def screenshot(self, area: Rect | None) -> bytes:
         """What the app's windows show in an area, covered or not. With none, the screen."""
         self.wait_until_still(_STILL_AT_END)
         self.ledger.note_read("pixels")
-        return self._picture(area)[0] if area else self.desktop.grab().image()
+        return png_bytes(self._picture(area)[0]) if area else desktop_png(self.desktop)
 
     def area_of(self, scope: Scope) -> Rect:
         """What a scope shows; its corner is where the cell's coordinates start."""
@@ -78,8 +78,10 @@ class Stage:
     ) -> None:
         turn.begin(self._sight(tree), aim, route)
         self.ledger.note_action(route)
+        self._recording.note(f"{turn} at {tuple(aim) if aim else 'the window'}, by {route}")
 
     def _end(self, turn: Turn, error: str | None) -> None:
+        self._recording.note(f"{turn}: {error or 'done'}")
         sight = self._sight()
         if not turn.has_begun:
             turn.begin(sight)

@@ -81,23 +81,28 @@ def aim_at(stage: Stage, point: Point) -> Target:
         )
     window = window or stage.require_main_window()
     tree = stage.app.tree()
-    path = _path_at(_top_node(tree, window, windows), point, stage.screen)
-    node = next((n for n in path[::-1] if n.role in (*PRESSED_ROLES, "option")), path[-1])
+    node = widget_at(tree, window, windows, point)
     obstacle = ""
     if stage.is_background and (modal := _modal_over(window, windows)):
         obstacle = f'the modal dialog "{modal.title}" blocks that point'
     return Target(node, tree, point, window, is_widget=False, obstacle=obstacle)
 
 
+def widget_at(tree: Node, window: Window, windows: list[Window], point: Point) -> Node:
+    """A button, and not the label inside it."""
+    path = _path_at(_top_node(tree, window, windows), point, window.outer)
+    return next((n for n in path[::-1] if n.role in (*PRESSED_ROLES, "option")), path[-1])
+
+
 def _top_node(tree: Node, window: Window, windows: list[Window]) -> Node:
     return next((top for top in tree.children if window_of(top, windows) == window), tree)
 
 
-def _path_at(top: Node, point: Point, screen: Rect) -> list[Node]:
+def _path_at(top: Node, point: Point, area: Rect) -> list[Node]:
     """Down to the smallest widget that shows at the point."""
     holding = [node for node in top.walk() if node.bounds and node.bounds.contains(point)]
     paths = [[top, *top.path_to(node)] for node in holding]
-    visible = [(visible_part(path, screen), path) for path in paths[::-1]]
+    visible = [(visible_part(path, area), path) for path in paths[::-1]]
     at_point = [(place.area, path) for place, path in visible if place.contains(point)]
     return min(at_point, key=lambda found: found[0])[1] if at_point else [top]
 

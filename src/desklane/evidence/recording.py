@@ -1,10 +1,12 @@
 """A cell's recording folder, from before its app starts until its clip is final."""
 
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from desklane.desktop.protocol import Desktop
+from desklane.errors import DesklaneError
 from desklane.evidence.turn import Turn
 from desklane.evidence.video import Video
 from desklane.records import recording as names
@@ -25,6 +27,8 @@ class Recording:
         self.folder = folder
         self.turn_count = 0
         self.is_closed = False
+        # The driver's log. Only a cell that fails writes it out.
+        self.notes: list[str] = []
         self._video: Video | None = None
         self._times = BehaviorVideo()
         self._write_trajectory()
@@ -52,6 +56,16 @@ class Recording:
 
     def elapsed_ms(self) -> int:
         return self._clip.elapsed_ms()
+
+    def position(self) -> tuple[int, int]:
+        """The clip's latest frame, and its time."""
+        if self._times.status != "started":
+            raise DesklaneError("no clip was running")
+        return max(self._clip.frame_count - 1, 0), self.elapsed_ms()
+
+    def note(self, text: str) -> None:
+        clock = f"{self.elapsed_ms() / 1000:.3f} s" if self._times.status == "started" else "-"
+        self.notes.append(f"{datetime.now(UTC):%H:%M:%S.%f}"[:-3] + f" [{clock}] {text}")
 
     def new_turn(self, tool: str, arguments: dict[str, Any]) -> Turn:
         self.turn_count += 1

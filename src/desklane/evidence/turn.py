@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 from PIL import Image, ImageDraw
 
+from desklane.desktop.protocol import Desktop
 from desklane.records import recording
 from desklane.records.jsonfiles import encode, write_json
 from desklane.records.recording import Action, ActionTruth, Capture, Phase, Position, TurnEvidence
 from desklane.records.tree import Node, Point, Rect
+from desklane.redaction import MASK
 
 _CAPTURED = Capture(status="captured")
 
@@ -38,6 +40,15 @@ class Turn:
     @property
     def has_begun(self) -> bool:
         return self._before is not None
+
+    def __str__(self) -> str:
+        arguments = (f"{name}={value!r}" for name, value in self._action.arguments.items())
+        return f"{self._folder.name}: {self._action.tool}({', '.join(arguments)})"
+
+    def hide(self, argument: str) -> None:
+        """For one character of a password, which is too short to be masked wherever it occurs."""
+        if len(self._action.arguments.get(argument, "")) == 1:
+            self._action.arguments[argument] = MASK
 
     def refuse(self, code: str, why: str) -> None:
         """Call it before `begin`."""
@@ -82,6 +93,10 @@ class Turn:
             screenshot=_CAPTURED if sight.image else _unavailable("capture_failed"),
             origin=Position(x=sight.area.x, y=sight.area.y),
         )
+
+
+def desktop_png(desktop: Desktop) -> bytes:
+    return png_bytes(desktop.grab().image())
 
 
 def png_bytes(image: Image.Image) -> bytes:

@@ -1,21 +1,19 @@
 """The stages that work on bundles alone. Each returns its exit code."""
 
-import json
 from pathlib import Path
-
-import msgspec
 
 from desklane.config.find import find_config
 from desklane.config.load import load_project
 from desklane.errors import ExitCode, UsageError, describe_os_error
 from desklane.pipeline import github, output
 from desklane.pipeline.source import checked_sha
-from desklane.pipeline.terminal import say, say_verdict, shown
+from desklane.pipeline.terminal import say, say_verdict, shown, write_line
 from desklane.pipeline.upload import destinations, publish, urls
 from desklane.records.reports import PAGE, is_our_report
 from desklane.records.run import SUMMARY, RunPlan
 from desklane.records.verdict import EXIT_CODES
 from desklane.report.bundle import is_bundle, validate_bundle
+from desklane.report.formatting import formatted
 from desklane.report.merge import Run, find_bundles, lone_lane, merge
 from desklane.report.summary import write_summary
 from desklane.system.folders import as_typed, require_reports_replaceable
@@ -34,7 +32,7 @@ def validate(directory: str, *, as_json: bool) -> int:
     may_write = is_bundle(folder) or not (folder / SUMMARY).exists()
     summary = _try_summary(run, folder) if may_write else None
     if as_json:
-        print(_as_json(run))
+        write_line(formatted(run.as_validation(), "json"))
     else:
         say_verdict(run, summary)
     return EXIT_CODES[run.verdict]
@@ -100,9 +98,3 @@ def _try_summary(run: Run, folder: Path) -> Path | None:
     except OSError as error:
         say(f"no summary was written: {describe_os_error(error)}", "yellow", to_stderr=True)
         return None
-
-
-def _as_json(run: Run) -> str:
-    text = json.dumps(msgspec.to_builtins(run.as_validation()), indent=2)
-    # The same JSON, but GitHub's runner finds no command in it.
-    return text.replace("##[", "#\\u0023[")

@@ -2,12 +2,13 @@
 
 import fnmatch
 import itertools
+import os
 import platform
 import shutil
 import time
 from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from desklane.desktop import DISPLAY_SERVER, PLATFORM
@@ -18,7 +19,8 @@ from desklane.errors import (
     UsageError,
     describe_os_error,
 )
-from desklane.pipeline import output
+from desklane.evidence.scrubbing import scrub
+from desklane.pipeline import actions_log, output
 from desklane.pipeline.builds import Builds
 from desklane.pipeline.pytest_runs import PYTEST_LOG, LanePytest
 from desklane.pipeline.source import Source
@@ -29,6 +31,7 @@ from desklane.records.cells import Environment
 from desklane.records.jsonfiles import append_lines, write_json
 from desklane.records.run import CASES, ENVIRONMENT, LANE, Filters, LaneInfo, RunPlan
 from desklane.records.verdict import EXIT_CODES
+from desklane.redaction import redact
 from desklane.report.bundle import Bundle, validate_bundle
 from desklane.report.merge import lone_lane
 from desklane.report.summary import write_summary
@@ -82,7 +85,7 @@ def write_environment(
         source_sha=source.sha,
         status="error" if error else "ready",
         duration_ms=int((time.monotonic() - began) * 1000),
-        message=str(error or ""),
+        message=redact(str(error or "")),
     )
     append_lines(folder / ENVIRONMENT, record)
     return record
@@ -99,11 +102,24 @@ class Lane:
         self._exit_code: int | None = None
 
     def run(self) -> LaneOutcome:
-        say(f"lane {self._name}", "bold")
+        with actions_log.folded(f"lane {self._name}"):
+            say(f"lane {self._name}", "bold")
+            outcome = self._run_and_judge()
+        in_repository = os.path.relpath(
+            self._source.project.root.resolve(), self._source.checkout.top
+        )
+        actions_log.annotate(outcome.bundle, PurePosixPath(in_repository))
+        return outcome
+
+    def _run_and_judge(self) -> LaneOutcome:
         was_interrupted = False
         try:
             with scratch_folder() as scratch:
-                self._run(LanePytest(self._source.project, self._config, scratch))
+                pytest = LanePytest(self._source.project, self._config, scratch)
+                try:
+                    self._run(pytest)
+                finally:
+                    pytest.learn_secrets()
             self._info.finished = True
         except Interrupted as interruption:
             if not self._has_bundle:
@@ -115,6 +131,7 @@ class Lane:
                 raise
             self._info.errors.append(describe_os_error(error))
         write_json(self._folder / LANE, self._info)
+        scrub(self._folder)
         bundle = validate_bundle(self._folder)
         write_summary(lone_lane(bundle), self._folder)
         return LaneOutcome(bundle, self._exit_code or EXIT_CODES[bundle.verdict], was_interrupted)

@@ -1,17 +1,21 @@
 """Starting a lane's pytest: once to collect, and then to run, again after each crash."""
 
+import json
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from desklane.config.model import LaneConfig, Project
+from desklane.driver.postmortem import nothing_captured
 from desklane.errors import DesklaneError, Interrupted, NotReadyError, UsageError
 from desklane.evidence.recording import explain_missing_clip
 from desklane.pipeline.pytest_config import options_for_pyproject
 from desklane.plugin.deadline import GRACE_SECONDS
 from desklane.plugin.job import Collection, Job, PlannedCell
 from desklane.records.cells import Result
+from desklane.records.failure import LogPaths
 from desklane.records.jsonfiles import (
     UnreadableError,
     append_lines,
@@ -29,6 +33,7 @@ from desklane.records.recording import (
 )
 from desklane.records.rules import conclude
 from desklane.records.run import RESULTS, worker_log_name
+from desklane.redaction import secret
 from desklane.system.environment import without_desktop
 from desklane.system.processes import Kept, last_lines
 
@@ -45,6 +50,16 @@ class LanePytest:
         # For pytest's own work, such as collecting.
         self._patience = max(lane.timeout, 60)
         self.collection_log = scratch / PYTEST_LOG
+        self._secrets = scratch / "secrets.jsonl"
+        self._secrets.touch(0o600)
+
+    def learn_secrets(self) -> None:
+        """Those that the cells have named so far."""
+        for line in self._secrets.read_bytes().split(b"\n")[:-1]:
+            secret(json.loads(line))
+
+    def _job(self, **fields: Any) -> Job:
+        return Job(project_root=str(self._project.root), secrets_file=str(self._secrets), **fields)
 
     def _start(self, job: Job, log: Path, *options: str) -> Kept:
         root, job_file = self._project.root, self._scratch / "job.json"
@@ -64,10 +79,11 @@ class LanePytest:
 
     def collect(self) -> list[PlannedCell]:
         answer = self._scratch / "collection.json"
-        job = Job(project_root=str(self._project.root), timeout=0, collection_file=str(answer))
+        job = self._job(timeout=0, collection_file=str(answer))
         with self._start(job, self.collection_log, "--collect-only", "-n0") as pytest:
             status = pytest.wait(self._patience)
             fate = f"didn't end in {self._patience:g} s" if status is None else pytest.ending()
+        self.learn_secrets()
         found = read_record(answer, Collection) if answer.exists() else None
         if found and found.failures:
             raise NotReadyError("pytest can't collect the lane", error="\n".join(found.failures))
@@ -90,7 +106,12 @@ class LanePytest:
         self, cells: list[PlannedCell], bundle: Path, workers: int, show: Callable[[Result], None]
     ) -> None:
         """Raises if pytest fails in a way that no cell's result accounts for."""
-        results = _ResultFeed(bundle / RESULTS, show)
+
+        def show_masked(result: Result) -> None:
+            self.learn_secrets()
+            show(result)
+
+        results = _ResultFeed(bundle / RESULTS, show_masked)
         while pending := [cell for cell in cells if cell.case.cell_id not in results.by_id]:
             before = len(results.by_id)
             status, fate = self._run_once(pending, bundle, min(workers, len(pending)), results)
@@ -106,8 +127,7 @@ class LanePytest:
     def _run_once(
         self, cells: list[PlannedCell], bundle: Path, workers: int, results: "_ResultFeed"
     ) -> tuple[int, str]:
-        root, timeout = str(self._project.root), self._lane.timeout
-        job = Job(project_root=root, timeout=timeout, bundle=str(bundle), cells=cells)
+        job = self._job(timeout=self._lane.timeout, bundle=str(bundle), cells=cells)
         spread = ["-n0"] if workers == 1 else [f"-n{workers}", "--maxschedchunk=1"]
         with self._start(job, bundle / PYTEST_LOG, "-v", *spread) as pytest:
             try:
@@ -180,6 +200,9 @@ def _fail_unfinished(
         if not _clip_started(folder):
             explain_missing_clip(folder, message)
         result = conclude(case, "error", message=message, evidence=evidence_in(folder))
+        result.failure = nothing_captured("the test's process ended before it could be captured")
+        driver_log = worker_log if (bundle / worker_log).exists() else None
+        result.failure.logs = LogPaths(test=PYTEST_LOG, driver=driver_log, app=result.evidence.log)
         append_lines(results.path, result)
     results.catch_up()
     return found

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from desklane.desktop import PLATFORM
 from desklane.errors import DesklaneError, ExitCode, Interrupted, NotReadyError
+from desklane.evidence.scrubbing import scrub
 from desklane.pipeline import github, output
 from desklane.pipeline.builds import Builds
 from desklane.pipeline.lane import Lane, LaneOutcome, RunContext, run_preflight, write_environment
@@ -16,7 +17,7 @@ from desklane.pipeline.terminal import say, say_verdict
 from desklane.pipeline.upload.destinations import default_destination
 from desklane.pipeline.upload.publish import keep_copy
 from desklane.preflight.checks import Needs
-from desklane.records.run import PREFLIGHT_FOLDER
+from desklane.records.run import BUILD_FOLDER, PREFLIGHT_FOLDER
 from desklane.records.verdict import EXIT_CODES
 from desklane.report.merge import lone_lane, merge
 from desklane.report.summary import write_environment_summary
@@ -35,7 +36,11 @@ def _context(
     with output.open_run_folder(source, artifact_dir) as folder:
         say(f"{source.project.name} at {source.sha}{' (dirty tree)' * bool(source.dirty_paths)}")
         builds = Builds(source.project, folder)
-        yield RunContext(source, folder, builds, workers, diagnostic, cell_glob)
+        try:
+            yield RunContext(source, folder, builds, workers, diagnostic, cell_glob)
+        finally:
+            scrub(folder / BUILD_FOLDER)
+            scrub(folder / PREFLIGHT_FOLDER)
 
 
 def e2e(ref: str | None, workers: int | None, artifact_dir: str | None) -> int:

@@ -6,11 +6,15 @@ import re
 import shlex
 import sys
 from pathlib import Path
+from typing import TextIO
 
 from rich.console import Console
 
+from desklane.errors import DesklaneError, Interrupted
 from desklane.records.cells import Result
 from desklane.records.rules import outcome_of
+from desklane.redaction import redact
+from desklane.report.formatting import FORMATS, envelope, formatted
 from desklane.report.merge import Run, rerun_command, why_failed
 from desklane.report.summary import VERDICTS, counts_line
 from desklane.text import listed, printable, shorten
@@ -20,7 +24,9 @@ _STYLES = {"delivered": "green", "refused": "green", "failed": "red", "skipped":
 
 def harmless(text: str) -> str:
     """GitHub's runner obeys a line that starts with `::`, and `##[` anywhere in one."""
-    return re.sub(r"^(\s*)::", r"\1\\::", printable(text), flags=re.M).replace("##[", "##\\[")
+    return re.sub(r"^(\s*)::", r"\1\\::", printable(redact(text)), flags=re.M).replace(
+        "##[", "##\\["
+    )
 
 
 def say(text: str = "", style: str | None = None, *, to_stderr: bool = False) -> None:
@@ -30,12 +36,30 @@ def say(text: str = "", style: str | None = None, *, to_stderr: bool = False) ->
     console = Console(file=stream, markup=False, emoji=False, highlight=False, soft_wrap=True)
     with console.capture() as captured:
         console.print(text, style=style)
+    _write(stream, captured.get())
+
+
+def write_line(text: str) -> None:
+    """For text that is made safe already."""
+    encoding = sys.stdout.encoding or "ascii"
+    _write(sys.stdout, text.encode(encoding, "backslashreplace").decode(encoding) + "\n")
+
+
+def _write(stream: TextIO, text: str) -> None:
     try:
-        print(captured.get(), end="", file=stream, flush=True)
+        print(text, end="", file=stream, flush=True)
     except BrokenPipeError:
         # The reader left, as `| head` does. The run goes on to its report.
         with Path(os.devnull).open("w") as nowhere:
             os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def say_error(error: DesklaneError | Interrupted, format: str) -> None:
+    """A program that asked for JSON or YAML gets its errors so too, on stdout."""
+    if format in FORMATS and isinstance(error, DesklaneError):
+        write_line(formatted(envelope(error), format))
+    else:
+        say(f"desklane: {error}", "red", to_stderr=True)
 
 
 def shown(path: Path) -> str:
@@ -62,6 +86,8 @@ def say_verdict(run: Run, report: Path | None) -> None:
     for bundle, result in run.failures():
         say(f"\nFAILED {result.cell_id} in lane {bundle.lane}", "bold red")
         say(indented(why_failed(result)))
+        if result.evidence.screenshot:
+            say(f"    screenshot: {shown(bundle.folder / result.evidence.screenshot)}")
         if result.evidence.video:
             say(f"    video: {shown(bundle.folder / result.evidence.video)}")
         if bundle.info:

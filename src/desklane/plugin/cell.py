@@ -11,6 +11,9 @@ from desklane.driver.ledger import HOW_TO_EARN, Ledger
 from desklane.driver.stage import STILL_AFTER_ACTION
 from desklane.errors import DesklaneError
 from desklane.evidence.recording import Recording
+from desklane.evidence.scrubbing import scrub
+from desklane.plugin.aftermath import Aftermath
+from desklane.plugin.blame import Blame
 from desklane.plugin.deadline import Deadline
 from desklane.plugin.job import PlannedCell
 from desklane.plugin.scene import Scene
@@ -19,6 +22,7 @@ from desklane.records.cells import Behavior, Case, Result
 from desklane.records.recording import evidence_in
 from desklane.records.rules import PAGE_ROUTE, READ_ONLY_ROUTES, breach, conclude
 from desklane.records.sentinel import GUARDS
+from desklane.redaction import redact
 from desklane.text import shorten
 
 __tracebackhide__ = True
@@ -37,6 +41,7 @@ class CellRun:
         self._cleanup = ExitStack()
         self._scene = Scene(planned, self.recording)
         self._ledger = self._scene.ledger
+        self.aftermath = Aftermath(self._scene, self.recording)
         self._failures: list[str] = []
         # What the first failure makes of the cell, where the actions don't speak for themselves.
         self._mishap: Behavior | None = None
@@ -115,7 +120,10 @@ class CellRun:
             return self._mishap, None
         return ("refused", codes[0]) if codes else ("delivered", None)
 
-    def note_failure(self, message: str, *, is_failed_check: bool = False) -> None:
+    def note_failure(self, blame: Blame, account: str = "") -> None:
+        """With pytest's `account` of it, the desktop is captured as it is now."""
+        self.aftermath.note(blame, account)
+        message, is_failed_check = blame.message, blame.is_failed_check
         if not (self._failures or self._broke_contract):
             expects_refusal = self.planned.case.expected_behavior.kind == "refuse"
             if not (is_failed_check and self._ledger.has_acted):
@@ -146,15 +154,15 @@ class CellRun:
             self._failures or self._was_judged or self._observed()[0] == "refused"
         )
         if not (is_skip or self._failures or self._was_judged):
-            self.note_failure("the test's body never ran to its end")
+            self.note_failure(Blame("the test's body never ran to its end"))
         observed, code = ("not_run", None) if is_skip else self._observed()
         message = (self._skip_reason if is_skip else "\n".join(self._failures)) or ""
-        message = shorten(message, _MAX_MESSAGE)
+        message = shorten(redact(message), _MAX_MESSAGE)
         if not self._scene.stages and is_skip:
             shutil.rmtree(self.recording.folder)
         elif not self._scene.stages:
             self.recording.abandon(message)
-        return conclude(
+        result = conclude(
             self.planned.case,
             observed,
             refusal_code=code,
@@ -163,6 +171,11 @@ class CellRun:
             duration_ms=int((time.monotonic() - self._began) * 1000),
             evidence=evidence_in(self.recording.folder),
         )
+        result.node_id, result.failure = self.planned.node_id, self.aftermath.conclude()
+        if result.failure:
+            result.evidence.screenshot = result.failure.screenshot_path
+        scrub(self.recording.folder)
+        return result
 
 
 def _require_supported(case: Case) -> None:

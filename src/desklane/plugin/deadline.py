@@ -12,6 +12,8 @@ from typing import BinaryIO
 
 import pytest
 
+from desklane.errors import OutOfTimeError
+
 # Time to gather the evidence of a cell that timed out, before its process is given up.
 GRACE_SECONDS = 20
 
@@ -71,6 +73,23 @@ class Deadline:
             f"the cell timed out after {self._limit:g} s; "
             "if it needs longer, raise its lane's timeout"
         )
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """For use outside a cell's own limit, whose timer it takes."""
+
+    def expire(_number: int, _frame: FrameType | None) -> None:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        raise OutOfTimeError
+
+    previous = signal.signal(signal.SIGALRM, expire)
+    _ring_after(seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
 
 
 def _ring_after(seconds: float) -> None:

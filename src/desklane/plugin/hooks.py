@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from desklane.errors import DesklaneError
+from desklane.redaction import redact
 
 if TYPE_CHECKING:
     from desklane.driver.app import App
@@ -41,6 +42,11 @@ def _started(request: pytest.FixtureRequest) -> Iterator[dict[str, "App"]]:
     yield cell.start()
     # Here, so that the apps end before the fixtures that they may rely on.
     cell.stop()
+
+
+def pytest_make_parametrize_id(val: object, argname: str) -> str | None:
+    """A test's id becomes a cell's id and a folder's name, where nothing can mask it later."""
+    return argname if isinstance(val, str) and redact(val) != val else None
 
 
 @contextmanager

@@ -25,6 +25,8 @@ class Job(Struct, kw_only=True):
 
     project_root: str
     timeout: float
+    # Where each process lists the secrets that it learns of, as lines of JSON.
+    secrets_file: str
     collection_file: str = ""
     bundle: str = ""
     cells: list[PlannedCell] = []

@@ -14,7 +14,8 @@ from desklane.plugin.declare import declare, place_of
 from desklane.plugin.hooks import LANE_PLUGIN, RUNNER
 from desklane.plugin.job import Collection, Job
 from desklane.plugin.unseen import unseen_cells
-from desklane.records.jsonfiles import read_record, write_json
+from desklane.records.jsonfiles import append_lines, read_record, write_json
+from desklane.redaction import tell_of_secrets
 from desklane.text import shorten
 
 
@@ -28,6 +29,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.option.deselect = config.option.ignore = config.option.ignore_glob = None
     config.option.maxfail = 0
     job = read_record(config.option.desklane_job, Job)
+    tell_of_secrets(lambda value: append_lines(Path(job.secrets_file), value))
     config.pluginmanager.register(_Collect(job) if job.collection_file else _Run(job), LANE_PLUGIN)
 
 

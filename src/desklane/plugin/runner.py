@@ -10,15 +10,16 @@ import pytest
 from desklane.config.load import load_project
 from desklane.config.model import LaneConfig, Project
 from desklane.driver.ledger import Ledger
-from desklane.errors import DesklaneError
 from desklane.plugin.asserts import assert_is_the_projects
+from desklane.plugin.blame import Blame, Comparison, blame
 from desklane.plugin.cell import CellRun
 from desklane.plugin.deadline import Deadline
-from desklane.plugin.declare import declare, place_of
+from desklane.plugin.declare import declare
 from desklane.plugin.job import PlannedCell
 from desklane.plugin.worker import Worker
 from desklane.records.jsonfiles import append_lines
 from desklane.records.run import RESULTS
+from desklane.redaction import redact
 
 __tracebackhide__ = True
 
@@ -30,6 +31,7 @@ class CellRunner:
         self._cells, self._worker = cells, worker
         self._running: CellRun | None = None
         self._deadline = Deadline()
+        self._comparison: Comparison | None = None
 
     @classmethod
     def for_plain_pytest(cls, items: list[pytest.Item]) -> Self:
@@ -81,7 +83,11 @@ class CellRunner:
         finally:
             cell.stop()
 
+    def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
+        self._comparison = Comparison(op, left, right)
+
     def pytest_assertion_pass(self) -> None:
+        self._comparison = None
         if Ledger.current and assert_is_the_projects():
             Ledger.note_check()
 
@@ -94,7 +100,8 @@ class CellRunner:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if cell := self.run_of(item):
-            _note_outcome(cell, item, call, report)
+            self._note_outcome(cell, item, call, report)
+            _make_safe(report)
             if report.failed and not cell.worker.in_lane:
                 report.sections.append(("desklane evidence", str(cell.recording.folder)))
             if call.when == "teardown":
@@ -105,7 +112,7 @@ class CellRunner:
     def pytest_sessionfinish(self) -> None:
         try:
             if cell := self._running:
-                cell.note_failure("the run was interrupted during this cell")
+                cell.note_failure(Blame("the run was interrupted during this cell"))
                 try:
                     cell.stop()
                 finally:
@@ -113,6 +120,24 @@ class CellRunner:
         finally:
             if self._worker:
                 self._worker.close()
+
+    def _note_outcome(
+        self,
+        cell: CellRun,
+        item: pytest.Item,
+        call: pytest.CallInfo[None],
+        report: pytest.TestReport,
+    ) -> None:
+        comparison, self._comparison = self._comparison, None
+        cell.aftermath.output = list(report.sections)
+        # An xfail is a failure here: the contract has no row for a failure that was expected.
+        if report.failed or (report.skipped and hasattr(report, "wasxfail")):
+            root = self._cells[item.nodeid][1].root
+            found = call.excinfo and blame(item, call.excinfo, comparison, root)
+            cell.note_failure(found or Blame(report.longreprtext), report.longreprtext or "failed")
+        elif report.skipped:
+            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
+            cell.note_skip(reason.removeprefix("Skipped").removeprefix(":"))
 
     def _conclude(self, cell: CellRun) -> None:
         self._running = None
@@ -129,29 +154,14 @@ def _timeout_for(path: Path, project: Project) -> float:
     return LaneConfig(paths=[]).timeout
 
 
-def _note_outcome(
-    cell: CellRun, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport
-) -> None:
-    # An xfail is a failure here: the contract has no row for a failure that was expected.
-    if report.failed or (report.skipped and hasattr(report, "wasxfail")):
-        if call.excinfo is None:
-            cell.note_failure(report.longreprtext)
-        else:
-            error = call.excinfo.value
-            message = f"{_describe(error)}\n  at:     {_place_in_test(item, call.excinfo)}"
-            cell.note_failure(message, is_failed_check=isinstance(error, AssertionError))
-    elif report.skipped:
-        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
-        cell.note_skip(reason.removeprefix("Skipped").removeprefix(":"))
+def _make_safe(report: pytest.TestReport) -> None:
+    """Without secrets, and without lone surrogates, on which xdist's worker would die."""
 
+    def safe(text: str) -> str:
+        return redact(text).encode(errors="backslashreplace").decode()
 
-def _describe(error: BaseException) -> str:
-    if isinstance(error, pytest.FixtureLookupError):
-        return f'there is no fixture "{error.argname}"'
-    is_plain = isinstance(error, DesklaneError | AssertionError | pytest.fail.Exception)
-    return str(error) if is_plain and str(error) else f"{type(error).__name__}: {error}"
-
-
-def _place_in_test(item: pytest.Item, excinfo: pytest.ExceptionInfo[BaseException]) -> str:
-    lines = [entry.lineno + 1 for entry in excinfo.traceback if entry.path == item.path]
-    return f"{item.location[0]}:{lines[-1]}" if lines else place_of(item)
+    if isinstance(report.longrepr, tuple):
+        report.longrepr = (*report.longrepr[:2], safe(report.longrepr[2]))
+    elif report.longrepr and (text := safe(report.longreprtext)) != report.longreprtext:
+        report.longrepr = text
+    report.sections = [(title, safe(text)) for title, text in report.sections]

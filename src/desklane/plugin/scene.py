@@ -1,5 +1,6 @@
 """What a cell plays in: its apps, their posture, and the clip that starts once that stands."""
 
+import shlex
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -22,30 +23,35 @@ class Scene:
     def __init__(self, planned: PlannedCell, recording: Recording) -> None:
         self._planned, self._recording = planned, recording
         self.ledger = Ledger()
-        # The cell's first app comes first. Empty until the clip has started.
+        self.desktop: Desktop | None = None
+        # Those that were started, the cell's first app first.
+        self.apps: list[RunningApp] = []
+        # Empty until the clip has started.
         self.stages: dict[str, Stage] = {}
         self._sentinel: Sentinel | None = None
         self._journal: list[SentinelEvent] | None = None
 
     def open(self, project: Project, desktop: Desktop, log: Path, cleanup: ExitStack) -> None:
         case, folder = self._planned.case, self._recording.folder
+        self.desktop = desktop
         self._recording.prepare(desktop, log)
         cleanup.callback(self._recording.close)
         if case.delivery == "background":
             self._sentinel = desktop.start_sentinel(folder / SENTINEL, log)
             cleanup.callback(self._sentinel.close)
-        apps = []
         # The first app starts last, and so stands in front.
         for name in reversed(self._planned.apps):
             is_first = name == self._planned.apps[0]
             app_log = folder / (APP_LOG if is_first else f"app-{name}.log")
             by_page = case.targeting == "page" and (is_first or project.apps[name].shows_pages)
-            apps.append(app := RunningApp(project, name, desktop, app_log, by_page=by_page))
+            self._recording.note(f'starting app "{name}": {shlex.join(project.apps[name].command)}')
+            self.apps.insert(0, app := RunningApp(project, name, desktop, app_log, by_page=by_page))
             cleanup.callback(app.stop)
             app.wait_until_ready()
+            self._recording.note(f'app "{name}" is ready, as process {app.pid}')
         self._take_posture(app)
         self._recording.start()
-        self.stages = {a.name: Stage(a, case, self._recording, self.ledger) for a in apps[::-1]}
+        self.stages = {a.name: Stage(a, case, self._recording, self.ledger) for a in self.apps}
         # Once more, now that the capture is attached. What the sentinel saw so far is dropped.
         self._take_posture(app)
         self._recording.complete_baseline()

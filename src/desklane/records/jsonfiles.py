@@ -131,6 +131,9 @@ def encode(record: object) -> str:
 
 def _without_none(value: Any) -> Any:
     if isinstance(value, dict):
+        # In a failure, a null says that something couldn't be captured.
+        if str(value.get("schema")).startswith("desklane-failure/"):
+            return value
         return {key: _without_none(item) for key, item in value.items() if item is not None}
     if isinstance(value, list):
         return [_without_none(item) for item in value]

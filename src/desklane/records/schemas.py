@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from desklane.records import cells, recording, run, sentinel, tree, verdict
+from desklane.records import answers, cells, failure, recording, run, sentinel, tree, verdict
 
 FORMATS: dict[str, type] = {
     "environment": cells.Environment,
@@ -22,6 +22,10 @@ FORMATS: dict[str, type] = {
     "action": recording.Action,
     "evidence": recording.TurnEvidence,
     "state": tree.Node,
+    "failure": failure.Failure,
+    "test-results": answers.TestResults,
+    "test-list": answers.TestList,
+    "error": answers.ErrorEnvelope,
     "validation": verdict.Validation,
 }
 

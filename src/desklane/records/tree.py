@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from desklane.text import shorten
+
 # ARIA's names on every toolkit, and canvas, scrollarea, text and window, which ARIA lacks.
 _ROLE_NAMES = (
     "alert alertdialog application article banner blockquote button canvas caption cell "
@@ -102,7 +104,7 @@ class Node(Struct, kw_only=True, omit_defaults=True):
     def __str__(self) -> str:
         label = f'{self.role} "{self.name}"' if self.name else self.role
         has_own_text = self.text and self.text.strip() != self.name
-        return f"{label} with text {str(self.text)[:60]!r}" if has_own_text else label
+        return f"{label} with text {shorten(str(self.text), 60)!r}" if has_own_text else label
 
 
 def floats_free(node: Node) -> bool:

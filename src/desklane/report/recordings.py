@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from desklane.records import recording as names
 from desklane.records.cells import Evidence, Result
+from desklane.records.failure import Failure
 from desklane.records.jsonfiles import UnreadableError, require_file
 from desklane.records.media import Clip, decode_image, decode_video
 from desklane.records.recording import BehaviorVideo, CursorSample, Session, Trajectory
@@ -34,6 +35,8 @@ class RecordingCheck:
         evidence = self._evidence
         if evidence.screenshot:
             self._files.read(normal_path(evidence.screenshot), self._cell_id, decode_image)
+        if failure := evidence == self._result.evidence and self._result.failure:
+            self._check_failure(failure)
         if evidence.log:
             self._check_log(normal_path(evidence.log))
         video = normal_path(evidence.video) if evidence.video else None
@@ -50,6 +53,14 @@ class RecordingCheck:
                 self._check_folder(anchor.parent, video, trajectory)
         elif self._owes_recording():
             self._report("video_missing", "results.jsonl names no video and no trajectory")
+
+    def _check_failure(self, failure: Failure) -> None:
+        logs = failure.logs
+        for name in filter(None, (failure.widget_state_path, logs.test, logs.driver, logs.app)):
+            if name != self._evidence.log:
+                self._check_log(normal_path(name))
+        if failure.screenshot_path not in (None, self._evidence.screenshot):
+            self._files.read(normal_path(str(failure.screenshot_path)), self._cell_id, decode_image)
 
     def _owes_recording(self) -> bool:
         return self._result.observed_behavior != "not_run" and not self._has_unnamed_excuse()

@@ -1,5 +1,6 @@
 """From Chromium's snapshot of a document, and its accessibility tree, to our nodes."""
 
+import itertools
 from typing import Any
 
 from desklane.driver.query import text_of
@@ -45,6 +46,9 @@ def read_document(snapshot: Any, ax_nodes: list[Any], view: Rect, prefix: str) -
             backend_id = nodes["backendNodeId"][index]
             node = _text(strings[nodes["nodeValue"][index]]) if kind == _TEXT else None
             node = node or _element(meanings.get(backend_id, {}))
+            attributes = [strings[i].lower() for i in nodes["attributes"][index] if i >= 0]
+            if tag == "INPUT" and ("type", "password") in itertools.pairwise(attributes):
+                node.states = [*node.states, "password"]
             node.bounds, node.ref = bounds, f"{prefix}{backend_id}"
             parent.children.append(node)
             parent = node

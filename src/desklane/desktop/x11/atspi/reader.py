@@ -85,7 +85,7 @@ class TreeReader:
             widget.node = Node(
                 role=_role_of(widget, role, name),
                 name=name,
-                states=[] if widget.is_joint else _states_of(widget, state),
+                states=[] if widget.is_joint else _states_of(widget, role, state),
                 bounds=widget.place,
                 ref=widget.ref.peer + widget.ref.path,
                 children=[],
@@ -192,8 +192,8 @@ def _role_of(widget: Widget, number: int, name: str) -> str:
     return role
 
 
-def _states_of(widget: Widget, state: Any) -> list[str]:
-    names = roles.state_names(state)
+def _states_of(widget: Widget, role: int, state: Any) -> list[str]:
+    names = roles.state_names(state) + ["password"] * (role == roles.PASSWORD)
     # Chromium calls a field that is only read-only not enabled.
     if widget.toolkit is CHROMIUM and roles.is_read_only(state) and "focusable" in names:
         return [name for name in names if name != "disabled"]

@@ -77,7 +77,7 @@ _STATES = {
     23: "selected",
     32: "mixed",
 }
-MENU, _PANEL = 33, 39
+MENU, _PANEL, PASSWORD = 33, 39, 40
 _ENABLED, _SENSITIVE, _SHOWING, _VISIBLE, _READ_ONLY = 8, 24, 25, 30, 43
 
 

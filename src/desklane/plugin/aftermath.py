@@ -1,0 +1,59 @@
+"""A failed cell's `failure`: what was captured at its first failure, and its logs."""
+
+from desklane.driver.postmortem import Postmortem, nothing_captured
+from desklane.evidence.recording import Recording
+from desklane.plugin.blame import Blame
+from desklane.plugin.deadline import time_limit
+from desklane.plugin.scene import Scene
+from desklane.records.failure import DRIVER_LOG, FAILURE, FAILURE_FOLDER, TEST_LOG, Failure
+from desklane.records.jsonfiles import write_json
+from desklane.records.recording import RECORDINGS, evidence_in
+
+
+class Aftermath:
+    """It touches neither the disk nor the desktop for a cell that passes."""
+
+    def __init__(self, scene: Scene, recording: Recording) -> None:
+        self._scene, self._recording = scene, recording
+        self._failure: Failure | None = None
+        self._accounts: list[str] = []
+        self.output: list[tuple[str, str]] = []
+
+    def note(self, blame: Blame, account: str) -> None:
+        """`account` is pytest's own, with the traceback."""
+        self._accounts.append(account or blame.message)
+        if self._failure:
+            return
+        scene = self._scene
+        if scene.desktop and account:
+            failure = Postmortem(scene.desktop, scene.apps, self._recording, time_limit).capture()
+        else:
+            failure = nothing_captured("the cell had no desktop yet" if account else blame.message)
+        failure.source, failure.expected, failure.actual = (
+            blame.source,
+            blame.expected,
+            blame.actual,
+        )
+        self._failure = failure
+
+    def conclude(self) -> Failure | None:
+        if not (failure := self._failure):
+            return None
+        sections = [f"--- {title}\n{text}" for title, text in self.output]
+        try:
+            failure.logs.app = evidence_in(self._recording.folder).log
+            failure.logs.test = self._append(TEST_LOG, [*self._accounts, *sections])
+            failure.logs.driver = self._append(DRIVER_LOG, self._recording.notes)
+            if not failure.logs.app:
+                failure.unavailable["logs.app"] = "the app was never started"
+            write_json(self._recording.folder / FAILURE_FOLDER / FAILURE, failure)
+        except OSError as error:
+            failure.unavailable["logs"] = f"they couldn't be written: {error.strerror}"
+        return failure
+
+    def _append(self, name: str, lines: list[str]) -> str:
+        folder = self._recording.folder / FAILURE_FOLDER
+        folder.mkdir(exist_ok=True)
+        with (folder / name).open("a", encoding="utf-8", errors="backslashreplace") as log:
+            log.writelines(f"{line}\n" for line in lines)
+        return f"{RECORDINGS}/{folder.parent.name}/{FAILURE_FOLDER}/{name}"

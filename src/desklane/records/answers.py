@@ -1,0 +1,79 @@
+"""What `desklane results` prints and `desklane serve` sends.
+
+A field's place in its record is its number in gRPC, so new ones go last: here, and in the records
+that these hold.
+"""
+
+from msgspec import Struct
+
+from desklane.records.failure import FailureContext, SourcePlace
+from desklane.records.tree import Node
+
+
+class Log(Struct, kw_only=True):
+    path: str
+    text: str | None = None
+
+
+class Logs(Struct, kw_only=True):
+    test: Log | None = None
+    driver: Log | None = None
+    app: Log | None = None
+
+
+class TestSummary(Struct, kw_only=True):
+    """`status` is a result's test_status, or "missing" for a cell that left no result."""
+
+    __test__ = False
+
+    test_id: str
+    status: str
+    execution_time_ms: int | None = None
+    lane: str
+    message: str = ""
+
+
+class TestList(Struct, kw_only=True):
+    """`problems` tells of lanes that ran no cell, and of records that couldn't be read."""
+
+    __test__ = False
+
+    tests: list[TestSummary]
+    problems: list[str] = []
+
+
+class TestResults(Struct, kw_only=True):
+    """Paths are absolute, but that in `source`. `problems` are those of the cell's evidence."""
+
+    __test__ = False
+
+    test_id: str
+    status: str
+    execution_time_ms: int | None = None
+    lane: str
+    message: str = ""
+    screenshot_path: str | None = None
+    screenshot_size_bytes: int | None = None
+    failure_context: FailureContext | None = None
+    widget_state: Node | None = None
+    logs: Logs
+    widget_state_path: str | None = None
+    video_path: str | None = None
+    source: SourcePlace | None = None
+    expected: str | None = None
+    actual: str | None = None
+    observed_behavior: str | None = None
+    refusal_code: str | None = None
+    rerun: str | None = None
+    unavailable: dict[str, str] = {}
+    problems: list[str] = []
+
+
+class ErrorDetail(Struct, kw_only=True):
+    code: str
+    message: str
+    remedy: str
+
+
+class ErrorEnvelope(Struct, kw_only=True):
+    error: ErrorDetail

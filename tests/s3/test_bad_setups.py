@@ -83,7 +83,7 @@ def test_a_missing_bucket_is_named_and_not_made(server, command, arguments):
 
 
 @pytest.mark.parametrize(
-    ("user", "cause"), [("", "Could not connect"), ("me:hunter2@", "holds credentials")]
+    ("user", "cause"), [("", "can't connect"), ("me:hunter2@", "holds credentials")]
 )
 def test_a_bad_endpoint_is_named(command, arguments, monkeypatch, user, cause):
     monkeypatch.setattr(transfers, "FIRST_CONTACT_PAUSES_S", (0,))

@@ -79,6 +79,8 @@ class S3Store(RemoteStore):
             cause = f'{self._endpoint} denied access to the bucket "{self._bucket}": {said}'
             return Trouble(cause, f"set {_KEYS} to keys with s3:ListBucket and s3:PutObject on it")
         fix = "check AWS_ENDPOINT_URL, and that the S3 server is up"
+        if kind == "EndpointConnectionError":
+            return Trouble(f"can't connect to {self._endpoint}", fix, may_pass=True)
         if status:
             cause = f"{self._endpoint} answered {status}: {said}"
             return Trouble(cause, fix, may_pass=status >= 500 or code in _BUSY)

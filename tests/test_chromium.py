@@ -19,7 +19,7 @@ PAGE = f"""<!doctype html>
 <p style="width: 14ch; font-family: monospace">Some words <a href=#>to be</a> and more after</p>
 <p id=saved>un<b>saved</b>!</p>
 <input type=checkbox id=partly aria-label=Partly><input readonly value=x aria-label=Fixed>
-<input type=range step=10 aria-label=Steps>
+<input type=password aria-label=Word size=2><input type=range step=10 aria-label=Steps>
 <select aria-label=Long>{"".join(f"<option>item {n}</option>" for n in range(40))}</select>
 <select size=3 aria-label=Short>{"".join(f"<option>m{n}</option>" for n in range(9))}</select>
 <div contenteditable role=textbox aria-multiline=true aria-label=Rich><div>a</div><div>b</div></div>
@@ -58,22 +58,28 @@ def test_traps(app):
     app.get_by_label("Long").select_option("item 30")
     expect(app.get_by_label("Long")).to_have_value("item 30")
     app.get_by_label("Long").select_option("item 2")
+    app.get_by_label("Word").fill(f"open sesame {app.pid}")
     app.get_by_label("Rich").type("c")
     expect(app.get_by_label("Rich")).to_contain_text("bc")
 """
 
 
 @pytest.fixture(scope="module")
-def results(new_project):
+def run(new_project):
     command = '["python3", "launch.py", "chromium"]\ntoolkit = "chromium"'
     project = new_project(CALC.replace('["galculator"]', command), CELLS)
     shutil.copy(REPOSITORY / "lanes/apps/web/launch.py", project.root)
     project.write("index.html", PAGE)
     project.desklane("e2e")
-    return project.results()
+    return project
 
 
 @pytest.mark.parametrize("name", ["busy", "traps-ax", "traps-page"])
-def test_passes(results, name):
-    result = results[f"calc-{name}"]
+def test_passes(run, name):
+    result = run.results()[f"calc-{name}"]
     assert (result["message"], result["test_status"]) == ("", "pass")
+
+
+def test_a_password_is_in_no_turn(run):
+    actions = [path.read_text() for path in run.bundle().rglob("action.json")]
+    assert sum('"text": "***"' in action for action in actions) == 2

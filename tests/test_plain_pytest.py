@@ -8,8 +8,11 @@ def test_asserting(app):
     assert app.get_by_role("textbox").first.text().strip() == "7"
 """
 UNCHECKED = """
+import desklane
+
 @pytest.mark.cell(app="calc")
 def test_unchecked(app):
+    print("it is", desklane.secret("hunter" + "2"))
     app.get_by_role("button", name="7", exact=True).click()
 """
 
@@ -23,6 +26,7 @@ def test_cells_run_and_build_from_above_the_project_despite_old_bytecode(new_pro
     assert "1 failed, 1 passed" in done.output
     assert "checked nothing" in done.output
     assert "desklane evidence" in done.output
+    assert "it is ***" in done.output
     assert not (project.root / "artifacts").exists()
     assert git(project.root, "status", "--short").split() == [
         "??",

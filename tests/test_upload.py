@@ -297,7 +297,7 @@ def test_wrong_destinations_are_usage_errors(bundle, command, flags, hint):
 def test_without_the_extra_it_says_how_to_install_it(bundle):
     script = "import sys; sys.modules['s3fs'] = None; from desklane.cli import main; main()"
     done = finished([sys.executable, "-c", script, "upload", bundle.save(), "--to", "s3://runs"])
-    assert (done.returncode, "pip install 'desklane[s3]'" in done.stderr) == (3, True)
+    assert (done.returncode, "with [s3] after its path" in done.stderr) == (3, True)
 
 
 def test_a_server_that_is_down_is_tried_again_and_its_password_kept(bundle, command, monkeypatch):

@@ -34,7 +34,7 @@ class S3Store(RemoteStore):
         self._endpoint = "the endpoint"
 
     def _how_to_install(self, error: ImportError) -> str:
-        return "pip install 'desklane[s3]'"
+        return "install desklane as before, with [s3] after its path"
 
     def connect(self) -> str:
         # The retries are ours: those of s3fs and botocore would multiply them.

@@ -96,7 +96,8 @@ class PointerRoute(Route):
         if is_editable and way != "asked":
             self._click(target.point)
         visited: list[list[str]] = []
-        for _ in attempts(self._patience_ms if is_editable or way != "refused" else 0):
+        # Even after a refusal: a window that has just opened learns of its focus late.
+        for _ in attempts(self._patience_ms):
             tree = stage.app.tree()
             if (node := find_again(target.node, tree)) and _has_focus(node):
                 if is_editable:

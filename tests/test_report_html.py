@@ -304,7 +304,6 @@ def test_attempts_and_trees_of_another_shape(bundle, open_report, tmp_path):
 
 
 def test_2000_cells_load_nothing_until_one_is_opened(bundle, open_report, tmp_path):
-    add_turns(bundle)
     judged = validate_bundle(bundle.describe_lane().save())
     sound = judged.results[0]
     judged.results = [msgspec.structs.replace(sound, cell_id=f"cell-{n:04}") for n in range(2000)]

@@ -111,8 +111,8 @@ class CellData:
     def _turn(self, folder: str) -> Data:
         action = self._record(f"{folder}/action.json", Action)
         evidence = self._record(f"{folder}/evidence.json", TurnEvidence)
-        after = self._phase(f"{folder}/after", evidence and evidence.after)
-        before = self._phase(f"{folder}/before", evidence and evidence.before)
+        after = self._phase(f"{folder}/after", evidence.after if evidence else None)
+        before = self._phase(f"{folder}/before", evidence.before if evidence else None)
         if not action:
             unread = {"tool": "unknown", "error": "its action.json can't be read"}
             return {**unread, "before": before, "after": after}
@@ -131,7 +131,8 @@ class CellData:
         }
 
     def _phase(self, stem: str, phase: Phase | None) -> Data:
-        no_image, no_tree = _excuse(phase and phase.screenshot), _excuse(phase and phase.state)
+        no_image = _excuse(phase.screenshot) if phase else None
+        no_tree = _excuse(phase.state) if phase else None
         return {
             "image": no_image or self._link(f"{stem}.png"),
             "tree": no_tree or self._tree(f"{stem}_state.json"),
@@ -184,8 +185,8 @@ class CellData:
             return None
 
 
-def _excuse(capture: Capture | None) -> Data | None:
-    if capture is None or capture.status == "captured":
+def _excuse(capture: Capture) -> Data | None:
+    if capture.status == "captured":
         return None
     return {"why": capture.classification or capture.status}
 

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -14,7 +15,9 @@ SEAWEEDFS = "seaweedfs=4.18"
 @nox.session(python=False)
 def tests(session: nox.Session) -> None:
     """Test the toolkit itself."""
-    session.run(BIN / "pytest", "--numprocesses=auto", "--dist=loadfile", *session.posargs)
+    # One more than there are cores, since many tests sit out a deadline.
+    workers = f"--numprocesses={len(os.sched_getaffinity(0)) + 1}"
+    session.run(BIN / "pytest", workers, "--dist=loadgroup", *session.posargs)
 
 
 @nox.session(python=False, default=False)

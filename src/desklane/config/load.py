@@ -24,7 +24,8 @@ from desklane.config.model import (
 )
 from desklane.errors import UsageError
 from desklane.records.jsonfiles import UnreadableError, read_text
-from desklane.records.run import MANIFEST, SUMMARY
+from desklane.records.reports import REPORTS
+from desklane.records.run import MANIFEST
 from desklane.redaction import secret
 from desklane.text import one_line, shorten, suggest
 
@@ -108,7 +109,7 @@ class _ConfigFile:
             if not re.match(NAME_PATTERN, name):
                 raise self._error((section, name), f"has a bad name; use {NAME_RULE}")
             # Names become file names, and some disks ignore case.
-            if name.lower() in seen or name.lower() in (SUMMARY, MANIFEST):
+            if name.lower() in seen or name.lower() in (*REPORTS, MANIFEST):
                 raise self._error((section, name), "clashes with another name; rename it")
             seen.add(name.lower())
         return {name: self._table((section, name), table, kind) for name, table in tables.items()}

@@ -162,9 +162,10 @@ class Sentinel:
                 self._note("uncovered", "it was hidden")
             case X.PropertyNotify if heard.atom == Xatom.WM_NAME:
                 # As a window does in which someone types. The window manager then keeps an app's
-                # new dialog behind, as on a real desktop.
+                # new dialog behind, as on a real desktop. It ignores a time that isn't in the past.
                 in_use = self._display.get_atom("_NET_WM_USER_TIME")
-                self._window.change_property(in_use, Xatom.CARDINAL, 32, [heard.time])
+                earlier = (heard.time - 1) % 2**32
+                self._window.change_property(in_use, Xatom.CARDINAL, 32, [earlier])
             case X.PropertyNotify:
                 self._manager_answered = True
             case X.Expose:

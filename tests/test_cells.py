@@ -11,6 +11,7 @@ from desklane.records.media import decode_video
 
 CONFIG = """
 name = "calc"
+desktop.size = "560x480"
 
 [apps.form]
 cwd = "apps"

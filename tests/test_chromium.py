@@ -66,7 +66,9 @@ def test_traps(app):
 
 @pytest.fixture(scope="module")
 def run(new_project):
-    command = '["python3", "launch.py", "chromium"]\ntoolkit = "chromium"'
+    command = (
+        '["python3", "launch.py", "chromium"]\ntoolkit = "chromium"\n[desktop]\nsize = "800x620"'
+    )
     project = new_project(CALC.replace('["galculator"]', command), CELLS)
     shutil.copy(REPOSITORY / "lanes/apps/web/launch.py", project.root)
     project.write("index.html", PAGE)

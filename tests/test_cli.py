@@ -51,12 +51,11 @@ def test_invoke_has_the_same_tasks_and_exit_codes(project):
     listed = json.loads(project.run(BIN / "invoke", "--list", "--list-format=json").stdout)
     rows = project.desklane("--help").stdout.partition("tasks:")[2].strip().splitlines()
     assert {task["name"] for task in listed["tasks"]} == {row.split()[0] for row in rows}
-    assert len(rows) == 9
+    assert len(rows) == 11
     wrong = project.run(BIN / "invoke", "lane", "nativ")
     assert (wrong.returncode, wrong.output.count("\n")) == (2, 1)
 
 
 def test_the_public_names():
-    assert [getattr(desklane, name).__module__.split(".")[1] for name in desklane.__all__] == [
-        "driver"
-    ] * 3
+    assert desklane.__all__ == ["App", "Locator", "expect", "secret"]
+    assert all(callable(getattr(desklane, name)) for name in desklane.__all__)

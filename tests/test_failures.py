@@ -18,6 +18,7 @@ pytest_plugins = ["support.browser"]
 TOKEN, PASSWORD, WRAPPED = "tok-8f3a'91\"c7-é", "Tr0ub4dor&3", "wrapped-" + "5d41402abc" * 30
 CONFIG = """
 name = "calc"
+desktop.size = "560x480"
 secret_env = ["API_TOKEN"]
 
 [apps.form]
@@ -133,7 +134,7 @@ def test_the_cause_shows_everywhere(run, answer, open_report, name, cause):
     assert (found["status"], found["problems"]) == ("fail", [])
     assert cause in found["message"]
     assert cause in found["logs"]["test"]["text"]
-    assert Image.open(found["screenshot_path"]).size == (1280, 800)
+    assert Image.open(found["screenshot_path"]).size == (560, 480)
     assert Path(found["screenshot_path"]).stat().st_size == found["screenshot_size_bytes"]
     page = open_report(run.bundle().parent, f"#/native/calc-It-{name}")
     expect(page.get_by_text(cause).first).to_be_visible()

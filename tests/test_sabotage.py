@@ -9,6 +9,7 @@ from support.projects import REPOSITORY, read_lines
 
 CONFIG = """
 name = "calc"
+desktop.size = "720x480"
 
 [apps.form]
 cwd = "apps"

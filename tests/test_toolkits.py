@@ -24,7 +24,7 @@ def in_each(*apps):
 
 by_page = pytest.mark.cell(app="chromium", targeting="page", oracles=["protocol"])
 # More characters than there are spare keys to put them on, and an emoji of several code points.
-TEXT = "éÉ ЖЁжё съешь ещё этих мягких булок 日本語のテキスト 😀👩\\u200d🚀 e\\u0301"
+TEXT = "éÉ ЖЁжё съешь мягких 日本語のテ 😀👩\\u200d🚀 e\\u0301"
 
 @in_each(*{TOOLKITS})
 def test_typing(app):

@@ -129,7 +129,8 @@ class LanePytest:
     ) -> tuple[int, str]:
         job = self._job(timeout=self._lane.timeout, bundle=str(bundle), cells=cells)
         spread = ["-n0"] if workers == 1 else [f"-n{workers}", "--maxschedchunk=1"]
-        with self._start(job, bundle / PYTEST_LOG, "-v", *spread) as pytest:
+        # For its header, an installed plugin may import all of itself.
+        with self._start(job, bundle / PYTEST_LOG, "-v", "--no-header", *spread) as pytest:
             try:
                 status = self._follow(pytest, cells, results)
             except Interrupted:

@@ -27,6 +27,11 @@ _FACTS = (
     "[document.title, innerWidth, innerHeight, devicePixelRatio, !document.hidden"
     " && document.readyState != 'loading' && !!document.body?.hasChildNodes()]"
 )
+# The third frame starts once the first is drawn. A page that draws none isn't awaited for long.
+_FRAMES = """new Promise((done) => {
+    requestAnimationFrame(() => requestAnimationFrame(() => requestAnimationFrame(done)));
+    setTimeout(done, 3000);
+})"""
 
 
 class Page:
@@ -41,6 +46,10 @@ class Page:
 
     def send(self, method: str, **parameters: Any) -> Any:
         return self.run(self._session.send(method, parameters))
+
+    def await_frames(self) -> None:
+        """Chromium drops input until it has drawn, and aims the wheel by its last frame."""
+        self.send("Runtime.evaluate", expression=_FRAMES, awaitPromise=True)
 
     def inside(self, point: Point) -> tuple[float, float]:
         """From the screen's pixels to the page's."""

@@ -65,6 +65,7 @@ class PageRoute(Route):
     def wheel(self, target: Target, right: int, down: int) -> Send:
         def send() -> None:
             page = self._move(target)
+            page.await_frames()
             page.run(page.mouse.wheel(right * _PIXELS_A_NOTCH, down * _PIXELS_A_NOTCH))
 
         return send
@@ -115,7 +116,9 @@ class PageRoute(Route):
         return partial(self._script, target, _SELECT + _ANNOUNCE, label)
 
     def _page(self, target: Target) -> Page:
-        return self._stage.app.require_pages().holding(target.node)
+        page = self._stage.app.require_pages().holding(target.node)
+        page.await_frames()
+        return page
 
     def _move(self, target: Target) -> Page:
         page = self._page(target)

@@ -90,6 +90,9 @@ def test_page(app):
     expect(app.locator("label").get_by_role("textbox")).to_have_value("draft!")
     expect(app.locator("#more button")).to_be_hidden()
     expect(app.get_by_text("Row 12")).to_be_hidden()
+    app.get_by_role("document").scroll(dy=1)
+    app.locator("#rows").scroll(dy=2)
+    expect(app.get_by_text("Row 12")).to_be_visible()
     expect(button(app, "Locked")).to_be_disabled()
     assert app.locator("#swatch").bounding_box()["width"] == 120
     with pytest.raises(Exception, match="no CSS selector"):

@@ -27,11 +27,6 @@ _FACTS = (
     "[document.title, innerWidth, innerHeight, devicePixelRatio, !document.hidden"
     " && document.readyState != 'loading' && !!document.body?.hasChildNodes()]"
 )
-# The third frame starts once the first is drawn. A page that draws none isn't awaited for long.
-_FRAMES = """new Promise((done) => {
-    requestAnimationFrame(() => requestAnimationFrame(() => requestAnimationFrame(done)));
-    setTimeout(done, 3000);
-})"""
 
 
 class Page:
@@ -46,10 +41,6 @@ class Page:
 
     def send(self, method: str, **parameters: Any) -> Any:
         return self.run(self._session.send(method, parameters))
-
-    def await_frames(self) -> None:
-        """Chromium drops input until it has drawn, and aims the wheel by its last frame."""
-        self.send("Runtime.evaluate", expression=_FRAMES, awaitPromise=True)
 
     def inside(self, point: Point) -> tuple[float, float]:
         """From the screen's pixels to the page's."""
@@ -106,13 +97,15 @@ class Page:
         return f"{self.prefix}{hit['backendNodeId']}"
 
     def call_on(self, node: Node, script: str, argument: object) -> Any:
-        element = self.send(
-            "DOM.resolveNode", backendNodeId=int(node.ref.removeprefix(self.prefix))
-        )
+        number = node.ref.removeprefix(self.prefix)
+        if number.isdecimal():
+            element = self.send("DOM.resolveNode", backendNodeId=int(number))["object"]
+        else:  # The window or the document, which we made up.
+            element = self.send("Runtime.evaluate", expression="document.body")["result"]
         answer = self.send(
             "Runtime.callFunctionOn",
             functionDeclaration=script,
-            objectId=element["object"]["objectId"],
+            objectId=element["objectId"],
             arguments=[{"value": argument}],
             returnByValue=True,
             userGesture=True,

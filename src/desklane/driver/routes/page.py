@@ -30,6 +30,21 @@ _FOCUS = """function (selectsAll) {
     else if (selectsAll) getSelection().selectAllChildren(this);
     else if (!hadFocus) getSelection().modify("move", "forward", "documentboundary");
 }"""
+# On a busy machine, Chromium now and then drops a wheel event that comes over CDP.
+_WHEEL = """function ([clientX, clientY, deltaX, deltaY]) {
+    let element = this.getRootNode().elementFromPoint(clientX, clientY);
+    if (!element) return "has nothing at the point of the wheel";
+    const how = {bubbles: true, cancelable: true, composed: true, clientX, clientY, deltaX, deltaY};
+    if (!element.dispatchEvent(new WheelEvent("wheel", how))) return;
+    const distance = {left: deltaX, top: deltaY, behavior: "instant"};
+    for (; element; element = element.parentElement ?? element.getRootNode().host) {
+        if (!/auto|scroll/.test(getComputedStyle(element).overflow)) continue;
+        const {scrollLeft, scrollTop} = element;
+        element.scrollBy(distance);
+        if (element.scrollLeft !== scrollLeft || element.scrollTop !== scrollTop) return;
+    }
+    scrollBy(distance);
+}"""
 _ANNOUNCE = """
     for (const name of ["input", "change"]) this.dispatchEvent(new Event(name, {bubbles: true}));
 }"""
@@ -64,9 +79,8 @@ class PageRoute(Route):
 
     def wheel(self, target: Target, right: int, down: int) -> Send:
         def send() -> None:
-            page = self._move(target)
-            page.await_frames()
-            page.run(page.mouse.wheel(right * _PIXELS_A_NOTCH, down * _PIXELS_A_NOTCH))
+            place = self._move(target).inside(target.point)
+            self._script(target, _WHEEL, [*place, right * _PIXELS_A_NOTCH, down * _PIXELS_A_NOTCH])
 
         return send
 
@@ -116,9 +130,7 @@ class PageRoute(Route):
         return partial(self._script, target, _SELECT + _ANNOUNCE, label)
 
     def _page(self, target: Target) -> Page:
-        page = self._stage.app.require_pages().holding(target.node)
-        page.await_frames()
-        return page
+        return self._stage.app.require_pages().holding(target.node)
 
     def _move(self, target: Target) -> Page:
         page = self._page(target)

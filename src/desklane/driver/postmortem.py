@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 
 from desklane.desktop.protocol import Desktop, Window
 from desklane.driver.launch import RunningApp
@@ -13,7 +12,6 @@ from desklane.errors import DesklaneError, OutOfTimeError
 from desklane.evidence.recording import Recording
 from desklane.evidence.turn import desktop_png
 from desklane.records.failure import (
-    FAILURE_FOLDER,
     WIDGET_STATE,
     Failure,
     Pointer,
@@ -21,7 +19,6 @@ from desklane.records.failure import (
     WindowFacts,
 )
 from desklane.records.jsonfiles import encode, write_json
-from desklane.records.recording import RECORDINGS
 from desklane.records.tree import Node, Point
 from desklane.text import one_line, shorten
 
@@ -88,15 +85,11 @@ class Postmortem:
                 reason = f"no answer came within the capture's {CAPTURE_SECONDS} s"
             self._failure.unavailable |= dict.fromkeys(names, shorten(one_line(reason), 400))
 
-    def _new_file(self, name: str) -> tuple[Path, str]:
-        """Its place on disk, and in the bundle."""
-        folder = self._recording.folder / FAILURE_FOLDER
-        folder.mkdir(exist_ok=True)
-        return folder / name, f"{RECORDINGS}/{folder.parent.name}/{FAILURE_FOLDER}/{name}"
-
     def _capture_screen(self) -> None:
         png = desktop_png(self._desktop)
-        path, name = self._new_file(f"screenshot-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z.png")
+        path, name = self._recording.failure_file(
+            f"screenshot-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z.png"
+        )
         path.write_bytes(png)
         self._failure.screenshot_path, self._failure.screenshot_size_bytes = name, len(png)
 
@@ -125,7 +118,7 @@ class Postmortem:
             raise errors[0]
         whole = trees[0]
         whole.children += [top for other in trees[1:] for top in other.children]
-        path, name = self._new_file(WIDGET_STATE)
+        path, name = self._recording.failure_file(WIDGET_STATE)
         write_json(path, whole)
         self._failure.widget_state_path = name
         if len(encode(whole)) <= _MAX_INLINE_TREE:

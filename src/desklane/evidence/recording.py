@@ -10,6 +10,7 @@ from desklane.errors import DesklaneError
 from desklane.evidence.turn import Turn
 from desklane.evidence.video import Video
 from desklane.records import recording as names
+from desklane.records.failure import FAILURE_FOLDER
 from desklane.records.jsonfiles import append_lines, replace_file, write_json
 from desklane.records.recording import (
     BehaviorVideo,
@@ -62,6 +63,12 @@ class Recording:
         if self._times.status != "started":
             raise DesklaneError("no clip was running")
         return max(self._clip.frame_count - 1, 0), self.elapsed_ms()
+
+    def failure_file(self, name: str) -> tuple[Path, str]:
+        """Its place on disk, and in the bundle."""
+        folder = self.folder / FAILURE_FOLDER
+        folder.mkdir(exist_ok=True)
+        return folder / name, f"{names.RECORDINGS}/{self.folder.name}/{FAILURE_FOLDER}/{name}"
 
     def note(self, text: str) -> None:
         clock = f"{self.elapsed_ms() / 1000:.3f} s" if self._times.status == "started" else "-"

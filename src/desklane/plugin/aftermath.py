@@ -7,7 +7,7 @@ from desklane.plugin.deadline import time_limit
 from desklane.plugin.scene import Scene
 from desklane.records.failure import DRIVER_LOG, FAILURE, FAILURE_FOLDER, TEST_LOG, Failure
 from desklane.records.jsonfiles import write_json
-from desklane.records.recording import RECORDINGS, evidence_in
+from desklane.records.recording import evidence_in
 
 
 class Aftermath:
@@ -52,8 +52,7 @@ class Aftermath:
         return failure
 
     def _append(self, name: str, lines: list[str]) -> str:
-        folder = self._recording.folder / FAILURE_FOLDER
-        folder.mkdir(exist_ok=True)
-        with (folder / name).open("a", encoding="utf-8", errors="backslashreplace") as log:
+        path, in_bundle = self._recording.failure_file(name)
+        with path.open("a", encoding="utf-8", errors="backslashreplace") as log:
             log.writelines(f"{line}\n" for line in lines)
-        return f"{RECORDINGS}/{folder.parent.name}/{FAILURE_FOLDER}/{name}"
+        return in_bundle

@@ -1,6 +1,7 @@
 """Answering questions about a run's cells from its records, without validating all of it."""
 
 import shlex
+from collections import Counter
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -67,9 +68,7 @@ class RunResults:
             )
         for folder in folders:
             self._read(BundleFiles(folder))
-        seen: dict[str, int] = {}
-        for cell in self._cells:
-            seen[cell.cell_id] = seen.get(cell.cell_id, 0) + 1
+        seen = Counter(cell.cell_id for cell in self._cells)
         self._repeated = {cell_id for cell_id, count in seen.items() if count > 1}
 
     def _read(self, files: BundleFiles) -> None:

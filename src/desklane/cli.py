@@ -7,6 +7,7 @@ flags such as --dry that our tasks would ignore. So the arguments are parsed her
 import argparse
 import inspect
 import re
+import shlex
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -41,7 +42,9 @@ def run(arguments: Sequence[str]) -> int:
 
             print(f"desklane {version('desklane')}")
         elif name in by_name:
-            by_name[name](Context(), **_parse(name, by_name[name], rest))
+            own, passed_on = _split_at_dashes(name, rest)
+            context = Context(remainder=shlex.join(passed_on))
+            by_name[name](context, **_parse(name, by_name[name], own))
         else:
             raise UsageError(f'there is no task "{name}"; {suggest(name, by_name)}')
     except UsageError as error:
@@ -52,6 +55,13 @@ def run(arguments: Sequence[str]) -> int:
     except Exit as stop:
         return stop.code
     return ExitCode.GREEN
+
+
+def _split_at_dashes(name: str, arguments: list[str]) -> tuple[list[str], list[str]]:
+    if name not in ("init", "inspect", "lane", "repro") or "--" not in arguments:
+        return arguments, []
+    dashes = arguments.index("--")
+    return arguments[:dashes], arguments[dashes + 1 :]
 
 
 def _format_asked(name: str, arguments: list[str]) -> str:

@@ -57,7 +57,12 @@ class _ConfigFile:
     def project(self) -> Project:
         settings = self._table((), self._parse(), Settings)
         apps = self._named_tables("apps", settings.apps, AppConfig)
-        lanes = self._named_tables("lanes", settings.lanes, LaneConfig)
+        desktop = self._table(("desktop",), settings.desktop, DesktopConfig)
+        with_look = {
+            name: settings.desktop | lane if isinstance(lane, dict) else lane
+            for name, lane in settings.lanes.items()
+        }
+        lanes = self._named_tables("lanes", with_look, LaneConfig)
         for name, app in apps.items():
             self._check_app(name, app)
         for name, lane in lanes.items():
@@ -69,7 +74,7 @@ class _ConfigFile:
         return Project(
             config_file=self.path,
             name=settings.name,
-            desktop=self._table(("desktop",), settings.desktop, DesktopConfig),
+            desktop=desktop,
             apps=apps,
             lanes=lanes,
             refusal_codes=settings.refusal_codes,
@@ -149,6 +154,9 @@ class _ConfigFile:
         self._require_path(("apps", name, "cwd"), app.cwd, folder_only=True)
 
     def _check_lane(self, name: str, lane: LaneConfig) -> None:
+        if not (lane.paths or lane.command):
+            fault = 'is missing; add it: a list of paths, such as ["lanes/native"]'
+            raise self._error(("lanes", name, "paths"), fault)
         for path in lane.paths:
             self._require_path(("lanes", name, "paths"), path, folder_only=False)
 

@@ -2,7 +2,7 @@
 
 import shutil
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -24,9 +24,18 @@ Paths = Annotated[
 Seconds = Annotated[
     float, Meta(gt=0, le=86400, description="a number of seconds above 0 and up to 86400")
 ]
+Switch = Annotated[bool, Meta(description="true or false, without quotes")]
+Names = Annotated[list[Word], Meta(description='a list of names, such as ["editor"]')]
+Variables = Annotated[
+    dict[Annotated[str, Meta(pattern=r"\A[^\x00=]+\Z")], Text],
+    Meta(description='a table of strings, such as { DEBUG = "1" }'),
+]
+Folder = Annotated[Word, Meta(description='a folder, such as "app"')]
 
 
 class DesktopConfig(Struct, kw_only=True, frozen=True):
+    """What a desktop looks like. A lane, and then a cell, may set each key anew."""
+
     size: Annotated[
         str,
         Meta(
@@ -34,6 +43,15 @@ class DesktopConfig(Struct, kw_only=True, frozen=True):
             description=SIZE_RULE,
         ),
     ] = "1280x800"
+    locale: Annotated[
+        str,
+        Meta(
+            pattern=r"\A(?:C|POSIX|[a-z]{2,3}[_-][A-Z]{2})(?:\.(?i:utf-?8))?(?:@[a-z]+)?\Z",
+            description='a language and a country, such as "de_DE"',
+        ),
+    ] = "C.UTF-8"
+    theme: Annotated[Literal["light", "dark"], Meta(description='"light" or "dark"')] = "light"
+    scale: Annotated[Literal[1, 2, 3], Meta(description="the whole number 1, 2 or 3")] = 1
 
     @property
     def pixels(self) -> tuple[int, int]:
@@ -41,16 +59,16 @@ class DesktopConfig(Struct, kw_only=True, frozen=True):
         return int(width), int(height)
 
 
+LOOK_KEYS = DesktopConfig.__struct_fields__
+
+
 class AppConfig(Struct, kw_only=True, frozen=True):
     command: Command
     toolkit: Annotated[Word, Meta(description='a name, such as "gtk3"')] = "unknown"
     build: Command = []
     inputs: Paths = []
-    env: Annotated[
-        dict[Annotated[str, Meta(pattern=r"\A[^\x00=]+\Z")], Text],
-        Meta(description='a table of strings, such as { DEBUG = "1" }'),
-    ] = {}
-    cwd: Annotated[Word, Meta(description='a folder, such as "app"')] = "."
+    env: Variables = {}
+    cwd: Folder = "."
     timeout: Seconds = 30
 
     @property
@@ -58,11 +76,21 @@ class AppConfig(Struct, kw_only=True, frozen=True):
         return self.toolkit in ("chromium", "electron")
 
 
-class LaneConfig(Struct, kw_only=True, frozen=True):
-    paths: Paths
+class LaneConfig(DesktopConfig, kw_only=True, frozen=True):
+    """It has either `paths` or `command`. Its look is complete, with the project's filled in."""
+
+    paths: Paths = []
     timeout: Seconds = 60
     min_cells: Annotated[int, Meta(ge=1, description="a whole number of 1 or more")] = 1
-    forbid_skips: Annotated[bool, Meta(description="true or false, without quotes")] = False
+    forbid_skips: Switch = False
+    retries: Annotated[int, Meta(ge=0, le=999, description="a whole number from 0 to 999")] = 0
+    fail_on_flaky: Switch = False
+    shards: Annotated[int, Meta(ge=1, le=256, description="a whole number from 1 to 256")] = 1
+    command: Command = []
+
+    @property
+    def look(self) -> DesktopConfig:
+        return DesktopConfig(**{key: getattr(self, key) for key in LOOK_KEYS})
 
 
 class Settings(Struct, kw_only=True, frozen=True):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from desklane.config.model import Project
+from desklane.config.model import DesktopConfig, Project
 from desklane.desktop.protocol import Desktop, NotRespondingError, Window
 from desklane.driver.page.pages import DEBUGGING_FLAG, Pages
 from desklane.driver.waiting import attempts
@@ -17,6 +17,7 @@ from desklane.redaction import secret
 from desklane.system.folders import new_temporary_folder
 from desklane.system.processes import Kept, describe_status
 from desklane.system.programs import missing_for_app, require_none_missing
+from desklane.system.toolkits import arguments_for, variables_for
 
 _FIXES = {
     'Qt platform plugin "xcb"': "sudo apt-get install libxcb-cursor0",
@@ -35,14 +36,22 @@ class RunningApp:
     """With `by_page`, its tree is that of its web pages, read over their debugging port."""
 
     def __init__(
-        self, project: Project, name: str, desktop: Desktop, log: Path, *, by_page: bool = False
+        self,
+        project: Project,
+        name: str,
+        desktop: Desktop,
+        log: Path,
+        *,
+        by_page: bool = False,
+        look: DesktopConfig | None = None,
     ) -> None:
+        look = look or project.desktop
         self.name, self.desktop = name, desktop
         self._config = project.apps[name]
         self._frozen: AppError | None = None
         self._exit_patience = 2.0
         require_none_missing(missing_for_app(project, name, built=True))
-        program, *arguments = self._config.command
+        program, arguments = self._config.command[0], arguments_for(self._config, look)
         has_port = any(argument.startswith(f"{DEBUGGING_FLAG}=") for argument in arguments)
         if by_page and not has_port and self._config.shows_pages:
             arguments.append(f"{DEBUGGING_FLAG}=0")
@@ -52,7 +61,7 @@ class RunningApp:
         self._process = Kept(
             [project.locate(name, program) or program, *arguments],
             cwd=project.folder_of(name),
-            env=desktop.environment(self.home) | self._config.env,
+            env=desktop.environment(self.home) | variables_for(self._config, look),
             log=log,
             remove=[self.home],
         )

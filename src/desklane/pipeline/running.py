@@ -12,6 +12,7 @@ from desklane.evidence.scrubbing import scrub
 from desklane.pipeline import github, output
 from desklane.pipeline.builds import Builds
 from desklane.pipeline.lane import Lane, LaneOutcome, RunContext, run_preflight, write_environment
+from desklane.pipeline.options import LaneOptions
 from desklane.pipeline.source import Source, open_source
 from desklane.pipeline.terminal import say, say_verdict
 from desklane.pipeline.upload.destinations import default_destination
@@ -81,18 +82,17 @@ def _run_lanes(context: RunContext) -> tuple[list[LaneOutcome], int | None]:
 
 
 def lane(
-    name: str,
-    cell_glob: str | None,
-    ref: str | None,
-    pinned: str | None,
-    workers: int | None,
-    artifact_dir: str | None,
+    name: str, options: LaneOptions, ref: str | None, pinned: str | None, artifact_dir: str | None
 ) -> int:
-    diagnostic = pinned is None or cell_glob is not None
+    diagnostic = pinned is None or options.is_filtered
     with open_source(ref, pinned) as source:
         source.project.lane(name)
         with _context(
-            source, artifact_dir, workers, diagnostic=diagnostic, cell_glob=cell_glob
+            source,
+            artifact_dir,
+            options.workers,
+            diagnostic=diagnostic,
+            cell_glob=options.cell_glob,
         ) as context:
             outcome = Lane(context, name).run()
             run = lone_lane(outcome.bundle)

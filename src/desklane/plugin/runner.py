@@ -151,7 +151,7 @@ def _timeout_for(path: Path, project: Project) -> float:
     for lane in project.lanes.values():
         if any(path.is_relative_to(project.root / folder) for folder in lane.paths):
             return lane.timeout
-    return LaneConfig(paths=[]).timeout
+    return LaneConfig().timeout
 
 
 def _make_safe(report: pytest.TestReport) -> None:

@@ -78,8 +78,13 @@ class Evidence(Struct, kw_only=True):
 
 
 class Attempt(Struct, kw_only=True):
-    """One try of a cell that was tried more than once."""
+    """One try of a cell that was tried more than once. The last one is the result itself."""
 
+    test_status: Status | None = None
+    observed_behavior: Behavior | None = None
+    duration_ms: Milliseconds | None = None
+    message: str = ""
+    failure: Failure | None = None
     evidence: Evidence = field(default_factory=Evidence)
 
 
@@ -96,5 +101,7 @@ class Result(Contract, kw_only=True):
     evidence: Evidence = field(default_factory=Evidence)
     failure: Failure | None = None
     attempts: list[Attempt] | None = None
+    # It passed, but only after an attempt that failed.
+    flaky: bool | None = None
     # pytest's id for the test, which starts with its file's path from the project's root.
     node_id: str | None = None

@@ -32,7 +32,20 @@ class RunPlan(Struct, kw_only=True):
 
 
 class Filters(Struct, kw_only=True):
+    """What made a diagnostic run differ from its lane."""
+
     cell: str | None = None
+    cell_ids: list[str] | None = None
+    repeat: int | None = None
+    pytest_arguments: list[str] | None = None
+
+
+class Shard(Struct, kw_only=True):
+    """Part `index` of `count`, from 1. `planned` has the ids of the whole lane's cells."""
+
+    index: int
+    count: int
+    planned: list[str] = []
 
 
 class LaneInfo(Struct, kw_only=True):
@@ -48,11 +61,18 @@ class LaneInfo(Struct, kw_only=True):
     dirty_paths: list[str] = []
     diagnostic: bool = False
     filters: Filters = field(default_factory=Filters)
+    shard: Shard | None = None
     min_cells: int = 1
+    fail_on_flaky: bool = False
     forbid_skips: bool = False
     refusal_codes: list[str] = []
     screen: str | None = None
+    locale: str | None = None
+    theme: str | None = None
+    scale: int | None = None
     versions: dict[str, str] = {}
+    # What `repro` compares: the system, the processor, and the versions of programs.
+    machine: dict[str, str] = {}
     finished: bool = False
     errors: list[str] = []
 

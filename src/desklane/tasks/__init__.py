@@ -1,0 +1,21 @@
+"""The Invoke tasks. `from desklane.tasks import *` puts them in a project's tasks.py.
+
+The pipeline is imported inside each task, so that listing them stays quick.
+"""
+
+from desklane.tasks.judging import report, results, serve, upload, validate
+from desklane.tasks.running import build, e2e, lane, matrix, preflight, resolve
+
+__all__ = [
+    "build",
+    "e2e",
+    "lane",
+    "matrix",
+    "preflight",
+    "report",
+    "resolve",
+    "results",
+    "serve",
+    "upload",
+    "validate",
+]

@@ -1,0 +1,94 @@
+"""The tasks that work on evidence alone."""
+
+from invoke.context import Context
+from invoke.tasks import task
+
+from desklane.errors import UsageError
+from desklane.tasks.outcomes import errors_as_exit_codes, finish, require_format
+
+_HELP = {
+    "directory": "a folder of evidence",
+    "failed": "list only the tests that neither passed nor were skipped",
+    "format": "text or json",
+    "include_logs": "put the text of the test's logs in the answer",
+    "only_failed": "leave out the recordings of clean passes",
+    "port": "on 127.0.0.1; 0 for any that is free (default: 50051)",
+    "public_url": "where a browser finds --to, for links (default: from the S3 endpoint)",
+    "sha": "the full commit id that the run is pinned to, as `resolve` printed it",
+    "test_id": "a cell's id, LANE/ID, or pytest's id; without it, the tests are listed",
+    "to": "a folder, or a URL such as s3://BUCKET/PREFIX (default: .desklane/uploads)",
+}
+
+
+def _help(*names: str) -> dict[str, str]:
+    return {name: _HELP[name] for name in names}
+
+
+@task(help=_help("directory", "format"), auto_shortflags=False)
+def validate(c: Context, directory: str, format: str = "text") -> None:
+    """Judge one lane's bundle. It needs no config, git or display."""
+    with errors_as_exit_codes(format):
+        from desklane.pipeline import judging
+
+        require_format(format, "text", "json")
+        finish(judging.validate(directory, as_json=format == "json"))
+
+
+@task(help=_help("directory", "sha"), auto_shortflags=False)
+def report(c: Context, directory: str, sha: str | None = None) -> None:
+    """Find the bundles under a folder; validate, merge and render them."""
+    with errors_as_exit_codes():
+        from desklane.pipeline import judging
+
+        finish(judging.report(directory, sha))
+
+
+@task(help=_help("directory", "to", "only_failed", "public_url"), auto_shortflags=False)
+def upload(
+    c: Context,
+    directory: str,
+    to: str | None = None,
+    only_failed: bool = False,
+    public_url: str | None = None,
+) -> None:
+    """Publish a run, green or red, with a manifest of sizes and hashes."""
+    with errors_as_exit_codes():
+        from desklane.pipeline import judging
+
+        finish(judging.upload(directory, to, public_url, only_failed=only_failed))
+
+
+_RUN_FOLDER = {"directory": "a run or a bundle (default: this project's last run)"}
+
+
+@task(
+    help=_help("test_id", "include_logs", "failed") | _RUN_FOLDER | {"format": "json or yaml"},
+    auto_shortflags=False,
+)
+def results(
+    c: Context,
+    directory: str | None = None,
+    test_id: str | None = None,
+    include_logs: bool = False,
+    failed: bool = False,
+    format: str = "json",
+) -> None:
+    """Print a run's tests, or all that is known of one, for a program."""
+    with errors_as_exit_codes(format):
+        from desklane.pipeline import answering
+
+        require_format(format, "json", "yaml")
+        finish(
+            answering.results(directory, test_id, format, include_logs=include_logs, failed=failed)
+        )
+
+
+@task(help=_help("port") | _RUN_FOLDER, auto_shortflags=False)
+def serve(c: Context, directory: str | None = None, port: str = "50051") -> None:
+    """Answer as `results` does over gRPC, on loopback."""
+    with errors_as_exit_codes():
+        from desklane.pipeline import answering
+
+        if not (port.isdecimal() and len(port) < 6 and int(port) < 2**16):
+            raise UsageError(f'--port "{port}" is no number from 0 to 65535; try --port 50051')
+        finish(answering.serve(directory, int(port)))

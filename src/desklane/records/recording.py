@@ -11,6 +11,7 @@ from desklane.records.cells import Evidence, Milliseconds, Name
 RECORDINGS = "recordings"
 PREFLIGHT_RECORDING = "environment-preflight"
 VIDEO = "recording.mp4"
+PARTIAL_VIDEO = "recording-partial.mkv"
 TRAJECTORY = "trajectory.json"
 SESSION = "session.json"
 CURSOR = "cursor.jsonl"
@@ -19,6 +20,8 @@ APP_LOG = "app.log"
 SENTINEL = "sentinel.jsonl"
 
 BASELINE_MS = 250
+# Our recorder writes even a still screen twice a second, so frames further apart mean a stall.
+MAX_GAP_MS = 3000
 CLICK_TOOLS = ("click", "double_click", "right_click")
 REFUSED_UNRESOLVED = "action_refused_before_target_resolution"
 REFUSED_UNDISPATCHED = "action_refused_before_dispatch"

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from desklane.records.cells import Platform
+from desklane.records.cells import Milliseconds, Platform
 
 ENVIRONMENT = "environment.jsonl"
 CASES = "cases.jsonl"
@@ -48,6 +48,22 @@ class Shard(Struct, kw_only=True):
     planned: list[str] = []
 
 
+class Job(Struct, kw_only=True):
+    """The run of a lane's `command`. Paths are relative to the bundle.
+
+    `exit_status` is absent if the command timed out or never ended.
+    """
+
+    command: list[str]
+    has_records: bool = False
+    exit_status: int | None = None
+    duration_ms: Milliseconds = 0
+    message: str = ""
+    log: str | None = None
+    video: str | None = None
+    trajectory: str | None = None
+
+
 class LaneInfo(Struct, kw_only=True):
     """lane.json. It is written when a lane starts, and again with `finished` when it ends."""
 
@@ -73,6 +89,9 @@ class LaneInfo(Struct, kw_only=True):
     versions: dict[str, str] = {}
     # What `repro` compares: the system, the processor, and the versions of programs.
     machine: dict[str, str] = {}
+    job: Job | None = None
+    # Why the lane stopped before its last cell, such as desktops that kept dying.
+    gave_up: str | None = None
     finished: bool = False
     errors: list[str] = []
 

@@ -6,7 +6,11 @@ from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 from desklane.pipeline.terminal import harmless, write_line
+from desklane.records.attempts import earlier_attempts
+from desklane.records.failure import Failure
 from desklane.report.bundle import Bundle
+from desklane.report.jobs import job_message
+from desklane.report.labels import why_flaky, why_gave_up
 from desklane.report.merge import lone_lane, why_failed
 from desklane.text import shorten
 
@@ -38,13 +42,27 @@ def folded(title: str) -> Iterator[None]:
 
 def annotate(bundle: Bundle, project_folder: PurePosixPath) -> None:
     """`project_folder` is where the project lies in its repository."""
+
+    def place(failure: Failure | None) -> dict[str, object]:
+        source = failure.source if failure else None
+        return {"file": project_folder / source.path, "line": source.line} if source else {}
+
     for _, result in lone_lane(bundle).failures():
-        place: dict[str, object] = {}
-        if source := result.failure and result.failure.source:
-            place = {"file": project_folder / source.path, "line": source.line}
-        _command("error", why_failed(result), **place, title=f"{result.cell_id} failed")
+        title = f"{result.cell_id} failed"
+        _command("error", why_failed(result), **place(result.failure), title=title)
+    for result in bundle.flaky:
+        level = "error" if bundle.fails_on_flaky else "warning"
+        first = next((attempt.failure for attempt in earlier_attempts(result)), None)
+        _command(
+            level, why_flaky(bundle, result), **place(first), title=f"{result.cell_id} is flaky"
+        )
+    lane = f"lane {bundle.name}"
+    if bundle.job and bundle.job.exit_status != 0:
+        _command("error", job_message(bundle.job), title=f"the job of {lane} failed")
     if bundle.environment_error:
-        _command("error", bundle.environment_error, title=f"lane {bundle.lane} is not ready")
+        _command("error", bundle.environment_error, title=f"{lane} is not ready")
+    if bundle.gave_up:
+        _command("error", why_gave_up(bundle), title=f"{lane} gave up")
     if bundle.problems:
         problems = "\n".join(map(str, bundle.problems))
-        _command("error", problems, title=f"lane {bundle.lane} has invalid evidence")
+        _command("error", problems, title=f"{lane} has invalid evidence")

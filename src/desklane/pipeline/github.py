@@ -1,12 +1,11 @@
 """GitHub Actions: the matrix, step outputs, and the step summary. Elsewhere these do nothing."""
 
-import http.client
 import json
 import os
-import urllib.request
 from pathlib import Path
 
 from desklane.pipeline.terminal import say
+from desklane.records.run import Shard
 from desklane.report.links import Archive, Links
 from desklane.report.merge import Run
 from desklane.report.summary import render
@@ -15,8 +14,10 @@ from desklane.report.summary import render
 MAX_SUMMARY_BYTES = 1_000_000
 
 
-def archive_name(project: str, platform: str | None, lane: str) -> str:
-    return f"desklane-{project}-{platform}-{lane}"
+def archive_name(project: str, platform: str | None, lane: str, shard: Shard | None = None) -> str:
+    # No lane has an @ in its name, so none can pass for another's shard.
+    part = f"@{shard.index}-of-{shard.count}" if shard and shard.count > 1 else ""
+    return f"desklane-{project}-{platform}-{lane}{part}"
 
 
 def set_output(name: str, value: str) -> None:
@@ -42,9 +43,9 @@ def _archives(run: Run) -> dict[str, Archive]:
     archives = {}
     ids = _artifact_ids(run_path)
     for bundle in run.bundles:
-        name = archive_name(run.title, bundle.platform, bundle.lane)
+        name = archive_name(run.title, bundle.platform, bundle.lane, bundle.shard)
         place = f"/artifacts/{ids[name]}" if name in ids else "#artifacts"
-        archives[bundle.lane] = Archive(name, f"{server}/{run_path}{place}")
+        archives[bundle.name] = Archive(name, f"{server}/{run_path}{place}")
     return archives
 
 
@@ -54,6 +55,9 @@ def _artifact_ids(run_path: str) -> dict[str, int]:
     ids: dict[str, int] = {}
     if not (api and token):
         return ids
+    import http.client
+    import urllib.request
+
     try:
         for page in range(1, 11):
             url = f"{api}/repos/{run_path}/artifacts?per_page=100&page={page}"

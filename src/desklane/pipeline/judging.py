@@ -6,7 +6,6 @@ from desklane.config.find import find_config
 from desklane.config.load import load_project
 from desklane.errors import ExitCode, UsageError, describe_os_error
 from desklane.pipeline import github, output
-from desklane.pipeline.source import checked_sha
 from desklane.pipeline.terminal import say, say_verdict, shown, write_line
 from desklane.pipeline.upload import destinations, publish, urls
 from desklane.records.reports import PAGE, is_our_report
@@ -40,7 +39,11 @@ def validate(directory: str, *, as_json: bool) -> int:
 
 def report(directory: str, pinned: str | None) -> int:
     plan = None
-    if pinned := checked_sha(pinned):
+    if pinned is not None:
+        from desklane.pipeline.source import checked_sha
+
+        pinned = checked_sha(pinned)
+    if pinned:
         # The plan of the checkout, so that even a run with no bundle at all names its lanes.
         project = load_project(Path.cwd())
         plan = RunPlan(name=project.name, lanes=list(project.lanes))

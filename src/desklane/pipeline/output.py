@@ -5,10 +5,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from desklane.desktop import PLATFORM
 from desklane.errors import NotReadyError, UsageError, describe_os_error
-from desklane.pipeline.source import Source
 from desklane.pipeline.terminal import say, shown
 from desklane.records import reports
 from desklane.records.jsonfiles import UnreadableError, read_record
@@ -17,9 +16,15 @@ from desklane.report.merge import Run
 from desklane.report.render import write_reports
 from desklane.system import folders
 
+if TYPE_CHECKING:
+    from desklane.pipeline.source import Source
+
 
 @contextmanager
-def open_run_folder(source: Source, artifact_dir: str | None) -> Iterator[Path]:
+def open_run_folder(source: "Source", artifact_dir: str | None) -> Iterator[Path]:
+    # Late, since judging a run needs no desktop.
+    from desklane.desktop import PLATFORM
+
     default = source.home / "artifacts" / source.project.name / PLATFORM
     folder = (folders.as_typed(artifact_dir) if artifact_dir else default).resolve()
     try:

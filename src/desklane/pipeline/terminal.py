@@ -8,18 +8,27 @@ import sys
 from pathlib import Path
 from typing import TextIO
 
-from rich.console import Console
-
 from desklane.errors import DesklaneError, Interrupted
-from desklane.records.cells import Result
+from desklane.records.attempts import attempt_count, earlier_attempts, is_flaky
+from desklane.records.cells import Evidence, Result
 from desklane.records.rules import outcome_of
+from desklane.records.run import Job
 from desklane.redaction import redact
+from desklane.report import labels
+from desklane.report.bundle import Bundle
+from desklane.report.evidence import partial_video
 from desklane.report.formatting import FORMATS, envelope, formatted
+from desklane.report.jobs import job_message, job_outcome
 from desklane.report.merge import Run, rerun_command, why_failed
-from desklane.report.summary import VERDICTS, counts_line
 from desklane.text import listed, printable, shorten
 
-_STYLES = {"delivered": "green", "refused": "green", "failed": "red", "skipped": "yellow"}
+_STYLES = {
+    "delivered": "green",
+    "refused": "green",
+    "failed": "red",
+    "skipped": "yellow",
+    "flaky": "yellow",
+}
 
 
 def harmless(text: str) -> str:
@@ -33,10 +42,17 @@ def say(text: str = "", style: str | None = None, *, to_stderr: bool = False) ->
     stream = sys.stderr if to_stderr else sys.stdout
     encoding = stream.encoding or "ascii"
     text = harmless(text).encode(encoding, "backslashreplace").decode(encoding)
+    may_colour = stream.isatty() or "FORCE_COLOR" in os.environ or "TTY_COMPATIBLE" in os.environ
+    _write(stream, _styled(stream, text, style) if style and may_colour else f"{text}\n")
+
+
+def _styled(stream: TextIO, text: str, style: str) -> str:
+    from rich.console import Console
+
     console = Console(file=stream, markup=False, emoji=False, highlight=False, soft_wrap=True)
     with console.capture() as captured:
         console.print(text, style=style)
-    _write(stream, captured.get())
+    return captured.get()
 
 
 def write_line(text: str) -> None:
@@ -73,43 +89,91 @@ def indented(text: str) -> str:
 
 
 def say_result(result: Result, done: int, total: int) -> None:
-    outcome = outcome_of(result)
+    outcome = "flaky" if is_flaky(result) else outcome_of(result)
     progress = f"[{done:>{len(str(total))}}/{total}]"
-    seconds = f"{result.duration_ms / 1000:.1f} s"
+    tries = f", attempt {attempt_count(result)}" if earlier_attempts(result) else ""
+    say(f"  {progress} {outcome:<9} {_briefly(result, tries)}", _STYLES[outcome])
+
+
+def say_retry(result: Result, attempt: int, attempts: int) -> None:
+    """`result` is of the attempt that failed, which was number `attempt` of at most `attempts`."""
+    say(f"  retrying {_briefly(result, f', attempt {attempt} of {attempts} failed')}", "yellow")
+
+
+def _briefly(result: Result, note: str) -> str:
     first_line = result.message.partition("\n")[0]
     reason = f": {shorten(first_line, 160)}" if first_line else ""
-    say(f"  {progress} {outcome:<9} {result.cell_id} ({seconds}){reason}", _STYLES[outcome])
+    return f"{result.cell_id} ({result.duration_ms / 1000:.1f} s{note}){reason}"
+
+
+def _say_evidence(bundle: Bundle, evidence: Evidence, suffix: str = "") -> None:
+    paths = {
+        "screenshot": evidence.screenshot,
+        "video": evidence.video,
+        "partial video": partial_video(bundle, evidence),
+    }
+    for kind, path in paths.items():
+        if path:
+            say(f"    {kind}{suffix}: {shown(bundle.folder / path)}")
+
+
+def _say_cells(run: Run) -> None:
+    for bundle, result in run.flaky():
+        style = "bold red" if bundle.fails_on_flaky else "bold yellow"
+        say(f"\nFLAKY {result.cell_id} in lane {bundle.name}", style)
+        say(indented(labels.why_flaky(bundle, result)))
+        for number, attempt in enumerate(earlier_attempts(result), start=1):
+            _say_evidence(bundle, attempt.evidence, f" of attempt {number}")
+    for bundle, result in run.failures():
+        tries = f", after {attempt_count(result)} attempts" if earlier_attempts(result) else ""
+        say(f"\nFAILED {result.cell_id} in lane {bundle.name}{tries}", "bold red")
+        say(indented(why_failed(result)))
+        _say_evidence(bundle, result.evidence)
+        if bundle.info:
+            say(f"    rerun: {shlex.join(rerun_command(bundle, result.cell_id))}")
+
+
+def _say_job(bundle: Bundle, job: Job) -> None:
+    title = f"JOB {job_outcome(job).upper()} in lane {bundle.name}: {shlex.join(job.command)}"
+    say(f"\n{title}", "green" if job.exit_status == 0 else "bold red")
+    if message := job_message(job):
+        say(indented(message))
+    if job.log:
+        say(f"    log: {shown(bundle.folder / job.log)}")
+    _say_evidence(bundle, Evidence(video=job.video, trajectory=job.trajectory))
+    if job.exit_status != 0:
+        say(f"    rerun: {shlex.join(rerun_command(bundle))}")
 
 
 def say_verdict(run: Run, report: Path | None) -> None:
     """Everything that is wrong, how to see it again, and where the report is."""
-    for bundle, result in run.failures():
-        say(f"\nFAILED {result.cell_id} in lane {bundle.lane}", "bold red")
-        say(indented(why_failed(result)))
-        if result.evidence.screenshot:
-            say(f"    screenshot: {shown(bundle.folder / result.evidence.screenshot)}")
-        if result.evidence.video:
-            say(f"    video: {shown(bundle.folder / result.evidence.video)}")
-        if bundle.info:
-            say(f"    rerun: {shlex.join(rerun_command(bundle, result.cell_id))}")
+    _say_cells(run)
+    for bundle, job in run.jobs():
+        _say_job(bundle, job)
     for bundle in run.bundles:
         if bundle.environment_error:
-            say(f"\nNOT READY lane {bundle.lane}", "bold red")
+            say(f"\nNOT READY lane {bundle.name}", "bold red")
             say(indented(bundle.environment_error))
+        if bundle.gave_up:
+            say(f"\nGAVE UP lane {bundle.name}", "bold red")
+            say(indented(labels.why_gave_up(bundle)))
         if bundle.problems:
-            say(f"\nINVALID lane {bundle.lane}", "bold red")
+            say(f"\nINVALID lane {bundle.name}", "bold red")
             say(indented("\n".join(map(str, bundle.problems))))
-        if bundle.info and (bundle.environment_error or bundle.problems):
+        if bundle.info and (bundle.environment_error or bundle.gave_up or bundle.problems):
             say(f"    rerun: {shlex.join(rerun_command(bundle))}")
     if run.problems:
         say("\nINVALID run", "bold red")
         say(indented("\n".join(map(str, run.problems))))
     style = "bold green" if run.verdict == "pass" else "bold red"
-    say(f"\n{run.title}: {VERDICTS[run.verdict]} ({counts_line(run.counts)})", style)
+    say(f"\n{run.title}: {labels.VERDICTS[run.verdict]} ({labels.counts_line(run)})", style)
     say(f"commit: {run.sha or 'unknown'}")
     if run.dirty:
         say(f"dirty tree: {listed(run.dirty_paths)}", "yellow")
     if run.diagnostic:
-        say("diagnostic run: it doesn't stand for the whole matrix", "yellow")
+        filters = f" ({listed(found)})" if (found := labels.run_filters(run)) else ""
+        say(f"diagnostic run: it doesn't stand for the whole matrix{filters}", "yellow")
+    if note := labels.part_note(run):
+        say(f"only a part: {note}", "yellow")
     if report:
         say(f"report: {shown(report)}")

@@ -31,10 +31,20 @@ class TestSummary(Struct, kw_only=True):
     execution_time_ms: int | None = None
     lane: str
     message: str = ""
+    flaky: bool = False
+    is_job: bool = False
+
+
+class AttemptSummary(Struct, kw_only=True):
+    status: str | None = None
+    execution_time_ms: int | None = None
+    message: str = ""
+    video_path: str | None = None
+    screenshot_path: str | None = None
 
 
 class TestList(Struct, kw_only=True):
-    """`problems` tells of lanes that ran no cell, and of records that couldn't be read."""
+    """`problems` tells of lanes that ran no cell or gave up, and of unreadable records."""
 
     __test__ = False
 
@@ -67,6 +77,11 @@ class TestResults(Struct, kw_only=True):
     rerun: str | None = None
     unavailable: dict[str, str] = {}
     problems: list[str] = []
+    flaky: bool = False
+    is_job: bool = False
+    # Every one in order, if there were several.
+    attempts: list[AttemptSummary] = []
+    exit_status: int | None = None
 
 
 class ErrorDetail(Struct, kw_only=True):

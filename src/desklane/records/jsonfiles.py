@@ -23,37 +23,52 @@ class UnreadableError(Exception):
     """A file or line that can't be used, and why."""
 
 
-def require_file(path: Path) -> int:
+def require_file(path: Path | str, max_bytes: int | None = None) -> int:
     """The size of a regular file. Anything else could block a reader for ever."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116
     except FileNotFoundError:
         raise UnreadableError("is missing") from None
     except OSError as error:
         raise UnreadableError(f"can't be read: {error.strerror}") from None
     if not stat.S_ISREG(status.st_mode):
         raise UnreadableError("is not a regular file")
+    if max_bytes and status.st_size > max_bytes:
+        raise UnreadableError(f"is too large: the limit is {max_bytes // 2**20} MiB")
     return status.st_size
 
 
-def read_text(path: Path) -> str:
-    if require_file(path) > MAX_FILE_BYTES:
-        raise UnreadableError(f"is too large: the limit is {MAX_FILE_BYTES // 2**20} MiB")
+def read_bytes(path: Path | str, max_bytes: int = MAX_FILE_BYTES) -> bytes:
+    require_file(path, max_bytes)
     try:
-        return decode(path.read_bytes())
-    except (OSError, ValueError) as error:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            return file.read()
+    except OSError as error:
+        raise UnreadableError(f"can't be read: {error.strerror}") from None
+
+
+def as_text(data: bytes) -> str:
+    try:
+        return decode(data)
+    except ValueError as error:
         raise UnreadableError(f"can't be read: {error}") from None
 
 
-def read_json(path: Path) -> Any:
+def read_text(path: Path | str) -> str:
+    return as_text(read_bytes(path))
+
+
+def read_json(path: Path | str) -> Any:
     return parse(read_text(path))
 
 
-def read_record(path: Path, kind: type[Record]) -> Record:
+def read_record(path: Path | str, kind: type[Record]) -> Record:
     return as_record(read_json(path), kind)
 
 
-def read_lines(path: Path, kind: type[Record]) -> Iterator[tuple[int, Record | UnreadableError]]:
+def read_lines(
+    path: Path | str, kind: type[Record]
+) -> Iterator[tuple[int, Record | UnreadableError]]:
     """Each line's number, with its record or the reason why it has none."""
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         if not line.strip():
@@ -103,7 +118,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(value) < len(pairs):
         raise ValueError("an object repeats a key, so readers could disagree on its value")
     # A null reads as an absent field.
-    return {key: item for key, item in pairs if item is not None}
+    return {k: item for k, item in pairs if item is not None} if None in value.values() else value
 
 
 def _number(written: str) -> int | float:

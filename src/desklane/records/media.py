@@ -1,30 +1,65 @@
-"""Decoding videos and images to their end. Headers alone prove nothing."""
+"""Decoding videos and images to their end. Headers alone prove nothing.
 
+PyAV and Pillow are imported late, since most commands decode nothing.
+"""
+
+import io
+import struct
 import warnings
+import zlib
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
-import av
-from PIL import Image, UnidentifiedImageError
+from desklane.records.jsonfiles import UnreadableError, read_bytes, require_file
 
-from desklane.records.jsonfiles import UnreadableError, require_file
+if TYPE_CHECKING:
+    import av
 
 MAX_PIXELS = 8192 * 8192
-_PNG_END = b"\0\0\0\0IEND\xae\x42\x60\x82"
+MAX_IMAGE_BYTES = 256 * 2**20
+MAX_VIDEO_BYTES = 4096 * 2**20
+
+_PNG_START = b"\x89PNG\r\n\x1a\n"
+# By colour type: grey, RGB, and each with alpha.
+_PNG_CHANNELS = {0: 1, 2: 3, 4: 2, 6: 4}
+_PNG_FILTERS = bytes(range(5))
+
+
+class Span(NamedTuple):
+    """A clip without its pictures. `gap` is the two neighbouring times that lie furthest apart."""
+
+    frame_count: int
+    last_ms: int
+    gap: tuple[int, int]
 
 
 class Clip(NamedTuple):
-    frame_count: int
-    last_frame: av.VideoFrame
+    span: Span
+    last_frame: "av.VideoFrame"
+
+    @property
+    def frame_count(self) -> int:
+        return self.span.frame_count
 
 
-def decode_video(path: Path) -> Clip:
-    size = require_file(path)
+def decode_video(path: Path | str) -> Clip:
+    return _decode_video(path, {})
+
+
+def measure_video(path: Path | str) -> Span:
+    """Every frame is decoded. Only their smoothing is left out, which reads no bit of the file."""
+    return _decode_video(path, {"skip_loop_filter": "all"}).span
+
+
+def _decode_video(path: Path | str, options: dict[str, str]) -> Clip:
+    import av
+
+    size = require_file(path, MAX_VIDEO_BYTES)
     try:
-        with path.open("rb") as file:
+        with Path(path).open("rb") as file:
             _require_whole_boxes(file, size)
             file.seek(0)
-            return _decode_frames(file)
+            return _decode_frames(file, options)
     except (av.FFmpegError, OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise UnreadableError(f"doesn't decode as a video: {reason}") from None
@@ -48,41 +83,101 @@ def _require_whole_boxes(file: BinaryIO, size: int) -> None:
         raise ValueError("it is cut short")
 
 
-def _decode_frames(file: BinaryIO) -> Clip:
+def _decode_frames(file: BinaryIO, options: dict[str, str]) -> Clip:
+    import av
+
+    limit = {"max_pixels": str(MAX_PIXELS)}
+    # Left to itself, opening a clip decodes its first frames, only to learn their format.
+    probing = {"skip_frame": "all", **limit}
     # A named format, so that a playlist called .mp4 can't make the decoder open other files.
-    with av.open(file, "r", format="mp4", metadata_errors="ignore") as container:
+    with av.open(file, "r", format="mp4", options=probing, metadata_errors="ignore") as container:
         if not container.streams.video:
             raise ValueError("it has no video stream")
         stream = container.streams.video[0]
-        if stream.codec_context is None:
+        if (codec := stream.codec_context) is None:
             raise ValueError("its codec is unknown")
-        stream.codec_context.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
-        count, last = 0, None
+        if codec.width * codec.height > MAX_PIXELS:
+            raise ValueError(f"a frame has more than {MAX_PIXELS} pixels")
+        codec.options = {"err_detect": "explode", **limit, **options}
+        codec.thread_count = 1
+        count, last, last_ms, gap = 0, None, 0, (0, 0)
         for last in container.decode(stream):
             if last.is_corrupt:
                 raise ValueError(f"frame {count + 1} is corrupt")
-            count += 1
+            now_ms = round((last.time or 0) * 1000)
+            if now_ms - last_ms > gap[1] - gap[0]:
+                gap = last_ms, now_ms
+            count, last_ms = count + 1, now_ms
         if last is None:
             raise ValueError("it has no frame")
-        return Clip(count, last)
+        return Clip(Span(count, last_ms, gap), last)
 
 
-def decode_image(path: Path) -> None:
-    require_file(path)
+def decode_image(path: Path | str) -> None:
+    require_image(read_bytes(path, MAX_IMAGE_BYTES))
+
+
+def require_image(data: bytes) -> None:
     try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            with Image.open(file, formats=["PNG", "JPEG"]) as image:
-                if image.width * image.height > MAX_PIXELS:
-                    raise ValueError(f"it has more than {MAX_PIXELS} pixels")
-                is_png = image.format == "PNG"
-                image.verify()
-            # verify() checks the checksums and load() the pixels; neither reads the last bytes.
-            with Image.open(file, formats=["PNG", "JPEG"]) as image:
-                image.load()
-            file.seek(-len(_PNG_END), 2)
-            if is_png and file.read() != _PNG_END:
-                raise ValueError("it doesn't end as a PNG does")
-    except UnidentifiedImageError:
-        raise UnreadableError("doesn't decode as an image: it is no PNG or JPEG") from None
+        if not (data.startswith(_PNG_START) and _is_plain_png(_chunks_of(data))):
+            _load_image(data)
     except Exception as error:  # Pillow's decoders raise many kinds.
         raise UnreadableError(f"doesn't decode as an image: {error}") from None
+
+
+def _chunks_of(png: bytes) -> list[tuple[bytes, bytes]]:
+    """Pillow checks either a PNG's checksums or its pixels, and never its last bytes."""
+    chunks, offset = [], len(_PNG_START)
+    while offset < len(png):
+        end = offset + 8 + int.from_bytes(png[offset : offset + 4])
+        if end + 4 > len(png):
+            raise ValueError("it is cut short")
+        kind, body = png[offset + 4 : offset + 8], png[offset + 8 : end]
+        if zlib.crc32(body, zlib.crc32(kind)) != int.from_bytes(png[end : end + 4]):
+            raise ValueError(f"the chunk at byte {offset} fails its checksum")
+        chunks.append((kind, body))
+        offset = end + 4
+    if chunks[-1:] != [(b"IEND", b"")]:
+        raise ValueError("it doesn't end as a PNG does")
+    return chunks
+
+
+def _is_plain_png(chunks: list[tuple[bytes, bytes]]) -> bool:
+    """Whether it is a sound PNG of a screenshot's kind. Pillow judges all others.
+
+    Here any bytes make pixels, so it is enough that all rows are there, each with a known filter.
+    That takes a quarter of the time of applying the filters.
+    """
+    (first, header), pixels = chunks[0], chunks[1:-1]
+    if first != b"IHDR" or len(header) != 13 or any(kind != b"IDAT" for kind, _ in pixels):
+        return False
+    width, height, depth, colour, methods = struct.unpack(">IIBB3s", header)
+    _require_few_pixels(width, height)
+    if depth != 8 or colour not in _PNG_CHANNELS or any(methods) or not width * height:
+        return False
+    stride, inflater = 1 + width * _PNG_CHANNELS[colour], zlib.decompressobj()
+    rows = inflater.decompress(b"".join(body for _, body in pixels), stride * height + 1)
+    if not inflater.eof or len(rows) != stride * height:
+        raise ValueError("its pixels don't fit its size")
+    if rows[::stride].translate(None, _PNG_FILTERS):
+        raise ValueError("a row has an unknown filter")
+    return True
+
+
+def _load_image(data: bytes) -> None:
+    from PIL import Image, UnidentifiedImageError
+
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(io.BytesIO(data), formats=["PNG", "JPEG"]) as image,
+        ):
+            _require_few_pixels(*image.size)
+            image.load()
+    except UnidentifiedImageError:
+        raise ValueError("it is no PNG or JPEG") from None
+
+
+def _require_few_pixels(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise ValueError(f"it has more than {MAX_PIXELS} pixels")

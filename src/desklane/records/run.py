@@ -19,6 +19,9 @@ PREFLIGHT_LOG = "environment-preflight.log"
 BUILD_FOLDER = "_build"
 PREFLIGHT_FOLDER = "_preflight"
 
+# As many jobs as a matrix of GitHub's may have.
+MAX_SHARDS = 256
+
 SUMMARY_MARK = "<!-- Written by desklane, which replaces this file. -->"
 
 
@@ -46,6 +49,9 @@ class Shard(Struct, kw_only=True):
     index: int
     count: int
     planned: list[str] = []
+
+    def __str__(self) -> str:
+        return f"{self.index}/{self.count}"
 
 
 class Job(Struct, kw_only=True):

@@ -28,7 +28,7 @@ class Problem(Struct, frozen=True):
 
 
 class Validation(Struct, kw_only=True):
-    """What `validate --format json` prints."""
+    """What `validate --format json` prints. A flaky cell is delivered or refused as well."""
 
     verdict: Verdict
     delivered: int
@@ -38,3 +38,9 @@ class Validation(Struct, kw_only=True):
     problems: list[Problem]
     dirty: bool = False
     diagnostic: bool = False
+    flaky: int = 0
+    # The cells that were left when the lane gave up.
+    not_run: int = 0
+    job: Literal["pass", "fail"] | None = None
+    # Such as "1/2", if the bundle is only a part of its lane.
+    shard: str | None = None

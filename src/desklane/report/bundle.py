@@ -1,63 +1,31 @@
 """Judging one lane's folder. It fails closed, and lists every problem."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from desklane.records import rules
+from desklane.records.attempts import attempts_fault
 from desklane.records.cells import Case, Environment, Result
 from desklane.records.jsonfiles import UnreadableError, read_text
-from desklane.records.run import CASES, ENVIRONMENT, LANE, RESULTS, LaneInfo
-from desklane.records.verdict import Problem, Verdict
+from desklane.records.run import (
+    CASES,
+    ENVIRONMENT,
+    LANE,
+    MAX_SHARDS,
+    RESULTS,
+    Filters,
+    LaneInfo,
+    Shard,
+)
+from desklane.report.decoded import Decoded
 from desklane.report.files import BundleFiles
+from desklane.report.jobs import check_job
+from desklane.report.judged import Bundle
 from desklane.report.omissions import omitted_cells
-from desklane.report.recordings import RecordingCheck, check_for_orphans
-from desklane.text import counted
+from desklane.report.recordings import check_for_orphans, check_recordings
+from desklane.text import counted, listed
 
-
-@dataclass
-class Bundle:
-    folder: Path
-    info: LaneInfo | None = None
-    environment: Environment | None = None
-    results: list[Result] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    # The cells whose recordings a partial upload left out.
-    omitted: set[str] = field(default_factory=set)
-
-    @property
-    def lane(self) -> str:
-        return self.info.lane if self.info else self.folder.name
-
-    @property
-    def sha(self) -> str | None:
-        source = self.environment or self.info
-        return source.source_sha.lower() if source else None
-
-    @property
-    def platform(self) -> str | None:
-        source = self.environment or self.info
-        return source.platform if source else None
-
-    @property
-    def counts(self) -> Counter[rules.Outcome]:
-        return Counter(map(rules.outcome_of, self.results))
-
-    @property
-    def environment_error(self) -> str | None:
-        if self.environment and self.environment.status == "error":
-            return self.environment.message or "the environment record gives no cause"
-        return None
-
-    @property
-    def verdict(self) -> Verdict:
-        if self.problems:
-            return "invalid"
-        statuses = {result.test_status for result in self.results}
-        if self.environment_error or "environment_error" in statuses:
-            return "environment_error"
-        return "fail" if self.counts["failed"] else "pass"
+__all__ = ["Bundle", "Decoded", "is_bundle", "validate_bundle"]
 
 
 def is_bundle(folder: Path) -> bool:
@@ -73,42 +41,46 @@ def is_bundle(folder: Path) -> bool:
         return False
 
 
-def validate_bundle(folder: Path) -> Bundle:
-    return _BundleCheck(folder).run()
+def validate_bundle(folder: Path, decoded: Decoded | None = None) -> Bundle:
+    """What `decoded` has seen, byte for byte, isn't decoded again."""
+    return _BundleCheck(folder, decoded or Decoded()).run()
 
 
 class _BundleCheck:
-    def __init__(self, folder: Path) -> None:
-        self._files = BundleFiles(folder)
+    def __init__(self, folder: Path, decoded: Decoded) -> None:
+        self._files, self._decoded = BundleFiles(folder), decoded
         self._report = self._files.report
         self._bundle = Bundle(self._files.root, problems=self._files.problems)
 
     def run(self) -> Bundle:
         bundle, files = self._bundle, self._files
-        if files.exists(PurePosixPath(LANE)):
-            bundle.info = files.record(PurePosixPath(LANE), None, LaneInfo)
+        if files.exists(LANE):
+            bundle.info = files.record(LANE, None, LaneInfo)
         self._check_environment()
         self._check_lane_info()
-        cases, results = (
-            files.lines(PurePosixPath(CASES), None, Case) if self._has(CASES) else [],
-            files.lines(PurePosixPath(RESULTS), None, Result) if self._has(RESULTS) else [],
-        )
+        cases = files.lines(CASES, None, Case) if files.exists(CASES) else []
+        results = files.lines(RESULTS, None, Result) if files.exists(RESULTS) else []
         bundle.results = self._match(self._check_cases(cases), results)
         files.cell_ids = {record.cell_id for record in (*cases, *results)}
         self._check_whole()
-        for result in (r for r in bundle.results if r.cell_id not in bundle.omitted):
-            attempts = [a.evidence for a in result.attempts or [] if a.evidence != result.evidence]
-            for evidence in (result.evidence, *attempts):
-                RecordingCheck(files, result, evidence, is_ours=bundle.info is not None).run()
+        if bundle.job:
+            check_job(files, self._decoded, bundle.job)
+        present = [result for result in bundle.results if result.cell_id not in bundle.omitted]
+        with self._decoded.helped(bundle.folder, present) as in_order:
+            for result in in_order:
+                check_recordings(files, self._decoded, result, is_ours=bundle.is_ours)
         check_for_orphans(files)
-        if not bundle.environment_error:
+        if bundle.environment_error:
+            if cases or results:
+                fault = f"{ENVIRONMENT} is an error, yet cells follow"
+                self._report("cells_after_error", None, fault)
+        elif not bundle.job or bundle.job.has_records:
             self._check_enough_ran()
         elif cases or results:
-            self._report("cells_after_error", None, f"{ENVIRONMENT} is an error, yet cells follow")
+            self._report(
+                "cells_in_job", None, f"{LANE} declares a job without records, yet has some"
+            )
         return bundle
-
-    def _has(self, name: str) -> bool:
-        return self._files.exists(PurePosixPath(name))
 
     def _check_whole(self) -> None:
         bundle = self._bundle
@@ -120,8 +92,8 @@ class _BundleCheck:
             self._report("partial_upload", None, fault)
 
     def _check_environment(self) -> None:
-        name = PurePosixPath(ENVIRONMENT)
-        records = self._files.lines(name, None, Environment) if self._has(ENVIRONMENT) else []
+        name = ENVIRONMENT
+        records = self._files.lines(name, None, Environment) if self._files.exists(name) else []
         if not records:
             self._report("environment_missing", None, f"{name} holds no environment record")
             return
@@ -140,6 +112,8 @@ class _BundleCheck:
             self._report("lane_error", None, f"{LANE}: {error}")
         if not info.finished:
             self._report("lane_unfinished", None, f"{LANE}: the lane never ran to its end")
+        if info.shard and not 1 <= info.shard.index <= info.shard.count <= MAX_SHARDS:
+            self._report("shard_conflict", None, f"{LANE}: there is no shard {info.shard}")
         if environment and info.source_sha.lower() != environment.source_sha.lower():
             shas = f"pins {info.source_sha}, but {ENVIRONMENT} has {environment.source_sha}"
             self._report("environment_conflict", None, f"{LANE} {shas}")
@@ -183,6 +157,8 @@ class _BundleCheck:
                 self._report("undeclared_result", cell_id, f"{CASES} doesn't declare it")
             if status_fault := rules.status_fault(result, self._project_codes):
                 self._report("wrong_status", cell_id, f"{RESULTS}: {status_fault}")
+            if hidden := attempts_fault(result):
+                self._report("attempts_inconsistent", cell_id, f"{RESULTS}: {hidden}")
         for cell_id in declared:
             if cell_id not in matched:
                 self._report("missing_result", cell_id, f"{RESULTS} has no result for it")
@@ -191,7 +167,9 @@ class _BundleCheck:
     def _check_enough_ran(self) -> None:
         info, results = self._bundle.info, self._bundle.results
         ran = sum(result.test_status != "skip" for result in results)
-        if not ran:
+        if info and (shard := self._bundle.shard):
+            self._check_share(shard, is_filtered=info.filters != Filters())
+        elif not ran:
             self._report("no_cells", None, f"{RESULTS} holds no cell that ran")
         elif info and len(results) < info.min_cells:
             fault = f"{counted(len(results), 'cell')}, but min_cells is {info.min_cells}"
@@ -200,3 +178,12 @@ class _BundleCheck:
             if info and info.forbid_skips and result.test_status == "skip":
                 fault = f"skipped under forbid_skips: {result.message}"
                 self._report("forbidden_skip", result.cell_id, f"{RESULTS}: {fault}")
+
+    def _check_share(self, shard: Shard, *, is_filtered: bool) -> None:
+        """Whether enough ran is for the merge to say, which sees the whole lane."""
+        ids = {result.cell_id for result in self._bundle.results}
+        # Every shard gets a cell, as long as there are enough.
+        if not (ids or 0 < len(shard.planned) < shard.count or (is_filtered and shard.planned)):
+            self._report("no_cells", None, f"{RESULTS} holds no cell, though the shard has a share")
+        if not is_filtered and (unplanned := sorted(ids.difference(shard.planned))):
+            self._report("cell_unplanned", None, f"{LANE} doesn't plan {listed(unplanned, 20)}")

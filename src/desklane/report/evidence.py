@@ -2,12 +2,13 @@
 
 import os
 import stat
-from pathlib import PurePosixPath, PureWindowsPath
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from desklane.records.cells import Evidence
+from desklane.records.recording import PARTIAL_VIDEO
 from desklane.report.bundle import Bundle
-from desklane.report.files import normal_path
+from desklane.report.files import Resolver, normal_path
 from desklane.report.links import Links, as_url
 
 
@@ -23,57 +24,31 @@ class Found(NamedTuple):
         return as_url(self.path)
 
 
-class EvidenceFinder:
-    """It works on strings, since pathlib would take most of the time of a large report."""
-
+class EvidenceFinder(Resolver):
     def __init__(self, bundle: Bundle, links: Links) -> None:
-        self._root = os.path.realpath(bundle.folder)
+        super().__init__(bundle.folder)
         place = str(links.folder_of(bundle))
         self._prefix = "" if place == "." else f"{place}/"
-        self._folders: dict[str, str | None] = {}
 
     def file(self, written: str | None) -> Found | None:
-        parent, slash, name = (written or "").replace("\\", "/").rpartition("/")
-        folder = self._real_folder(parent + slash)
-        if folder is None:
-            return None
-        real = f"{folder}/{name}"
         try:
+            if not (written and (real := self.real(written))):
+                return None
             status = os.lstat(real)
-            if stat.S_ISLNK(status.st_mode):
-                real = os.path.realpath(real)
-                status = os.lstat(real)
         except (OSError, ValueError):
             return None
-        if not (stat.S_ISREG(status.st_mode) and self._is_inside(real)):
-            return None
-        return Found(real, f"{self._prefix}{parent}{slash}{name}", status.st_size)
-
-    def names_in(self, folder: str) -> list[str]:
-        real = self._real_folder(folder)
-        try:
-            return sorted(os.listdir(real)) if real else []  # noqa: PTH208
-        except OSError:
-            return []
-
-    def _real_folder(self, written: str) -> str | None:
-        if written not in self._folders:
-            self._folders[written] = self._resolve(written)
-        return self._folders[written]
-
-    def _resolve(self, written: str) -> str | None:
-        if written.startswith("/") or ".." in written.split("/") or PureWindowsPath(written).drive:
-            return None
-        try:
-            real = os.path.realpath(f"{self._root}/{written}")
-        except (OSError, ValueError, RecursionError):
-            return None
-        return real if self._is_inside(real) else None
-
-    def _is_inside(self, real: str) -> bool:
-        return f"{real}/".startswith(f"{self._root}/")
+        path = self._prefix + written.replace("\\", "/")
+        return Found(real, path, status.st_size) if stat.S_ISREG(status.st_mode) else None
 
 
 def recording_folder(evidence: Evidence) -> PurePosixPath | None:
     anchor = evidence.video or evidence.trajectory
     return normal_path(anchor).parent if anchor else None
+
+
+def partial_video(bundle: Bundle, evidence: Evidence) -> str | None:
+    """What a recorder that broke had written, as a path in the bundle."""
+    if evidence.video or not (folder := recording_folder(evidence)):
+        return None
+    written = str(folder / PARTIAL_VIDEO)
+    return written if EvidenceFinder(bundle, Links(bundle.folder)).file(written) else None

@@ -4,13 +4,16 @@ import re
 import shlex
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from desklane.records.attempts import attempt_count, earlier_attempts, is_flaky
 from desklane.records.cells import Result
 from desklane.records.failure import Failure
 from desklane.records.rules import outcome_of
-from desklane.records.run import PREFLIGHT_LOG, SUMMARY_MARK
+from desklane.records.run import PREFLIGHT_LOG, SUMMARY_MARK, Job
 from desklane.records.verdict import Problem
+from desklane.report import labels
 from desklane.report.bundle import Bundle
-from desklane.report.evidence import EvidenceFinder
+from desklane.report.evidence import EvidenceFinder, partial_video
+from desklane.report.jobs import job_message
 from desklane.report.links import Links, omission_note
 from desklane.report.merge import Run, problems_by_cell, rerun_command, why_failed
 from desklane.text import printable, shorten
@@ -39,13 +42,16 @@ def render_junit(run: Run, links: Links) -> str:
 
 
 def _add_lane(root: Element, bundle: Bundle, links: Links) -> None:
-    suite, finder = _add(root, "testsuite", name=bundle.lane), EvidenceFinder(bundle, links)
+    suite, finder = _add(root, "testsuite", name=bundle.name), EvidenceFinder(bundle, links)
     omitted = sum(links.omits(bundle, result) for result in bundle.results)
     _add_properties(
         suite,
         source_sha=bundle.sha,
         platform=bundle.platform,
         verdict=bundle.verdict,
+        shard=str(bundle.shard) if bundle.shard else None,
+        look=labels.look_of(bundle.info) if bundle.info else None,
+        filters=", ".join(labels.filters_of(bundle.info)) if bundle.info else None,
         dirty="true" if bundle.info and bundle.info.dirty else None,
         diagnostic="true" if bundle.info and bundle.info.diagnostic else None,
         omitted=omission_note(omitted) if omitted else None,
@@ -53,16 +59,32 @@ def _add_lane(root: Element, bundle: Bundle, links: Links) -> None:
     if message := bundle.environment_error:
         case = _add_error_case(suite, "(environment)", "environment_error", message)
         _attach(case, _paths(finder, log=PREFLIGHT_LOG))
+    if bundle.gave_up:
+        _add_error_case(suite, "(environment)", "environment_error", labels.why_gave_up(bundle))
+    if bundle.job:
+        _add_job(suite, bundle.job, finder)
     unplaced = problems_by_cell(bundle)
-    for result in bundle.results:
+    for result in bundle.cells:
         case = _add_cell(suite, bundle, result, finder, is_omitted=links.omits(bundle, result))
         # A case has one outcome, so the problems of a failed cell are told apart from it.
-        if outcome_of(result) != "failed" and (problems := unplaced.pop(result.cell_id, None)):
+        is_red = case.find("failure") is not None or case.find("error") is not None
+        if not is_red and (problems := unplaced.pop(result.cell_id, None)):
             for skipped in case.findall("skipped"):
                 case.remove(skipped)
             case.insert(1, _outcome("error", "invalid_evidence", _lines(problems)))
     if rest := [problem for problems in unplaced.values() for problem in problems]:
         _add_error_case(suite, "(evidence)", "invalid_evidence", _lines(rest))
+
+
+def _add_job(suite: Element, job: Job, finder: EvidenceFinder) -> None:
+    time = f"{job.duration_ms / 1000:.3f}"
+    case = _add(suite, "testcase", classname=suite.get("name"), name="(job)", time=time)
+    paths = _paths(finder, log=job.log, video=job.video, trajectory=job.trajectory)
+    status = None if job.exit_status is None else str(job.exit_status)
+    _add_properties(case, command=shlex.join(job.command), exit_status=status, **paths)
+    if job.exit_status != 0:
+        case.append(_outcome("failure", "job", job_message(job)))
+    _attach(case, paths)
 
 
 def _add_cell(
@@ -79,7 +101,7 @@ def _add_cell(
         file=source.path if source else result.node_id and result.node_id.partition("::")[0],
         line=str(source.line) if source else None,
     )
-    paths = {} if is_omitted else _evidence_paths(result, finder)
+    paths = {} if is_omitted else _evidence_paths(bundle, result, finder)
     rerun = shlex.join(rerun_command(bundle, result.cell_id))
     _add_properties(
         case,
@@ -88,7 +110,8 @@ def _add_cell(
         driver_route=result.driver_route,
         refusal_code=result.refusal_code,
         node_id=result.node_id,
-        attempts=str(len(result.attempts)) if result.attempts else None,
+        attempts=str(attempt_count(result)) if result.attempts else None,
+        flaky="true" if is_flaky(result) else None,
         rerun=rerun if bundle.info and outcome == "failed" else None,
         recording="left out of this upload" if is_omitted else None,
         **paths,
@@ -99,17 +122,26 @@ def _add_cell(
         case.append(_outcome("failure", result.observed_behavior, why_failed(result)))
     elif outcome == "skipped":
         _add(case, "skipped", message=result.message)
+    elif bundle.fails_on_flaky and is_flaky(result):
+        case.append(_outcome("failure", "flaky", labels.why_flaky(bundle, result)))
+    # Maven Surefire's names for a failed try, which count as no failure of the case.
+    tag = "flakyFailure" if is_flaky(result) else "rerunFailure"
+    for attempt in earlier_attempts(result):
+        first_line = attempt.message.strip().partition("\n")[0]
+        tried = _add(case, tag, type=attempt.observed_behavior or "error", message=first_line)
+        _add(tried, "stackTrace").text = _legal(attempt.message, _MAX_TEXT)
     _attach(case, paths)
     return case
 
 
-def _evidence_paths(result: Result, finder: EvidenceFinder) -> dict[str, str]:
+def _evidence_paths(bundle: Bundle, result: Result, finder: EvidenceFinder) -> dict[str, str]:
     evidence, failure = result.evidence, result.failure or Failure()
     return _paths(
         finder,
         # GitLab shows only the first attachment, and only an image.
         screenshot=failure.screenshot_path or evidence.screenshot,
         video=evidence.video,
+        partial_video=partial_video(bundle, evidence),
         trajectory=evidence.trajectory,
         widget_state=failure.widget_state_path,
         test_log=failure.logs.test,

@@ -18,7 +18,7 @@ class Archive(NamedTuple):
 
 
 class Links(NamedTuple):
-    """`base` is the report's folder. `archives`, by lane, replace the links to files.
+    """`base` is the report's folder. `archives`, by bundle's name, replace the links to files.
 
     `base_url` is where `base` is served. `omitted` names, by lane and id, the cells whose
     recordings aren't there.
@@ -40,7 +40,7 @@ class Links(NamedTuple):
         if inner.is_absolute() or PureWindowsPath(inner).drive or ".." in inner.parts:
             return markup.code(written)
         if self.archives:
-            return markup.link(str(bundle.lane / inner), self.archives[bundle.lane].url)
+            return markup.link(str(bundle.lane / inner), self.archives[bundle.name].url)
         path = str(self.folder_of(bundle) / inner)
         # What would end a Markdown link is escaped, and what is escaped already stays so.
         start = quote(self.base_url.rstrip("/"), "%/:@[]+=,~") + "/" if self.base_url else ""

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from desklane.records.cells import Result
 from desklane.records.rules import Outcome, breach_of, outcome_of
-from desklane.records.run import PREFLIGHT_FOLDER, RunPlan, is_upload
+from desklane.records.run import PREFLIGHT_FOLDER, Job, RunPlan, is_upload
 from desklane.records.verdict import EXIT_CODES, Problem, Validation, Verdict
 from desklane.report.bundle import Bundle, is_bundle
+from desklane.report.shards import shard_faults
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Run:
     sha: str | None
     problems: list[Problem] = field(default_factory=list)
     missing_lanes: list[str] = field(default_factory=list)
+    is_lone: bool = False
 
     @property
     def verdict(self) -> Verdict:
@@ -48,10 +50,21 @@ class Run:
         return any(bundle.info and bundle.info.diagnostic for bundle in self.bundles)
 
     def failures(self) -> list[tuple[Bundle, Result]]:
-        return [(b, r) for b in self.bundles for r in b.results if outcome_of(r) == "failed"]
+        return [(b, r) for b in self.bundles for r in b.cells if outcome_of(r) == "failed"]
+
+    def flaky(self) -> list[tuple[Bundle, Result]]:
+        return [(bundle, result) for bundle in self.bundles for result in bundle.flaky]
+
+    def jobs(self) -> list[tuple[Bundle, Job]]:
+        return [(bundle, bundle.job) for bundle in self.bundles if bundle.job]
+
+    @property
+    def not_run(self) -> int:
+        return sum(len(bundle.abandoned) for bundle in self.bundles)
 
     def as_validation(self) -> Validation:
-        counts = self.counts
+        counts, statuses = self.counts, {job.exit_status for _, job in self.jobs()}
+        shard = self.bundles[0].shard if self.is_lone else None
         return Validation(
             verdict=self.verdict,
             delivered=counts["delivered"],
@@ -61,6 +74,10 @@ class Run:
             problems=[*self.problems, *(p for bundle in self.bundles for p in bundle.problems)],
             dirty=self.dirty,
             diagnostic=self.diagnostic,
+            flaky=len(self.flaky()),
+            not_run=self.not_run,
+            job=("pass" if statuses == {0} else "fail") if statuses else None,
+            shard=str(shard) if shard else None,
         )
 
 
@@ -81,8 +98,8 @@ def problems_by_cell(bundle: Bundle) -> dict[str | None, list[Problem]]:
 
 
 def lone_lane(bundle: Bundle) -> Run:
-    title = f"{bundle.info.plan.name}, lane {bundle.lane}" if bundle.info else f"Lane {bundle.lane}"
-    return Run([bundle], title, bundle.sha)
+    title = f"{bundle.info.plan.name}, lane {bundle.name}" if bundle.info else f"Lane {bundle.lane}"
+    return Run([bundle], title, bundle.sha, is_lone=True)
 
 
 def find_bundles(top: Path) -> list[Path]:
@@ -104,7 +121,9 @@ def merge(bundles: list[Bundle], plan: RunPlan | None = None, pinned: str | None
     plans = [plan] if plan else [bundle.info.plan for bundle in bundles if bundle.info]
     planned = list(dict.fromkeys(lane for each in plans for lane in each.lanes))
     order = {lane: index for index, lane in enumerate(planned)}
-    bundles = sorted(bundles, key=lambda bundle: order.get(bundle.lane, len(order)))
+    bundles = sorted(
+        bundles, key=lambda b: (order.get(b.lane, len(order)), b.shard.index if b.shard else 0)
+    )
     shas = Counter(bundle.sha for bundle in bundles if bundle.sha)
     sha = pinned or next((common for common, _ in shas.most_common(1)), None)
     run = Run(bundles, plans[0].name if plans else "Run", sha)
@@ -123,23 +142,29 @@ def merge(bundles: list[Bundle], plan: RunPlan | None = None, pinned: str | None
                     "lane_missing", f'lane "{lane}" is missing{f" on {platform}" * bool(platform)}'
                 )
     for (platform, lane), count in present.items():
-        if count > 1:
-            twins = [str(b.folder) for b in bundles if (b.platform, b.lane) == (platform, lane)]
-            refuse("lane_doubled", f'lane "{lane}" is there {count} times: {", ".join(twins)}')
+        parts = [b for b in bundles if (b.platform, b.lane) == (platform, lane)]
+        if any(part.shard for part in parts):
+            for code, message in shard_faults(lane, parts):
+                refuse(code, message)
+        elif count > 1:
+            twins = ", ".join(str(part.folder) for part in parts)
+            refuse("lane_doubled", f'lane "{lane}" is there {count} times: {twins}')
     for bundle in bundles:
         if bundle.sha and bundle.sha != sha:
-            refuse("lane_other_sha", f'lane "{bundle.lane}" ran at {bundle.sha}, not at {sha}')
+            refuse("lane_other_sha", f'lane "{bundle.name}" ran at {bundle.sha}, not at {sha}')
         if planned and bundle.lane not in planned:
             refuse("lane_unplanned", f'lane "{bundle.lane}" is not in the plan of the run')
         if pinned and bundle.info and bundle.info.diagnostic:
-            refuse("lane_diagnostic", f'lane "{bundle.lane}" was only a diagnostic run')
+            refuse("lane_diagnostic", f'lane "{bundle.name}" was only a diagnostic run')
     return run
 
 
 def rerun_command(bundle: Bundle, cell_id: str | None = None) -> list[str]:
     command = ["desklane", "lane", bundle.lane]
-    if cell_id:
+    if cell_id and not bundle.job:
         command += ["--cell", cell_id]
+    elif bundle.shard:
+        command += ["--shard", str(bundle.shard)]
     if bundle.info and bundle.info.ref:
         command += ["--ref", bundle.info.source_sha]
     return command

@@ -4,39 +4,25 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from desklane.records.cells import Environment, Result
+from desklane.records.attempts import earlier_attempts, is_flaky
+from desklane.records.cells import Environment, Evidence, Result
 from desklane.records.jsonfiles import replace_file
 from desklane.records.rules import Outcome, outcome_of
 from desklane.records.run import SUMMARY, SUMMARY_MARK
 from desklane.records.verdict import Verdict
+from desklane.report import labels
 from desklane.report.bundle import Bundle
+from desklane.report.evidence import partial_video
+from desklane.report.jobs import job_message, job_outcome
+from desklane.report.labels import COUNT_ORDER, VERDICTS, counts_line
 from desklane.report.links import Links, omission_note
 from desklane.report.markup import block, code, link, row, table_head
 from desklane.report.merge import Run, rerun_command, why_failed
+from desklane.report.sections import Section, joined
 from desklane.text import counted, listed
 
-VERDICTS: dict[Verdict, str] = {
-    "pass": "passed",
-    "fail": "failed",
-    "environment_error": "environment not ready",
-    "invalid": "evidence invalid",
-}
 OUTCOMES: dict[Outcome, str] = {"failed": "❌", "delivered": "✅", "refused": "🛡️", "skipped": "⏭️"}
-_COUNT_ORDER: tuple[Outcome, ...] = ("delivered", "refused", "failed", "skipped")
-_NOTE_BYTES = 200
-
-
-class _Section(NamedTuple):
-    """Over a size limit, items are left out from the end; the head always stays."""
-
-    head: str
-    items: list[str]
-
-
-def counts_line(counts: Counter[Outcome]) -> str:
-    return ", ".join(f"{counts[outcome]} {outcome}" for outcome in _COUNT_ORDER)
 
 
 def write_summary(run: Run, folder: Path) -> Path:
@@ -49,7 +35,7 @@ def write_environment_summary(environment: Environment, folder: Path, dirty: lis
     run = Run([Bundle(folder, environment=environment)], "Preflight", environment.source_sha)
     heading = _heading(run)
     heading.items.extend([_dirty_label(dirty)] if dirty else [])
-    replace_file(folder / SUMMARY, _join([heading, *_environment(run)], None))
+    replace_file(folder / SUMMARY, joined([heading, *_environment(run)], None))
 
 
 def render(run: Run, links: Links, max_bytes: int | None = None) -> str:
@@ -59,58 +45,33 @@ def render(run: Run, links: Links, max_bytes: int | None = None) -> str:
     sections = [
         heading,
         _problems(run),
+        _gave_up(run),
         _failures(run, links),
+        _flaky(run, links),
+        _jobs(run, links),
         *_environment(run),
         _downloads(run, links),
         _coverage(run),
         _cells(run, links),
     ]
-    return _join(sections, max_bytes)
-
-
-def _join(sections: list[_Section], max_bytes: int | None) -> str:
-    sections = [section for section in sections if section.items]
-    room = max_bytes and max_bytes - sum(len(s.head.encode()) + _NOTE_BYTES for s in sections)
-    parts = []
-    for index, (head, items) in enumerate(sections):
-        kept = len(items)
-        if room is not None:
-            # At most half of what is left, so that no long section starves those after it.
-            share = room if index == len(sections) - 1 else room // 2
-            kept, used = _fitting(items, share)
-            room -= used
-        parts.append("\n".join([head, *items[:kept]]).rstrip())
-        if kept < len(items):
-            parts.append(
-                f"{len(items) - kept} more are left out to fit the size limit. "
-                "Each lane's summary.md has them all."
-            )
-    return "\n\n".join(parts) + "\n"
-
-
-def _fitting(items: list[str], room: int) -> tuple[int, int]:
-    used = 0
-    for count, item in enumerate(items):
-        if used + (size := len(item.encode()) + 1) > room:
-            return count, used
-        used += size
-    return len(items), used
+    return joined(sections, max_bytes)
 
 
 def _verdict(verdict: Verdict) -> str:
     return f"{'✅' if verdict == 'pass' else '❌'} {VERDICTS[verdict]}"
 
 
-def _heading(run: Run) -> _Section:
-    items = [f"Commit {code(run.sha or 'unknown')}\n", f"**{counts_line(run.counts)}**\n"]
-    infos = [bundle.info for bundle in run.bundles if bundle.info]
+def _heading(run: Run) -> Section:
+    items = [f"Commit {code(run.sha or 'unknown')}\n", f"**{counts_line(run)}**\n"]
     if run.dirty:
         items.append(_dirty_label(run.dirty_paths))
     if run.diagnostic:
-        filters = listed(code(f"--cell {i.filters.cell}") for i in infos if i.filters.cell)
-        part = f"the cells that match {filters}" if filters else "a lane run on its own"
+        filters = listed(map(code, labels.run_filters(run)))
+        part = f"with {filters}" if filters else "a lane run on its own"
         items.append(f"> **A diagnostic run:** {part}. It doesn't stand for the whole matrix.\n")
-    return _Section(f"{SUMMARY_MARK}\n# {code(run.title)}: {_verdict(run.verdict)}\n", items)
+    if note := labels.part_note(run):
+        items.append(f"> **Only a part:** {note}.\n")
+    return Section(f"{SUMMARY_MARK}\n# {code(run.title)}: {_verdict(run.verdict)}\n", items)
 
 
 def _dirty_label(paths: list[str]) -> str:
@@ -118,71 +79,120 @@ def _dirty_label(paths: list[str]) -> str:
     return f"> **A dirty tree:** what ran is not this commit alone. Changed: {changed}\n"
 
 
-def _problems(run: Run) -> _Section:
+def _problems(run: Run) -> Section:
     found = [("", problem) for problem in run.problems]
-    found += [(bundle.lane, problem) for bundle in run.bundles for problem in bundle.problems]
+    found += [(bundle.name, problem) for bundle in run.bundles for problem in bundle.problems]
     items = [
         row(code(lane), code(p.cell_id or ""), code(p.code), code(p.message)) for lane, p in found
     ]
     head = table_head(["Lane", "Cell", "Rule", "Problem"])
-    return _Section(f"## Invalid evidence\n\n{head}", items)
+    return Section(f"## Invalid evidence\n\n{head}", items)
 
 
-def _failures(run: Run, links: Links) -> _Section:
+def _failures(run: Run, links: Links) -> Section:
     items = []
     for bundle, result in run.failures():
         lines = [
-            f"### ❌ {code(result.cell_id)} in {code(bundle.lane)}\n",
+            f"### ❌ {code(result.cell_id)} in {code(bundle.name)}\n",
             block(why_failed(result)) + "\n",
             f"- Video: {_video(bundle, result, links)}",
+            *_attempts(bundle, result, links),
         ]
         if result.evidence.log:
             lines.append(f"- Log: {links.to(bundle, result.evidence.log)}")
         if bundle.info:
             lines.append(f"- Rerun: {code(shlex.join(rerun_command(bundle, result.cell_id)))}")
         items.append("\n".join(lines) + "\n")
-    return _Section("## Failures\n", items)
+    return Section("## Failures\n", items)
 
 
-def _environment(run: Run) -> Iterator[_Section]:
+def _gave_up(run: Run) -> Section:
+    items = [
+        f"### ❌ {code(bundle.name)} gave up\n\n{block(labels.why_gave_up(bundle))}\n"
+        for bundle in run.bundles
+        if bundle.gave_up
+    ]
+    return Section("## Environment failure\n", items)
+
+
+def _flaky(run: Run, links: Links) -> Section:
     items = []
-    for bundle in run.bundles:
-        record, screen = bundle.environment, bundle.info and bundle.info.screen
-        desktop = f"{record.platform}/{record.display_server} {screen or ''}" if record else ""
-        preflight = f"{record.status}, {record.duration_ms / 1000:.1f} s" if record else "no record"
-        counts = [str(bundle.counts[outcome]) for outcome in _COUNT_ORDER]
-        items.append(
-            row(code(bundle.lane), _verdict(bundle.verdict), code(desktop), preflight, *counts)
-        )
-    items += [row(code(lane), "❌ missing", *[""] * 6) for lane in run.missing_lanes]
-    titles = ["Lane", "Verdict", "Desktop", "Preflight", *map(str.title, _COUNT_ORDER)]
-    yield _Section(f"## Environment\n\n{table_head(titles)}", items)
-    for bundle in run.bundles:
-        if message := bundle.environment_error:
-            yield _Section(f"### ❌ {code(bundle.lane)} ran no cell\n", [block(message)])
-    versions = {f"{n} {v}" for b in run.bundles if b.info for n, v in b.info.versions.items()}
-    yield _Section("Versions:", [listed(map(code, sorted(versions)), 20)] if versions else [])
+    for bundle, result in run.flaky():
+        mark = "❌" if bundle.fails_on_flaky else "⚠️"
+        lines = [
+            f"### {mark} {code(result.cell_id)} in {code(bundle.name)}\n",
+            block(labels.why_flaky(bundle, result)) + "\n",
+            *_attempts(bundle, result, links),
+        ]
+        items.append("\n".join(lines) + "\n")
+    return Section("## Flaky\n", items)
 
 
-def _downloads(run: Run, links: Links) -> _Section:
+def _attempts(bundle: Bundle, result: Result, links: Links) -> Iterator[str]:
+    for number, attempt in enumerate(earlier_attempts(result), start=1):
+        yield f"- Video of attempt {number}: {_clip(bundle, attempt.evidence, links)}"
+
+
+def _jobs(run: Run, links: Links) -> Section:
     items = [
         row(
-            code(bundle.lane),
-            link(*links.archives[bundle.lane]),
-            counted(sum(bool(result.evidence.video) for result in bundle.results), "video"),
+            f"{'✅' if job.exit_status == 0 else '❌'} {job_outcome(job)} {code(job_message(job))}",
+            code(bundle.name),
+            code(shlex.join(job.command)),
+            f"{job.duration_ms / 1000:.1f} s",
+            *(links.to(bundle, path) if path else "none" for path in (job.log, job.video)),
+        )
+        for bundle, job in run.jobs()
+    ]
+    head = table_head(["Result", "Lane", "Command", "Time", "Log", "Video"])
+    return Section(f"## Jobs\n\n{head}", items)
+
+
+def _environment(run: Run) -> Iterator[Section]:
+    items = []
+    for bundle in run.bundles:
+        record, screen = bundle.environment, bundle.info and labels.look_of(bundle.info)
+        desktop = f"{record.platform}/{record.display_server} {screen or ''}" if record else ""
+        preflight = f"{record.status}, {record.duration_ms / 1000:.1f} s" if record else "no record"
+        counts = [str(bundle.counts[outcome]) for outcome in COUNT_ORDER]
+        items.append(
+            row(code(bundle.name), _verdict(bundle.verdict), code(desktop), preflight, *counts)
+        )
+    items += [row(code(lane), "❌ missing", *[""] * 6) for lane in run.missing_lanes]
+    titles = ["Lane", "Verdict", "Desktop", "Preflight", *map(str.title, COUNT_ORDER)]
+    yield Section(f"## Environment\n\n{table_head(titles)}", items)
+    for bundle in run.bundles:
+        if message := bundle.environment_error:
+            yield Section(f"### ❌ {code(bundle.name)} ran no cell\n", [block(message)])
+    versions = {f"{n} {v}" for b in run.bundles if b.info for n, v in b.info.versions.items()}
+    yield Section("Versions:", [listed(map(code, sorted(versions)), 20)] if versions else [])
+
+
+def _downloads(run: Run, links: Links) -> Section:
+    items = [
+        row(
+            code(bundle.name),
+            link(*links.archives[bundle.name]),
+            counted(_video_count(bundle), "video"),
         )
         for bundle in run.bundles
         if links.archives
     ]
     note = "A video's link downloads its lane's archive, which holds it at the path shown."
-    return _Section(f"## Downloads\n\n{note}\n\n{table_head(['Lane', 'Archive', 'Holds'])}", items)
+    return Section(f"## Downloads\n\n{note}\n\n{table_head(['Lane', 'Archive', 'Holds'])}", items)
 
 
-def _coverage(run: Run) -> _Section:
+def _video_count(bundle: Bundle) -> int:
+    videos = [result.evidence.video for result in bundle.results]
+    videos += [a.evidence.video for result in bundle.results for a in earlier_attempts(result)]
+    return sum(map(bool, [*videos, bundle.job and bundle.job.video]))
+
+
+def _coverage(run: Run) -> Section:
     grid: dict[tuple[str, ...], dict[str, Counter[Outcome]]] = defaultdict(
         lambda: defaultdict(Counter)
     )
-    for result in (result for bundle in run.bundles for result in bundle.results):
+    for result in (result for bundle in run.bundles for result in bundle.cells):
         way = (result.action, result.targeting, result.delivery)
         grid[way][result.harness][outcome_of(result)] += 1
     harnesses = sorted({harness for columns in grid.values() for harness in columns})
@@ -198,20 +208,21 @@ def _coverage(run: Run) -> _Section:
         row(code(action), *way, *(marks(columns.get(h, Counter())) for h in harnesses))
         for (action, *way), columns in sorted(grid.items())
     ]
-    return _Section("## Coverage\n", items if grid else [])
+    return Section("## Coverage\n", items if grid else [])
 
 
-def _cells(run: Run, links: Links) -> _Section:
-    cells = [(bundle, result) for bundle in run.bundles for result in bundle.results]
-    cells.sort(key=lambda cell: outcome_of(cell[1]) != "failed")
+def _cells(run: Run, links: Links) -> Section:
+    cells = [(bundle, result) for bundle in run.bundles for result in bundle.cells]
+    cells.sort(key=lambda cell: (outcome_of(cell[1]) != "failed", not is_flaky(cell[1])))
     items = []
     for bundle, result in cells:
         outcome = outcome_of(result)
         note = {"skipped": result.message, "refused": result.refusal_code}.get(outcome)
+        shown = f"⚠️ flaky, {outcome}" if is_flaky(result) else f"{OUTCOMES[outcome]} {outcome}"
         items.append(
             row(
-                f"{OUTCOMES[outcome]} {outcome} {code(note or '', 200)}".strip(),
-                code(bundle.lane),
+                f"{shown} {code(note or '', 200)}".strip(),
+                code(bundle.name),
                 code(result.cell_id),
                 code(result.driver_route),
                 ", ".join(dict.fromkeys(result.oracles)),
@@ -220,10 +231,14 @@ def _cells(run: Run, links: Links) -> _Section:
             )
         )
     head = table_head(["Result", "Lane", "Cell", "Route", "Oracles", "Time", "Video"])
-    return _Section(f"## Cells\n\n{head}", items)
+    return Section(f"## Cells\n\n{head}", items)
 
 
 def _video(bundle: Bundle, result: Result, links: Links) -> str:
-    if links.omits(bundle, result):
-        return "left out"
-    return links.to(bundle, result.evidence.video) if result.evidence.video else "none"
+    return "left out" if links.omits(bundle, result) else _clip(bundle, result.evidence, links)
+
+
+def _clip(bundle: Bundle, evidence: Evidence, links: Links) -> str:
+    if partial := partial_video(bundle, evidence):
+        return f"only a part, {links.to(bundle, partial)}"
+    return links.to(bundle, evidence.video) if evidence.video else "none"

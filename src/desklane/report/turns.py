@@ -1,13 +1,10 @@
 """The rules for one turn's folder."""
 
-from pathlib import Path, PurePosixPath
-
 from desklane.records import recording
 from desklane.records.cells import Result
-from desklane.records.jsonfiles import UnreadableError, read_json
-from desklane.records.media import decode_image
 from desklane.records.recording import Action, Capture, TurnEvidence
 from desklane.records.rules import FOREGROUND_ROUTES
+from desklane.report.decoded import Decoded
 from desklane.report.files import BundleFiles
 
 _STATES = {"before": ["before_state.json"], "after": ["after_state.json", "app_state.json"]}
@@ -16,19 +13,17 @@ _RESTORE_EXCUSES = {"before": "target_minimized", "after": "capture_failed"}
 
 
 class TurnCheck:
-    """`must_be_whole` is for a pass. A failed cell may explain a tree that it couldn't read."""
+    """A pass must be whole. A failed cell may explain a tree that it couldn't read."""
 
-    def __init__(
-        self, files: BundleFiles, result: Result, folder: PurePosixPath, *, must_be_whole: bool
-    ) -> None:
-        self._files, self._result, self._folder = files, result, folder
-        self._must_be_whole = must_be_whole
+    def __init__(self, files: BundleFiles, decoded: Decoded, result: Result, folder: str) -> None:
+        self._files, self._decoded, self._result, self._folder = files, decoded, result, folder
+        self._must_be_whole = result.test_status == "pass"
 
     def run(self, clip_ms: float | None) -> None:
         """clip_ms is the clip's length, where the action is known to share its clock."""
         cell_id = self._result.cell_id
-        action = self._files.record(self._folder / "action.json", cell_id, Action)
-        evidence = self._files.record(self._folder / "evidence.json", cell_id, TurnEvidence)
+        action = self._files.record(f"{self._folder}/action.json", cell_id, Action)
+        evidence = self._files.record(f"{self._folder}/evidence.json", cell_id, TurnEvidence)
         if not (action and evidence):
             return
         start, end = action.t_start_ms_from_session_start, action.t_ms_from_session_start
@@ -77,14 +72,14 @@ class TurnCheck:
                 self._report_uncaptured(names[0], capture)
                 return
         for name in names:
-            self._files.read(self._folder / name, self._result.cell_id, _read_state)
+            self._files.read(f"{self._folder}/{name}", self._result.cell_id, self._decoded.state)
 
     def _check_images(self, names: list[str], capture: Capture) -> None:
         if capture.status != "captured":
             self._report_uncaptured(names[0], capture)
             return
         for name in names:
-            self._files.read(self._folder / name, self._result.cell_id, decode_image)
+            self._files.read(f"{self._folder}/{name}", self._result.cell_id, self._decoded.image)
 
     def _check_click(self, action: Action, click: Capture) -> None:
         if action.tool not in recording.CLICK_TOOLS and click.status == "not_applicable":
@@ -103,7 +98,7 @@ class TurnCheck:
             self._report("missing_file", "click.png is not_applicable, but no click was refused")
         elif click.classification != owed:
             self._report("turn_inconsistent", f"evidence.json must classify the click as {owed}")
-        elif self._files.exists(self._folder / "click.png"):
+        elif self._files.exists(f"{self._folder}/click.png"):
             self._report("turn_inconsistent", "click.png exists, though the click was refused")
 
     def _report_uncaptured(self, name: str, capture: Capture) -> None:
@@ -112,9 +107,3 @@ class TurnCheck:
 
     def _report(self, code: str, message: str) -> None:
         self._files.report(code, self._result.cell_id, f"{self._folder}/{message}")
-
-
-def _read_state(path: Path) -> None:
-    # Each tool has its own shape of tree.
-    if not isinstance(read_json(path), dict | list):
-        raise UnreadableError("holds no state: it is neither an object nor a list")

@@ -18,6 +18,7 @@ _TEXT = {
 _BINARY = {
     ".jpeg": "image/jpeg",
     ".jpg": "image/jpeg",
+    ".mkv": "video/x-matroska",
     ".mp4": "video/mp4",
     ".png": "image/png",
     ".webm": "video/webm",

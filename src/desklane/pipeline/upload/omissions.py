@@ -28,16 +28,17 @@ def omitted_recordings(run: Run, top: Path, *, only_failed: bool) -> list[Omitte
 
 
 def _clean_passes(bundle: Bundle) -> Iterator[str]:
-    if bundle.problems:
+    # A command that failed though no cell did leaves no telling which recording shows why.
+    is_unexplained = bundle.job and bundle.job.exit_status != 0 and not bundle.counts["failed"]
+    if bundle.problems or is_unexplained:
         return
     # Another tool's bundle may keep other evidence in the folder of a pass.
-    needed = {PurePosixPath()} | {
-        folder
-        for result in bundle.results
-        if not _is_clean(result)
-        for path in _paths_of(result)
-        for folder in normal_path(path).parents
-    }
+    kept = [
+        path for result in bundle.results if not _is_clean(result) for path in _paths_of(result)
+    ]
+    if bundle.job:
+        kept += filter(None, (bundle.job.log, bundle.job.video, bundle.job.trajectory))
+    needed = {PurePosixPath()} | {folder for path in kept for folder in normal_path(path).parents}
     for result in bundle.results:
         if _is_clean(result) and recording_folder(result) not in needed:
             yield result.cell_id

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from desklane.records import recording as names
+from desklane.records.attempts import earlier_attempts
 from desklane.records.cells import Evidence, Result
 from desklane.records.failure import FAILURE, FAILURE_FOLDER, Failure
 from desklane.records.jsonfiles import Record, UnreadableError, read_record, read_text
@@ -22,7 +23,7 @@ Data = dict[str, Any]
 
 _MAX_MESSAGE = 100_000
 _MAX_TREE_BYTES = 8 * 2**20
-_FAILED_LOG_BYTES, _OTHER_LOG_BYTES = 64 * 2**10, 8 * 2**10
+FAILED_LOG_BYTES, _OTHER_LOG_BYTES = 64 * 2**10, 8 * 2**10
 _NOT_THERE = "is not in the bundle"
 
 
@@ -35,7 +36,7 @@ class CellData:
 
     def __init__(self, bundle: Bundle, result: Result, finder: EvidenceFinder) -> None:
         self._bundle, self._result, self._finder = bundle, result, finder
-        self._log_bytes = _FAILED_LOG_BYTES if outcome_of(result) == "failed" else _OTHER_LOG_BYTES
+        self._log_bytes = FAILED_LOG_BYTES if outcome_of(result) == "failed" else _OTHER_LOG_BYTES
         # A turn mostly starts with the tree that the last one left, so each is kept once.
         self._trees: dict[str, int] = {}
         self._tree_room = _MAX_TREE_BYTES
@@ -57,8 +58,12 @@ class CellData:
         """The one that counts is last, and has the first claim to the room for trees."""
         result = self._result
         last = self._attempt(result.evidence, result.failure)
-        earlier = [a.evidence for a in result.attempts or [] if a.evidence != result.evidence]
-        return [*(self._attempt(evidence, None) for evidence in earlier), last]
+        earlier = [
+            self._attempt(each.evidence, each.failure)
+            | {"message": shorten(each.message, _MAX_MESSAGE)}
+            for each in earlier_attempts(result)
+        ]
+        return [*earlier, last]
 
     def _attempt(self, evidence: Evidence, failure: Failure | None) -> Data:
         folder = recording_folder(evidence)
@@ -83,7 +88,9 @@ class CellData:
         if evidence.video:
             return self._link(evidence.video)
         if folder and (error := self._finder.file(f"{folder}/{names.RECORDING_ERROR}")):
-            return {"why": _head_and_tail(error, _OTHER_LOG_BYTES).strip()}
+            partial = self._finder.file(f"{folder}/{names.PARTIAL_VIDEO}")
+            why = head_and_tail(error, _OTHER_LOG_BYTES).strip()
+            return {"why": why, "partial": partial and partial.url}
         has_run = self._result.observed_behavior != "not_run"
         return {"why": "the result names none" if has_run else "the cell didn't run"}
 
@@ -146,7 +153,7 @@ class CellData:
         if found.size > self._tree_room:
             return {"why": "it is too large for this page", "url": found.url}
         try:
-            return self._keep_tree(read_text(Path(found.real))) | {"url": found.url}
+            return self._keep_tree(read_text(found.real)) | {"url": found.url}
         except UnreadableError as error:
             return {"why": f"{written} {error}"}
 
@@ -169,7 +176,7 @@ class CellData:
         for path in dict.fromkeys(path.replace("\\", "/") for path in written if path):
             log: Data = {"why": f"{path} {_NOT_THERE}"}
             if found := self._finder.file(path):
-                log = {"url": found.url, "text": _head_and_tail(found, self._log_bytes)}
+                log = {"url": found.url, "text": head_and_tail(found, self._log_bytes)}
             logs.append({"name": path.rpartition("/")[2], **log})
         return logs
 
@@ -180,7 +187,7 @@ class CellData:
     def _record(self, written: str, kind: type[Record]) -> Record | None:
         found = self._finder.file(written)
         try:
-            return read_record(Path(found.real), kind) if found else None
+            return read_record(found.real, kind) if found else None
         except UnreadableError:
             return None
 
@@ -195,7 +202,7 @@ def _argument(value: object) -> str:
     return shorten(value if isinstance(value, str) else json.dumps(value), 500)
 
 
-def _head_and_tail(found: Found, limit: int) -> str:
+def head_and_tail(found: Found, limit: int) -> str:
     if not found.size:
         return ""
     try:

@@ -2,32 +2,35 @@
 
 import shlex
 
+from desklane.records.attempts import attempt_count, is_flaky
 from desklane.records.cells import Result
 from desklane.records.rules import outcome_of
+from desklane.records.run import Job
 from desklane.records.verdict import Problem
+from desklane.report import labels
 from desklane.report.bundle import Bundle
 from desklane.report.evidence import EvidenceFinder
+from desklane.report.jobs import job_message, job_outcome
 from desklane.report.links import Links, omission_note
 from desklane.report.merge import Run, rerun_command
-from desklane.report.page.cell import Data, message_of
-from desklane.report.summary import VERDICTS
+from desklane.report.page.cell import FAILED_LOG_BYTES, Data, head_and_tail, message_of
 from desklane.text import shorten
 
 _MAX_MESSAGE = 1000
 
 
 def run_data(run: Run, links: Links) -> Data:
-    infos = [bundle.info for bundle in run.bundles if bundle.info]
     problems = [_problem(None, problem) for problem in run.problems]
     problems += [_problem(b.lane, problem) for b in run.bundles for problem in b.problems]
     return {
         "title": run.title,
         "sha": run.sha,
         "verdict": run.verdict,
-        "verdicts": VERDICTS,
+        "verdicts": labels.VERDICTS,
         "dirtyPaths": run.dirty_paths if run.dirty else None,
         "diagnostic": run.diagnostic,
-        "filters": [info.filters.cell for info in infos if info.filters.cell],
+        "filters": labels.run_filters(run),
+        "part": labels.part_note(run),
         "omission": omission_note(len(links.omitted)) if links.omitted else None,
         "problems": problems,
         "lanes": [_lane(bundle, EvidenceFinder(bundle, links)) for bundle in run.bundles],
@@ -36,6 +39,7 @@ def run_data(run: Run, links: Links) -> Data:
 
 
 def cell_line(bundle: Bundle, result: Result) -> Data:
+    message = labels.why_flaky(bundle, result) if is_flaky(result) else message_of(result)
     return {
         "id": result.cell_id,
         "lane": bundle.lane,
@@ -49,8 +53,9 @@ def cell_line(bundle: Bundle, result: Result) -> Data:
         "refusal": result.refusal_code,
         "nodeId": result.node_id,
         "ms": result.duration_ms,
-        "attempts": 1 + sum(a.evidence != result.evidence for a in result.attempts or []),
-        "message": shorten(message_of(result), _MAX_MESSAGE),
+        "attempts": attempt_count(result),
+        "flaky": is_flaky(result),
+        "message": shorten(message, _MAX_MESSAGE),
     }
 
 
@@ -64,13 +69,30 @@ def _lane(bundle: Bundle, finder: EvidenceFinder) -> Data:
     logs = {name: finder.file(name) for name in finder.names_in("") if name.endswith(".log")}
     return {
         "name": bundle.lane,
+        "title": bundle.name,
         "verdict": bundle.verdict,
         "counts": bundle.counts,
         "desktop": record and f"{record.platform}/{record.display_server}",
-        "screen": info and info.screen,
+        "look": info and labels.look_of(info),
         "preflight": record and f"{record.status}, {record.duration_ms / 1000:.1f} s",
         "error": bundle.environment_error,
+        "gaveUp": labels.why_gave_up(bundle) if bundle.gave_up else None,
+        "failsOnFlaky": bundle.fails_on_flaky and bool(bundle.flaky),
+        "job": bundle.job and _job(bundle.job, finder),
         "versions": info.versions if info else {},
         "rerun": shlex.join(rerun_command(bundle)) if info else None,
         "logs": {name: found.url for name, found in logs.items() if found},
+    }
+
+
+def _job(job: Job, finder: EvidenceFinder) -> Data:
+    log, video = finder.file(job.log), finder.file(job.video)
+    return {
+        "command": shlex.join(job.command),
+        "outcome": job_outcome(job),
+        "message": shorten(job_message(job), _MAX_MESSAGE),
+        "ms": job.duration_ms,
+        "hasRecords": job.has_records,
+        "log": log and {"url": log.url, "text": head_and_tail(log, FAILED_LOG_BYTES)},
+        "video": {"url": video.url} if video else {"why": "the bundle holds none"},
     }

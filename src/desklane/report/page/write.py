@@ -2,27 +2,26 @@
 
 import base64
 import hashlib
+import html
 import json
 from collections import Counter
 from collections.abc import Iterator
-from importlib.resources import files
 from pathlib import Path
-
-import jinja2
+from string import Template
 
 from desklane.records.jsonfiles import replace_file
 from desklane.records.reports import CELL_SCRIPTS, PAGE, SCRIPT_MARK, our_cell_scripts
 from desklane.records.run import SUMMARY_MARK
 from desklane.report.evidence import EvidenceFinder
+from desklane.report.labels import VERDICTS, counts_line
 from desklane.report.links import Links, as_url
 from desklane.report.merge import Run, problems_by_cell
 from desklane.report.page.cell import CellData, Data
 from desklane.report.page.overview import cell_line, run_data
-from desklane.report.summary import VERDICTS, counts_line
 from desklane.text import one_line, printable
 
 # Joined into one script, since a page from file:// can't import modules.
-_SCRIPTS = ("dom", "trees", "pictures", "player", "failure", "cell", "overview", "main")
+_SCRIPTS = ("dom", "trees", "pictures", "player", "failure", "cell", "job", "overview", "main")
 
 
 def write_page(run: Run, links: Links, target: Path) -> list[Path]:
@@ -40,7 +39,7 @@ def _write_cells(run: Run, links: Links, target: Path) -> Iterator[Data]:
     seen: Counter[str] = Counter()
     for bundle in run.bundles:
         finder, problems = EvidenceFinder(bundle, links), problems_by_cell(bundle)
-        for result in bundle.results:
+        for result in bundle.cells:
             is_omitted = links.omits(bundle, result)
             data = CellData(bundle, result, finder).gather(is_omitted=is_omitted)
             key = f"{as_url(bundle.lane)}/{as_url(result.cell_id)}"
@@ -70,11 +69,10 @@ def _as_json(data: Data) -> str:
 
 def _render(run: Run, data: Data) -> str:
     script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
-    template = jinja2.Environment(autoescape=True).from_string(_asset("report.html.j2"))
-    return template.render(
+    return Template(_asset("page.html")).substitute(
         mark=SUMMARY_MARK,
-        headline=one_line(printable(f"{run.title}: {VERDICTS[run.verdict]}")),
-        counts=counts_line(run.counts),
+        headline=html.escape(one_line(printable(f"{run.title}: {VERDICTS[run.verdict]}"))),
+        counts=counts_line(run),
         data=_as_json(data),
         style=_asset("report.css"),
         script=script,
@@ -83,4 +81,4 @@ def _render(run: Run, data: Data) -> str:
 
 
 def _asset(name: str) -> str:
-    return (files("desklane.report.page") / "assets" / name).read_text(encoding="utf-8")
+    return (Path(__file__).parent / "assets" / name).read_text(encoding="utf-8")

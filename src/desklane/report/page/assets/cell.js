@@ -38,7 +38,8 @@ function cellPage(run, cell, data, place, neighbours) {
     if (last > 0) attemptPicker = picker;
   }
   fill(page.element, cellHeading(cell, neighbours),
-    h("div.stack", problems.length > 0 && problemsCard(run, problems), attemptPicker, body));
+    h("div.stack", problems.length > 0 && problemsCard(run, problems),
+      cell.flaky && card("Why it is flaky", h("pre.message.flaky", cell.message)), attemptPicker, body));
   return page;
 }
 
@@ -52,7 +53,7 @@ function cellHeading(cell, { back, previous, next }) {
   const ways = [cell.toolkit, cell.action, cell.targeting, cell.delivery].filter((way) => way !== "not_applicable");
   return h("div.heading",
     h("div",
-      h("div.title", pill(cell.outcome), h("h1", { tabindex: -1 }, cell.id)),
+      h("div.title", pill(cell.outcome), cell.flaky && pill("flaky"), h("h1", { tabindex: -1 }, cell.id)),
       h("div.about", chip(`lane ${cell.lane}`), ways.map(chip), h("span.quiet", seconds(cell.ms)))),
     h("nav", { "aria-label": "Cells" },
       h("a.button", { href: back }, "All cells"), step(previous, "Previous"), step(next, "Next")));
@@ -72,7 +73,7 @@ function showAttempt(body, cell, data, index, linkedTurn, link) {
     fill(treeHolder, treesCard(turns[picked], picked, failure, data.trees, isOpening));
     if (!isOpening) link(picked + 1);
   });
-  const cause = counts ? causeCard(cell, data.message, failure) : causeCard({ outcome: "failed" }, "", failure);
+  const cause = counts ? causeCard(cell, data.message, failure) : causeCard({ outcome: "failed" }, attempt.message, failure);
   const contract = contractCard(cell, data, attempt.files);
   fill(body,
     h("div.halves", h("div.stack", cause ?? contract, rerunCard(data)), recording.element),

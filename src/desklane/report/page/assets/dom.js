@@ -1,7 +1,7 @@
 // Building elements. Text from a run reaches the page only through printable(), as text.
 
 const UNPRINTABLE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]/gu;
-const GLYPHS = { failed: "✕", delivered: "✓", refused: "⊘", skipped: "–", invalid: "!" };
+const GLYPHS = { failed: "✕", delivered: "✓", refused: "⊘", skipped: "–", invalid: "!", flaky: "↻" };
 
 /** Drops colour codes and spells out other control characters, as the terminal does. */
 function printable(text) {

@@ -91,6 +91,7 @@ function start() {
     verdictPill(RUN, RUN.verdict),
     RUN.dirtyPaths && pill("invalid", "dirty tree"),
     RUN.diagnostic && pill("invalid", "diagnostic"),
+    RUN.part && pill("invalid", "only a part"),
     h("code.quiet", RUN.sha?.slice(0, 12)),
     h("button", { onclick: switchTheme }, "Light / dark"));
   const keys = [[["/"], "search"], [["j", "k"], "next and previous cell"], [["]", "["], "next and previous turn"], [["Esc"], "all cells"]];

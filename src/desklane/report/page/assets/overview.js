@@ -1,6 +1,8 @@
 // The run's page: its verdict, the list of cells, the coverage grid and the lanes.
 
 const OUTCOMES = ["failed", "delivered", "refused", "skipped"];
+// What a cell may be beside its outcome.
+const MARKS = ["flaky", "invalid"];
 const GRID_FILTERS = ["harness", "action", "targeting", "delivery"];
 const MAX_PROBLEMS = 500;
 const ROWS_AT_A_TIME = 100;
@@ -23,7 +25,7 @@ function matching(cells, place) {
   return cells.filter((cell) => {
     cell.words ??= printable([cell.id, cell.lane, cell.toolkit, cell.action, cell.route,
       cell.refusal, cell.nodeId, cell.message].join(" ")).toLowerCase();
-    return (!status || cell.outcome === status || (status === "invalid" && cell.invalid))
+    return (!status || cell.outcome === status || (MARKS.includes(status) && cell[status]))
       && fields.every((field) => printable(cell[field]) === place.get(field))
       && words.every((word) => cell.words.includes(word));
   });
@@ -39,20 +41,24 @@ function overviewPage(run, place, left) {
   return h("div.stack",
     verdictHeading(run),
     labels(run),
-    run.lanes.filter((lane) => lane.error).map(notReadyCard),
+    run.lanes.filter((lane) => lane.error || lane.gaveUp).map(notReadyCard),
     run.problems.length > 0 && problemsCard(run, run.problems),
+    run.lanes.filter((lane) => lane.job).map(jobCard),
     h("nav.tabs", { "aria-label": "Views" }, tabs),
     views[view](run, place, left));
 }
 
 function verdictHeading(run) {
   const groups = groupBy(run.cells, (cell) => cell.outcome);
+  groups.set("flaky", run.cells.filter((cell) => cell.flaky));
   const count = (outcome) => groups.get(outcome)?.length ?? 0;
-  const tiles = OUTCOMES.map((outcome) => h(`a.tile.${count(outcome) ? outcome : "none"}`,
+  const tiles = [...OUTCOMES, ...["flaky"].filter(count)].map((outcome) => h(`a.tile.${count(outcome) ? outcome : "none"}`,
     { href: placeLink("", { status: outcome }) }, h("b", count(outcome)), " ", outcome));
   const bar = OUTCOMES.filter(count).map((outcome) => h(`span.${outcome}`, { style: `flex: ${count(outcome)}` }));
-  const total = run.cells.reduce((sum, cell) => sum + cell.ms, 0);
-  const size = `${counted(run.cells.length, "cell")} in ${counted(run.lanes.length, "lane")}`;
+  const jobs = run.lanes.map((lane) => lane.job).filter((job) => job && !job.hasRecords);
+  const total = [...run.cells, ...jobs].reduce((sum, each) => sum + each.ms, 0);
+  const work = counted(run.cells.length, "cell") + (jobs.length ? ` and ${counted(jobs.length, "job")}` : "");
+  const size = `${work} in ${counted(new Set(run.lanes.map((lane) => lane.name)).size, "lane")}`;
   return h("section.card.verdict",
     h("div",
       h("h1", { tabindex: -1 }, `${run.title}: `,
@@ -64,18 +70,20 @@ function verdictHeading(run) {
 }
 
 function labels(run) {
-  const part = run.filters.length ? `Only the cells that match ${run.filters.join(", ")}` : "A lane run on its own";
+  const part = run.filters.length ? `With ${run.filters.join(", ")}` : "A lane run on its own";
   const label = (title, text) => h("p.label", h("b", title), " ", text);
   return [
     run.dirtyPaths && label("A dirty tree.", `What ran is not this commit alone. Changed: ${run.dirtyPaths.join(", ")}`),
     run.diagnostic && label("A diagnostic run.", `${part}. It doesn't stand for the whole matrix.`),
+    run.part && label("Only a part:", `${run.part}.`),
+    run.lanes.filter((lane) => lane.failsOnFlaky).map((lane) => label("Flaky cells.", `They fail lane ${lane.title}, which has fail_on_flaky.`)),
     run.omission && label("Only failures.", run.omission),
   ];
 }
 
 function notReadyCard(lane) {
-  return card(`Lane ${lane.name} ran no cell`,
-    h("pre.message.failed", { tabindex: 0 }, lane.error), h("p", fileLinks(lane.logs)), lane.rerun && command(lane.rerun));
+  return card(`Lane ${lane.title} ${lane.error ? "ran no cell" : "gave up"}`,
+    h("pre.message.failed", { tabindex: 0 }, lane.error ?? lane.gaveUp), h("p", fileLinks(lane.logs)), lane.rerun && command(lane.rerun));
 }
 
 function problemsCard(run, problems) {
@@ -91,11 +99,11 @@ function problemsCard(run, problems) {
 }
 
 function cellRow(cell) {
-  const reason = cell.outcome === "failed" ? cell.message.split("\n", 3).join("\n") : cell.refusal ?? cell.message;
+  const reason = cell.outcome === "failed" || cell.flaky ? cell.message.split("\n", 3).join("\n") : cell.refusal ?? cell.message;
   return h("li", h(`a.row.${cell.outcome}`, { href: `#/${cell.key}` },
     pill(cell.outcome),
     h("span.id", h("b", cell.id), cell.invalid && pill("invalid", "evidence invalid"),
-      cell.attempts > 1 && chip(`${cell.attempts} attempts`), cell.omitted && chip("recording left out")),
+      cell.flaky && pill("flaky"), cell.attempts > 1 && chip(`${cell.attempts} attempts`), cell.omitted && chip("recording left out")),
     h("span.quiet", cell.lane), h("span.quiet", cell.toolkit), h("span.quiet.route", cell.route),
     h("span.quiet.time", seconds(cell.ms)),
     reason && h("span.reason", reason)));
@@ -142,7 +150,7 @@ function cellsView(run, place, left) {
   return [
     h("div.filters", { role: "search" }, search,
       filter("Lane", "lane", valuesOf("lane")),
-      filter("Status", "status", [...OUTCOMES, ...(run.cells.some((cell) => cell.invalid) ? ["invalid"] : [])]),
+      filter("Status", "status", [...OUTCOMES, ...MARKS.filter((mark) => run.cells.some((cell) => cell[mark]))]),
       filter("Toolkit", "toolkit", valuesOf("toolkit")),
       GRID_FILTERS.filter((name) => place.get(name)).map((name) => filter(name, name, valuesOf(name))),
       tally),
@@ -175,11 +183,11 @@ function coverageView(run) {
 }
 
 function lanesView(run) {
-  const present = run.lanes.map((lane) => card(`Lane ${lane.name}`, facts([
+  const present = run.lanes.map((lane) => card(`Lane ${lane.title}`, facts([
     ["Verdict", verdictPill(run, lane.verdict)],
     ["Cells", h("a", { href: placeLink("", { lane: printable(lane.name) }) },
       OUTCOMES.map((outcome) => `${lane.counts[outcome] ?? 0} ${outcome}`).join(", "))],
-    ["Desktop", [lane.desktop, lane.screen].filter(Boolean).join(", ")],
+    ["Desktop", [lane.desktop, lane.look].filter(Boolean).join(", ")],
     ["Preflight", lane.preflight ?? "no record"],
     ["Versions", Object.entries(lane.versions).map((pair) => pair.join(" ")).join(", ")],
     ["Logs", fileLinks(lane.logs)],

@@ -82,6 +82,7 @@ function player(attempt, onPick) {
   layOut();
   const element = card("Recording",
     video || missing("No video", attempt.video.why),
+    attempt.video.partial && h("p", fileLinks({ "What was recorded until then": attempt.video.partial })),
     video && (flag || spans.some(Boolean)) && timeline,
     turns.length > 0 && h("ol.turns", { "aria-label": "Turns" }, rows.map((row) => h("li", row))));
   return { element, pick, seek };

@@ -1,0 +1,54 @@
+"""A cell's tries: which came before the one that counts, and what they make of its result."""
+
+from msgspec.structs import replace
+
+from desklane.records.cells import Attempt, Result
+from desklane.records.rules import outcome_of
+
+_FAILED = ("fail", "environment_error")
+
+
+def earlier_attempts(result: Result) -> list[Attempt]:
+    """Another tool may list only these, and leave the result's own out."""
+    attempts = result.attempts or []
+    return attempts[:-1] if attempts and attempts[-1].evidence == result.evidence else attempts
+
+
+def attempt_count(result: Result) -> int:
+    return len(earlier_attempts(result)) + 1
+
+
+def as_result(result: Result, attempt: Attempt) -> Result:
+    """The result that the cell would have had, had it ended with this earlier attempt."""
+    return replace(
+        result,
+        test_status="skip" if attempt.test_status == "skip" else "fail",
+        observed_behavior=attempt.observed_behavior or "error",
+        duration_ms=attempt.duration_ms or 0,
+        message=attempt.message,
+        evidence=attempt.evidence,
+        failure=attempt.failure,
+        passed_oracles=[],
+        attempts=None,
+        flaky=None,
+    )
+
+
+def is_flaky(result: Result) -> bool:
+    is_claimed = result.flaky or any(a.test_status in _FAILED for a in result.attempts or [])
+    return bool(is_claimed) and outcome_of(result) in ("delivered", "refused")
+
+
+def attempts_fault(result: Result) -> str | None:
+    attempts, earlier = result.attempts or [], earlier_attempts(result)
+    status = result.test_status
+    failed = [n for n, attempt in enumerate(attempts, start=1) if attempt.test_status in _FAILED]
+    if failed and status == "pass" and not result.flaky:
+        return f"attempt {failed[0]} failed, yet the pass isn't marked flaky"
+    if failed and status == "skip":
+        return f"attempt {failed[0]} failed, which a skip can't undo"
+    if result.flaky and (status != "pass" or not earlier):
+        return "it is marked flaky, but is no pass after an earlier attempt"
+    if len(attempts) > len(earlier) and attempts[-1].test_status not in (None, status):
+        return f"its last attempt is a {attempts[-1].test_status}, but the result a {status}"
+    return None

@@ -1,0 +1,76 @@
+"""The words that all reports share: counts, filters, and a lane's look."""
+
+import shlex
+
+from desklane.records.attempts import attempt_count, earlier_attempts
+from desklane.records.cells import Result
+from desklane.records.rules import Outcome
+from desklane.records.run import LaneInfo
+from desklane.records.verdict import Verdict
+from desklane.report.bundle import Bundle
+from desklane.report.jobs import job_outcome
+from desklane.report.merge import Run
+from desklane.text import counted, listed
+
+VERDICTS: dict[Verdict, str] = {
+    "pass": "passed",
+    "fail": "failed",
+    "environment_error": "environment not ready",
+    "invalid": "evidence invalid",
+}
+COUNT_ORDER: tuple[Outcome, ...] = ("delivered", "refused", "failed", "skipped")
+
+
+def counts_line(run: Run) -> str:
+    """A flaky cell is among the delivered or refused too. A job is among none of the four."""
+    counts = run.counts
+    parts = [", ".join(f"{counts[outcome]} {outcome}" for outcome in COUNT_ORDER)]
+    if flaky := run.flaky():
+        parts.append(f"{len(flaky)} flaky")
+    if run.not_run:
+        parts.append(f"{run.not_run} not run")
+    outcomes = [job_outcome(job) for _, job in run.jobs()]
+    parts += [f"{counted(outcomes.count(o), 'job')} {o}" for o in sorted(set(outcomes))]
+    return "; ".join(parts)
+
+
+def why_flaky(bundle: Bundle, result: Result) -> str:
+    lines = [f"it passed only on attempt {attempt_count(result)}"]
+    if bundle.fails_on_flaky:
+        lines[0] += ", and the lane has fail_on_flaky"
+    for number, attempt in enumerate(earlier_attempts(result), start=1):
+        lines.append(f"attempt {number}: {attempt.message or 'no message was kept'}")
+    return "\n".join(lines)
+
+
+def why_gave_up(bundle: Bundle) -> str:
+    left = [result.cell_id for result in bundle.abandoned]
+    cells = f"\n{counted(len(left), 'cell')} didn't run: {listed(left)}" if left else ""
+    return f"{bundle.gave_up}{cells}"
+
+
+def part_note(run: Run) -> str | None:
+    if not (run.is_lone and (shard := run.bundles[0].shard)):
+        return None
+    share = f"{len(run.bundles[0].results)} of the lane's {counted(len(shard.planned), 'cell')}"
+    return f"shard {shard} has {share}; only the merge of all {shard.count} stands for the lane"
+
+
+def filters_of(info: LaneInfo) -> list[str]:
+    filters = info.filters
+    words = [
+        filters.cell and f"--cell {filters.cell}",
+        filters.cell_ids and f"only {listed(filters.cell_ids)}",
+        filters.repeat and f"--repeat {filters.repeat}",
+        filters.pytest_arguments and f"-- {shlex.join(filters.pytest_arguments)}",
+    ]
+    return [word for word in words if isinstance(word, str) and word]
+
+
+def run_filters(run: Run) -> list[str]:
+    return list(dict.fromkeys(f for b in run.bundles if b.info for f in filters_of(b.info)))
+
+
+def look_of(info: LaneInfo) -> str:
+    theme, scale = info.theme and f"{info.theme} theme", info.scale and f"scale {info.scale}"
+    return ", ".join(str(part) for part in (info.screen, info.locale, theme, scale) if part)

@@ -1,0 +1,41 @@
+"""Joining a summary's sections within a limit of size."""
+
+from typing import NamedTuple
+
+_NOTE_BYTES = 200
+
+
+class Section(NamedTuple):
+    """Over a size limit, items are left out from the end; the head always stays."""
+
+    head: str
+    items: list[str]
+
+
+def joined(sections: list[Section], max_bytes: int | None) -> str:
+    sections = [section for section in sections if section.items]
+    room = max_bytes and max_bytes - sum(len(s.head.encode()) + _NOTE_BYTES for s in sections)
+    parts = []
+    for index, (head, items) in enumerate(sections):
+        kept = len(items)
+        if room is not None:
+            # At most half of what is left, so that no long section starves those after it.
+            share = room if index == len(sections) - 1 else room // 2
+            kept, used = _fitting(items, share)
+            room -= used
+        parts.append("\n".join([head, *items[:kept]]).rstrip())
+        if kept < len(items):
+            parts.append(
+                f"{len(items) - kept} more are left out to fit the size limit. "
+                "Each lane's summary.md has them all."
+            )
+    return "\n\n".join(parts) + "\n"
+
+
+def _fitting(items: list[str], room: int) -> tuple[int, int]:
+    used = 0
+    for count, item in enumerate(items):
+        if used + (size := len(item.encode()) + 1) > room:
+            return count, used
+        used += size
+    return len(items), used

@@ -32,7 +32,7 @@ jobs:
         run: .venv/bin/desklane matrix
 
   lane:
-    name: Lane ${{ matrix.lane }}
+    name: Lane ${{ matrix.lane }} ${{ matrix.shard }}
     needs: plan
     runs-on: ubuntu-24.04
     timeout-minutes: 30
@@ -46,9 +46,10 @@ jobs:
           persist-credentials: false
       - run: ./bootstrap setup
       # exec, because cancelling signals only the step's shell.
-      - run: exec .venv/bin/desklane lane "$LANE" --sha "$SHA" --artifact-dir artifacts/run
+      - run: exec .venv/bin/desklane lane "$LANE" --shard "$SHARD" --sha "$SHA" --artifact-dir artifacts/run
         env:
           LANE: ${{ matrix.lane }}
+          SHARD: ${{ matrix.shard }}
           SHA: ${{ needs.plan.outputs.sha }}
       - if: always()
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1

@@ -5,7 +5,7 @@ from pathlib import Path
 from desklane.config.find import find_config
 from desklane.config.load import load_project
 from desklane.errors import ExitCode, UsageError, describe_os_error
-from desklane.pipeline import github, output
+from desklane.pipeline import durations, github, output
 from desklane.pipeline.terminal import say, say_verdict, shown, write_line
 from desklane.pipeline.upload import destinations, publish, urls
 from desklane.records.reports import PAGE, is_our_report
@@ -37,8 +37,9 @@ def validate(directory: str, *, as_json: bool) -> int:
     return EXIT_CODES[run.verdict]
 
 
-def report(directory: str, pinned: str | None) -> int:
+def report(directory: str, pinned: str | None, *, save_durations: bool = False) -> int:
     plan = None
+    timed = load_project(Path.cwd()) if save_durations else None
     if pinned is not None:
         from desklane.pipeline.source import checked_sha
 
@@ -53,6 +54,8 @@ def report(directory: str, pinned: str | None) -> int:
     run = _judge_all(folder, plan, pinned)
     say_verdict(run, output.try_reports(run, folder))
     github.write_step_summary(run, folder)
+    if timed:
+        durations.save_durations(timed, run)
     return EXIT_CODES[run.verdict]
 
 

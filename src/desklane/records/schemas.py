@@ -7,7 +7,17 @@ from typing import Any
 
 import msgspec
 
-from desklane.records import answers, cells, failure, recording, run, sentinel, tree, verdict
+from desklane.records import (
+    answers,
+    cells,
+    durations,
+    failure,
+    recording,
+    run,
+    sentinel,
+    tree,
+    verdict,
+)
 
 FORMATS: dict[str, type] = {
     "environment": cells.Environment,
@@ -15,6 +25,7 @@ FORMATS: dict[str, type] = {
     "result": cells.Result,
     "lane": run.LaneInfo,
     "manifest": run.Manifest,
+    "durations": durations.Durations,
     "trajectory": recording.Trajectory,
     "session": recording.Session,
     "cursor": recording.CursorSample,

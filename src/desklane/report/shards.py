@@ -28,7 +28,7 @@ def shard_faults(lane: str, bundles: list[Bundle]) -> Iterator[Fault]:
             yield "shard_doubled", f"{name} is there {present[index]} times: {twins}"
     # A shard that wasn't ready may know no plan, and is red as it is.
     plans = [set(b.shard.planned) for b in bundles if b.shard and not b.environment_error]
-    if disputed := plans and sorted(set.union(*plans) - set.intersection(*plans)):
+    if disputed := sorted({cell_id for plan in plans for cell_id in plan ^ plans[0]}):
         cells = f"only some of them planned {listed(disputed)}"
         yield "shard_conflict", f'the shards of lane "{lane}" differ in their plans: {cells}'
     elif len(plans) == len(bundles) == len(present) == count:

@@ -14,6 +14,7 @@ _HELP = {
     "only_failed": "leave out the recordings of clean passes",
     "port": "on 127.0.0.1; 0 for any that is free (default: 50051)",
     "public_url": "where a browser finds --to, for links (default: from the S3 endpoint)",
+    "save_durations": "bring desklane-durations.json, which balances shards, up to date",
     "sha": "the full commit id that the run is pinned to, as `resolve` printed it",
     "test_id": "a cell's id, LANE/ID, or pytest's id; without it, the tests are listed",
     "to": "a folder, or a URL such as s3://BUCKET/PREFIX (default: .desklane/uploads)",
@@ -34,13 +35,15 @@ def validate(c: Context, directory: str, format: str = "text") -> None:
         finish(judging.validate(directory, as_json=format == "json"))
 
 
-@task(help=_help("directory", "sha"), auto_shortflags=False)
-def report(c: Context, directory: str, sha: str | None = None) -> None:
+@task(help=_help("directory", "sha", "save_durations"), auto_shortflags=False)
+def report(
+    c: Context, directory: str, sha: str | None = None, save_durations: bool = False
+) -> None:
     """Find the bundles under a folder; validate, merge and render them."""
     with errors_as_exit_codes():
         from desklane.pipeline import judging
 
-        finish(judging.report(directory, sha))
+        finish(judging.report(directory, sha, save_durations=save_durations))
 
 
 @task(help=_help("directory", "to", "only_failed", "public_url"), auto_shortflags=False)

@@ -3,13 +3,12 @@
 It times the whole `desklane report` command on lanes of 200 and 2,000 cells. A cell has four
 clicks, a 1280x800 clip of eight frames, 340x360 images and trees of 45 widgets, from a stored
 run's calculator. As in a real run, a turn starts with the picture and the tree that the last one
-left, but no two cells have a file in common. The larger lane takes about 1 GB of disk.
+left, but no two cells have a file in common. The larger lane takes about 1.5 GB of disk.
 """
 
 import io
 import json
 import os
-import shutil
 import struct
 import subprocess
 import sys
@@ -23,6 +22,14 @@ SAMPLE = Path(__file__).parents[1] / "tests/samples/sentinel-v1/native"
 SAMPLE_TURN = SAMPLE / "recordings/calc-review-pid21506-002/turn-00001"
 TURNS, FRAMES, FRAME_MS = 4, 8, 100
 SCREEN, WINDOW = (1280, 800), (340, 360)
+CLICK = {
+    "tool": "click",
+    "arguments": {"pid": 7, "locator": 'get_by_role("button", name="7")'},
+    "result_error": False,
+    "result_summary": "click: done",
+    "driver_route": "linux_x_test",
+    "click_point": {"x": 40, "y": 200},
+}
 SHA = "ab" * 20
 PLACE = {"platform": "linux", "display_server": "x11"}
 
@@ -164,8 +171,11 @@ def write_cell(bundle, cell_id, images, clip, tree):
 def write_turn(folder, start_ms, before, after):
     folder.mkdir()
     times = {"t_start_ms_from_session_start": start_ms, "t_ms_from_session_start": start_ms + 50}
-    write(folder / "action.json", json.loads((SAMPLE_TURN / "action.json").read_text()) | times)
-    shutil.copyfile(SAMPLE_TURN / "evidence.json", folder / "evidence.json")
+    write(folder / "action.json", CLICK | times)
+    captured = {"status": "captured"}
+    phase = {"state": captured, "screenshot": captured, "origin": {"x": 470, "y": 220}}
+    evidence = {"before": phase, "after": phase, "click": captured}
+    write(folder / "evidence.json", {"schema": "cua-turn-evidence/v1", **evidence})
     files = {("before", "before"): before, ("after", "after"): after, ("screenshot", "app"): after}
     for (image_name, tree_name), (image, tree) in files.items():
         (folder / f"{image_name}.png").write_bytes(image)

@@ -44,7 +44,7 @@ def matrix_jobs(project: Project, sha: str, platform: str) -> list[dict[str, str
     ]
     if len(shards) > MAX_SHARDS:
         raise UsageError(
-            f"the lanes and their shards make {len(shards)} jobs, and GitHub's limit is {MAX_SHARDS}",
+            f"the lanes' shards make {len(shards)} jobs, and GitHub's limit is {MAX_SHARDS}",
             fix=f"lower `shards` in {project.config_file.name}",
         )
     if len(shards) > len(project.lanes):

@@ -321,3 +321,38 @@ def test_2000_cells_load_nothing_until_one_is_opened(bundle, open_report, tmp_pa
     listed(page).click()
     expect(region(page, "Run it again")).to_contain_text("--cell cell-1234")
     assert sum(url.endswith(".js") for url in page.requested) == 1
+
+
+def test_jobs_flaky_cells_shards_and_a_lane_that_gave_up(open_report, tmp_path):
+    Handmade(tmp_path / "node").run_job(exit_status=3).save()
+    planned = ["save", "deny", "open", "quit"]
+    first, second = (Handmade(tmp_path / part / "native") for part in ("one", "two"))
+    first.retry()
+    first.describe_lane(shard={"index": 1, "count": 2, "planned": planned}, theme="dark").save()
+    second.drop_cells()
+    second.add("open")
+    second.break_recording("open")
+    second.add("quit")
+    second.abandon("quit")
+    second.describe_lane(shard={"index": 2, "count": 2, "planned": planned}, gave_up="Xvfb died")
+    second.save()
+    page = open_report(report(tmp_path))
+    expect(page.locator(".tile")).to_have_text(
+        ["1 failed", "1 delivered", "1 refused", "0 skipped", "1 flaky"]
+    )
+    expect(region(page, "Lane native 2/2 gave up")).to_contain_text("1 cell didn't run: quit")
+    expect(region(page, "Job of lane node")).to_contain_text(re.compile("status 3.*3 tests ran"))
+    expect(page.locator("video")).to_have_js_property("videoWidth", 64)
+    page.get_by_role("link", name="1 flaky").click()
+    expect(page.locator(".cells li")).to_have_count(1)
+    page.locator(".cells a").click()
+    page.get_by_role("button", name="Attempt 1").click()
+    expect(region(page, "Why it failed")).to_contain_text(re.compile("was late.*test_x.py:3"))
+    page = open_report(tmp_path, "#/native/open")
+    link = page.get_by_role("link", name="What was recorded until then")
+    expect(link).to_have_attribute(
+        "href", "two/native/recordings/open-pid7-001/recording-partial.mkv"
+    )
+    expect(region(open_report(tmp_path, "#/?view=lanes"), "Lane native 1/2")).to_contain_text(
+        "dark theme"
+    )

@@ -89,6 +89,39 @@ def remove_turns(b):
     shutil.rmtree(b.turn())
 
 
+def job(**fields):
+    return lambda b: b.run_job(**fields)
+
+
+def attempt(index, **fields):
+    return lambda b: b.result()["attempts"][index].update(fields)
+
+
+def stall(ms, folder=Handmade.recording):
+    def change(b):
+        late = f"setpts=N*100+gte(N\\,5)*{ms - 100}"
+        timing = (
+            "-vf",
+            f"settb=1/1000,{late}",
+            "-vsync",
+            "passthrough",
+            "-enc_time_base",
+            "1:1000",
+        )
+        (folder(b) / "recording.mp4").write_bytes(clip_bytes(*timing))
+
+    return change
+
+
+def remove(name):
+    return lambda b: (b.folder / name).unlink()
+
+
+def shard(index, count, planned, **fields):
+    part = {"index": index, "count": count, "planned": planned}
+    return lambda b: b.describe_lane(shard=part, **fields)
+
+
 UNRESOLVED, UNDISPATCHED = (
     "action_refused_before_target_resolution",
     "action_refused_before_dispatch",
@@ -115,6 +148,18 @@ SOUND = {
     "click undispatched": lambda b: refuse_click(b, UNDISPATCHED, action_truth=REFUSED),
     "preflight clip": lambda b: add_clip(b, "environment-preflight-pid7-001"),
     "an attempt's clip": add_attempt,
+    "a flaky pass": Handmade.retry,
+    "a job": job(),
+    "a job's records, with no session.json": both(
+        job(has_records=True), remove("recordings/save-pid7-001/session.json")
+    ),
+    "a job's records, with no clip of its own": both(
+        job(has_records=True, video=None, trajectory=None), remove("job/recording.mp4")
+    ),
+    "the longest gap": both(Handmade.describe_lane, stall(3000)),
+    "a gap in another tool's clip": stall(3001),
+    "a shard under min_cells": shard(1, 2, ["save", "deny", "open"], min_cells=3),
+    "a shard with no share": both(Handmade.drop_cells, shard(2, 2, ["save"])),
     "the project's code": both(
         lambda b: b.describe_lane(refusal_codes=["locked"]),
         refusing("locked"),
@@ -124,6 +169,16 @@ SOUND = {
 FAILED = {
     "error": lambda b: b.fail(),
     "in set-up": fail_in_setup,
+    "twice": both(Handmade.fail, Handmade.retry),
+    "flaky under fail_on_flaky": both(
+        Handmade.retry, lambda b: b.describe_lane(fail_on_flaky=True)
+    ),
+    "the recording broke": both(Handmade.describe_lane, Handmade.break_recording),
+    "a job": job(exit_status=2),
+    "a job that was killed": job(exit_status=-9),
+    "a job that timed out": job(exit_status=None),
+    "a job whose records all pass": job(has_records=True, exit_status=1),
+    "a record of a job that passes": both(Handmade.fail, job(has_records=True)),
     "oracle unmet": result(test_status="fail", passed_oracles=[]),
     "tree unreadable": both(Handmade.fail, lambda b: lose(b, "after", "state", "tree_unreadable")),
 }
@@ -140,7 +195,26 @@ INVALID = {
         lambda b: b.declare(display_server="wayland"),
     ],
     "cells_after_error": [environment(status="error")],
-    "no_cells": [Handmade.drop_cells, both(Handmade.skip, lambda b: b.skip("deny"))],
+    "no_cells": [
+        Handmade.drop_cells,
+        both(Handmade.skip, lambda b: b.skip("deny")),
+        both(job(has_records=True), Handmade.drop_cells),
+        both(Handmade.drop_cells, shard(2, 2, [])),
+        both(Handmade.drop_cells, shard(2, 2, ["save", "deny"])),
+    ],
+    "cells_in_job": [lambda b: b.describe_lane(job={"command": ["x"], "exit_status": 0})],
+    "cell_unplanned": [shard(1, 2, ["save", "open"])],
+    "shard_conflict": [shard(3, 2, ["save", "deny"]), shard(1, 10**12, ["save", "deny"])],
+    "attempts_inconsistent": [
+        both(Handmade.retry, result(flaky=None)),
+        both(Handmade.retry, attempt(1, test_status="fail")),
+        both(Handmade.retry, Handmade.skip, result(flaky=None)),
+        result(flaky=True),
+    ],
+    "video_gap": [
+        both(Handmade.describe_lane, stall(3001)),
+        both(job(), stall(9000, lambda b: b.folder / "job")),
+    ],
     "too_few_cells": [lambda b: b.describe_lane(min_cells=3)],
     "forbidden_skip": [both(Handmade.skip, lambda b: b.describe_lane(forbid_skips=True))],
     "lane_unfinished": [lambda b: b.describe_lane(finished=False)],
@@ -183,6 +257,7 @@ INVALID = {
         lambda b: (b.recording() / "cursor.jsonl").write_text('{"t_ms": 0, "x"'),
     ],
     "unreadable_file": [
+        both(job(), lambda b: (b.folder / "job/recording.mp4").write_bytes(clip_bytes()[:-9])),
         lambda b: (b.recording() / "recording.mp4").write_bytes(clip_bytes()[:-9]),
         lambda b: (b.recording() / "recording.mp4").write_bytes(b""),
         lambda b: (b.recording() / "session.json").write_text('{"schema_version": 2}'),
@@ -196,6 +271,14 @@ INVALID = {
         video(lambda b: "a\0b/recording.mp4"),
     ],
     "missing_file": [
+        job(log=None),
+        both(job(), remove("job/job.log")),
+        both(job(), remove("job/trajectory.json")),
+        both(Handmade.retry, remove("recordings/save-pid7-000/turn-00001/after.png")),
+        both(
+            Handmade.retry,
+            attempt(0, failure={"schema": "desklane-failure/v1", "logs": {"test": "x"}}),
+        ),
         lambda b: lose(b, "after", "screenshot", "capture_failed"),
         lambda b: lose(b, "before", "state", "tree_unreadable"),
         both(Handmade.fail, lambda b: lose(b, "after", "screenshot", "capture_failed")),
@@ -214,12 +297,17 @@ INVALID = {
         session(turn_count=2),
     ],
     "video_missing": [
+        job(video=None),
+        both(Handmade.retry, attempt(0, evidence={})),
         session(video={"present": False}),
         result(evidence={}),
         both(Handmade.fail, result(evidence={})),
     ],
     "video_incomplete": [session(video={"frame_count": 11})],
-    "video_not_finalized": [lambda b: b.set_times(status="started")],
+    "video_not_finalized": [
+        lambda b: b.set_times(status="started"),
+        both(lambda b: b.set_times(status="started"), job()),
+    ],
     "impossible_times": [
         lambda b: rewrite(b.turn() / "action.json", t_start_ms_from_session_start=100),
         both(COUNTED, lambda b: rewrite(b.turn() / "action.json", t_ms_from_session_start=9000)),
@@ -248,6 +336,8 @@ INVALID = {
         lambda b: b.result()["evidence"].update(log="/etc/passwd"),
     ],
     "evidence_shared": [
+        job(has_records=True, video="recordings/save-pid7-001/recording.mp4", trajectory=None),
+        both(Handmade.retry, lambda b: attempt(0, evidence=b.result()["evidence"])(b)),
         lambda b: b.result("deny").update(evidence=b.result()["evidence"]),
         lambda b: link(b.recording("deny") / "recording.mp4", b.recording() / "recording.mp4"),
         lambda b: link(b.turn("deny"), b.turn()),

@@ -18,6 +18,12 @@ FILES = (".gitignore", "bootstrap", "constraints.txt", "desklane.toml", "pyproje
 # `./bootstrap e2e` runs the whole matrix. Here a lane has a cell for each of these apps.
 APPS = {"shared": ["chromium"], "native": ["gtk3", "galculator"], "capture": ["galculator"]}
 LANES = list(APPS)
+ARCHIVES = {
+    "shared": "desklane-desklane-linux-shared",
+    "native 1/2": "desklane-desklane-linux-native@1-of-2",
+    "native 2/2": "desklane-desklane-linux-native@2-of-2",
+    "capture": "desklane-desklane-linux-capture",
+}
 CELL = """
 @pytest.mark.cell(app="{app}")
 def test_{lane}_{app}(app):
@@ -32,7 +38,7 @@ class ArtifactList(BaseHTTPRequestHandler):
         is_allowed = self.headers["Authorization"] == "Bearer token" and self.server.is_up
         self.send_response(200 if is_right and is_allowed else 403)
         self.end_headers()
-        listed = [{"id": n, "name": f"desklane-desklane-linux-{x}"} for n, x in enumerate(LANES, 1)]
+        listed = [{"id": n, "name": name} for n, name in enumerate(ARCHIVES.values(), 1)]
         self.wfile.write(json.dumps({"artifacts": listed}).encode())
 
 
@@ -55,7 +61,10 @@ def player(new_project, tmp_path_factory, api):
     for name in FILES:
         shutil.copy(REPOSITORY / name, origin.root)
     config = (origin.root / "desklane.toml").read_text()
-    origin.write("desklane.toml", re.sub(r"min_cells = \d+", "min_cells = 1", config))
+    config = re.sub(r"(min_cells|shards) = \d+\n", "", config)
+    # Each of its shards has too few cells alone.
+    split = "[lanes.native]\nshards = 2\nmin_cells = 2"
+    origin.write("desklane.toml", config.replace("[lanes.native]", split))
     for lane, apps in APPS.items():
         cells = "".join(CELL.format(lane=lane, app=app) for app in apps)
         origin.write_cells(cells, f"lanes/{lane}/test_{lane}.py")
@@ -79,6 +88,7 @@ def player(new_project, tmp_path_factory, api):
     for matrix in player.matrix_of("lane"):
         lane = player.play("lane", matrix)
         assert not lane.failed, lane.log
+        assert ("only a part" in lane.log) == (matrix["lane"] == "native")
     return player
 
 
@@ -90,11 +100,12 @@ def test_the_summary_links_every_video_to_its_lanes_archive(player):
     links = re.findall(r"\[`((\w+)/recordings/[^`]+\.mp4)`]\((.*?)\)", job.summary)
     assert Counter(lane for _, lane, _ in links) == {lane: len(APPS[lane]) for lane in LANES}
     assert f"{len(links)} delivered, 0 refused, 0 failed, 0 skipped" in job.summary
-    for path, lane, url in links:
-        assert url == f"{RUN_PAGE}/artifacts/{LANES.index(lane) + 1}"
-        assert (player.artifacts / f"desklane-desklane-linux-{lane}" / path).is_file()
-    for lane, videos in {"shared": "1 video", "native": "2 videos", "capture": "1 video"}.items():
-        assert re.search(rf"\| `{lane}` \| \[`desklane-.*\) \| {videos} \|", job.summary)
+    addresses = {f"{RUN_PAGE}/artifacts/{n}": name for n, name in enumerate(ARCHIVES.values(), 1)}
+    assert [url for _, _, url in links] == list(addresses)
+    for path, _, url in links:
+        assert (player.artifacts / addresses[url] / path).is_file()
+    for name, archive in ARCHIVES.items():
+        assert re.search(rf"\| `{name}` \| \[`{archive}`.*\) \| 1 video \|", job.summary)
 
 
 @pytest.fixture
@@ -102,7 +113,8 @@ def lose_archives(player, monkeypatch, tmp_path):
     def lose(lanes):
         kept = shutil.copytree(player.artifacts, tmp_path / "kept")
         for lane in lanes:
-            shutil.rmtree(kept / f"desklane-desklane-linux-{lane}")
+            for name in (name for name in ARCHIVES if name.startswith(lane)):
+                shutil.rmtree(kept / ARCHIVES[name])
         monkeypatch.setattr(player, "artifacts", kept)
 
     return lose
@@ -125,10 +137,12 @@ def test_a_red_lane_stops_no_other_and_is_uploaded_and_summed_up(
 ):
     assert WORKFLOW["jobs"]["lane"]["strategy"]["fail-fast"] is False
     assert WORKFLOW["jobs"]["summary"]["if"] == "always()"
-    lose_archives(["native"])
+    lose_archives(["native 2/2"])
+    assert 'shard 2/2 of lane "native" is missing' in player.play("summary").summary
     monkeypatch.setitem(player.env, "CC", "false")
-    assert player.play("lane", player.matrix_of("lane")[1]).failed
+    assert player.play("lane", player.matrix_of("lane")[2]).failed
     job = player.play("summary")
     assert job.failed
     assert 'the build of app "gtk3" exited' in job.summary
-    assert "| `shared` | ✅ passed" in job.summary
+    assert "environment not ready" in job.summary.splitlines()[1]
+    assert "| `native 1/2` | ✅ passed" in job.summary

@@ -142,6 +142,43 @@ class Handmade:
             evidence={},
         )
 
+    def retry(self, cell_id="save", message="the dialog was late"):
+        """Put a failed attempt before the result."""
+        result, place = self.result(cell_id), f"recordings/{cell_id}-pid7-000"
+        shutil.copytree(self.recording(cell_id), self.folder / place)
+        evidence = {"video": f"{place}/recording.mp4", "trajectory": f"{place}/trajectory.json"}
+        failure = {"schema": "desklane-failure/v1", "source": {"path": "test_x.py", "line": 3}}
+        first = {"test_status": "fail", "observed_behavior": "no_effect", "message": message}
+        last = {name: result[name] for name in ("test_status", "observed_behavior", "evidence")}
+        result["attempts"] = [first | {"evidence": evidence, "failure": failure}, last]
+        result["flaky"] = result["test_status"] == "pass" or None
+
+    def abandon(self, cell_id):
+        self.skip(cell_id, "the lane gave up")
+        self.result(cell_id)["test_status"] = "environment_error"
+
+    def break_recording(self, cell_id="save"):
+        """As a recorder leaves it that died in the first turn."""
+        self.fail(cell_id, "the recorder died")
+        recording = self.recording(cell_id)
+        (recording / "recording.mp4").rename(recording / "recording-partial.mkv")
+        (recording / "recording-error.txt").write_text("the recorder died")
+        for name in ("action.json", "evidence.json", "after.png"):
+            (self.turn(cell_id) / name).unlink()
+        del self.result(cell_id)["evidence"]["video"]
+
+    def run_job(self, *, has_records=False, **fields):
+        """Make it the lane of a command. That writes lane.json."""
+        job = shutil.copytree(self.recording(), self.folder / "job")
+        shutil.rmtree(job / "turn-00001")
+        (job / "job.log").write_text("3 tests ran\n")
+        if not has_records:
+            self.drop_cells()
+        files = {"log": "job.log", "video": "recording.mp4", "trajectory": "trajectory.json"}
+        record = {"command": ["npm", "test"], "has_records": has_records, "exit_status": 0}
+        paths = {kind: f"job/{name}" for kind, name in files.items()}
+        return self.describe_lane(job=record | paths | fields)
+
     def drop_cells(self):
         self.cases.clear()
         self.results.clear()

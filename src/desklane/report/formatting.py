@@ -2,12 +2,14 @@
 
 import json
 import re
+import sys
 from typing import Any
 
 import msgspec
 
 from desklane.errors import DesklaneError
 from desklane.records.answers import ErrorDetail, ErrorEnvelope
+from desklane.records.jsonfiles import MAX_DEPTH
 from desklane.redaction import redact
 
 FORMATS = ("json", "yaml")
@@ -43,6 +45,8 @@ def _as_yaml(data: Any) -> str:
         return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
     Dumper.add_representer(str, write_text)
+    # PyYAML takes three calls for each level of a tree.
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 5 * MAX_DEPTH))
     return yaml.dump(data, Dumper=Dumper, sort_keys=False, width=2**30).rstrip("\n")
 
 

@@ -8,7 +8,7 @@ from desklane.tasks.outcomes import errors_as_exit_codes, finish, require_format
 
 _HELP = {
     "directory": "a folder of evidence",
-    "failed": "list only the tests that neither passed nor were skipped",
+    "failed": "list only the tests that make the run red",
     "format": "text or json",
     "include_logs": "put the text of the test's logs in the answer",
     "only_failed": "leave out the recordings of clean passes",

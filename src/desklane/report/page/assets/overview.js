@@ -100,7 +100,7 @@ function problemsCard(run, problems) {
 
 function cellRow(cell) {
   const reason = cell.outcome === "failed" || cell.flaky ? cell.message.split("\n", 3).join("\n") : cell.refusal ?? cell.message;
-  return h("li", h(`a.row.${cell.outcome}`, { href: `#/${cell.key}` },
+  return h("li", h(`a.row.${cell.flaky ? "flaky" : cell.outcome}`, { href: `#/${cell.key}` },
     pill(cell.outcome),
     h("span.id", h("b", cell.id), cell.invalid && pill("invalid", "evidence invalid"),
       cell.flaky && pill("flaky"), cell.attempts > 1 && chip(`${cell.attempts} attempts`), cell.omitted && chip("recording left out")),

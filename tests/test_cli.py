@@ -19,6 +19,16 @@ import desklane
         (["e2e", "--ref", "mian"], 'did you mean "main"?'),
         (["e2e", "--ref=--help"], "is no commit"),
         (["e2e", "--artifact-dir", "desklane.toml"], "is a file"),
+        (["init"], "desklane init -- COMMAND"),
+        (["init", "galculator", "--version2"], "after two dashes"),
+        (["init", "--", "DEBUG=1", "galculator"], "env NAME=VALUE"),
+        (["init", "--toolkit", "electorn", "--", "galculator"], 'did you mean "electron"?'),
+        (["inspect", "clac"], 'did you mean "calc"?'),
+        (["inspect", "calc", "--", "galculator"], "not both"),
+        (["repro"], "desklane repro --help"),
+        (["repro", "nowhere.zip"], "is missing"),
+        (["repro", "lanes"], "holds no bundle"),
+        (["repro", "desklane.toml"], "no sound zip"),
         (["lane"], "desklane lane --help"),
         (["lane", "nativ"], 'did you mean "native"?'),
         (["lane", "native", "extra"], "quote it"),
@@ -51,7 +61,7 @@ def test_invoke_has_the_same_tasks_and_exit_codes(project):
     listed = json.loads(project.run(BIN / "invoke", "--list", "--list-format=json").stdout)
     rows = project.desklane("--help").stdout.partition("tasks:")[2].strip().splitlines()
     assert {task["name"] for task in listed["tasks"]} == {row.split()[0] for row in rows}
-    assert len(rows) == 11
+    assert len(rows) == 14
     wrong = project.run(BIN / "invoke", "lane", "nativ")
     assert (wrong.returncode, wrong.output.count("\n")) == (2, 1)
 

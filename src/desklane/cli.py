@@ -85,7 +85,7 @@ def _parse(name: str, task: Task[Any], arguments: list[str]) -> dict[str, str]:
         explanation = task.help[parameter.name]
         if parameter.default is parameter.empty:
             parser.add_argument(parameter.name, help=explanation)
-        elif parameter.name == "directory":
+        elif parameter.name in ("directory", "app"):
             parser.add_argument(parameter.name, nargs="?", help=explanation)
         else:
             flags.append(f"--{parameter.name.replace('_', '-')}")
@@ -102,6 +102,8 @@ def _parse(name: str, task: Task[Any], arguments: list[str]) -> dict[str, str]:
             f'e2e runs every cell and takes no selector such as "{word}"; '
             "for a part, use `desklane lane NAME --cell GLOB`"
         )
+    if name in ("init", "inspect") and not (arguments[0].startswith("-") and word.startswith("-")):
+        raise UsageError(f"an app's command goes after two dashes: desklane {name} -- COMMAND...")
     if word.startswith("-"):
         raise UsageError(f'{name} has no flag "{word}"; {suggest(word, flags)}')
     raise UsageError(f'{name} has no use for "{word}"; if a shell expanded a glob, quote it')

@@ -1,0 +1,75 @@
+"""For a widget, the source of a locator that finds it and nothing else."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from desklane.driver import query
+from desklane.driver.query import Query
+from desklane.records.tree import ROLES, Node
+from desklane.redaction import redact
+from desklane.text import one_line
+
+_LONGEST_NAME = 80
+# A window's title changes with its document, so it is no anchor.
+_NOT_ANCHORS = ("window", "document", "generic")
+
+
+def literal(text: str) -> str:
+    """Python's spelling in double quotes, which a terminal and a CI log leave as it is."""
+    spelt = "".join('\\"' if letter == '"' else repr(letter)[1:-1] for letter in text)
+    return '"' + spelt.replace("##[", "#\\x23[") + '"'
+
+
+class _Way(NamedTuple):
+    source: str = "app"
+    query: Query = Query()
+
+    def to_role(self, role: str, name: str | None = None) -> "_Way":
+        named = f", name={literal(name)}, exact=True" if name else ""
+        step = query.by_role(role, name, bool(name))
+        return _Way(f"{self.source}.get_by_role({literal(role)}{named})", self.query.then(step))
+
+    def to_index(self, index: int) -> "_Way":
+        step = query.by_index(index)
+        return _Way(f"{self.source}.{step.source}", self.query.then(step))
+
+
+class Locators:
+    """`trusts` says which names a locator may lean on."""
+
+    def __init__(self, tree: Node, trusts: Callable[[str], bool] = lambda name: True) -> None:
+        self._tree, self._trusts = tree, trusts
+        self._found: dict[str, list[Node]] = {}
+
+    def of(self, node: Node) -> str | None:
+        """None for a widget that no role leads to."""
+        if node.role not in ROLES:
+            return None
+        return next((way.source for way in self._ways(node) if self._is_only(way, node)), None)
+
+    def _ways(self, node: Node) -> Iterator[_Way]:
+        """From the plainest to the most brittle."""
+        name = self._name_of(node)
+        yield (direct := _Way().to_role(node.role, name))
+        for ancestor in self._tree.path_to(node)[-2::-1]:
+            if ancestor.role in ROLES and ancestor.role not in _NOT_ANCHORS:
+                anchor = _Way().to_role(ancestor.role, self._name_of(ancestor))
+                if self._is_only(anchor, ancestor):
+                    yield anchor.to_role(node.role, name)
+        for index, other in enumerate(self._find(direct)):
+            if other is node:
+                yield direct.to_index(index)
+
+    def _name_of(self, node: Node) -> str | None:
+        name = one_line(node.name)
+        is_fit = 0 < len(name) <= _LONGEST_NAME and redact(name) == name and self._trusts(name)
+        return name if is_fit else None
+
+    def _is_only(self, way: _Way, node: Node) -> bool:
+        found = self._find(way)
+        return len(found) == 1 and found[0] is node
+
+    def _find(self, way: _Way) -> list[Node]:
+        if way.source not in self._found:
+            self._found[way.source] = way.query.find(self._tree)
+        return self._found[way.source]

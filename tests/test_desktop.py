@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 from support.projects import wait_for
 
+from desklane.config.model import DesktopConfig
 from desklane.desktop import start_desktop
 from desklane.desktop.keys import parse_chord
 from desklane.desktop.x11 import connection
@@ -32,7 +33,7 @@ CALLERS = {
 
 @pytest.fixture
 def desktop(tmp_path):
-    with closing(start_desktop((333, 251), tmp_path / "desktop.log")) as desktop:
+    with closing(start_desktop(DesktopConfig(size="333x251"), tmp_path / "desktop.log")) as desktop:
         yield desktop
 
 
@@ -40,7 +41,7 @@ def test_the_callers_desktop_neither_leaks_in_nor_changes(tmp_path, monkeypatch)
     for name, value in (CALLERS | {"MY_SETTING": "kept"}).items():
         monkeypatch.setenv(name, value)
     before = dict(os.environ)
-    with closing(start_desktop((320, 240), tmp_path / "desktop.log")) as desktop:
+    with closing(start_desktop(DesktopConfig(size="320x240"), tmp_path / "desktop.log")) as desktop:
         env = desktop.environment(tmp_path / "home")
         assert dict(os.environ) == before
     assert not set(CALLERS.values()) & set(env.values())
@@ -67,11 +68,13 @@ def test_a_frozen_server_ends_a_call_at_its_deadline(desktop, monkeypatch):
             with pytest.raises(NotReadyError, match="X server"):
                 call()
     server.send_signal(signal.SIGCONT)
-    assert desktop.grab().size == (333, 251)
+    # It is given up for good, so that no later call sits out the deadline again.
+    with pytest.raises(NotReadyError, match="didn't answer"):
+        desktop.require_sound()
 
 
 def test_the_last_frame_is_the_screen_at_the_end_even_at_an_odd_size(desktop, tmp_path):
-    with closing(Video(desktop, tmp_path / "a: clip.mp4", tmp_path / "video.log")) as video:
+    with closing(Video(desktop, tmp_path / "a: clip.mp4")) as video:
         video.start()
         desktop.input.move(Point(332, 250))
         with desktop.open_probe(Image.new("RGB", (200, 120), "red")):

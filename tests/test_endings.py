@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support.projects import BIN, CALC, ONE_CELL, finished, git, wait_for
 
-from desklane.pipeline import pytest_runs
+from desklane.pipeline import rounds
 from desklane.records.media import decode_video
 
 HANG = """
@@ -107,7 +107,7 @@ def test_a_cell_deaf_to_its_timeout_is_ended(new_project):
 def test_a_thread_left_running_does_not_hang_the_lane(new_project, command, monkeypatch):
     thread = "    import threading; threading.Thread(target=threading.Event().wait).start()\n"
     project = new_project(cells=ONE_CELL + thread)
-    monkeypatch.setattr(pytest_runs, "_TIME_TO_EXIT", 1)
+    monkeypatch.setattr(rounds, "_TIME_TO_EXIT", 1)
     code, printed = command("e2e", cwd=project.root)
     assert (code, "make it a daemon" in printed) == (4, True)
 
@@ -124,7 +124,7 @@ def test_killer(app):
     app.get_by_role("button", name="7").click()
 """
     project = new_project(cells=killer + ONE_CELL)
-    assert project.desklane("e2e").returncode == 4
+    assert project.desklane("e2e").returncode == 1
     statuses = {cell_id: result["test_status"] for cell_id, result in project.results().items()}
     assert statuses == {"calc-killer": "fail", "calc-seven": "pass"}
     assert project.leftovers() == []

@@ -172,7 +172,7 @@ def test_cell_ids_are_safe_and_unique(new_project):
 def test_a_pytest_that_fails_after_green_cells_is_not_green(project):
     hook = """
         def pytest_sessionfinish(session):
-            session.exitstatus = 0 if session.config.option.collectonly else 1
+            session.exitstatus = 1
     """
     project.write("conftest.py", hook)
     done = project.desklane("e2e")

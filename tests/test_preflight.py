@@ -1,5 +1,6 @@
 """Each thing that the preflight checks, broken for real, stops the lane."""
 
+import os
 import shutil
 import sys
 from collections import namedtuple
@@ -10,6 +11,7 @@ from support.projects import CALC, ONE_CELL, read_lines
 from desklane.desktop.x11.backing import Backing
 from desklane.desktop.x11.input import X11Input
 from desklane.desktop.x11.screen import Screen
+from desklane.evidence.encoder import Encoder
 
 # A sheet of black over the whole screen. Input passes through it, or stops at it.
 COVER = """
@@ -81,22 +83,13 @@ SABOTAGE = {
         'for last; do :; done; eval "$last"; exec sleep 600',
         ["didn't show and focus"],
     ),
-    "video starts": (
+    "video plays": (
         "ffmpeg",
-        "echo 'Unknown encoder' >&2; exit 1",
-        ["Unknown encoder", "libx264"],
+        "echo 'Unknown decoder' >&2; exit 1",
+        ["Unknown decoder", "--reinstall ffmpeg"],
     ),
-    "video finalizes": ("ffmpeg", '"$REAL" "$@"; exit 9', ["(ffmpeg) exited with status 9"]),
-    "video decodes": (
-        "ffmpeg",
-        '"$REAL" "$@"; for a; do case $a in file:*) truncate -s -200 "${a#file:}";; esac; done',
-        ["doesn't decode"],
-    ),
-    "video shows the screen": (
-        "ffmpeg",
-        'for a; do shift; case $a in pad=*) a=negate;; esac; set -- "$@" "$a"; done; "$REAL" "$@"',
-        ["video doesn't show the pattern"],
-    ),
+    "video plays to its end": ("ffmpeg", '"$REAL" "$@"; exit 9', ["(ffmpeg) exited with status 9"]),
+    "video has frames": ("ffmpeg", "exit 0", ["video doesn't show the pattern"]),
 }
 
 
@@ -127,7 +120,7 @@ def test_an_accessibility_bus_that_dies(project, tmp_path):
 def test_a_covered_screen(project, blocks, phrase):
     cover, up = project.temp / "cover.py", project.temp / "up"
     cover.write_text(COVER)
-    start = f'mkfifo {up}; "{sys.executable}" {cover} {blocks} {up} & cat {up}'
+    start = f'mkfifo {up}$$; "{sys.executable}" {cover} {blocks} {up}$$ & cat {up}$$'
     project.shim("openbox", f'{start}; exec "$REAL" "$@"')
     assert_stopped(project, project.desklane("e2e"), phrase)
 
@@ -144,6 +137,34 @@ def test_a_covered_screen(project, blocks, phrase):
 def test_a_guard_that_cannot_fail(project, command, monkeypatch, part, method, phrase):
     project.write_cells(ONE_CELL.replace('app="calc"', 'delivery="background"'))
     monkeypatch.setattr(part, method, lambda *_: None)
+    assert_stopped(project, command("e2e", cwd=project.root), phrase)
+
+
+def cut_short(finish):
+    def broken(encoder):
+        path = encoder._container.name.removeprefix("file:")
+        finish(encoder)
+        os.truncate(path, os.path.getsize(path) - 200)  # noqa: PTH202
+
+    return broken
+
+
+def blank(add):
+    return lambda encoder, frame, time_ms: add(
+        encoder, frame._replace(pixels=bytes(len(frame.pixels))), time_ms
+    )
+
+
+@pytest.mark.parametrize(
+    ("method", "spoil", "phrase"),
+    [
+        ("open", lambda _: None, "libx264"),
+        ("finish", cut_short, "doesn't decode"),
+        ("add", blank, "video doesn't show the pattern"),
+    ],
+)
+def test_a_broken_encoder(project, command, monkeypatch, method, spoil, phrase):
+    monkeypatch.setattr(Encoder, method, spoil(getattr(Encoder, method)))
     assert_stopped(project, command("e2e", cwd=project.root), phrase)
 
 

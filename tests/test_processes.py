@@ -40,7 +40,7 @@ def test_nothing_survives_a_killed_owner_and_a_bystander_does(tmp_path):
     owner = subprocess.Popen([sys.executable, "-c", OWNER, tmp_path / "home"])
     try:
         descendants = psutil.Process(owner.pid).children
-        wait_for(lambda: len(descendants(recursive=True)) == 5)
+        wait_for(lambda: len(descendants(recursive=True)) == 6)
         started = descendants(recursive=True)
         owner.kill()
         wait_for(lambda: all(map(has_ended, started)) and not (tmp_path / "home").exists())

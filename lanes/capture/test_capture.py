@@ -39,7 +39,7 @@ def swatch_colour(app):
     "size",
     [
         pytest.param((960, 640), marks=pytest.mark.cell(app="chromium"), id="even"),
-        pytest.param((1023, 767), marks=pytest.mark.cell(app="gtk3", screen="1023x767"), id="odd"),
+        pytest.param((1023, 767), marks=pytest.mark.cell(app="gtk3", size="1023x767"), id="odd"),
     ],
 )
 @pytest.mark.cell(scope="desktop", action="desktop_screenshot")
@@ -88,7 +88,7 @@ def test_minimize_and_restore(app):
     assert GREEN in colours_on_screen(app)
 
 
-@pytest.mark.cell(app=["qt6", "gtk4"], screen="480x440", oracles=["fixture_state", "pixels"])
+@pytest.mark.cell(app=["qt6", "gtk4"], size="480x440", oracles=["fixture_state", "pixels"])
 def test_two_apps(apps):
     """On a screen this small, each hides the other's swatch."""
     front, behind = apps["qt6"], apps["gtk4"]

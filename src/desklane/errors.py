@@ -46,6 +46,10 @@ class NotReadyError(DesklaneError):
     code = "not_ready"
 
 
+class GaveUpError(NotReadyError):
+    """The machine broke down under a lane, and can't run the cells that are left."""
+
+
 class AppError(DesklaneError):
     """The app under test didn't start, crashed or stopped answering."""
 

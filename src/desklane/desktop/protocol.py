@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from PIL import Image
 
+from desklane.config.model import DesktopConfig
 from desklane.errors import ActionError, AppError
 from desklane.records.sentinel import SentinelEvent
 from desklane.records.tree import Node, Point, Rect
@@ -27,15 +28,6 @@ class NotRespondingError(AppError):
 
 class NoRouteError(ActionError):
     """A route can't carry this action. Nothing was sent."""
-
-
-class RouteNames(NamedTuple):
-    """What the records call each way into an app."""
-
-    input: str
-    action: str
-    value: str
-    posted_keys: str
 
 
 class Window(NamedTuple):
@@ -72,7 +64,7 @@ class Frame(NamedTuple):
     """The whole screen. A pixel is four bytes: blue, green, red and one unused."""
 
     size: tuple[int, int]
-    pixels: bytearray
+    pixels: bytes
     pointer: Point
 
     def image(self, area: Rect | None = None) -> Image.Image:
@@ -106,6 +98,9 @@ class Windows(Protocol):
         """Ask to restore, raise and focus a window."""
 
     def minimize(self, window: Window) -> None: ...
+
+    def await_manager(self) -> None:
+        """Return once the window manager has dealt with all that was asked so far."""
 
     def catch_up(self, window: Window) -> None:
         """Return once the window's app has read all the input sent so far."""
@@ -176,6 +171,9 @@ class Probe(Protocol):
 
 class Desktop(Protocol):
     @property
+    def look(self) -> DesktopConfig: ...
+
+    @property
     def size(self) -> tuple[int, int]: ...
 
     @property
@@ -206,6 +204,13 @@ class Desktop(Protocol):
     def require_private(self) -> None:
         """Raise unless the desktop refuses those who lack its credentials."""
 
-    def require_alive(self) -> None: ...
+    def share(self, port: int, password_file: Path) -> None:
+        """Serve the screen over VNC, on loopback, for as long as the desktop lasts."""
+
+    def require_alive(self) -> None:
+        """Raise if one of its processes has ended. Cheap enough for a loop."""
+
+    def require_sound(self) -> None:
+        """Raise unless each of its parts also answers."""
 
     def close(self) -> None: ...

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from desklane.config.model import DesktopConfig, Project
+from desklane.config.model import Project
 from desklane.desktop.protocol import Desktop, NotRespondingError, Window
 from desklane.driver.page.pages import DEBUGGING_FLAG, Pages
 from desklane.driver.waiting import attempts
@@ -15,6 +15,7 @@ from desklane.records.failure import ProcessFacts
 from desklane.records.tree import Node, Point
 from desklane.redaction import secret
 from desklane.system.folders import new_temporary_folder
+from desklane.system.keeper import MAX_OUTPUT_BYTES
 from desklane.system.processes import Kept, describe_status
 from desklane.system.programs import missing_for_app, require_none_missing
 from desklane.system.toolkits import arguments_for, variables_for
@@ -43,15 +44,13 @@ class RunningApp:
         log: Path,
         *,
         by_page: bool = False,
-        look: DesktopConfig | None = None,
     ) -> None:
-        look = look or project.desktop
         self.name, self.desktop = name, desktop
         self._config = project.apps[name]
         self._frozen: AppError | None = None
         self._exit_patience = 2.0
         require_none_missing(missing_for_app(project, name, built=True))
-        program, arguments = self._config.command[0], arguments_for(self._config, look)
+        program, arguments = self._config.command[0], arguments_for(self._config, desktop.look)
         has_port = any(argument.startswith(f"{DEBUGGING_FLAG}=") for argument in arguments)
         if by_page and not has_port and self._config.shows_pages:
             arguments.append(f"{DEBUGGING_FLAG}=0")
@@ -61,7 +60,7 @@ class RunningApp:
         self._process = Kept(
             [project.locate(name, program) or program, *arguments],
             cwd=project.folder_of(name),
-            env=desktop.environment(self.home) | variables_for(self._config, look),
+            env=desktop.environment(self.home) | variables_for(self._config, desktop.look),
             log=log,
             remove=[self.home],
         )
@@ -73,6 +72,7 @@ class RunningApp:
         lacking, fix = "window", ""
         for _ in attempts(self._config.timeout * 1000):
             self.desktop.require_alive()
+            self._require_no_flood()
             if self.has_crashed or self._process.is_empty():
                 raise self._error(f"{self._process.ending()} before it showed a {lacking}")
             if not (window := self.main_window()):
@@ -107,7 +107,13 @@ class RunningApp:
         # Status 0 is no crash: the app may have quit, or a launcher have left it running.
         return bool(self._status())
 
+    def _require_no_flood(self) -> None:
+        if self._process.has_flooded():
+            fix = "turn its logging down; the log keeps the first and the last lines"
+            raise self._error(f"printed over {MAX_OUTPUT_BYTES // 2**20} MiB", fix)
+
     def require_no_crash(self) -> None:
+        self._require_no_flood()
         if self.has_crashed:
             raise self._error(describe_status(self._status()))
 

@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from desklane.desktop.protocol import Desktop, Window
 from desklane.driver.launch import RunningApp
 from desklane.driver.targeting import widget_at
 from desklane.errors import DesklaneError, OutOfTimeError
+from desklane.evidence import failure_parts as parts
 from desklane.evidence.recording import Recording
 from desklane.evidence.turn import desktop_png
 from desklane.records.failure import (
@@ -24,21 +27,12 @@ from desklane.text import one_line, shorten
 
 CAPTURE_SECONDS = 5
 _MAX_INLINE_TREE = 256 * 2**10
-_SCREEN = ("screenshot_path", "screenshot_size_bytes")
-_WINDOWS = ("pointer", "visible_windows", "active_window", "hovered_window")
-_WIDGETS = ("widget_state", "widget_state_path", "focused_widget", "hovered_widget")
-_VIDEO = ("video_frame", "video_time_ms")
 _IF_ABSENT = {
     "active_window": "no window has the focus",
     "hovered_window": "the pointer is over no window",
     "focused_widget": "no widget has the focus",
     "hovered_widget": "the pointer is over no widget of the app",
 }
-
-
-def nothing_captured(reason: str) -> Failure:
-    names = (*_SCREEN, *_WINDOWS, *_WIDGETS, *_VIDEO, "processes")
-    return Failure(unavailable=dict.fromkeys(names, reason))
 
 
 class Postmortem:
@@ -59,15 +53,15 @@ class Postmortem:
 
     def capture(self) -> Failure:
         """Never raises. The screen comes first, and the tree, which a frozen app holds up, last."""
-        with self._part(*_SCREEN):
+        with self._part(*parts.SCREEN):
             self._capture_screen()
-        with self._part(*_VIDEO):
+        with self._part(*parts.VIDEO):
             self._context.video_frame, self._context.video_time_ms = self._recording.position()
         with self._part("processes"):
             self._context.processes = [facts for app in self._apps for facts in app.processes()]
-        with self._part(*_WINDOWS):
+        with self._part(*parts.WINDOWS):
             self._capture_windows()
-        with self._part(*_WIDGETS):
+        with self._part(*parts.WIDGETS):
             self._capture_widgets()
         for name, reason in _IF_ABSENT.items():
             if getattr(self._context, name) is None:
@@ -116,8 +110,7 @@ class Postmortem:
             self._find_widgets(app, tree)
         if not trees:
             raise errors[0]
-        whole = trees[0]
-        whole.children += [top for other in trees[1:] for top in other.children]
+        whole = replace(trees[0], children=[top for tree in trees for top in tree.children])
         path, name = self._recording.failure_file(WIDGET_STATE)
         write_json(path, whole)
         self._failure.widget_state_path = name

@@ -14,7 +14,8 @@ from desklane.driver.ledger import Ledger
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError, AppError, DesklaneError, NotReadyError
 from desklane.evidence.recording import Recording
-from desklane.evidence.turn import Sight, Turn, desktop_png, png_bytes
+from desklane.evidence.scribe import png_bytes
+from desklane.evidence.turn import Sight, Turn, desktop_png
 from desklane.records.cells import Case, Scope
 from desklane.records.tree import Node, Point, Rect
 

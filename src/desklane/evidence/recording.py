@@ -7,6 +7,7 @@ from typing import Any
 
 from desklane.desktop.protocol import Desktop
 from desklane.errors import DesklaneError
+from desklane.evidence.scribe import Scribe
 from desklane.evidence.turn import Turn
 from desklane.evidence.video import Video
 from desklane.records import recording as names
@@ -32,7 +33,12 @@ class Recording:
         self.notes: list[str] = []
         self._video: Video | None = None
         self._times = BehaviorVideo()
+        self._scribe = Scribe()
         self._write_trajectory()
+
+    @property
+    def is_whole(self) -> bool:
+        return self._times.status == "finalized" and not self._scribe.has_missed_an_image
 
     @property
     def _clip(self) -> Video:
@@ -40,8 +46,8 @@ class Recording:
             raise RuntimeError("the recording wasn't prepared")
         return self._video
 
-    def prepare(self, desktop: Desktop, log: Path) -> None:
-        self._video = Video(desktop, self.folder / names.VIDEO, log)
+    def prepare(self, desktop: Desktop) -> None:
+        self._video = Video(desktop, self.folder / names.VIDEO)
 
     def start(self) -> None:
         self._clip.start()
@@ -77,11 +83,14 @@ class Recording:
     def new_turn(self, tool: str, arguments: dict[str, Any]) -> Turn:
         self.turn_count += 1
         folder = self.folder / names.turn_name(self.turn_count)
-        return Turn(folder, tool, arguments, self.elapsed_ms())
+        return Turn(self._scribe, folder, tool, arguments, self.elapsed_ms())
 
-    def finalize(self, sentinel_event_count: int | None = None) -> None:
+    def finalize(
+        self, sentinel_event_count: int | None = None, *, allow_gaps: bool = False
+    ) -> None:
         clip = self._clip
-        clip.finish()
+        self._scribe.finish()
+        clip.finish(allow_gaps=allow_gaps)
         append_lines(self.folder / names.CURSOR, *clip.cursor)
         session = Session(
             video=SessionVideo(present=True, frame_count=clip.frame_count),
@@ -96,6 +105,7 @@ class Recording:
 
     def close(self) -> None:
         self.is_closed = True
+        self._scribe.close()
         if self._video:
             self._video.close()
 

@@ -1,14 +1,14 @@
 """One action's folder: the state and the picture before it and after it."""
 
-import io
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from PIL import Image, ImageDraw
 
 from desklane.desktop.protocol import Desktop
+from desklane.evidence.scribe import Scribe, png_bytes
 from desklane.records import recording
-from desklane.records.jsonfiles import encode, write_json
+from desklane.records.jsonfiles import encode
 from desklane.records.recording import Action, ActionTruth, Capture, Phase, Position, TurnEvidence
 from desklane.records.tree import Node, Point, Rect
 from desklane.redaction import MASK
@@ -26,9 +26,11 @@ class Sight(NamedTuple):
 
 
 class Turn:
-    def __init__(self, folder: Path, tool: str, arguments: dict[str, Any], start_ms: int) -> None:
+    def __init__(
+        self, scribe: Scribe, folder: Path, tool: str, arguments: dict[str, Any], start_ms: int
+    ) -> None:
         folder.mkdir()
-        self._folder = folder
+        self._scribe, self._folder = scribe, folder
         self._action = Action(
             tool=tool, arguments=arguments, t_start_ms_from_session_start=start_ms
         )
@@ -65,7 +67,10 @@ class Turn:
         if self._action.action_truth:
             self._click.classification = recording.REFUSED_UNDISPATCHED
         else:
-            (self._folder / "click.png").write_bytes(png_bytes(_marked(sight.image, x, y)))
+            image = sight.image
+            self._scribe.write(
+                [self._folder / "click.png"], lambda: png_bytes(_marked(image, x, y))
+            )
             self._click = _CAPTURED
 
     def end(self, sight: Sight, end_ms: int, error: str | None) -> None:
@@ -78,16 +83,20 @@ class Turn:
         self._action.result_error = bool(error)
         self._action.result_summary = error or f"{self._action.tool}: done"
         self._action.t_ms_from_session_start = end_ms
-        write_json(self._folder / "action.json", self._action)
+        self._write_record(["action.json"], self._action)
         evidence = TurnEvidence(before=self._before, after=after, click=self._click)
-        write_json(self._folder / "evidence.json", evidence)
+        self._write_record(["evidence.json"], evidence)
+
+    def _write_record(self, names: list[str], record: object) -> None:
+        paths = [self._folder / name for name in names]
+        self._scribe.write(paths, lambda: encode(record).encode() + b"\n")
 
     def _keep(self, sight: Sight, state_names: list[str], image_names: list[str]) -> Phase:
-        files = dict.fromkeys(state_names, encode(sight.tree).encode() + b"\n")
+        self._write_record(state_names, sight.tree)
         if sight.image:
-            files |= dict.fromkeys(image_names, png_bytes(sight.image))
-        for name, data in files.items():
-            (self._folder / name).write_bytes(data)
+            self._scribe.write_image([self._folder / name for name in image_names], sight.image)
+        else:
+            self._scribe.has_missed_an_image = True
         return Phase(
             state=_unavailable(sight.blind) if sight.blind else _CAPTURED,
             screenshot=_CAPTURED if sight.image else _unavailable("capture_failed"),
@@ -97,12 +106,6 @@ class Turn:
 
 def desktop_png(desktop: Desktop) -> bytes:
     return png_bytes(desktop.grab().image())
-
-
-def png_bytes(image: Image.Image) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, "PNG", compress_level=1)
-    return buffer.getvalue()
 
 
 def _unavailable(classification: str) -> Capture:

@@ -1,176 +1,111 @@
-"""The clip: frames of the screen, piped to ffmpeg with the time at which each was seen."""
+"""The clip: a thread that watches the screen, and encodes each change with its time."""
 
 import contextlib
-import fcntl
-import functools
-import os
-import re
-import signal
-import struct
-import subprocess
 import threading
 import time
 from pathlib import Path
 
-import ffmpeg
-
 from desklane.desktop.protocol import DEADLINE, Desktop, Frame
-from desklane.errors import NotReadyError
-from desklane.records.recording import CursorSample
-from desklane.system.environment import without_desktop
-from desklane.system.processes import Kept
-from desklane.system.programs import Missing, missing_from_path
+from desklane.errors import DesklaneError, NotReadyError, describe_os_error
+from desklane.records.recording import MAX_GAP_MS, CursorSample
+from desklane.system.threads import leave_signals_to_main_thread
 
 FRAME_INTERVAL = 1 / 15
 # A still screen is written again this often, so the clip's clock keeps running.
 STILL_INTERVAL_MS = 500
-FIX = "sudo apt-get install --reinstall ffmpeg; it needs the libx264 encoder"
-
-
-def missing_programs() -> list[Missing]:
-    return missing_from_path({"ffmpeg": "video"})
-
-
-@functools.cache
-def _frame_timing_option() -> str:
-    """ffmpeg 5.1 renamed it."""
-    try:
-        about = subprocess.run(["ffmpeg", "-version"], capture_output=True, timeout=DEADLINE).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        about = b""  # The recorder will fail too, and say why.
-    return "vsync" if re.match(rb"ffmpeg version n?([34]\.|5\.0)", about) else "fps_mode"
-
-
-def _command(path: Path) -> list[str]:
-    # IVF is the smallest container that carries a time with each raw frame.
-    frames = ffmpeg.input("pipe:0", f="ivf", vcodec="rawvideo", probesize=32, fpsprobesize=0)
-    clip = frames.output(
-        f"file:{path}",
-        vf="pad=ceil(iw/2)*2:ceil(ih/2)*2",
-        vcodec="libx264",
-        preset="ultrafast",
-        tune="zerolatency",
-        crf=28,
-        # Left to guess from millisecond times, x264 claims 1000 fps and a level no player has.
-        x264opts="fps=15",
-        threads=1,
-        pix_fmt="yuv420p",
-        enc_time_base="1:1000",
-        **{_frame_timing_option(): "passthrough"},
-        # Fragments, flushed, so that a recorder that is killed leaves what it had.
-        movflags="+frag_keyframe+empty_moov+default_base_moof",
-        frag_duration=500_000,
-        flush_packets=1,
-    )
-    return list(clip.global_args("-nostdin", "-loglevel", "error").compile(overwrite_output=True))
+FIX = "PyAV needs the libx264 encoder, as its wheel has: pip install --force-reinstall av"
 
 
 class Video:
-    """Starts ffmpeg at once, so that it is ready by the time the clip should begin."""
+    """Its thread opens the encoder at once, so that it is ready when the clip should begin."""
 
-    def __init__(self, desktop: Desktop, path: Path, log: Path) -> None:
+    def __init__(self, desktop: Desktop, path: Path) -> None:
         self.frame_count = 0
         self.cursor: list[CursorSample] = []
-        self._desktop = desktop
+        self._desktop, self._path = desktop, path
         self._began = 0.0
         self._last: Frame | None = None
-        self._last_ms = -1
+        self._last_ms, self._longest_gap_ms = -1, 0
         self._failure: Exception | None = None
-        self._first_frame, self._stopping = threading.Event(), threading.Event()
-        self._thread = threading.Thread(target=self._record, name="desklane-video", daemon=True)
-        reader, writer = os.pipe()
-        self._pipe = os.fdopen(writer, "wb")
-        with contextlib.suppress(OSError):
-            fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 2**20)
-        try:
-            self._ffmpeg = Kept(_command(path), env=without_desktop(), log=log, stdin=reader)
-        finally:
-            os.close(reader)
+        self._is_wanted = False
+        self._starting, self._first_frame, self._stopping = (threading.Event() for _ in range(3))
+        self._thread = threading.Thread(target=self._run, name="desklane-video", daemon=True)
+        self._thread.start()
 
     def start(self) -> None:
-        """Returns once ffmpeg has taken the first frame."""
-        self._thread.start()
-        self._require_sound(self._first_frame.wait(DEADLINE))
+        """Returns once the first frame is taken."""
+        self._is_wanted = True
+        self._starting.set()
+        self._require_sound(self._first_frame.wait(2 * DEADLINE))
 
     def elapsed_ms(self) -> int:
         return int((time.monotonic() - self._began) * 1000)
 
-    def finish(self) -> None:
+    def finish(self, *, allow_gaps: bool = False) -> None:
         """End the clip on a frame taken now."""
-        self._stopping.set()
-        self._thread.join(DEADLINE)
+        self.close()
         self._require_sound(not self._thread.is_alive())
-        self._pipe.close()
-        status = self._ffmpeg.wait(DEADLINE)
-        if status != 0:
-            raise self._ffmpeg_failed()
+        if self._longest_gap_ms > MAX_GAP_MS and not allow_gaps:
+            raise DesklaneError(
+                f"the video recorder stalled for {self._longest_gap_ms / 1000:.1f} s, "
+                "so the clip has a gap",
+                fix="use fewer workers; and run a long call that holds Python's lock in a process",
+            )
 
     def close(self) -> None:
-        self._stopping.set()
-        if not self._thread.is_alive():
-            self._close_pipe()
-        # Ending ffmpeg also frees a thread that is stuck in a write.
-        self._ffmpeg.stop()
-        self._close_pipe()
-
-    def _close_pipe(self) -> None:
-        with contextlib.suppress(OSError):
-            self._pipe.close()
+        if not self._stopping.is_set():
+            self._stopping.set()
+            self._starting.set()
+            self._thread.join(2 * DEADLINE)
 
     def _require_sound(self, in_time: bool) -> None:
-        if isinstance(self._failure, NotReadyError):
-            raise self._failure
-        if self._failure or not in_time:
-            self._ffmpeg.wait(1)
-            raise self._ffmpeg_failed()
+        if isinstance(failure := self._failure, NotReadyError):
+            raise failure
+        if isinstance(failure, OSError):
+            raise NotReadyError(f"the video can't be written: {describe_os_error(failure)}")
+        if failure:
+            raise NotReadyError(f"the video recorder failed: {failure!r}", fix=FIX)
+        if not in_time:
+            raise NotReadyError(f"the video recorder stalled for {2 * DEADLINE:g} s")
 
-    def _ffmpeg_failed(self) -> NotReadyError:
-        stalled = self._ffmpeg.wait() is None
-        fate = f"stalled for {DEADLINE:g} s" if stalled else self._ffmpeg.ending()
-        return NotReadyError(
-            f"the video recorder (ffmpeg) {fate}", stderr=self._ffmpeg.last_output(), fix=FIX
-        )
-
-    def _record(self) -> None:
-        # A signal that landed here wouldn't wake the main thread, which has to act on it.
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM, signal.SIGINT, signal.SIGTERM])
+    def _run(self) -> None:
+        leave_signals_to_main_thread()
         try:
-            width, height = self._desktop.size
-            header = (b"DKIF", 0, 32, b"BGR\0", width, height, 1000, 1, 0)
-            self._pipe.write(struct.pack("<4sHH4sHHIIQ", *header))
-            self._began = time.monotonic()
-            self._sample()
-            self._first_frame.set()
-            while not self._stopping.wait(FRAME_INTERVAL):
-                self._sample()
-            self._sample()
-            # Once more, because players show a last frame only until the next one's time.
-            self._sample(always=True)
+            self._record()
         except Exception as failure:
             self._failure = failure
+        self._first_frame.set()
+
+    def _record(self) -> None:
+        # Here, so that importing it overlaps the start of the first app.
+        from desklane.evidence.encoder import Encoder
+
+        def add(time_ms: int, frame: Frame, *, always: bool = False) -> None:
+            if not self._last or frame.pointer != self._last.pointer:
+                self.cursor.append(CursorSample(t_ms=time_ms, x=frame.pointer.x, y=frame.pointer.y))
+            gap_ms = time_ms - self._last_ms
+            if always or frame != self._last or gap_ms >= STILL_INTERVAL_MS:
+                encoder.add(frame, time_ms)
+                self._longest_gap_ms = max(self._longest_gap_ms, gap_ms)
+                self._last, self._last_ms = frame, time_ms
+                self.frame_count += 1
+
+        with contextlib.closing(Encoder(self._path, self._desktop.size)) as encoder:
+            encoder.open()
+            self._starting.wait()
+            if not self._is_wanted:
+                return
+            first = self._desktop.grab()
+            self._began = time.monotonic()
             self._first_frame.set()
+            add(0, first)
+            while not self._stopping.wait(FRAME_INTERVAL):
+                add(*self._sample())
+            add(*self._sample())
+            # Once more, because players show a last frame only until the next one's time.
+            add(*self._sample(), always=True)
+            encoder.finish()
 
-    def _sample(self, *, always: bool = False) -> None:
-        now_ms = max(self.elapsed_ms(), self._last_ms + 1)
+    def _sample(self) -> tuple[int, Frame]:
         frame = self._desktop.grab()
-        if not self._last or frame.pointer != self._last.pointer:
-            self.cursor.append(CursorSample(t_ms=now_ms, x=frame.pointer.x, y=frame.pointer.y))
-        if always or frame != self._last or now_ms - self._last_ms >= STILL_INTERVAL_MS:
-            self._pipe.write(struct.pack("<IQ", len(frame.pixels), now_ms))
-            self._pipe.write(_with_pointer(frame))
-            self._pipe.flush()
-            self._last, self._last_ms = frame, now_ms
-            self.frame_count += 1
-
-
-def _with_pointer(frame: Frame) -> bytearray:
-    """A grab leaves the pointer out, so draw it: a white wedge with a black edge."""
-    (width, height), (left, top) = frame.size, frame.pointer
-    black, white = b"\0" * 4, b"\xff" * 4
-    rows = [black, *(black + white * inner + black for inner in range(11)), black * 13]
-    pixels = bytearray(frame.pixels)
-    for y, row in enumerate(rows[: height - top], start=top):
-        visible = row[: (width - left) * 4]
-        start = (y * width + left) * 4
-        pixels[start : start + len(visible)] = visible
-    return pixels
+        return max(self.elapsed_ms(), self._last_ms + 1), frame

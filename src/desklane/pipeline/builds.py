@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from desklane.config.model import Project
@@ -17,24 +18,26 @@ class Builds:
         self._project, self._logs = project, run_folder / BUILD_FOLDER
         self._outcomes: dict[str, NotReadyError | None] = {}
 
-    def ensure(self, app: str, bundle: Path | None = None) -> None:
+    def ensure(
+        self, app: str, bundle: Path | None = None, tell: Callable[[str], None] = say
+    ) -> None:
         """Raise if the app's build is broken. A bundle gets a copy of the log."""
         if not self._project.apps[app].build:
             return
         log = make_folder(self._logs) / f"build-{app}.log"
         if app not in self._outcomes:
-            self._outcomes[app] = self._build(app, log)
+            self._outcomes[app] = self._build(app, log, tell)
         if bundle and log.exists():
             shutil.copyfile(log, bundle / log.name)
         if failure := self._outcomes[app]:
             raise failure
 
-    def _build(self, app: str, log: Path) -> NotReadyError | None:
+    def _build(self, app: str, log: Path, tell: Callable[[str], None]) -> NotReadyError | None:
         began = time.monotonic()
         try:
-            ran = build_app(self._project, app, log, lambda line: say(f"  build {app}: {line}"))
+            ran = build_app(self._project, app, log, lambda line: tell(f"  build {app}: {line}"))
         except NotReadyError as failure:
             return failure
         outcome = f"done in {time.monotonic() - began:.1f} s"
-        say(f"  build {app}: {outcome if ran else 'skipped, its inputs are unchanged'}")
+        tell(f"  build {app}: {outcome if ran else 'skipped, its inputs are unchanged'}")
         return None

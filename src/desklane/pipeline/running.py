@@ -2,57 +2,69 @@
 
 import json
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
+from desklane.config.model import Project
 from desklane.desktop import PLATFORM
-from desklane.errors import DesklaneError, ExitCode, Interrupted, NotReadyError
+from desklane.errors import ExitCode, NotReadyError, UsageError
 from desklane.evidence.scrubbing import scrub
 from desklane.pipeline import github, output
 from desklane.pipeline.builds import Builds
-from desklane.pipeline.lane import Lane, LaneOutcome, RunContext, run_preflight, write_environment
+from desklane.pipeline.cells import choose_cells
+from desklane.pipeline.context import RunContext
+from desklane.pipeline.lane import Lane
 from desklane.pipeline.options import LaneOptions
+from desklane.pipeline.pytest_runs import LanePytest
+from desklane.pipeline.readiness import run_preflight, write_environment
+from desklane.pipeline.schedule import Schedule
+from desklane.pipeline.selection import last_failed
+from desklane.pipeline.shards import matrix_jobs
 from desklane.pipeline.source import Source, open_source
 from desklane.pipeline.terminal import say, say_verdict
 from desklane.pipeline.upload.destinations import default_destination
 from desklane.pipeline.upload.publish import keep_copy
-from desklane.preflight.checks import Needs
+from desklane.preflight.needs import Needs
 from desklane.records.run import BUILD_FOLDER, PREFLIGHT_FOLDER
 from desklane.records.verdict import EXIT_CODES
 from desklane.report.merge import lone_lane, merge
 from desklane.report.summary import write_environment_summary
-from desklane.system.folders import replace_folder
+from desklane.system.capacity import usable_workers
+from desklane.system.folders import replace_folder, scratch_folder
 
 
 @contextmanager
 def _context(
     source: Source,
     artifact_dir: str | None,
-    workers: int | None = None,
+    options: LaneOptions | None = None,
     *,
     diagnostic: bool = False,
-    cell_glob: str | None = None,
 ) -> Iterator[RunContext]:
     with output.open_run_folder(source, artifact_dir) as folder:
         say(f"{source.project.name} at {source.sha}{' (dirty tree)' * bool(source.dirty_paths)}")
         builds = Builds(source.project, folder)
         try:
-            yield RunContext(source, folder, builds, workers, diagnostic, cell_glob)
+            yield RunContext(source, folder, builds, options or LaneOptions(), diagnostic)
         finally:
             scrub(folder / BUILD_FOLDER)
             scrub(folder / PREFLIGHT_FOLDER)
 
 
 def e2e(ref: str | None, workers: int | None, artifact_dir: str | None) -> int:
-    with open_source(ref) as source, _context(source, artifact_dir, workers) as context:
+    options = LaneOptions(workers=workers)
+    with open_source(ref) as source, _context(source, artifact_dir, options) as context:
         output.clear_earlier_run(context.folder, context.plan.lanes)
-        outcomes, stop_code = _run_lanes(context)
+        lanes = [Lane(context, name) for name in context.plan.lanes]
+        schedule = Schedule(lanes, workers or usable_workers())
+        schedule.run()
+        outcomes = schedule.outcomes
         run = merge([outcome.bundle for outcome in outcomes], context.plan, source.sha)
         say_verdict(run, output.write_all_reports(run, context.folder))
         github.write_step_summary(run, context.folder)
-        if stop_code:
-            return stop_code
+        if schedule.interruption:
+            return schedule.interruption.exit_code
         codes = [outcome.exit_code for outcome in outcomes]
         try:
             keep_copy(run, context.folder, default_destination(source.home))
@@ -62,43 +74,48 @@ def e2e(ref: str | None, workers: int | None, artifact_dir: str | None) -> int:
         return max([*codes, EXIT_CODES["invalid"] if run.problems else ExitCode.GREEN])
 
 
-def _run_lanes(context: RunContext) -> tuple[list[LaneOutcome], int | None]:
-    """Also returns the exit code of a signal that cut the run short."""
-    outcomes: list[LaneOutcome] = []
-    for name in context.plan.lanes:
-        try:
-            outcome = Lane(context, name).run()
-        except Interrupted as interruption:
-            return outcomes, interruption.exit_code
-        except Exception as error:
-            # The merge names the lane as missing, and the others still run, even after a bug.
-            is_bug = not isinstance(error, DesklaneError | OSError)
-            say(f"  lane {name} broke off: {traceback.format_exc() if is_bug else error}", "red")
-            continue
-        outcomes.append(outcome)
-        if outcome.was_interrupted:
-            return outcomes, outcome.exit_code
-    return outcomes, None
-
-
 def lane(
     name: str, options: LaneOptions, ref: str | None, pinned: str | None, artifact_dir: str | None
 ) -> int:
-    diagnostic = pinned is None or options.is_filtered
     with open_source(ref, pinned) as source:
-        source.project.lane(name)
-        with _context(
-            source,
-            artifact_dir,
-            options.workers,
-            diagnostic=diagnostic,
-            cell_glob=options.cell_glob,
-        ) as context:
-            outcome = Lane(context, name).run()
+        options = _settled(options, source, name, artifact_dir)
+        diagnostic = pinned is None or options.is_filtered
+        with _context(source, artifact_dir, options, diagnostic=diagnostic) as context:
+            schedule = Schedule([Lane(context, name)], 1, is_lone=True)
+            schedule.run()
+            if schedule.interruption and not schedule.outcomes:
+                raise schedule.interruption
+            (outcome,) = schedule.outcomes
             run = lone_lane(outcome.bundle)
             page = output.write_all_reports(run, outcome.bundle.folder)
     say_verdict(run, page)
     return outcome.exit_code
+
+
+def list_cells(name: str, options: LaneOptions, ref: str | None, artifact_dir: str | None) -> int:
+    with open_source(ref) as source, scratch_folder() as scratch:
+        options, project = _settled(options, source, name, artifact_dir), source.project
+        if project.lanes[name].command:
+            raise UsageError(f'lane "{name}" runs a command, and only that knows its tests')
+        pytest = LanePytest(project, project.lanes[name], scratch, options.pytest_arguments)
+        try:
+            cells, _ = choose_cells(pytest, project, name, options)
+        finally:
+            pytest.stop()
+    width = max((len(cell.case.cell_id) for cell in cells), default=0)
+    for cell in cells:
+        say(f"{cell.case.cell_id:<{width}}  {cell.node_id}")
+    return ExitCode.GREEN
+
+
+def _settled(options: LaneOptions, source: Source, lane: str, folder: str | None) -> LaneOptions:
+    source.project.lane(lane)
+    if options.shard and options.shard.count == 1:
+        options = replace(options, shard=None)
+    if options.last_failed:
+        with output.open_run_folder(source, folder) as run_folder:
+            options = replace(options, cell_ids=last_failed(run_folder / lane))
+    return options
 
 
 def resolve(ref: str | None) -> int:
@@ -114,14 +131,7 @@ def resolve(ref: str | None) -> int:
 def matrix(ref: str | None) -> int:
     with open_source(ref) as source:
         source.require_sound()
-        jobs = [
-            {
-                "lane": name,
-                "sha": source.sha,
-                "archive": github.archive_name(source.project.name, PLATFORM, name),
-            }
-            for name in source.project.lanes
-        ]
+        jobs = matrix_jobs(source.project, source.sha, PLATFORM)
     github.set_output("matrix", text := json.dumps({"include": jobs}))
     print(text)
     return ExitCode.GREEN
@@ -139,12 +149,17 @@ def build(artifact_dir: str | None) -> int:
     return code
 
 
+def _all_needs(project: Project) -> Needs:
+    looks = [project.desktop, *(lane.look for lane in project.lanes.values())]
+    return Needs(list(project.apps), looks)
+
+
 def preflight(artifact_dir: str | None) -> int:
     with open_source() as source, _context(source, artifact_dir) as context:
         folder = replace_folder(context.folder / PREFLIGHT_FOLDER)
         began, failure = time.monotonic(), None
         try:
-            run_preflight(context, Needs(list(source.project.apps)), folder)
+            run_preflight(context, _all_needs(source.project), folder)
         except NotReadyError as error:
             failure = error
         record = write_environment(source, folder, began, failure)

@@ -1,6 +1,7 @@
 """A failed cell's `failure`: what was captured at its first failure, and its logs."""
 
-from desklane.driver.postmortem import Postmortem, nothing_captured
+from desklane.driver.postmortem import Postmortem
+from desklane.evidence.failure_parts import nothing_captured
 from desklane.evidence.recording import Recording
 from desklane.plugin.blame import Blame
 from desklane.plugin.deadline import time_limit

@@ -2,20 +2,20 @@
 
 import shutil
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from desklane.config.model import Project
 from desklane.desktop import ROUTES
 from desklane.driver.app import App
 from desklane.driver.ledger import HOW_TO_EARN, Ledger
 from desklane.driver.stage import STILL_AFTER_ACTION
-from desklane.errors import DesklaneError
+from desklane.errors import DesklaneError, NotReadyError
 from desklane.evidence.recording import Recording
 from desklane.evidence.scrubbing import scrub
 from desklane.plugin.aftermath import Aftermath
 from desklane.plugin.blame import Blame
 from desklane.plugin.deadline import Deadline
-from desklane.plugin.job import PlannedCell
 from desklane.plugin.scene import Scene
 from desklane.plugin.worker import Worker
 from desklane.records.cells import Behavior, Case, Result
@@ -23,19 +23,26 @@ from desklane.records.recording import evidence_in
 from desklane.records.rules import PAGE_ROUTE, READ_ONLY_ROUTES, breach, conclude
 from desklane.records.sentinel import GUARDS
 from desklane.redaction import redact
+from desklane.system.handover import PlannedCell
 from desklane.text import shorten
 
 __tracebackhide__ = True
 
 _MAX_MESSAGE = 8000
+_BROKEN_DESKTOP = "the desktop broke under the cell"
 
 
 class CellRun:
     def __init__(
-        self, planned: PlannedCell, project: Project, worker: Worker, deadline: Deadline
+        self,
+        planned: PlannedCell,
+        project: Project,
+        worker: Worker,
+        deadline: Deadline,
+        folder: Path,
     ) -> None:
         self.planned, self.worker = planned, worker
-        self.recording = Recording(worker.next_recording_folder(planned.case.cell_id))
+        self.recording = Recording(folder)
         self._project, self._deadline = project, deadline
         self._began = time.monotonic()
         self._cleanup = ExitStack()
@@ -46,7 +53,8 @@ class CellRun:
         # What the first failure makes of the cell, where the actions don't speak for themselves.
         self._mishap: Behavior | None = None
         self._skip_reason: str | None = None
-        self._was_judged = self._broke_contract = False
+        self._was_judged = self._broke_contract = self._was_interrupted = False
+        self.desktop_fault = ""
 
     def start(self) -> dict[str, App]:
         """Start the apps and then the clip, unless they run already."""
@@ -56,7 +64,11 @@ class CellRun:
             with self._deadline.paused():
                 for app in self.planned.apps:
                     self.worker.ensure_built(self._project, app)
-                desktop = self.worker.sound_desktop(self.planned.size)
+                try:
+                    desktop = self.worker.sound_desktop(self.planned.look)
+                except NotReadyError as fault:
+                    self.desktop_fault = fault.cause
+                    raise
             self._scene.open(self._project, desktop, self.worker.log, self._cleanup)
         return {name: App(stage) for name, stage in self._scene.stages.items()}
 
@@ -136,18 +148,43 @@ class CellRun:
                 message = f"{breach(self.planned.case, 'delivered', None, ())}\n{message}"
         self._failures.append(message)
 
+    def note_interruption(self) -> None:
+        self._was_interrupted = True
+        self.note_failure(Blame("the run was interrupted during this cell"))
+
     def note_skip(self, reason: str) -> None:
         self._skip_reason = reason.strip() or "skipped, with no reason given"
 
     def stop(self) -> None:
         """Finalize the clip, and only then end the apps."""
         Ledger.current = None
+        if self.recording.is_closed:
+            return
         with self._deadline.paused(), self._cleanup:
-            if self._scene.stages and not self.recording.is_closed:
-                self._scene.finalize()
-                if self._was_judged:
-                    for stage in self._scene.stages.values():
-                        stage.app.require_no_crash()
+            self._wrap_up()
+
+    def _wrap_up(self) -> None:
+        if not self._scene.desktop:
+            return
+        # Even a cell that never noticed fails: that was no desktop like the preflight's.
+        try:
+            if not self._was_interrupted:
+                self._scene.desktop.require_sound()
+        except NotReadyError as fault:
+            self.desktop_fault = fault.cause
+            with suppress(DesklaneError):
+                if self._scene.stages:
+                    self._scene.finalize(allow_gaps=False)
+            raise NotReadyError(f"{_BROKEN_DESKTOP}: {fault.cause}") from None
+        if self._scene.stages:
+            # Outside a lane, a debugger may have held every thread.
+            self._scene.finalize(allow_gaps=not self.worker.in_lane)
+            if self._was_judged:
+                for stage in self._scene.stages.values():
+                    stage.app.require_no_crash()
+        if self._failures and not self._was_interrupted and self.worker.pauses_on_failure:
+            self._deadline.cancel()
+            self.worker.pause(self.planned.case.cell_id, redact(self._failures[0]))
 
     def result(self) -> Result:
         is_skip = self._skip_reason is not None and not (
@@ -156,7 +193,9 @@ class CellRun:
         if not (is_skip or self._failures or self._was_judged):
             self.note_failure(Blame("the test's body never ran to its end"))
         observed, code = ("not_run", None) if is_skip else self._observed()
-        message = (self._skip_reason if is_skip else "\n".join(self._failures)) or ""
+        # The desktop's fault goes first, since the others follow from it.
+        failures = sorted(self._failures, key=lambda text: not text.startswith(_BROKEN_DESKTOP))
+        message = (self._skip_reason if is_skip else "\n".join(failures)) or ""
         message = shorten(redact(message), _MAX_MESSAGE)
         if not self._scene.stages and is_skip:
             shutil.rmtree(self.recording.folder)

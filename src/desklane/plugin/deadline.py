@@ -13,9 +13,7 @@ from typing import BinaryIO
 import pytest
 
 from desklane.errors import OutOfTimeError
-
-# Time to gather the evidence of a cell that timed out, before its process is given up.
-GRACE_SECONDS = 20
+from desklane.system.handover import GRACE_SECONDS
 
 
 class Deadline:

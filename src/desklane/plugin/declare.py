@@ -8,28 +8,29 @@ from typing import Any, get_args
 import msgspec
 import pytest
 
-from desklane.config.model import SIZE_RULE, DesktopConfig, Project
+from desklane.config.model import LOOK_KEYS, DesktopConfig, Project
 from desklane.desktop import DISPLAY_SERVER, PLATFORM
 from desklane.errors import UsageError
-from desklane.plugin.job import PlannedCell
 from desklane.records.cells import Case, Contract, Oracle
 from desklane.records.recording import PREFLIGHT_RECORDING
 from desklane.records.rules import contract_faults
 from desklane.records.sentinel import GUARDS
+from desklane.system.handover import PlannedCell
 from desklane.text import suggest
 
 _GENERATED_ID_LENGTH = 64
-_MARK_KEYS = ("app", "refuses", "screen", *Contract.__struct_fields__)
+_MARK_KEYS = ("app", "refuses", *LOOK_KEYS, *Contract.__struct_fields__)
 
 
-def declare(cells: list[tuple[pytest.Item, Project]]) -> list[PlannedCell]:
-    readable = [_readable_id(item) for item, _ in cells]
+def declare(cells: list[tuple[pytest.Item, Project, DesktopConfig]]) -> list[PlannedCell]:
+    """Each comes with the look of its lane."""
+    readable = [_readable_id(item) for item, *_ in cells]
     repeats = Counter(name.lower() for name in readable)
     planned: dict[str, PlannedCell] = {}
-    for (item, project), name in zip(cells, readable, strict=True):
+    for (item, project, look), name in zip(cells, readable, strict=True):
         default_id = _safe_id(item, name, is_unique=repeats[name.lower()] == 1)
         try:
-            cell = _declare_one(item, project, default_id)
+            cell = _declare_one(item, project, look, default_id)
             if other := planned.get(cell.case.cell_id.lower()):
                 raise UsageError(
                     f'cell_id "{cell.case.cell_id}" is taken by {other.node_id}; '
@@ -64,10 +65,12 @@ def _safe_id(item: pytest.Item, readable: str, *, is_unique: bool) -> str:
     return f"{safe[: _GENERATED_ID_LENGTH - 9]}-{digest}"
 
 
-def _declare_one(item: pytest.Item, project: Project, default_id: str) -> PlannedCell:
+def _declare_one(
+    item: pytest.Item, project: Project, look: DesktopConfig, default_id: str
+) -> PlannedCell:
     marked = _marked_fields(item)
     apps = _apps(marked.pop("app", list(project.apps) if len(project.apps) == 1 else None), project)
-    size = _size(marked.pop("screen", project.desktop.size))
+    look = _look(look, {key: marked.pop(key) for key in LOOK_KEYS if key in marked})
     place = {"platform": PLATFORM, "display_server": DISPLAY_SERVER}
     fields: dict[str, Any] = {
         "cell_id": default_id,
@@ -95,7 +98,7 @@ def _declare_one(item: pytest.Item, project: Project, default_id: str) -> Planne
     for name, value in place.items():
         if getattr(case, name) != value:
             raise UsageError(f'{name} is the desktop\'s, which is "{value}"; leave it out')
-    return PlannedCell(node_id=item.nodeid, apps=apps, size=size, case=case)
+    return PlannedCell(node_id=item.nodeid, apps=apps, look=look, case=case)
 
 
 def _apps(marked: object, project: Project) -> list[str]:
@@ -111,11 +114,14 @@ def _apps(marked: object, project: Project) -> list[str]:
     return names
 
 
-def _size(marked: object) -> tuple[int, int]:
-    try:
-        return msgspec.convert({"size": marked}, DesktopConfig).pixels
-    except msgspec.ValidationError:
-        raise UsageError(f"screen can't be {marked!r}; it is {SIZE_RULE}") from None
+def _look(of_lane: DesktopConfig, marked: dict[str, Any]) -> DesktopConfig:
+    for field in msgspec.structs.fields(DesktopConfig):
+        try:
+            msgspec.convert(value := marked.get(field.name, field.default), field.type)
+        except msgspec.ValidationError:
+            rule = field.type.__metadata__[-1].description
+            raise UsageError(f"{field.name} can't be {value!r}; it is {rule}") from None
+    return msgspec.structs.replace(of_lane, **marked)
 
 
 def _marked_fields(item: pytest.Item) -> dict[str, Any]:

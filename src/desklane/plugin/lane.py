@@ -1,107 +1,70 @@
-"""The plugin that the pipeline adds to a lane's pytest: it collects, or runs what was planned.
+"""The plugin that the pipeline adds to a lane's pytest: it collects, waits, and runs its orders.
 
 PYTEST_DONT_REWRITE
 """
 
+import gc
+import os
 from collections.abc import Generator
 from pathlib import Path
 
 import pytest
 
 from desklane.config.load import load_project
-from desklane.errors import UsageError
-from desklane.plugin.declare import declare, place_of
+from desklane.plugin.collect import Collector
 from desklane.plugin.hooks import LANE_PLUGIN, RUNNER
-from desklane.plugin.job import Collection, Job
-from desklane.plugin.unseen import unseen_cells
-from desklane.records.jsonfiles import append_lines, read_record, write_json
+from desklane.records.jsonfiles import read_json, read_record
 from desklane.redaction import tell_of_secrets
-from desklane.text import shorten
+from desklane.system import handover
+from desklane.system.handover import Job, NewsFile, Orders, Secret
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--desklane-job", type=Path, help="internal to desklane")
+    parser.addoption("--desklane-handover", type=Path, help="internal to desklane")
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    # The project's addopts stay, but for those that would leave cells out.
-    config.option.keyword = config.option.markexpr = ""
-    config.option.deselect = config.option.ignore = config.option.ignore_glob = None
-    config.option.maxfail = 0
-    job = read_record(config.option.desklane_job, Job)
-    tell_of_secrets(lambda value: append_lines(Path(job.secrets_file), value))
-    config.pluginmanager.register(_Collect(job) if job.collection_file else _Run(job), LANE_PLUGIN)
+    folder = config.option.desklane_handover
+    job = read_record(folder / handover.JOB, Job)
+    if not job.may_select:
+        # The project's addopts stay, but for those that would leave cells out.
+        config.option.keyword = config.option.markexpr = ""
+        config.option.deselect = config.option.ignore = config.option.ignore_glob = None
+        config.option.maxfail = 0
+    elif extra := [word for word in config.args if word not in job.paths]:
+        raise pytest.UsageError(f"{extra[0]} would add to the lane; choose tests with --cell or -k")
+    tell_of_secrets(lambda value: NewsFile(folder).tell(Secret(value)))
+    collector = Collector(job, folder / handover.COLLECTION) if job.collects else None
+    if collector:
+        config.pluginmanager.register(collector)
+    config.pluginmanager.register(_Lane(job, folder, collector), LANE_PLUGIN)
 
 
-class _Collect:
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._found = Collection()
-        self._modules: list[pytest.Module] = []
-
-    def pytest_collectstart(self, collector: pytest.Collector) -> None:
-        if isinstance(collector, pytest.Module):
-            self._modules.append(collector)
+class _Lane:
+    def __init__(self, job: Job, folder: Path, collector: Collector | None) -> None:
+        self._job, self._folder, self._collector = job, folder, collector
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
-        collected = list(items)
-        yield
-        kept = set(items)
-        self._found.mistakes += [
-            f"{place_of(item)}: a hook deselects {item.name}, which would vanish unreported; "
-            "skip it instead"
-            for item in collected
-            if item not in kept and item.get_closest_marker("cell")
-        ]
-        if not (self._found.failures or self._found.mistakes):
-            self._found.mistakes += [
-                f"{module.nodeid}: {name} is marked as a cell, but pytest doesn't collect it; "
-                "name a test test_*, and its class Test* with no __init__"
-                for module in self._modules
-                for name in unseen_cells(module.obj, collected)
-            ]
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.failed:
-            self._found.failures.append(f"{report.nodeid}\n{shorten(report.longreprtext, 3000)}")
-        elif report.skipped:
-            self._found.mistakes.append(
-                f"{report.nodeid}: the whole file is skipped, so its cells would vanish "
-                "unreported; use pytestmark = pytest.mark.skipif(...)"
-            )
-
-    def pytest_collection_finish(self, session: pytest.Session) -> None:
-        project = load_project(Path(self._job.project_root))
-        self._found.mistakes += [
-            f"{place_of(item)}: {item.name} is in a lane but is no cell; "
-            "add @pytest.mark.cell(app=...), or move it out"
-            for item in session.items
-            if not item.get_closest_marker("cell")
-        ]
-        try:
-            marked = [item for item in session.items if item.get_closest_marker("cell")]
-            self._found.cells = declare([(item, project) for item in marked])
-        except UsageError as error:
-            self._found.mistakes.append(error.cause)
-        write_json(Path(self._job.collection_file), self._found)
-
-
-class _Run:
-    def __init__(self, job: Job) -> None:
-        self._job = job
-
-    @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(
         self, config: pytest.Config, items: list[pytest.Item]
     ) -> Generator[None]:
-        # Not at the top: collecting has no use for the driver.
+        collected = list(items)
+        yield
+        job, project = self._job, load_project(Path(self._job.project_root))
+        if self._collector:
+            self._collector.report(project, collected, items)
+        handover.wait_at(self._folder / handover.ORDERS_GATE)
+        # Not at the top: the pipeline is waiting for the collection.
         from desklane.plugin.runner import CellRunner
         from desklane.plugin.worker import Worker
 
-        yield
-        job, project = self._job, load_project(Path(self._job.project_root))
-        cells = {cell.node_id: (cell, project, job.timeout) for cell in job.cells}
+        orders = read_record(self._folder / handover.ORDERS, Orders)
+        cells = {cell.node_id: (cell, project, job.timeout) for cell in orders.cells}
         items[:] = [item for item in items if item.nodeid in cells]
-        runner = CellRunner(cells, Worker(Path(job.bundle), in_lane=True))
-        config.pluginmanager.register(runner, RUNNER)
+        worker = Worker(Path(orders.bundle), self._folder, orders.watch)
+        config.pluginmanager.register(CellRunner(cells, worker), RUNNER)
+        worker.warm_up(orders.cells[0].look)
+        # What is loaded by now stays for good, and needn't be searched for cycles again.
+        gc.freeze()
+        handover.wait_at(self._folder / handover.START_GATE)
+        os.environ.update(read_json(self._folder / handover.VARIABLES))

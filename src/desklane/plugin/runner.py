@@ -1,10 +1,12 @@
 """Follows each cell through pytest's set-up, call and teardown, and writes its result."""
 
 import functools
+import os
 from collections.abc import Generator
 from pathlib import Path
 from typing import Self
 
+import msgspec
 import pytest
 
 from desklane.config.load import load_project
@@ -15,11 +17,9 @@ from desklane.plugin.blame import Blame, Comparison, blame
 from desklane.plugin.cell import CellRun
 from desklane.plugin.deadline import Deadline
 from desklane.plugin.declare import declare
-from desklane.plugin.job import PlannedCell
 from desklane.plugin.worker import Worker
-from desklane.records.jsonfiles import append_lines
-from desklane.records.run import RESULTS
 from desklane.redaction import redact
+from desklane.system.handover import Began, Ended, Paused, PlannedCell
 
 __tracebackhide__ = True
 
@@ -36,10 +36,12 @@ class CellRunner:
     @classmethod
     def for_plain_pytest(cls, items: list[pytest.Item]) -> Self:
         project_at = functools.cache(load_project)
-        found = [(item, project_at(item.path.parent)) for item in items]
+        projects = [project_at(item.path.parent) for item in items]
+        lanes = [_lane_of(item.path, p) for item, p in zip(items, projects, strict=True)]
+        planned = declare(list(zip(items, projects, (lane.look for lane in lanes), strict=True)))
         cells = {
-            item.nodeid: (planned, project, _timeout_for(item.path, project))
-            for (item, project), planned in zip(found, declare(found), strict=True)
+            cell.node_id: (cell, project, lane.timeout)
+            for cell, project, lane in zip(planned, projects, lanes, strict=True)
         }
         return cls(cells, None)
 
@@ -54,8 +56,10 @@ class CellRunner:
         if not self._worker:
             # pytest keeps the last few of these, and removes the older ones.
             folders: pytest.TempPathFactory = item.config._tmp_path_factory  # type: ignore[attr-defined]
-            self._worker = Worker(folders.mktemp("desklane"), in_lane=False)
-        self._running = CellRun(planned, project, self._worker, self._deadline)
+            self._worker = Worker(folders.mktemp("desklane"))
+        folder = self._worker.next_recording_folder(planned.case.cell_id)
+        self._worker.tell(Began(planned.case.cell_id, os.getpid(), folder.name))
+        self._running = CellRun(planned, project, self._worker, self._deadline, folder)
         self._deadline.start(timeout, self._worker.log if self._worker.in_lane else None)
         with self._deadline.enforced():
             return (yield)
@@ -93,6 +97,8 @@ class CellRunner:
 
     def pytest_enter_pdb(self) -> None:
         self._deadline.cancel()
+        if self._running:
+            self._running.worker.tell(Paused(self._running.planned.case.cell_id, ""))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -112,7 +118,7 @@ class CellRunner:
     def pytest_sessionfinish(self) -> None:
         try:
             if cell := self._running:
-                cell.note_failure(Blame("the run was interrupted during this cell"))
+                cell.note_interruption()
                 try:
                     cell.stop()
                 finally:
@@ -142,16 +148,16 @@ class CellRunner:
     def _conclude(self, cell: CellRun) -> None:
         self._running = None
         self._deadline.cancel()
-        result = cell.result()
-        if cell.worker.in_lane:
-            append_lines(cell.worker.folder / RESULTS, result)
+        cell.worker.tell(Ended(cell.result(), cell.recording.is_whole, cell.desktop_fault))
+        if cell.desktop_fault:
+            cell.worker.close()
 
 
-def _timeout_for(path: Path, project: Project) -> float:
+def _lane_of(path: Path, project: Project) -> LaneConfig:
     for lane in project.lanes.values():
         if any(path.is_relative_to(project.root / folder) for folder in lane.paths):
-            return lane.timeout
-    return LaneConfig().timeout
+            return lane
+    return LaneConfig(**msgspec.structs.asdict(project.desktop))
 
 
 def _make_safe(report: pytest.TestReport) -> None:

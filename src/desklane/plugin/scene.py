@@ -11,10 +11,10 @@ from desklane.driver.ledger import Ledger
 from desklane.driver.stage import Stage
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.evidence.recording import Recording
-from desklane.plugin.job import PlannedCell
 from desklane.records.cells import Oracle
 from desklane.records.recording import APP_LOG, SENTINEL
 from desklane.records.sentinel import SentinelEvent, guard_faults
+from desklane.system.handover import PlannedCell
 
 __tracebackhide__ = True
 
@@ -34,7 +34,7 @@ class Scene:
     def open(self, project: Project, desktop: Desktop, log: Path, cleanup: ExitStack) -> None:
         case, folder = self._planned.case, self._recording.folder
         self.desktop = desktop
-        self._recording.prepare(desktop, log)
+        self._recording.prepare(desktop)
         cleanup.callback(self._recording.close)
         if case.delivery == "background":
             self._sentinel = desktop.start_sentinel(folder / SENTINEL, log)
@@ -72,8 +72,9 @@ class Scene:
             self._journal = self._sentinel.read()
         return guard_faults(self._journal)
 
-    def finalize(self) -> None:
+    def finalize(self, *, allow_gaps: bool) -> None:
         for stage in self.stages.values():
             stage.show_final_state()
         self.guard_faults()
-        self._recording.finalize(None if self._journal is None else len(self._journal))
+        count = None if self._journal is None else len(self._journal)
+        self._recording.finalize(count, allow_gaps=allow_gaps)

@@ -1,49 +1,70 @@
 """One pytest process's desktop, and the place where its cells leave their evidence."""
 
+import contextlib
 import itertools
 import os
 from pathlib import Path
 
 from desklane import desktop
-from desklane.config.model import Project
+from desklane.config.model import DesktopConfig, Project
+from desklane.desktop.protocol import Desktop
 from desklane.errors import NotReadyError
-from desklane.evidence import video
 from desklane.records.recording import RECORDINGS, recording_name
 from desklane.records.run import worker_log_name
 from desklane.system.build import build_app
+from desklane.system.handover import PAUSE_GATE, News, NewsFile, Paused, Shown, Watch, wait_at
 from desklane.system.programs import require_none_missing
 
 
 class Worker:
-    """In a lane, the apps are built already and `folder` is the bundle."""
+    """In a lane, the apps are built already, `folder` is the bundle, and there is a `handover`."""
 
-    def __init__(self, folder: Path, *, in_lane: bool) -> None:
-        self.folder, self.in_lane = folder, in_lane
+    def __init__(
+        self, folder: Path, handover: Path | None = None, watch: Watch | None = None
+    ) -> None:
+        self.folder, self.in_lane = folder, handover is not None
         self.log = folder / worker_log_name(os.getpid())
+        self._handover, self._watch = handover, watch
+        self.pauses_on_failure = bool(watch and watch.pauses_on_failure)
         self._numbers = itertools.count(1)
-        self._desktop: desktop.Desktop | None = None
+        self._desktop: Desktop | None = None
         self._built: set[tuple[Path, str]] = set()
 
     def next_recording_folder(self, cell_id: str) -> Path:
         return self.folder / RECORDINGS / recording_name(cell_id, os.getpid(), next(self._numbers))
+
+    def tell(self, news: News) -> None:
+        if self._handover:
+            NewsFile(self._handover).tell(news)
+
+    def pause(self, cell_id: str, message: str) -> None:
+        if self._handover:
+            self.tell(Paused(cell_id, message))
+            wait_at(self._handover / PAUSE_GATE)
 
     def ensure_built(self, project: Project, app: str) -> None:
         if not self.in_lane and project.apps[app].build and (project.root, app) not in self._built:
             build_app(project, app, self.folder / f"build-{app}.log")
             self._built.add((project.root, app))
 
-    def sound_desktop(self, size: tuple[int, int]) -> desktop.Desktop:
-        """The desktop of the last cell, or a new one if that has died."""
-        try:
-            if self._desktop and self._desktop.size == size:
+    def warm_up(self, look: DesktopConfig) -> None:
+        """While the preflight runs. What is wrong with the machine is for that to say."""
+        with contextlib.suppress(NotReadyError, OSError):
+            self.sound_desktop(look)
+            import desklane.evidence.encoder  # noqa: F401
+
+    def sound_desktop(self, look: DesktopConfig) -> Desktop:
+        """The desktop of the last cell, or a new one if that has died or looks different."""
+        if self._desktop and self._desktop.look == look:
+            with contextlib.suppress(NotReadyError):
                 self._desktop.require_alive()
-                self._desktop.accessibility.tree(())
                 return self._desktop
-        except NotReadyError:
-            pass
         self.close()
-        require_none_missing([*desktop.missing_programs(), *video.missing_programs()])
-        self._desktop = desktop.start_desktop(size, self.log)
+        require_none_missing(desktop.missing_programs())
+        self._desktop = desktop.start_desktop(look, self.log)
+        if self._watch:
+            self._desktop.share(self._watch.port, Path(self._watch.password_file))
+            self.tell(Shown())
         return self._desktop
 
     def close(self) -> None:

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from PIL import Image
 
@@ -16,17 +15,19 @@ from desklane.driver.launch import RunningApp
 from desklane.driver.page.client import require_playwright
 from desklane.driver.waiting import attempts
 from desklane.errors import DesklaneError, NotReadyError, describe_os_error
-from desklane.evidence import video
+from desklane.evidence import playback, video
 from desklane.evidence.recording import Recording
 from desklane.preflight.guards import check_guards
+from desklane.preflight.needs import Needs
 from desklane.preflight.pattern import difference, new_pattern
 from desklane.preflight.scripts import find_scripts, run_script
 from desklane.records.jsonfiles import UnreadableError
 from desklane.records.media import decode_video
 from desklane.records.recording import PREFLIGHT_RECORDING, RECORDINGS, VIDEO, recording_name
 from desklane.records.run import PREFLIGHT_LOG
-from desklane.records.tree import Point
+from desklane.records.tree import Point, Rect
 from desklane.system.folders import scratch_folder
+from desklane.system.processes import Kept
 from desklane.system.programs import missing_for_app, require_none_missing
 
 MIN_FREE_BYTES = 200 * 2**20
@@ -34,15 +35,6 @@ MIN_FREE_BYTES = 200 * 2**20
 _VIDEO_TOLERANCE = 12
 _PROBE_PATIENCE_MS = DEADLINE * 1000 / 2
 _SYSTEM_DESKTOP = "put the system's own Xvfb and openbox first on PATH"
-
-
-class Needs(NamedTuple):
-    """What the cells will use. An app that is only ever read by page needs no other tree."""
-
-    apps: list[str]
-    guards: bool = True
-    pages: bool = False
-    only_by_page: frozenset[str] = frozenset()
 
 
 class Preflight:
@@ -79,8 +71,8 @@ class Preflight:
             ]
             require_none_missing(
                 [
-                    *desktops.missing_programs(),
-                    *video.missing_programs(),
+                    *desktops.missing_programs(to_share=self._needs.watch),
+                    *playback.missing_programs(),
                     *(missing for of_app in for_apps for missing in of_app),
                 ]
             )
@@ -95,11 +87,22 @@ class Preflight:
                 scratch = stack.enter_context(scratch_folder())
                 # Apart from the log, so that an error shows the last lines of its own process.
                 desktop_log = stack.enter_context(self._side_log(scratch / "desktop.log"))
-                desktop = desktops.start_desktop(self._project.desktop.pixels, desktop_log)
+                desktop = desktops.start_desktop(self._needs.looks[0], desktop_log)
                 stack.callback(desktop.close)
             with self.step("X authority"):
                 desktop.require_private()
-            self._check_with_probe(desktop, scratch)
+            # Any other look differs only in what its locale needs of the machine.
+            others = {look.locale: look for look in self._needs.looks}
+            del others[desktop.look.locale]
+            for locale, look in others.items():
+                with self.step(f"locale {locale}"):
+                    desktops.start_desktop(look, desktop_log).close()
+            pattern, pixels = new_pattern(), scratch / "played.rgb"
+            clip, area = self._check_with_probe(desktop, pattern, scratch)
+            with self.step("video player"):
+                # It plays while the apps start.
+                player = playback.start_playing(clip, area, pixels, scratch / "player.log")
+                stack.callback(player.stop)
             for name in self._needs.apps:
                 with (
                     self.step(f'app "{name}"'),
@@ -111,6 +114,8 @@ class Preflight:
                         app.wait_until_ready()
                     finally:
                         app.stop()
+            with self.step("video playback"):
+                _check_played(player, pixels, pattern)
             for index, script in enumerate(find_scripts(self._project.root)):
                 with (
                     self.step(f"preflight/{script.name}"),
@@ -119,8 +124,10 @@ class Preflight:
                     env = desktop.environment(scratch / "home") | {"DESKLANE_LANE": self._lane}
                     run_script(script, self._project.root, env, log)
 
-    def _check_with_probe(self, desktop: Desktop, scratch: Path) -> None:
-        pattern = new_pattern()
+    def _check_with_probe(
+        self, desktop: Desktop, pattern: Image.Image, scratch: Path
+    ) -> tuple[Path, Rect]:
+        """Returns a clip, and where the pattern is in it."""
         folder = self._bundle / RECORDINGS / recording_name(PREFLIGHT_RECORDING, os.getpid(), 1)
         with ExitStack() as stack:
             with self.step("window manager"):
@@ -130,11 +137,12 @@ class Preflight:
                 _check_input(desktop, probe, window)
             with self.step("capture"):
                 _check_capture(desktop, window, pattern)
-            with self.step("video"), self._side_log(scratch / "video.log") as log:
-                _check_video(desktop, window, pattern, folder, log)
+            with self.step("video"):
+                _record_probe(desktop, folder)
             if self._needs.guards:
                 with self.step("background guards"), self._side_log(scratch / "guards.log") as log:
                     check_guards(desktop, window, pattern, scratch / "sentinel.jsonl", log)
+        return folder / VIDEO, window.bounds
 
     @contextmanager
     def _side_log(self, path: Path) -> Iterator[Path]:
@@ -184,18 +192,22 @@ def _check_capture(desktop: Desktop, window: Window, pattern: Image.Image) -> No
     raise NotReadyError("a capture doesn't show the pattern on the screen", fix=_SYSTEM_DESKTOP)
 
 
-def _check_video(
-    desktop: Desktop, window: Window, pattern: Image.Image, folder: Path, log: Path
-) -> None:
+def _record_probe(desktop: Desktop, folder: Path) -> None:
     with closing(Recording(folder)) as recording:
-        recording.prepare(desktop, log)
+        recording.prepare(desktop)
         recording.start()
         recording.finalize()
     try:
-        last_frame = decode_video(folder / VIDEO).last_frame.to_image()  # type: ignore[no-untyped-call]
+        decode_video(folder / VIDEO)
     except UnreadableError as error:
         raise NotReadyError(f"the test video {error}", fix=video.FIX) from None
-    area = window.bounds
-    seen = last_frame.crop((area.x, area.y, area.right, area.bottom))
-    if difference(seen, pattern) > _VIDEO_TOLERANCE:
-        raise NotReadyError("the test video doesn't show the pattern on the screen", fix=video.FIX)
+
+
+def _check_played(player: Kept, pixels: Path, pattern: Image.Image) -> None:
+    playback.require_success(player)
+    size = pattern.width * pattern.height * 3
+    last_frame = (pixels.read_bytes() if pixels.exists() else b"")[-size:].rjust(size, b"\0")
+    if difference(Image.frombytes("RGB", pattern.size, last_frame), pattern) > _VIDEO_TOLERANCE:
+        raise NotReadyError(
+            "the test video doesn't show the pattern on the screen", fix=playback.FIX
+        )

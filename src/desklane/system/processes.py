@@ -6,8 +6,6 @@ import os
 import select
 import shutil
 import signal
-import subprocess
-import sys
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,7 +14,7 @@ from typing import Self
 import psutil
 
 from desklane.errors import NotReadyError
-from desklane.system import keeper
+from desklane.system.nursery import request_keeper
 from desklane.text import printable, shorten
 
 # A keeper gives up on what it can't kill after 5 s, and then removes its folders.
@@ -33,7 +31,7 @@ class Kept:
         env: Mapping[str, str] | None = None,
         cwd: Path | None = None,
         log: Path | None = None,
-        stdin: int = subprocess.DEVNULL,
+        stdin: int | None = None,
         passed_fds: Sequence[int] = (),
         remove: Sequence[Path] = (),
         grace: float = 1,
@@ -47,6 +45,7 @@ class Kept:
         orders = {
             "command": [*program, *command[1:]],
             "env": env,
+            "cwd": str((cwd or Path()).absolute()),
             "passed_fds": list(passed_fds),
             "remove": [str(folder) for folder in remove],
             "grace": grace,
@@ -55,27 +54,23 @@ class Kept:
         orders_reader, orders_writer = os.pipe()
         self._news_fd, news_writer = os.pipe()
         self._orders = os.fdopen(orders_writer, "wb")
-        own_fds = (orders_reader, news_writer)
         try:
-            with (log or Path(os.devnull)).open("ab") as output:
-                self._keeper = subprocess.Popen(
-                    [sys.executable, "-I", "-S", keeper.__file__, *map(str, own_fds)],
-                    cwd=cwd,
-                    stdin=stdin,
-                    stdout=output,
-                    stderr=output,
-                    pass_fds=(*own_fds, *passed_fds),
-                    start_new_session=True,
-                )
+            with (
+                (log or Path(os.devnull)).open("a+b") as output,
+                Path(os.devnull).open() as nothing,
+            ):
+                source = nothing.fileno() if stdin is None else stdin
+                request_keeper([orders_reader, news_writer, output.fileno(), source, *passed_fds])
         except OSError:
             self._orders.close()
             os.close(self._news_fd)
             raise
         finally:
-            for fd in own_fds:
-                os.close(fd)
+            os.close(orders_reader)
+            os.close(news_writer)
         try:
-            self._orders.write(marshal.dumps(orders))
+            data = marshal.dumps(orders)
+            self._orders.write(len(data).to_bytes(8) + data)
             self._orders.flush()
             if command:
                 self._await_start(command[0])
@@ -109,16 +104,26 @@ class Kept:
         return "empty" in self._news
 
     def pids(self) -> set[int]:
-        if self._keeper.poll() is not None:
-            return set()
-        return {child.pid for child in psutil.Process(self._keeper.pid).children(recursive=True)}
+        with contextlib.suppress(psutil.Error):
+            if keeper := self._keeper_pid():
+                return {child.pid for child in psutil.Process(keeper).children(recursive=True)}
+        return set()
+
+    def _keeper_pid(self) -> int | None:
+        """Only the keeper holds the news open, so until they end, its number is nobody else's."""
+        self._listen(0, "gone")
+        return None if "gone" in self._news else self._news.get("keeper")
+
+    def has_flooded(self) -> bool:
+        self._listen(0, "flooded")
+        return "flooded" in self._news
 
     def __contains__(self, pid: object) -> bool:
         """Whether that process is one of these. Far cheaper than listing them."""
         with contextlib.suppress(psutil.Error):
             while isinstance(pid, int) and pid > 1:
-                if (pid := psutil.Process(pid).ppid()) == self._keeper.pid:
-                    return self._keeper.poll() is None
+                if (pid := psutil.Process(pid).ppid()) == self._news.get("keeper"):
+                    return self._keeper_pid() is not None
         return False
 
     def interrupt(self) -> None:
@@ -126,6 +131,12 @@ class Kept:
         if self.wait() is None:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.pid, signal.SIGINT)
+
+    def kill(self, pid: int) -> None:
+        """End one of these processes at once. Any other is left alone."""
+        if pid in self:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
 
     def orphan_status(self, pid: int) -> int | None:
         """For a process that the command left behind, and that a signal then ended."""
@@ -145,10 +156,9 @@ class Kept:
         with contextlib.suppress(BrokenPipeError), self._orders:
             self._orders.write(b"\0")
         self._listen(self._grace + _KEEPER_PATIENCE, "gone")
-        if "gone" not in self._news:
-            self._keeper.kill()
-            self._keeper_ended()
-        self._keeper.wait()
+        if keeper := self._keeper_pid():
+            os.kill(keeper, signal.SIGKILL)
+        self._keeper_ended()
         os.close(self._news_fd)
 
     def _listen(self, timeout: float | None, *topics: str) -> None:
@@ -183,6 +193,12 @@ def describe_status(status: int | None) -> str:
     return f"exited with status {status}"
 
 
+def is_stopped(pid: int) -> bool:
+    with contextlib.suppress(psutil.Error):
+        return bool(psutil.Process(pid).status() == psutil.STATUS_STOPPED)
+    return False
+
+
 def wait_readable(fd: int, timeout: float | None) -> bool:
     poller = select.poll()
     poller.register(fd, select.POLLIN)
@@ -198,9 +214,3 @@ def last_lines(log: Path, count: int = 8) -> str:
         return ""
     lines = [line for line in text.splitlines() if line.strip()]
     return "\n".join(shorten(printable(line), 400) for line in lines[-count:])
-
-
-def usable_workers() -> int:
-    """One for each core that we may use, while each gets a gigabyte."""
-    cores = len(psutil.Process().cpu_affinity() or [0])
-    return max(1, min(cores, psutil.virtual_memory().available // 2**30))

@@ -3,12 +3,13 @@
 import os
 import re
 import shlex
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 from desklane.desktop.protocol import DEADLINE
 from desklane.desktop.x11.atspi.refs import LIST_APPS
-from desklane.desktop.x11.dbus import Bus, Call, Refusal
+from desklane.desktop.x11.dbus import DAEMON, Bus, Call, Refusal, pid_call
 from desklane.desktop.x11.startup import await_line, signal_pipe
 from desklane.errors import NotReadyError
 from desklane.system.processes import Kept
@@ -57,20 +58,50 @@ def start_session_bus(folder: Path, env: dict[str, str], log: Path) -> tuple[Kep
             raise
 
 
-def start_accessibility_bus(session_address: str) -> str:
-    """Returns its address once its registry answers."""
-    enable = ("org.a11y.Status", "IsEnabled", ("b", True))
-    launcher = (_SERVICE, "/org/a11y/bus")
-    with closing(Bus(session_address, "the session bus")) as session:
-        address = str(_ask(session, Call(*launcher, _SERVICE, "GetAddress")))
-        # Chromium and Qt show no tree until this is set.
-        _ask(session, Call(*launcher, "org.freedesktop.DBus.Properties", "Set", "ssv", enable))
-    with closing(Bus(address, "the accessibility bus")) as bus:
-        _ask(bus, LIST_APPS)
-    return address
+class Buses:
+    """Starts the accessibility bus, and returns once its registry answers."""
+
+    def __init__(self, session_address: str) -> None:
+        launcher = (_SERVICE, "/org/a11y/bus")
+        enable = ("org.a11y.Status", "IsEnabled", ("b", True))
+        with ExitStack() as stack:
+            session = stack.enter_context(closing(Bus(session_address, "the session bus")))
+            where = Call(*launcher, _SERVICE, "GetAddress")
+            address = _ask(session, where)
+            # Chromium and Qt show no tree until this is set.
+            _ask(session, Call(*launcher, "org.freedesktop.DBus.Properties", "Set", "ssv", enable))
+            self.accessibility = bus = stack.enter_context(
+                closing(Bus(address, "the accessibility bus"))
+            )
+            _ask(bus, LIST_APPS)
+            self._questions = {
+                "the session bus": (session, Call(*DAEMON, "GetId")),
+                "the accessibility bus": (bus, Call(*DAEMON, "GetId")),
+            }
+            self.pids: dict[str, int] = {"the accessibility bus": _ask(bus, pid_call(DAEMON[0]))}
+            for name, host, call in (
+                ("the accessibility bus's launcher", session, where),
+                ("the accessibility registry", bus, LIST_APPS),
+            ):
+                # By its connection, for a call to its name would start a new one in silence.
+                owner = _ask(host, Call(*DAEMON, "GetNameOwner", "s", (call.peer,)))
+                self._questions[name] = host, call._replace(peer=owner)
+                self.pids[name] = _ask(host, pid_call(owner))
+            self._stack = stack.pop_all()
+
+    def require_answers(self) -> None:
+        for name, (bus, call) in self._questions.items():
+            try:
+                if isinstance(bus.call(call), Refusal):
+                    raise NotReadyError(f"{name} is gone")
+            except TimeoutError:
+                raise NotReadyError(f"{name} didn't answer in {DEADLINE:g} s") from None
+
+    def close(self) -> None:
+        self._stack.close()
 
 
-def _ask(bus: Bus, call: Call) -> object:
+def _ask(bus: Bus, call: Call) -> Any:
     try:
         answer = bus.call(call)
     except TimeoutError:

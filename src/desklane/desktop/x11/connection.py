@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import signal
 import socket
 import threading
 import time
@@ -15,6 +14,7 @@ from Xlib.support import connect
 from desklane.desktop.protocol import DEADLINE
 from desklane.desktop.x11.server import COOKIE_SCHEME
 from desklane.errors import DesklaneError, NotReadyError
+from desklane.system.threads import leave_signals_to_main_thread
 
 _connecting = threading.Lock()
 
@@ -29,16 +29,17 @@ class Connection:
         self._credentials = (COOKIE_SCHEME, cookie) if cookie else (b"", b"")
         self._display: Any = None
         self._socket: socket.socket | None = None
-        self._server_is_gone = self._has_expired = False
+        self._has_expired = False
+        self._fate = ""
         self._deadline = math.inf
         self._closed = threading.Event()
 
     @contextlib.contextmanager
     def use(self) -> Iterator[Any]:
         """The Xlib display. Past the deadline its socket is shut, which ends any call."""
-        if self._server_is_gone:
+        if self._fate:
             # Never reconnect: its display number may be somebody else's by now.
-            raise NotReadyError("the X server is gone")
+            raise NotReadyError(f"the X server {self._fate}")
         self._deadline, self._has_expired = time.monotonic() + DEADLINE, False
         try:
             yield self._display or self._open()
@@ -50,9 +51,8 @@ class Connection:
             if isinstance(failure, error.DisplayConnectionError):
                 raise RefusedError(f"the X server took no connection: {failure}") from None
             if isinstance(failure, error.ConnectionClosedError | OSError):
-                self._server_is_gone = not self._has_expired
-                fate = "is gone" if self._server_is_gone else f"didn't answer in {DEADLINE:g} s"
-                raise NotReadyError(f"the X server {fate}") from None
+                self._fate = f"didn't answer in {DEADLINE:g} s" if self._has_expired else "is gone"
+                raise NotReadyError(f"the X server {self._fate}") from None
             raise
         finally:
             self._deadline = math.inf
@@ -75,8 +75,7 @@ class Connection:
         return self._display
 
     def _watch(self, opened: socket.socket, closed: threading.Event) -> None:
-        # A signal that landed here wouldn't wake the main thread, which has to act on it.
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM, signal.SIGINT, signal.SIGTERM])
+        leave_signals_to_main_thread()
         while not closed.wait(min(self._deadline - time.monotonic(), 1)):
             if time.monotonic() >= self._deadline:
                 self._has_expired = True

@@ -31,6 +31,10 @@ class Call(NamedTuple):
     arguments: tuple[Any, ...] = ()
 
 
+def pid_call(peer: str) -> Call:
+    return Call(*DAEMON, "GetConnectionUnixProcessID", "s", (peer,))
+
+
 class Refusal(NamedTuple):
     """An error reply. It is false, like a missing answer."""
 

@@ -48,6 +48,8 @@ class XServer(XvfbDisplay):
         # Other ways to choose a number race with other servers.
         self._has_displayfd = True
         self.start()  # type: ignore[no-untyped-call]
+        self._socket = Path(f"/tmp/.X11-unix/X{self.display}")
+        self._socket_identity = _identity(self._socket)
         _write_authority(self.authority, str(self.display), self.cookie)
 
     def _start1_has_displayfd(self) -> None:
@@ -63,6 +65,17 @@ class XServer(XvfbDisplay):
 
     def stop(self) -> None:
         self.process.stop()
+        # One that was killed leaves its socket. By now, another server may have that name.
+        if self._socket_identity and _identity(self._socket) == self._socket_identity:
+            self._socket.unlink(missing_ok=True)
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.lstat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns
 
 
 def _write_authority(path: Path, display_number: str, cookie: bytes) -> None:

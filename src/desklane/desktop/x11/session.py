@@ -4,36 +4,32 @@ import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
-from typing import Final
 
 from PIL import Image
 
-from desklane.desktop.protocol import Frame, Probe, RouteNames, Sentinel, Window
-from desklane.desktop.x11 import buses
+from desklane.config.model import DesktopConfig
+from desklane.desktop.protocol import Frame, Probe, Sentinel, Window
+from desklane.desktop.x11 import buses, looks
 from desklane.desktop.x11.atspi.client import AtSpi
 from desklane.desktop.x11.atspi.controls import AtSpiControls
 from desklane.desktop.x11.backing import Backing
 from desklane.desktop.x11.connection import Connection, RefusedError
+from desklane.desktop.x11.damage import Damage
 from desklane.desktop.x11.input import X11Input
 from desklane.desktop.x11.keymap import Keymap
 from desklane.desktop.x11.probe import open_probe
 from desklane.desktop.x11.screen import Screen
 from desklane.desktop.x11.sentinel import X11Sentinel
 from desklane.desktop.x11.server import XServer
+from desklane.desktop.x11.sharing import serve_vnc
 from desklane.desktop.x11.startup import await_line
 from desklane.desktop.x11.windows import X11Windows
 from desklane.errors import NotReadyError
 from desklane.records.tree import Rect
 from desklane.system.environment import without_desktop
 from desklane.system.folders import scratch_folder
-from desklane.system.processes import Kept
+from desklane.system.processes import Kept, is_stopped
 from desklane.system.programs import Missing, missing_from_path
-
-PLATFORM: Final = "linux"
-DISPLAY_SERVER: Final = "x11"
-ROUTES: Final = RouteNames(
-    "linux_x_test", "linux_at_spi_action", "linux_at_spi_value", "linux_x_send_event"
-)
 
 _TOOLKIT_SETTINGS = {
     "ACCESSIBILITY_ENABLED": "1",
@@ -42,7 +38,6 @@ _TOOLKIT_SETTINGS = {
     "GSETTINGS_BACKEND": "memory",
     # On a software OpenGL, GTK 4 takes seconds to start and may never publish its tree.
     "GSK_RENDERER": "cairo",
-    "LANG": "C.UTF-8",
     "QT_LINUX_ACCESSIBILITY_ALWAYS_ON": "1",
     "QT_QPA_PLATFORM": "xcb",
     "XDG_SESSION_TYPE": "x11",
@@ -57,9 +52,10 @@ _HOME_FOLDERS = {
 }
 
 
-def missing_programs() -> list[Missing]:
+def missing_programs(*, to_share: bool) -> list[Missing]:
     missing = missing_from_path(
         {"Xvfb": "the display", "openbox": "the window manager", "dbus-daemon": "the session bus"}
+        | ({"x11vnc": "--watch"} if to_share else {})
     )
     if not buses.find_accessibility_service():
         missing.append(Missing("at-spi-bus-launcher", "the accessibility bus"))
@@ -67,12 +63,14 @@ def missing_programs() -> list[Missing]:
 
 
 class X11Desktop:
-    def __init__(self, size: tuple[int, int], log: Path) -> None:
-        self.size = size
+    def __init__(self, look: DesktopConfig, log: Path) -> None:
+        self.look, self._log = look, log
+        self.size = size = look.pixels
         self._addresses: dict[str, str] = {}
         self._parts: dict[str, Kept] = {}
         with ExitStack() as stack:
             folder = stack.enter_context(scratch_folder())
+            self._look_variables = looks.variables_for(look, folder)
             self._server = XServer(size, folder, log)
             stack.callback(self._server.stop)
             self._parts["the X server"] = self._server.process
@@ -86,15 +84,15 @@ class X11Desktop:
             self._parts["the session bus"] = stack.enter_context(bus)
             self._addresses["DBUS_SESSION_BUS_ADDRESS"] = address
             # Apps ask the session bus for it. Given AT_SPI_BUS_ADDRESS, Qt 6.4 shows no tree.
-            accessibility_address = buses.start_accessibility_bus(address)
+            self._buses = stack.enter_context(closing(buses.Buses(address)))
             self._start_window_manager(stack, folder, log)
 
             self.windows = X11Windows(connection)
             self.input = X11Input(connection, Keymap(connection, self.windows))
-            self.accessibility = AtSpi(accessibility_address)
+            self.accessibility = AtSpi(self._buses.accessibility, look.scale)
             self.controls = AtSpiControls(self.accessibility)
-            stack.callback(self.accessibility.close)
-            self._screen = stack.enter_context(closing(Screen(self._connect(), size)))
+            damage = stack.enter_context(closing(Damage(self._connect(), size[1])))
+            self._screen = stack.enter_context(closing(Screen(self._connect(), damage, size)))
             self._screen.grab()  # Connects now, while the display number is surely ours.
             self._stack = stack.pop_all()
 
@@ -135,7 +133,7 @@ class X11Desktop:
             if not name.startswith(("LC_", "LANG"))
         }
         own_folders = {name: str(folder) for name, folder in {**folders, "HOME": home}.items()}
-        return inherited | _TOOLKIT_SETTINGS | own_folders | self._addresses
+        return inherited | _TOOLKIT_SETTINGS | self._look_variables | own_folders | self._addresses
 
     def grab(self) -> Frame:
         return self._screen.grab()
@@ -160,10 +158,30 @@ class X11Desktop:
             fix="put the system's own Xvfb first on PATH, not a wrapper that adds -ac",
         )
 
+    def share(self, port: int, password_file: Path) -> None:
+        env = without_desktop() | self._addresses
+        self._stack.enter_context(serve_vnc(env, port, password_file, self._log))
+
     def require_alive(self) -> None:
         for name, part in self._parts.items():
             if part.wait() is not None:
                 raise NotReadyError(f"{name} {part.ending()}")
+
+    def require_sound(self) -> None:
+        self.require_alive()
+        # What is stopped is known at once, where a question would sit out its deadline.
+        pids = {name: part.pid for name, part in self._parts.items()} | self._buses.pids
+        for name, pid in pids.items():
+            if is_stopped(pid):
+                raise NotReadyError(f"{name} is frozen: its process is stopped")
+        try:
+            self.windows.await_manager()
+            self._buses.require_answers()
+        except NotReadyError:
+            # A process closes its sockets a moment before its status is known.
+            self._server.process.wait(0.2)
+            self.require_alive()
+            raise
 
     def close(self) -> None:
         self._stack.close()

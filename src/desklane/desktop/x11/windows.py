@@ -10,6 +10,7 @@ from Xlib.protocol import event, request
 
 from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window
 from desklane.desktop.x11.connection import Connection
+from desklane.errors import NotReadyError
 from desklane.records.tree import Rect
 from desklane.system.processes import wait_readable
 
@@ -17,6 +18,7 @@ from desklane.system.processes import wait_readable
 _FROM_A_PAGER = 2
 # GTK addresses its answer to a ping to the first of these, and Qt to the second.
 _ROOT_EVENTS = X.SubstructureNotifyMask | X.StructureNotifyMask | X.PropertyChangeMask
+_MANAGER_PAUSE = 0.002
 _DESCRIBED = ("_NET_CLIENT_LIST", "_NET_WM_NAME", "_NET_WM_STATE", "_NET_WM_WINDOW_TYPE")
 
 
@@ -73,6 +75,19 @@ class X11Windows:
             )
             display.sync()
 
+    def await_manager(self) -> None:
+        """It answers a question about any window's frame, in order with its other work."""
+        with self._connection.use() as display:
+            mailbox = display.screen().root.create_window(0, 0, 1, 1, 0, 0)
+        self._ask_manager(mailbox, "_NET_REQUEST_FRAME_EXTENTS")
+        for _ in range(int(DEADLINE / _MANAGER_PAUSE)):
+            with self._connection.use() as display:
+                if _numbers(display, mailbox, "_NET_FRAME_EXTENTS"):
+                    mailbox.destroy()
+                    return
+            time.sleep(_MANAGER_PAUSE)
+        raise NotReadyError(f"the window manager didn't answer in {DEADLINE:g} s")
+
     def catch_up(self, window: Window) -> None:
         """A toolkit answers _NET_WM_PING in order with its other events."""
         with self._connection.use() as display:
@@ -113,7 +128,7 @@ def _list_windows(display: Any) -> list[Window]:
 
 
 def _message(display: Any, window: Window, name: str, *values: int) -> Any:
-    padded = [*values, 0, 0, 0, 0][:5]
+    padded = [*values, *[0] * 5][:5]
     return event.ClientMessage(
         window=window.id, client_type=display.get_atom(name), data=(32, padded)
     )

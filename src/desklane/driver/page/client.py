@@ -5,7 +5,6 @@ import atexit
 import contextlib
 import functools
 import importlib.util
-import signal
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from desklane.desktop.protocol import DEADLINE, NotRespondingError
 from desklane.errors import ActionError, AppError, NotReadyError
+from desklane.system.threads import leave_signals_to_main_thread
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser
@@ -44,8 +44,7 @@ class Client:
         atexit.register(self._close)
 
     def _serve(self) -> None:
-        # A cell's timeout that landed here wouldn't wake the main thread.
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
+        leave_signals_to_main_thread()
         self._loop.run_forever()
 
     def connect(self, address: str) -> "Browser":

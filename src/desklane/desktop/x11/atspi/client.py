@@ -9,14 +9,14 @@ from desklane.desktop.x11.atspi.mending import mend
 from desklane.desktop.x11.atspi.reader import TreeReader, Widget, as_rect, extents_call
 from desklane.desktop.x11.atspi.refs import LIST_APPS, Ref, ask, refs_in, unwrap
 from desklane.desktop.x11.atspi.toolkits import CHROMIUM, GTK4, Toolkit, identify
-from desklane.desktop.x11.dbus import DAEMON, Bus, Call, Refusal
+from desklane.desktop.x11.dbus import Bus, Refusal, pid_call
 from desklane.errors import NotReadyError
 from desklane.records.tree import Node, Point
 
 
 class AtSpi:
-    def __init__(self, address: str) -> None:
-        self.bus = Bus(address, "the accessibility bus")
+    def __init__(self, bus: Bus, scale: int) -> None:
+        self.bus, self._scale = bus, scale
         # Each app's widgets, as of its last tree.
         self._widgets: dict[Ref, dict[Ref, Widget]] = {}
 
@@ -93,18 +93,13 @@ class AtSpi:
         if length := unwrap(ask(self.bus, [ref.get("Text", "CharacterCount")])[0], 0):
             ask(self.bus, [ref.call("Text", "SetCaretOffset", "i", length)])
 
-    def close(self) -> None:
-        self.bus.close()
-
     def _apps(self, pids: Container[int]) -> list[Ref]:
         try:
             listed = self.bus.call(LIST_APPS)
             if isinstance(listed, Refusal):
                 raise NotReadyError(f"the accessibility registry is gone: {listed.reason}")
             apps = refs_in(listed)
-            owners = self.bus.call_all(
-                [Call(*DAEMON, "GetConnectionUnixProcessID", "s", (app.peer,)) for app in apps]
-            )
+            owners = self.bus.call_all([pid_call(app.peer) for app in apps])
         except TimeoutError:
             raise NotReadyError(f"the accessibility bus didn't answer in {DEADLINE:g} s") from None
         self._widgets = {app: self._widgets[app] for app in apps if app in self._widgets}

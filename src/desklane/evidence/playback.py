@@ -1,0 +1,50 @@
+"""The system's ffmpeg, which shares nothing with our encoder: it plays clips, and mends them."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+import ffmpeg
+
+from desklane.errors import NotReadyError
+from desklane.records.tree import Rect
+from desklane.system.environment import without_desktop
+from desklane.system.processes import Kept
+from desklane.system.programs import Missing, missing_from_path
+
+FIX = "sudo apt-get install --reinstall ffmpeg"
+_PATIENCE = 30
+
+
+def missing_programs() -> list[Missing]:
+    return missing_from_path({"ffmpeg": "playing and mending videos"})
+
+
+def start_playing(clip: Path, area: Rect, pixels: Path, log: Path) -> Kept:
+    """Writes that area of every frame to `pixels`, in RGB."""
+    frames = ffmpeg.input(f"file:{clip}", f="mp4").crop(area.x, area.y, area.width, area.height)
+    return _start(frames.output(f"file:{pixels}", f="rawvideo", pix_fmt="rgb24"), log)
+
+
+def require_success(player: Kept) -> None:
+    if (status := player.wait(_PATIENCE)) != 0:
+        fate = f"stalled for {_PATIENCE} s" if status is None else player.ending()
+        raise NotReadyError(
+            f"the video player (ffmpeg) {fate}", stderr=player.last_output(), fix=FIX
+        )
+
+
+def mend(cut: Path, whole: Path) -> None:
+    """Copy what plays of a clip that broke off. If nothing does, there is no copy."""
+    copy = ffmpeg.input(f"file:{cut}", f="mp4").output(f"file:{whole}", c="copy")
+    # It fails if no frame went through.
+    copy = copy.global_args("-abort_on", "empty_output")
+    with contextlib.suppress(NotReadyError, OSError), _start(copy, None) as mending:
+        if mending.wait(2) == 0:
+            return
+    whole.unlink(missing_ok=True)
+
+
+def _start(output: Any, log: Path | None) -> Kept:
+    command = output.global_args("-nostdin", "-loglevel", "error").compile(overwrite_output=True)
+    return Kept(command, env=without_desktop(), log=log)

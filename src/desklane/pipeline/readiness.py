@@ -1,0 +1,49 @@
+"""Getting a machine ready for a lane, and recording whether it is."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from desklane.desktop import DISPLAY_SERVER, PLATFORM
+from desklane.errors import DesklaneError
+from desklane.pipeline.context import RunContext
+from desklane.pipeline.source import Source
+from desklane.pipeline.terminal import say
+from desklane.preflight.needs import Needs
+from desklane.records.cells import Environment
+from desklane.records.jsonfiles import append_lines
+from desklane.records.run import ENVIRONMENT
+from desklane.redaction import redact
+
+
+def run_preflight(
+    context: RunContext,
+    needs: Needs,
+    folder: Path,
+    lane: str = "",
+    tell: Callable[[str], None] = say,
+) -> None:
+    from desklane.preflight.checks import Preflight
+
+    preflight = Preflight(context.source.project, needs, folder, lane)
+    with preflight.step("source"):
+        context.source.require_sound()
+    preflight.check_programs()
+    for app in needs.apps:
+        context.builds.ensure(app, folder, tell)
+    preflight.check_desktop()
+
+
+def write_environment(
+    source: Source, folder: Path, began: float, error: DesklaneError | None
+) -> Environment:
+    record = Environment(
+        platform=PLATFORM,
+        display_server=DISPLAY_SERVER,
+        source_sha=source.sha,
+        status="error" if error else "ready",
+        duration_ms=int((time.monotonic() - began) * 1000),
+        message=redact(str(error or "")),
+    )
+    append_lines(folder / ENVIRONMENT, record)
+    return record

@@ -1,0 +1,77 @@
+"""Which of a lane's cells a run asks for."""
+
+import fnmatch
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from desklane.errors import UsageError
+from desklane.pipeline.options import LaneOptions
+from desklane.pipeline.terminal import say, shown
+from desklane.records.cells import Case, Result
+from desklane.records.jsonfiles import UnreadableError, read_lines
+from desklane.records.rules import MAX_CELL_ID_LENGTH, outcome_of
+from desklane.records.run import CASES, RESULTS
+from desklane.system.handover import PlannedCell
+from desklane.text import listed, suggest
+
+_REPEAT = "-repeat"
+
+
+def select(cells: list[PlannedCell], options: LaneOptions, lane: str) -> list[PlannedCell]:
+    if options.cell_ids is not None:
+        cells = _with_ids(cells, options.cell_ids, lane)
+    if options.cell_glob is not None:
+        cells = _matching(cells, options.cell_glob, lane)
+    again = [_repeated(cell, n) for n in range(2, options.repeat + 1) for cell in cells]
+    return cells + again
+
+
+def last_failed(bundle: Path) -> list[str]:
+    """With those that never got a result."""
+    try:
+        cases = [case for _, case in read_lines(bundle / CASES, Case) if isinstance(case, Case)]
+        results = [result for _, result in read_lines(bundle / RESULTS, Result)]
+    except UnreadableError:
+        raise UsageError(
+            f"{shown(bundle)} holds no cells that ran; leave --last-failed out"
+        ) from None
+    fine = {r.cell_id for r in results if isinstance(r, Result) and outcome_of(r) != "failed"}
+    if failed := [case.cell_id for case in cases if case.cell_id not in fine]:
+        return failed
+    raise UsageError(f"no cell failed in {shown(bundle)}; leave --last-failed out")
+
+
+def _with_ids(cells: list[PlannedCell], ids: list[str], lane: str) -> list[PlannedCell]:
+    known = {cell.case.cell_id for cell in cells}
+    wanted = {one if one in known else re.sub(rf"{_REPEAT}\d+$", "", one) for one in ids}
+    gone = f'lane "{lane}" has no cell {listed(sorted(wanted - known))}'
+    if not wanted & known:
+        raise UsageError(f"{gone}; see `desklane lane {lane} --list`")
+    if wanted - known:
+        say(gone, "yellow", to_stderr=True)
+    return [cell for cell in cells if cell.case.cell_id in wanted]
+
+
+def _matching(cells: list[PlannedCell], glob: str, lane: str) -> list[PlannedCell]:
+    """A glob is tried on the cell's id, then on its test's name and pytest id."""
+    plain = re.sub(rf"{_REPEAT}\d+$", "", glob)
+    for pattern in (glob, plain):
+        if by_id := [cell for cell in cells if fnmatch.fnmatchcase(cell.case.cell_id, pattern)]:
+            return by_id
+
+    def matches(node_id: str) -> bool:
+        name = node_id.partition("[")[0].rpartition("::")[2]
+        return glob == node_id or any(fnmatch.fnmatchcase(text, glob) for text in (name, node_id))
+
+    if by_test := [cell for cell in cells if matches(cell.node_id)]:
+        return by_test
+    hint = suggest(glob, [cell.case.cell_id for cell in cells])
+    raise UsageError(f'--cell "{glob}" matches no cell of lane "{lane}"; {hint}')
+
+
+def _repeated(cell: PlannedCell, number: int) -> PlannedCell:
+    suffix = f"{_REPEAT}{number}"
+    cell_id = cell.case.cell_id[: MAX_CELL_ID_LENGTH - len(suffix)] + suffix
+    return replace(cell, case=replace(cell.case, cell_id=cell_id))

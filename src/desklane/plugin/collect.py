@@ -1,0 +1,72 @@
+"""Telling the pipeline which cells a lane has, and what is wrong with them.
+
+PYTEST_DONT_REWRITE
+"""
+
+from pathlib import Path
+
+import pytest
+
+from desklane.config.model import Project
+from desklane.errors import UsageError
+from desklane.plugin.declare import declare, place_of
+from desklane.plugin.unseen import unseen_cells
+from desklane.records.jsonfiles import write_json
+from desklane.system.handover import Collection, Job
+from desklane.text import shorten
+
+
+class Collector:
+    def __init__(self, job: Job, answer: Path) -> None:
+        self._job, self._answer = job, answer
+        self._found = Collection()
+        self._modules: list[pytest.Module] = []
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.Module):
+            self._modules.append(collector)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._found.failures.append(f"{report.nodeid}\n{shorten(report.longreprtext, 3000)}")
+        elif report.skipped:
+            self._found.mistakes.append(
+                f"{report.nodeid}: the whole file is skipped, so its cells would vanish "
+                "unreported; use pytestmark = pytest.mark.skipif(...)"
+            )
+
+    def report(
+        self, project: Project, collected: list[pytest.Item], kept: list[pytest.Item]
+    ) -> None:
+        """`kept` are those that no hook or option has deselected."""
+        found, kept_ids = self._found, {item.nodeid for item in kept}
+        marked = [item for item in collected if item.get_closest_marker("cell")]
+        found.mistakes += [
+            f"{place_of(item)}: a hook deselects {item.name}, which would vanish unreported; "
+            "skip it instead"
+            for item in marked
+            if item.nodeid not in kept_ids and not self._job.may_select
+        ]
+        if not (found.failures or found.mistakes):
+            found.mistakes += [
+                f"{module.nodeid}: {name} is marked as a cell, but pytest doesn't collect it; "
+                "name a test test_*, and its class Test* with no __init__"
+                for module in self._modules
+                for name in unseen_cells(module.obj, collected)
+            ]
+        found.mistakes += [
+            f"{place_of(item)}: {item.name} is in a lane but is no cell; "
+            "add @pytest.mark.cell(app=...), or move it out"
+            for item in kept
+            if not item.get_closest_marker("cell")
+        ]
+        try:
+            # From all of them, so that a cell's id doesn't depend on a selection.
+            cells = declare([(item, project, self._job.look) for item in marked])
+            by_node = {cell.node_id: cell for cell in cells}
+            found.cells = [by_node[item.nodeid] for item in kept if item.nodeid in by_node]
+            if cells and not found.cells:
+                found.mistakes.append("pytest's arguments select no cell; see --list")
+        except UsageError as error:
+            found.mistakes.append(error.cause)
+        write_json(self._answer, found)

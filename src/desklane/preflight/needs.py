@@ -1,0 +1,16 @@
+"""What a lane will use, and so what its preflight checks."""
+
+from typing import NamedTuple
+
+from desklane.config.model import DesktopConfig
+
+
+class Needs(NamedTuple):
+    """The apps are tried in the first look. One that is only read by page needs no other tree."""
+
+    apps: list[str]
+    looks: list[DesktopConfig]
+    guards: bool = True
+    pages: bool = False
+    only_by_page: frozenset[str] = frozenset()
+    watch: bool = False

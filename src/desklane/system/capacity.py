@@ -1,0 +1,22 @@
+"""How many desktops this machine can keep busy."""
+
+import contextlib
+import math
+from pathlib import Path
+
+import psutil
+
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+def usable_workers(cgroup: Path = _CGROUP) -> int:
+    """One for each core that we may use, while each gets a gigabyte. A container's limits count."""
+    cores = len(psutil.Process().cpu_affinity() or [0])
+    memory = psutil.virtual_memory().available
+    # Without a limit, each of these files says "max".
+    with contextlib.suppress(OSError, ValueError):
+        quota, period = map(int, (cgroup / "cpu.max").read_text().split())
+        cores = min(cores, math.ceil(quota / period))
+    with contextlib.suppress(OSError, ValueError):
+        memory = min(memory, int((cgroup / "memory.max").read_text()))
+    return max(1, min(cores, memory // 2**30))

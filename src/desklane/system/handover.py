@@ -1,0 +1,132 @@
+"""What the pipeline and a lane's pytest tell each other, through files in a private folder.
+
+pytest starts early, and waits at two gates: for its orders, and for the end of the preflight.
+"""
+
+import fcntl
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from desklane.config.model import DesktopConfig
+from desklane.records.cells import Case, Result
+from desklane.records.jsonfiles import append_lines
+
+# Time to gather the evidence of a cell that timed out, before its process is given up.
+GRACE_SECONDS = 20
+JOB, COLLECTION, ORDERS, VARIABLES = "job.json", "collection.json", "orders.json", "variables.json"
+ORDERS_GATE, START_GATE, PAUSE_GATE = "orders.gate", "start.gate", "pause.gate"
+
+
+class Job(Struct, kw_only=True):
+    """With `may_select`, pytest's own arguments may leave cells out."""
+
+    project_root: str
+    paths: list[str]
+    look: DesktopConfig
+    timeout: float
+    collects: bool
+    may_select: bool
+
+
+class PlannedCell(Struct, kw_only=True):
+    node_id: str
+    apps: list[str]
+    look: DesktopConfig
+    case: Case
+
+
+class Collection(Struct, kw_only=True):
+    """What pytest found. A mistake is the author's wrong usage; a failure is anything else."""
+
+    cells: list[PlannedCell] = []
+    mistakes: list[str] = []
+    failures: list[str] = []
+
+
+class Watch(Struct, kw_only=True):
+    port: int
+    password_file: str
+    pauses_on_failure: bool
+
+
+class Orders(Struct, kw_only=True):
+    bundle: str
+    cells: list[PlannedCell]
+    watch: Watch | None = None
+
+
+class Secret(Struct, tag=True):
+    value: str
+
+
+class Shown(Struct, tag=True):
+    """A viewer can connect now."""
+
+
+class Began(Struct, tag=True):
+    cell_id: str
+    pid: int
+    recording: str
+
+
+class Paused(Struct, tag=True):
+    cell_id: str
+    message: str
+
+
+class Ended(Struct, tag=True):
+    """`desktop_fault` says which part of the desktop died or froze under the cell."""
+
+    result: Result
+    has_whole_recording: bool
+    desktop_fault: str = ""
+
+
+News = Secret | Shown | Began | Paused | Ended
+
+
+class NewsFile:
+    """Every pytest process appends to it, and the pipeline follows it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "news.jsonl"
+        self._path.touch(0o600)
+        self._offset = 0
+
+    def tell(self, news: News) -> None:
+        append_lines(self._path, news)
+
+    def unread(self) -> Iterator[News]:
+        with self._path.open("rb") as file:
+            file.seek(self._offset)
+            *lines, _unfinished = file.read().split(b"\n")
+        for line in lines:
+            self._offset += len(line) + 1
+            try:
+                news: Any = msgspec.convert(json.loads(line), News)
+            except ValueError:
+                continue  # A full disk cut it. Its cell then counts as unfinished.
+            yield news
+
+
+class Gate:
+    """Shut from the start. The processes that wait at it all pass once it opens."""
+
+    def __init__(self, path: Path) -> None:
+        # A new file, since someone may still be on the way through the last one.
+        path.unlink(missing_ok=True)
+        self._file = path.open("wb")
+        fcntl.flock(self._file, fcntl.LOCK_EX)
+
+    def open(self) -> None:
+        self._file.close()
+
+
+def wait_at(gate: Path) -> None:
+    with gate.open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)

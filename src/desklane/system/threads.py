@@ -1,0 +1,8 @@
+"""What each of our threads does first."""
+
+import signal
+
+
+def leave_signals_to_main_thread() -> None:
+    """A signal that landed on another wouldn't wake the main thread, which has to act on it."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM, signal.SIGINT, signal.SIGTERM])

@@ -110,6 +110,9 @@ class Accessibility(Protocol):
     def tree(self, pids: Container[int], windows: Sequence[Window] = ()) -> Node | None:
         """What these processes show in their windows; None if none of them has registered."""
 
+    def sleep_mark(self, pids: Container[int]) -> object:
+        """While it stays equal, and isn't None, their tree can't have changed."""
+
     def has_moved(self, node: Node) -> bool:
         """Since its tree was read."""
 

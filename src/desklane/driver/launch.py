@@ -1,5 +1,6 @@
 """A running app: its processes, its fresh home, its windows and its tree."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ from desklane.config.model import Project
 from desklane.desktop.protocol import Desktop, NotRespondingError, Window
 from desklane.driver.page.pages import DEBUGGING_FLAG, Pages
 from desklane.driver.waiting import attempts
-from desklane.errors import ActionError, AppError, OutOfTimeError
+from desklane.errors import ActionError, AppError, NotReadyError, OutOfTimeError
 from desklane.records.failure import ProcessFacts
 from desklane.records.tree import Node, Point
 from desklane.redaction import secret
@@ -27,6 +28,8 @@ _FIXES = {
 }
 # An app may be blank by design, so this wait ends without an error.
 _BLANK_PATIENCE_MS = 3000
+# A read takes time. What changed during it, and drew nothing, must not stay unseen for long.
+_MEMORY_SECONDS = 0.3
 _NO_PAGE = f"page targeting needs Chromium or Electron, with {DEBUGGING_FLAG}=0 in its command"
 _NO_TREE = (
     "turn the app's accessibility on; Chromium and Electron need --force-renderer-accessibility"
@@ -49,6 +52,7 @@ class RunningApp:
         self._config = project.apps[name]
         self._frozen: AppError | None = None
         self._exit_patience = 2.0
+        self._remembered: tuple[Node, object, float] | None = None
         require_none_missing(missing_for_app(project, name, built=True))
         program, arguments = self._config.command[0], arguments_for(self._config, desktop.look)
         has_port = any(argument.startswith(f"{DEBUGGING_FLAG}=") for argument in arguments)
@@ -70,7 +74,7 @@ class RunningApp:
     def wait_until_ready(self) -> None:
         """Ready is a window in front, and a tree that shows it."""
         lacking, fix = "window", ""
-        for _ in attempts(self._config.timeout * 1000):
+        for _ in attempts(self._config.timeout * 1000, growth=1.05):
             self.desktop.require_alive()
             self._require_no_flood()
             if self.has_crashed or self._process.is_empty():
@@ -138,7 +142,29 @@ class RunningApp:
         self.desktop.windows.activate(window)
         return self.desktop.windows.active() in {own.id for own in self.windows()}
 
+    def remember(self, tree: Node | None) -> None:
+        """For a tree that was read just now, while the app's picture stood still."""
+        self._remembered = None
+        with suppress(NotReadyError):
+            if tree and (mark := self._sleep_mark()):
+                self._remembered = (tree, mark, time.monotonic())
+
+    def remembered_tree(self) -> Node | None:
+        """That tree, if the app has provably slept since."""
+        if self._remembered:
+            tree, mark, when = self._remembered
+            if time.monotonic() - when < _MEMORY_SECONDS and mark == self._sleep_mark():
+                return tree
+        self._remembered = None
+        return None
+
+    def _sleep_mark(self) -> object:
+        mark = not self._pages and self.desktop.accessibility.sleep_mark(self._process)
+        return mark and (mark, self._all_windows())
+
     def tree(self) -> Node:
+        if tree := self.remembered_tree():
+            return tree
         with self.responding():
             tree = self._read_tree()
         if not tree:

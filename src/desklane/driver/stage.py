@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from PIL import Image
@@ -23,6 +23,7 @@ __tracebackhide__ = True
 
 # Two frames at 60 Hz: what a toolkit has queued to paint is on the screen by then.
 PAINT_INTERVAL = 0.034
+_GLANCE_INTERVAL = 0.004
 STILL_AFTER_ACTION, _STILL_AT_END = 0.3, 1.0
 
 
@@ -35,6 +36,7 @@ class Stage:
         self.last_click: tuple[Point, float] | None = None
         self.last_aim: Point | None = None
         self._recording = recording
+        self._still_picture: object = None
 
     def read_tree(self) -> Node:
         """The tree, for the cell to judge."""
@@ -68,11 +70,11 @@ class Stage:
         try:
             with self.app.responding():
                 yield turn
-            self.wait_until_still(STILL_AFTER_ACTION)
+            tree = self.settle(STILL_AFTER_ACTION)
         except BaseException as failure:
             self._end(turn, str(failure) or type(failure).__name__)
             raise
-        self._end(turn, None)
+        self._end(turn, None, tree)
 
     def begin(
         self, turn: Turn, tree: Node, aim: Point | None = None, route: str | None = None
@@ -81,9 +83,11 @@ class Stage:
         self.ledger.note_action(route)
         self._recording.note(f"{turn} at {tuple(aim) if aim else 'the window'}, by {route}")
 
-    def _end(self, turn: Turn, error: str | None) -> None:
+    def _end(self, turn: Turn, error: str | None, tree: Node | None = None) -> None:
         self._recording.note(f"{turn}: {error or 'done'}")
-        sight = self._sight()
+        sight = self._sight(tree)
+        if tree:
+            self.remember(tree)
         if not turn.has_begun:
             turn.begin(sight)
         turn.end(sight, self._recording.elapsed_ms(), error)
@@ -91,22 +95,57 @@ class Stage:
     def show_final_state(self) -> None:
         """Let the screen catch up with what the cell saw. A cell with no action gets a turn."""
         with contextlib.suppress(DesklaneError):
-            self.wait_until_still(_STILL_AT_END)
+            if not self.app.remembered_tree():
+                self.wait_until_still(_STILL_AT_END)
         if not self._recording.turn_count:
             self._end(self._recording.new_turn("observe", {"pid": self.app.pid}), None)
 
-    def wait_until_still(self, patience: float) -> None:
-        """Until the app has read its input and painted. An animation gets only so long."""
-        self.app.catch_up()
-        deadline = time.monotonic() + patience
-        earlier = self._glance()
-        while True:
-            time.sleep(PAINT_INTERVAL)
-            self.app.catch_up()
-            later = self._glance()
-            if later == earlier or time.monotonic() > deadline:
+    def settle(self, patience: float) -> Node | None:
+        """Wait until still. Returns the tree, if it could be read meanwhile."""
+        tree = None
+
+        def read() -> None:
+            nonlocal tree
+            tree = None
+            # The turn's own read says what is wrong with it.
+            with contextlib.suppress(ActionError, AppError):
+                tree = self.app.tree()
+
+        is_still = self.wait_until_still(patience, read)
+        return tree if is_still else None
+
+    def remember(self, tree: Node) -> None:
+        """Keep what `settle` read for the next reader, unless the picture has changed since."""
+        self.app.remember(tree)
+        with contextlib.suppress(NotReadyError):
+            if self._glance() == self._still_picture:
                 return
-            earlier = later
+        self.app.remember(None)
+
+    def wait_until_still(
+        self, patience: float, meanwhile: Callable[[], None] = lambda: None
+    ) -> bool:
+        """Until the app has read its input and painted. An animation gets only so long.
+
+        On True, the picture was the same a frame before `meanwhile` was last called, and after it.
+        """
+        self.app.catch_up()
+        began = changed = time.monotonic()
+        earlier = self._glance()
+        while changed < began + patience:
+            # A glance at windows costs more than one at the screen, which knows what has changed.
+            time.sleep(PAINT_INTERVAL / 2 if self.is_background else _GLANCE_INTERVAL)
+            later = self._glance()
+            if later == earlier and time.monotonic() - changed > PAINT_INTERVAL / 2:
+                meanwhile()
+                time.sleep(max(began + PAINT_INTERVAL - time.monotonic(), 0))
+                self.app.catch_up()
+                if (later := self._glance()) == earlier:
+                    self._still_picture = later
+                    return True
+            if later != earlier:
+                earlier, changed = later, time.monotonic()
+        return False
 
     def _glance(self) -> object:
         return self._picture() if self.is_background else self.desktop.grab()

@@ -113,7 +113,8 @@ def _modal_over(window: Window, windows: list[Window]) -> Window | None:
 
 
 def _try_target(stage: Stage, query: Query) -> Target | str:
-    tree = stage.app.tree()
+    still_tree = stage.app.remembered_tree()
+    tree = still_tree or stage.app.tree()
     if len(found := query.find(tree)) != 1:
         return query.explain_mismatch(tree)
     node = found[0]
@@ -136,9 +137,10 @@ def _try_target(stage: Stage, query: Query) -> Target | str:
         obstacle = _bring_within_reach(stage, window, aim, in_popup=in_popup)
     if obstacle:
         return f"{obstacle}: {node}"
-    time.sleep(PAINT_INTERVAL / 2)
-    if stage.app.has_moved(node):
-        return f"keeps moving: {node}"
+    if not (still_tree and stage.app.remembered_tree()):
+        time.sleep(PAINT_INTERVAL / 2)
+        if stage.app.has_moved(node):
+            return f"keeps moving: {node}"
     return Target(node, tree, aim, window)
 
 

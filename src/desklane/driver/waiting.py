@@ -7,14 +7,14 @@ ACTION_TIMEOUT_MS = 10_000
 EXPECT_TIMEOUT_MS = 5_000
 
 
-def attempts(timeout_ms: float) -> Iterator[None]:
+def attempts(timeout_ms: float, growth: float = 1.5) -> Iterator[None]:
     """Yields at once, then at growing intervals, and a last time when the time is up."""
     deadline = time.monotonic() + timeout_ms / 1000
-    pause = 0.01
+    pause = 0.005
     while True:
         is_last = time.monotonic() >= deadline
         yield
         if is_last:
             return
         time.sleep(max(min(pause, deadline - time.monotonic()), 0))
-        pause = min(pause * 1.5, 0.1)
+        pause = min(pause * growth, 0.1)

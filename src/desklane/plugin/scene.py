@@ -18,6 +18,8 @@ from desklane.system.handover import PlannedCell
 
 __tracebackhide__ = True
 
+_SETTLING_SECONDS = 0.15
+
 
 class Scene:
     def __init__(self, planned: PlannedCell, recording: Recording) -> None:
@@ -54,6 +56,9 @@ class Scene:
         self.stages = {a.name: Stage(a, case, self._recording, self.ledger) for a in self.apps}
         # Once more, now that the capture is attached. What the sentinel saw so far is dropped.
         self._take_posture(app)
+        # The baseline's time is free, and the first action needs this tree.
+        if tree := (stage := self.stages[app.name]).settle(_SETTLING_SECONDS):
+            stage.remember(tree)
         self._recording.complete_baseline()
 
     def _take_posture(self, first: RunningApp) -> None:

@@ -120,10 +120,9 @@ class Kept:
 
     def __contains__(self, pid: object) -> bool:
         """Whether that process is one of these. Far cheaper than listing them."""
-        with contextlib.suppress(psutil.Error):
-            while isinstance(pid, int) and pid > 1:
-                if (pid := psutil.Process(pid).ppid()) == self._news.get("keeper"):
-                    return self._keeper_pid() is not None
+        while isinstance(pid, int) and pid > 1:
+            if (pid := _parent_of(pid)) == self._news.get("keeper"):
+                return self._keeper_pid() is not None
         return False
 
     def interrupt(self) -> None:
@@ -191,6 +190,15 @@ def describe_status(status: int | None) -> str:
     with contextlib.suppress(ValueError):
         return f"exited with {signal.Signals(-status).name}"
     return f"exited with status {status}"
+
+
+def _parent_of(pid: int) -> int:
+    """0 for one that is gone. psutil takes five times as long, and this is asked very often."""
+    try:
+        with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:  # noqa: PTH123
+            return int(file.read(1024).rpartition(b")")[2].split(None, 2)[1])
+    except (OSError, IndexError):
+        return 0
 
 
 def is_stopped(pid: int) -> bool:

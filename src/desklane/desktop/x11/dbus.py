@@ -19,7 +19,8 @@ DAEMON = ("org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus
 # Few enough that a frozen peer never fills the socket, where a send would block.
 _CALLS_IN_FLIGHT = 200
 _REMEMBERED, _REMEMBERED_BYTES = 8192, 2048
-_FIXED_HEADER = 16
+_FIXED_HEADER, _LITTLE_ENDIAN = 16, ord("l")
+_REPLIES = (MessageType.method_return.value, MessageType.error.value)
 
 
 class Call(NamedTuple):
@@ -92,19 +93,25 @@ class Bus:
         answers: dict[int, Any] = {}
         deadline = time.monotonic() + DEADLINE
         while len(answers) < len(calls):
-            serial, answer = _read_reply(self._receive(stream, deadline))
-            if serial in numbered:
-                answers[serial] = answer
+            for message in self._receive(stream, deadline):
+                serial, answer = _read_reply(message)
+                if serial in numbered:
+                    answers[serial] = answer
         return [answers[serial] for serial in numbered]
 
-    def _receive(self, stream: socket.socket, deadline: float) -> bytes:
-        while len(self._unread) < (size := _size_of_first(self._unread)):
-            stream.settimeout(max(deadline - time.monotonic(), 0.001))
-            if not (data := stream.recv(2**16)):
-                raise ConnectionResetError(0, "it closed the connection")
-            self._unread += data
-        message, self._unread[:size] = bytes(self._unread[:size]), b""
-        return message
+    def _receive(self, stream: socket.socket, deadline: float) -> list[bytes]:
+        """The messages that one more read makes whole."""
+        stream.settimeout(max(deadline - time.monotonic(), 0.001))
+        if not (data := stream.recv(2**17)):
+            raise ConnectionResetError(0, "it closed the connection")
+        unread = self._unread
+        unread += data
+        messages, start = [], 0
+        while start + (size := _size_at(unread, start)) <= len(unread):
+            messages.append(bytes(unread[start : start + size]))
+            start += size
+        del unread[:start]
+        return messages
 
     def close(self) -> None:
         if self._socket:
@@ -119,10 +126,11 @@ def _serialise(call: Call) -> bytes:
     return bytes(message.serialise(serial=1))
 
 
-def _size_of_first(unread: bytearray) -> int:
-    if len(unread) < _FIXED_HEADER:
+def _size_at(unread: bytearray, start: int) -> int:
+    if len(unread) < start + _FIXED_HEADER:
         return _FIXED_HEADER
-    body, _, fields = struct.unpack_from("<III" if unread[:1] == b"l" else ">III", unread, 4)
+    order = "<III" if unread[start] == _LITTLE_ENDIAN else ">III"
+    body, _, fields = struct.unpack_from(order, unread, start + 4)
     return int(_FIXED_HEADER + (fields + 7) // 8 * 8 + body)
 
 
@@ -130,8 +138,8 @@ def _read_reply(message: bytes) -> tuple[int, Any]:
     """The serial that it answers, or 0, and its answer."""
     # A header field starts at a multiple of 8, and no name in another field holds these bytes.
     field = message.find(b"\x05\x01u\x00", _FIXED_HEADER, _REMEMBERED_BYTES)
-    is_reply = message[1] in (MessageType.method_return.value, MessageType.error.value)
-    if not is_reply or field % 8 or message[:1] != b"l" or len(message) > _REMEMBERED_BYTES:
+    is_usual = message[0] == _LITTLE_ENDIAN and message[1] in _REPLIES
+    if not is_usual or field % 8 or len(message) > _REMEMBERED_BYTES:
         return _parse.__wrapped__(message)
     without_serials = b"\1\0\0\0".join([message[:8], message[12 : field + 4], message[field + 8 :]])
     return struct.unpack_from("<I", message, field + 4)[0], _parse(without_serials)[1]

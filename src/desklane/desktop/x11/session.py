@@ -90,6 +90,7 @@ class X11Desktop:
             self.windows = X11Windows(connection)
             self.input = X11Input(connection, Keymap(connection, self.windows))
             self.accessibility = AtSpi(self._buses.accessibility, look.scale)
+            stack.callback(self.accessibility.close)
             self.controls = AtSpiControls(self.accessibility)
             damage = stack.enter_context(closing(Damage(self._connect(), size[1])))
             self._screen = stack.enter_context(closing(Screen(self._connect(), damage, size)))

@@ -5,10 +5,13 @@ from typing import Literal
 
 from desklane.desktop.protocol import DEADLINE, Window, window_of
 from desklane.desktop.x11.atspi import roles
+from desklane.desktop.x11.atspi.idleness import sleep_mark
 from desklane.desktop.x11.atspi.mending import mend
 from desklane.desktop.x11.atspi.reader import TreeReader, Widget, as_rect, extents_call
 from desklane.desktop.x11.atspi.refs import LIST_APPS, Ref, ask, refs_in, unwrap
-from desklane.desktop.x11.atspi.toolkits import CHROMIUM, GTK4, Toolkit, identify
+from desklane.desktop.x11.atspi.scaling import to_pixels
+from desklane.desktop.x11.atspi.shortcuts import Shortcuts
+from desklane.desktop.x11.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, Toolkit, identify
 from desklane.desktop.x11.dbus import Bus, Refusal, pid_call
 from desklane.errors import NotReadyError
 from desklane.records.tree import Node, Point
@@ -19,6 +22,8 @@ class AtSpi:
         self.bus, self._scale = bus, scale
         # Each app's widgets, as of its last tree.
         self._widgets: dict[Ref, dict[Ref, Widget]] = {}
+        self._owners: dict[Ref, int] = {}
+        self._shortcuts = Shortcuts(bus)
 
     def tree(self, pids: Container[int], windows: Sequence[Window] = ()) -> Node | None:
         root = None
@@ -36,17 +41,33 @@ class AtSpi:
                 continue  # It went while we asked.
             toolkit = identify(unwrap(toolkit_name, ""), unwrap(version, ""))
             own = Node(role="application", name=unwrap(name, ""), children=[])
-            reader = TreeReader(self.bus)
+            if toolkit in (GTK3, CHROMIUM):
+                self._shortcuts.find(app)
+            reader = TreeReader(self._shortcuts)
             reader.read(own, refs_in(tops), toolkit)
             self._widgets[app] = reader.widgets
+            for top in own.children:
+                to_pixels(top, toolkit, windows, self._scale)
             own.children = [top for top in own.children if _is_on_screen(top, toolkit, windows)]
             for top in own.children:
-                mend(top, toolkit, windows)
+                mend(top, toolkit, windows, self._scale)
             if root:
                 root.children += own.children
             else:
                 root = own
         return root
+
+    def sleep_mark(self, pids: Container[int]) -> object:
+        apps = [app for app, owner in self._owners.items() if owner in pids]
+        toolkits = {w.toolkit for app in apps for w in self._widgets.get(app, {}).values()}
+        # A page's tree comes from another process, and in its own time.
+        if not toolkits or toolkits - {GTK3, GTK4, QT}:
+            return None
+        marks = [sleep_mark(self._owners[app]) for app in apps]
+        return marks if all(marks) else None
+
+    def close(self) -> None:
+        self._shortcuts.keep_only(())
 
     def widget(self, node: Node) -> Widget | None:
         ref = Ref.of(node)
@@ -58,7 +79,10 @@ class AtSpi:
         return as_rect(ask(self.bus, [extents_call(widget.ref, widget.toolkit)])[0]) != widget.place
 
     def ref_at(self, document: Node, point: Point) -> str | None:
-        call = Ref.of(document).call("Component", "GetAccessibleAtPoint", "iiu", *point, 0)
+        widget = self.widget(document)
+        is_scaled = widget and widget.toolkit is not CHROMIUM and widget.place != document.bounds
+        x, y = (number // (self._scale if is_scaled else 1) for number in point)
+        call = Ref.of(document).call("Component", "GetAccessibleAtPoint", "iiu", x, y, 0)
         return next((ref.peer + ref.path for ref in refs_in(ask(self.bus, [call]))), None)
 
     def misplaces_options(self, node: Node) -> bool:
@@ -103,7 +127,9 @@ class AtSpi:
         except TimeoutError:
             raise NotReadyError(f"the accessibility bus didn't answer in {DEADLINE:g} s") from None
         self._widgets = {app: self._widgets[app] for app in apps if app in self._widgets}
-        return [app for app, owner in zip(apps, owners, strict=True) if owner in pids]
+        self._owners = dict(zip(apps, owners, strict=True))
+        self._shortcuts.keep_only([app.peer for app in apps])
+        return [app for app, owner in self._owners.items() if owner in pids]
 
 
 def _is_on_screen(top: Node, toolkit: Toolkit, windows: Sequence[Window]) -> bool:

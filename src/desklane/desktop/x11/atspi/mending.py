@@ -18,10 +18,10 @@ _POPOVER_MARGIN = 24
 _GTK_CLASS_NAME = re.compile(r"(Gtk|Adw)[A-Z]\w+")
 
 
-def mend(top: Node, toolkit: Toolkit, windows: Sequence[Window]) -> None:
+def mend(top: Node, toolkit: Toolkit, windows: Sequence[Window], scale: int) -> None:
     """`top` is the node of a window, and `windows` are the app's."""
     if toolkit is GTK4:
-        _place_gtk4(top, windows)
+        _place_gtk4(top, windows, scale)
     _inline_embedded_text(top)
     own_mending = {GTK3: _mend_gtk3, GTK4: _mend_gtk4, QT: _mend_qt}.get(toolkit)
     # From the leaves up, since a name may come from what is inside.
@@ -100,7 +100,7 @@ def _mend_qt(node: Node) -> None:
         node.role = "group"
 
 
-def _place_gtk4(top: Node, windows: Sequence[Window]) -> None:
+def _place_gtk4(top: Node, windows: Sequence[Window], scale: int) -> None:
     """Places count from inside the window's border, and a popover's from its opener."""
     window = window_of(top, [w for w in windows if not w.is_popup], by_place=False)
     if not (window and top.bounds):
@@ -111,17 +111,17 @@ def _place_gtk4(top: Node, windows: Sequence[Window]) -> None:
     if window.is_dialog and top.role == "window":
         top.role = "dialog"
     for popup in (window for window in windows if window.is_popup):
-        _place_popover(top, popup.bounds)
+        _place_popover(top, popup.bounds, _POPOVER_MARGIN * scale)
 
 
-def _place_popover(top: Node, popup: Rect) -> None:
+def _place_popover(top: Node, popup: Rect, max_margin: int) -> None:
     """The tree puts the corner of a popover's window at that of the widget which opened it."""
     for opener in (top, *top.walk()):
         for node in opener.children:
             if not (node.bounds and opener.bounds) or "popup" in node.states:
                 continue
             margins = popup.width - node.bounds.width, popup.height - node.bounds.height
-            if not all(0 <= margin <= _POPOVER_MARGIN for margin in margins):
+            if not all(0 <= margin <= max_margin for margin in margins):
                 continue
             inset = node.bounds.x - opener.bounds.x, node.bounds.y - opener.bounds.y
             if all(0 <= gap <= margin for gap, margin in zip(inset, margins, strict=True)):

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from desklane.desktop.x11.atspi import roles
-from desklane.desktop.x11.atspi.refs import Ref, ask, refs_in, short_names, unwrap
+from desklane.desktop.x11.atspi.refs import Caller, Ref, ask, refs_in, short_names, unwrap
 from desklane.desktop.x11.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit
-from desklane.desktop.x11.dbus import Bus, Call, Refusal
+from desklane.desktop.x11.dbus import Call, Refusal
 from desklane.errors import AppError
 from desklane.records.tree import Node, Rect
 
@@ -50,7 +50,7 @@ class Widget:
 
 
 class TreeReader:
-    def __init__(self, bus: Bus) -> None:
+    def __init__(self, bus: Caller) -> None:
         self._bus = bus
         self.widgets: dict[Ref, Widget] = {}
 

@@ -1,10 +1,10 @@
 """Addresses of AT-SPI objects, and the calls that go to them."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from desklane.desktop.protocol import DEADLINE, NotRespondingError
-from desklane.desktop.x11.dbus import Bus, Call
+from desklane.desktop.x11.dbus import Call
 from desklane.records.tree import Node
 
 PREFIX = "org.a11y.atspi."
@@ -41,7 +41,11 @@ LIST_APPS = Ref(PREFIX + "Registry", "/org/a11y/atspi/accessible/root").call(
 )
 
 
-def ask(bus: Bus, calls: Sequence[Call]) -> list[Any]:
+class Caller(Protocol):
+    def call_all(self, calls: Sequence[Call]) -> list[Any]: ...
+
+
+def ask(bus: Caller, calls: Sequence[Call]) -> list[Any]:
     try:
         return bus.call_all(calls)
     except TimeoutError:

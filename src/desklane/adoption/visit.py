@@ -25,8 +25,8 @@ from desklane.text import suggest
 
 # These say nothing of the app that they start.
 _LAUNCHERS = re.compile(
-    r"(ba|da|z)?sh|env|python[\d.]*|uv|poetry|node|np[mx]|pnpm|yarn|bun|cargo|go|java|dotnet|make"
-    r"|flutter|electron|run|start|launch|main|app|"
+    r"(ba|da|z)?sh|env|python[\d.]*|uv|poetry|node|np[mx]|pnpm|yarn|bun|cargo|go|dotnet|make"
+    r"|flutter|run|start|launch|main|app|"
 )
 # Nothing tells that an app has finished filling its window, so its tree must rest this long.
 _REST_SECONDS = 0.5

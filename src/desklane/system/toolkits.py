@@ -42,7 +42,9 @@ def tree_needs(toolkit: str) -> str:
 
 def toolkit_named_by(program: str) -> str | None:
     name = PurePosixPath(program).name
-    return "chromium" if _BROWSER.fullmatch(name) else "electron" if name == "electron" else None
+    if _BROWSER.fullmatch(name):
+        return "chromium"
+    return name if name in ("electron", "java") else None
 
 
 def arguments_for(app: AppConfig, look: DesktopConfig) -> list[str]:

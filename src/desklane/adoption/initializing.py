@@ -19,7 +19,7 @@ from desklane.config.find import configs_in
 from desklane.config.load import load_project
 from desklane.config.model import Project
 from desklane.errors import ExitCode, NotReadyError, UsageError
-from desklane.evidence import video
+from desklane.evidence import playback
 from desklane.pipeline.terminal import indented, say
 from desklane.records.jsonfiles import UnreadableError, read_text
 from desklane.system.programs import missing_for_app, require_none_missing
@@ -39,7 +39,7 @@ def init(command: list[str], toolkit: str | None) -> int:
     if not command:
         raise UsageError("init needs the command that starts your app: desklane init -- COMMAND...")
     project, name, existing = _plan(command, toolkit)
-    missing = [*desktops.missing_programs(), *video.missing_programs()]
+    missing = [*desktops.missing_programs(), *playback.missing_programs()]
     require_none_missing([*missing, *missing_for_app(project, name, built=True)])
     repository = find_repository(project.root)
     say(f"starting {shlex.join(project.apps[name].command)} on a private desktop")

@@ -122,7 +122,7 @@ def _start(project: Project, name: str, app: AppConfig) -> Visit:
     project = replace(project, apps={name: app})
     with ExitStack() as stack:
         scratch = stack.enter_context(scratch_folder())
-        desktop = desktops.start_desktop(project.desktop.pixels, scratch / "desktop.log")
+        desktop = desktops.start_desktop(project.desktop, scratch / "desktop.log")
         stack.callback(desktop.close)
         running = RunningApp(project, name, desktop, scratch / "app.log")
         stack.callback(running.stop)

@@ -52,7 +52,9 @@ def test_resolve_and_matrix_print_only_their_answer(project):
     sha = git(project.root, "rev-parse", "HEAD")
     assert project.desklane("resolve").stdout == f"{sha}\n"
     assert json.loads(project.desklane("matrix").stdout) == {
-        "include": [{"lane": "native", "sha": sha, "archive": "desklane-calc-linux-native"}]
+        "include": [
+            {"lane": "native", "shard": "1/1", "sha": sha, "archive": "desklane-calc-linux-native"}
+        ]
     }
 
 

@@ -10,6 +10,11 @@ from desklane.sessions import *  # noqa: F403
 BIN = Path(sys.executable).parent
 ACTIONLINT = "actionlint=1.7.12"
 SEAWEEDFS = "seaweedfs=4.18"
+# For the peer, and to build its PyGObject.
+BENCH_PACKAGES = [
+    *("galculator", "xauth", "gir1.2-atspi-2.0", "gir1.2-gtk-3.0", "gcc", "pkg-config"),
+    *("libcairo2-dev", "libgirepository1.0-dev", "python3-dev"),
+]
 
 
 @nox.session(python=False)
@@ -68,3 +73,24 @@ def schemas(session: nox.Session) -> None:
 def supported(session: nox.Session) -> None:
     """Write docs/supported-actions.md anew from the last run of the matrix."""
     session.run(BIN / "python", "lanes/tabulate.py", *session.posargs)
+
+
+@nox.session(default=False, reuse_venv=True)
+def bench(session: nox.Session) -> None:
+    """Time desklane beside a suite written with dogtail. For its arguments: -- --help"""
+    require_packages(session, BENCH_PACKAGES)
+    # The session's environment is the peer's alone.
+    session.install("--quiet", "--requirement", "benchmarks/peer/requirements.txt")
+    peer = f"--peer-python={Path(session.bin, 'python').absolute()}"
+    session.run(BIN / "python", "benchmarks/run.py", peer, *session.posargs, external=True)
+
+
+def require_packages(session: nox.Session, packages: list[str]) -> None:
+    if not shutil.which("dpkg-query"):
+        session.warn(f"this needs the likes of Debian's {' '.join(packages)}")
+        return
+    query = ("dpkg-query", "--show", "--showformat=${Package} ${Status}\n")
+    listed = session.run(*query, silent=True, external=True, log=False) or ""
+    installed = {line.split()[0] for line in listed.splitlines() if line.endswith(" installed")}
+    if missing := [package for package in packages if package not in installed]:
+        session.error(f"first: sudo apt-get install {' '.join(missing)}")

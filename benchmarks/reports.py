@@ -41,6 +41,7 @@ def measure(sizes=(200, 2000)):
         with tempfile.TemporaryDirectory(prefix="desklane-bench-") as folder:
             # Apart, as are the imports of av and PIL: a child inherits our peak of memory.
             subprocess.run([sys.executable, __file__, "--write", folder, str(cells)], check=True)
+            os.sync()  # Or the disk would be writing the lane while it is timed.
             runs[cells] = time_report(folder, cells)
     small, large = runs[sizes[0]], runs[sizes[-1]]
     return {"runs": runs, "ratios": {name: large[name] / small[name] for name in small}}

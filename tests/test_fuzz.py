@@ -292,5 +292,5 @@ def test_a_dbus_reply_of_any_content(call_serial, serial, pairs, order):
     reply = jeepney.new_method_return(call, "a(su)", (pairs,))
     reply.header.endianness = order
     data = reply.serialise(serial)
-    assert dbus._size_of_first(bytearray(data + b"next")) == len(data)
+    assert dbus._size_at(bytearray(b"last" + data + b"next"), 4) == len(data)
     assert dbus._read_reply(data) == (call_serial, pairs)

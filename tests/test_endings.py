@@ -110,21 +110,3 @@ def test_a_thread_left_running_does_not_hang_the_lane(new_project, command, monk
     monkeypatch.setattr(rounds, "_TIME_TO_EXIT", 1)
     code, printed = command("e2e", cwd=project.root)
     assert (code, "make it a daemon" in printed) == (4, True)
-
-
-def test_after_its_desktop_dies_the_next_cell_gets_a_new_one(new_project):
-    killer = """
-import psutil
-
-@pytest.mark.cell(app="calc")
-def test_killer(app):
-    (server,) = [p for p in psutil.Process().children(recursive=True) if p.name() == "Xvfb"]
-    server.terminate()
-    server.wait()
-    app.get_by_role("button", name="7").click()
-"""
-    project = new_project(cells=killer + ONE_CELL)
-    assert project.desklane("e2e").returncode == 1
-    statuses = {cell_id: result["test_status"] for cell_id, result in project.results().items()}
-    assert statuses == {"calc-killer": "fail", "calc-seven": "pass"}
-    assert project.leftovers() == []

@@ -70,6 +70,10 @@ def test_a_part_of_the_tree_in_its_order(outline, holds):
         ("- button /(/", "pattern"),
         ('- button "\\q"', "no YAML"),
         ("- a: b: c", "no YAML"),
+        ('- text: "\\UFFFFFFFF"', "no YAML"),
+        ("- text: /a{99999999999999999999}/", "pattern"),
+        pytest.param("- " * 2000, "no YAML", id="deep-list"),
+        pytest.param(f"- text: /{'(' * 2000}/", "pattern", id="deep-pattern"),
     ],
 )
 def test_a_wrong_outline_is_an_error_and_not_a_mismatch(outline, phrase):

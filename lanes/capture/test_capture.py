@@ -1,37 +1,19 @@
 """Images of a window and of the desktop, held against the tree and the app's journal."""
 
-import io
-
 import pytest
-from fixtures import button, centre_of, expect_entry
+from fixtures import button, expect_entry
 from matrix import GUARDS, HARNESSES
-from PIL import Image
+from pictures import BLACK, BLUE, GREEN, in_each, picture, swatch_colour
 
 from desklane import expect
-
-BLUE, GREEN, BLACK = (0, 0, 255), (0, 255, 0), (0, 0, 0)
 
 reads_only = pytest.mark.cell(
     delivery="not_applicable", driver_route="window_state", oracles=["pixels", "ax_state"]
 )
 
 
-def in_each(*apps):
-    cells = [pytest.param(marks=pytest.mark.cell(app=app), id=app) for app in apps]
-    return pytest.mark.parametrize((), cells)
-
-
-def picture(png):
-    return Image.open(io.BytesIO(png))
-
-
 def colours_on_screen(app):
     return {colour for _, colour in picture(app.screenshot(scope="desktop")).getcolors(2**20)}
-
-
-def swatch_colour(app):
-    centre = centre_of(app.get_by_label("Swatch"))
-    return picture(app.screenshot()).getpixel(centre)
 
 
 @reads_only

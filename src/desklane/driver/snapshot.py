@@ -39,7 +39,7 @@ def _load(text: str) -> Any:
     try:
         # All scalars stay text: "- text: 1.0" and "- text: no" mean what they say.
         return yaml.load(text, yaml.BaseLoader)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, OverflowError, RecursionError, ValueError) as error:
         raise ActionError(f"the snapshot is no YAML: {error}", fix=_EXAMPLE) from None
 
 
@@ -72,7 +72,7 @@ def _wanted(written: str) -> Wanted:
         return written
     try:
         return re.compile(written[1:-1])
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ActionError(f"the snapshot's pattern {written} is wrong: {error}") from None
 
 

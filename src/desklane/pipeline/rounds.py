@@ -158,16 +158,20 @@ class Rounds:
                 deaths = [*self._desktop_deaths, news.desktop_fault]
                 if len(deaths) <= _MAX_DESKTOP_DEATHS:
                     self._desktop_deaths = deaths if news.desktop_fault else []
-                self._conclude(news.result, is_whole=news.has_whole_recording)
+                self._conclude(
+                    news.result, is_whole=news.has_whole_recording, was_cut_off=news.was_interrupted
+                )
         return paused
 
     def _lose(self, began: Began) -> None:
         if began.cell_id in self._watchdog.running:
             self._has_loss = True
             cell = self._tally.pending[began.cell_id]
-            self._conclude(self._watchdog.result_of_loss(began, cell), is_whole=False)
+            self._conclude(
+                self._watchdog.result_of_loss(began, cell), is_whole=False, was_cut_off=True
+            )
 
-    def _conclude(self, result: Result, *, is_whole: bool) -> None:
+    def _conclude(self, result: Result, *, is_whole: bool, was_cut_off: bool) -> None:
         if not (began := self._watchdog.running.get(result.cell_id)):
             return  # It was given up for lost already.
         if result.test_status == "fail":
@@ -176,8 +180,9 @@ class Rounds:
                 salvage(folder := self._bundle / RECORDINGS / began.recording, result.message)
                 screenshot, result.evidence = result.evidence.screenshot, evidence_in(folder)
                 result.evidence.screenshot = screenshot
-            if self._is_giving_up and result.observed_behavior == "error":
-                result.test_status = "environment_error"
+            if self._is_giving_up and was_cut_off:
+                result.test_status, result.observed_behavior = "environment_error", "not_run"
+                result.refusal_code, result.passed_oracles = None, []
         self._tally.add(result)
         self._watchdog.end(result.cell_id)
         self._ended += 1

@@ -53,7 +53,7 @@ class CellRun:
         # What the first failure makes of the cell, where the actions don't speak for themselves.
         self._mishap: Behavior | None = None
         self._skip_reason: str | None = None
-        self._was_judged = self._broke_contract = self._was_interrupted = False
+        self._was_judged = self._broke_contract = self.was_interrupted = False
         self.desktop_fault = ""
 
     def start(self) -> dict[str, App]:
@@ -149,7 +149,7 @@ class CellRun:
         self._failures.append(message)
 
     def note_interruption(self) -> None:
-        self._was_interrupted = True
+        self.was_interrupted = True
         self.note_failure(Blame("the run was interrupted during this cell"))
 
     def note_skip(self, reason: str) -> None:
@@ -168,7 +168,7 @@ class CellRun:
             return
         # Even a cell that never noticed fails: that was no desktop like the preflight's.
         try:
-            if not self._was_interrupted:
+            if not self.was_interrupted:
                 self._scene.desktop.require_sound()
         except NotReadyError as fault:
             self.desktop_fault = fault.cause
@@ -182,7 +182,7 @@ class CellRun:
             if self._was_judged:
                 for stage in self._scene.stages.values():
                     stage.app.require_no_crash()
-        if self._failures and not self._was_interrupted and self.worker.pauses_on_failure:
+        if self._failures and not self.was_interrupted and self.worker.pauses_on_failure:
             self._deadline.cancel()
             self.worker.pause(self.planned.case.cell_id, redact(self._failures[0]))
 

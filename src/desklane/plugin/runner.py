@@ -148,7 +148,10 @@ class CellRunner:
     def _conclude(self, cell: CellRun) -> None:
         self._running = None
         self._deadline.cancel()
-        cell.worker.tell(Ended(cell.result(), cell.recording.is_whole, cell.desktop_fault))
+        result = cell.result()
+        cell.worker.tell(
+            Ended(result, cell.recording.is_whole, cell.desktop_fault, cell.was_interrupted)
+        )
         if cell.desktop_fault:
             cell.worker.close()
 

@@ -84,7 +84,8 @@ class Ended(Struct, tag=True):
 
     result: Result
     has_whole_recording: bool
-    desktop_fault: str = ""
+    desktop_fault: str
+    was_interrupted: bool
 
 
 News = Secret | Shown | Began | Paused | Ended

@@ -147,7 +147,10 @@ def _read_reply(message: bytes) -> tuple[int, Any]:
 
 @functools.lru_cache(_REMEMBERED)
 def _parse(data: bytes) -> tuple[int, Any]:
-    reply = Message.from_buffer(data)
+    try:
+        reply = Message.from_buffer(data)
+    except (AssertionError, LookupError, RecursionError, TypeError, ValueError, struct.error):
+        raise ConnectionError(0, "it sent a message that is ill-formed") from None
     value = reply.body[0] if reply.body else None
     failed = reply.header.message_type == MessageType.error
     serial = reply.header.fields.get(HeaderFields.reply_serial, 0)

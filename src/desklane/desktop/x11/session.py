@@ -178,6 +178,7 @@ class X11Desktop:
         try:
             self.windows.await_manager()
             self._buses.require_answers()
+            self.accessibility.tree(())
         except NotReadyError:
             # A process closes its sockets a moment before its status is known.
             self._server.process.wait(0.2)

@@ -24,6 +24,7 @@ class AtSpi:
         self._widgets: dict[Ref, dict[Ref, Widget]] = {}
         self._owners: dict[Ref, int] = {}
         self._shortcuts = Shortcuts(bus)
+        self._silence: NotReadyError | None = None
 
     def tree(self, pids: Container[int], windows: Sequence[Window] = ()) -> Node | None:
         root = None
@@ -118,6 +119,9 @@ class AtSpi:
             ask(self.bus, [ref.call("Text", "SetCaretOffset", "i", length)])
 
     def _apps(self, pids: Container[int]) -> list[Ref]:
+        # Remembered, so that gathering evidence doesn't sit out the deadline again and again.
+        if self._silence:
+            raise self._silence
         try:
             listed = self.bus.call(LIST_APPS)
             if isinstance(listed, Refusal):
@@ -125,7 +129,8 @@ class AtSpi:
             apps = refs_in(listed)
             owners = self.bus.call_all([pid_call(app.peer) for app in apps])
         except TimeoutError:
-            raise NotReadyError(f"the accessibility bus didn't answer in {DEADLINE:g} s") from None
+            self._silence = NotReadyError(f"the accessibility bus didn't answer in {DEADLINE:g} s")
+            raise self._silence from None
         self._widgets = {app: self._widgets[app] for app in apps if app in self._widgets}
         self._owners = dict(zip(apps, owners, strict=True))
         self._shortcuts.keep_only([app.peer for app in apps])

@@ -26,7 +26,7 @@ class Shortcuts:
         peers = {call.peer for call in calls}
         if len(peers) == 1 and (direct := self._direct.get(peer := peers.pop())):
             # The bus then tells whether the app has gone, or only its socket.
-            with contextlib.suppress(NotReadyError, ValueError):
+            with contextlib.suppress(NotReadyError):
                 return direct.call_all(calls)
             self._direct[peer] = None
         return self._bus.call_all(calls)

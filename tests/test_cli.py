@@ -23,6 +23,7 @@ import desklane
         (["init", "galculator", "--version2"], "after two dashes"),
         (["init", "--", "DEBUG=1", "galculator"], "env NAME=VALUE"),
         (["init", "--toolkit", "electorn", "--", "galculator"], 'did you mean "electron"?'),
+        (["init", "--", "caf\udce9"], "LC_ALL=C.UTF-8"),
         (["inspect", "clac"], 'did you mean "calc"?'),
         (["inspect", "calc", "--", "galculator"], "not both"),
         (["repro"], "desklane repro --help"),

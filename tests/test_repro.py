@@ -86,6 +86,12 @@ def test_a_green_bundle_runs_nothing(download, repro):
     assert (code, "nothing failed" in printed, asked) == (0, True, [])
 
 
+def test_a_broken_lane_json_is_named_since_the_look_is_lost(download, repro):
+    (download("run/native", "open", **LOOK).folder / "lane.json").write_text("{")
+    _, printed, asked = repro()
+    assert ("lane.json" in printed, asked[0][1]) == (True, LaneOptions(cell_ids=["open"]))
+
+
 def test_a_cell_without_a_result_is_rerun(download, repro):
     bundle = download()
     bundle.results.remove(bundle.result("save"))

@@ -124,6 +124,8 @@ def _introduce(rerun: Rerun) -> None:
         say(
             f"the bundle ran on a dirty tree, and its commit lacks those changes: {paths}", "yellow"
         )
+    for problem in [problem for each in rerun.bundles for problem in each.problems][:5]:
+        say(f"the bundle is invalid: {shorten(one_line(str(problem)), 300)}", "yellow")
     found = differences(bundle)
     if found:
         say("how this machine differs:")

@@ -56,8 +56,9 @@ def project_for(command: list[str], toolkit: str | None) -> Project:
     root = Path.cwd()
     if not command[0].strip() or re.match(r"\w+=", command[0]):
         raise UsageError("the command must start with a program; for variables: env NAME=VALUE APP")
-    if any(re.search("[\ud800-\udfff]", word) for word in command):
-        raise UsageError("the command is not valid UTF-8, which the config must be; use a script")
+    for word in (*command, str(root)):
+        if re.search("[\ud800-\udfff]", word):
+            raise UsageError(f"{word} doesn't read as UTF-8; set LC_ALL=C.UTF-8, or rename it")
     command = [_relative(word, root) for word in command]
     name, program = _as_name(root.name) or "app", _as_name(Path(command[0]).stem)
     is_launcher = _LAUNCHERS.fullmatch(program) or toolkits.toolkit_named_by(command[0])

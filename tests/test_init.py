@@ -105,7 +105,8 @@ def test_a_users_own_artifacts_folder_is_not_ignored(tmp_path):
 )
 def test_desklane_is_installed_from_where_it_came(record, requirement, caveat):
     origin = origin_of(record, Path("/app"), Path("/app"))
-    assert origin.requirement == "desklane @ " * ("://" in requirement) + requirement
+    is_named = not requirement.startswith(("./", "git+file"))
+    assert origin.requirement == "desklane @ " * is_named + requirement
     assert (caveat in origin.caveat, bool(origin.caveat)) == (True, bool(caveat))
     assert "TOKEN" not in origin.caveat
 

@@ -39,7 +39,8 @@ def origin_of(record: dict[str, Any], project_root: Path, repository: Path) -> O
         url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
     if folder := record.get("subdirectory"):
         url += f"#subdirectory={folder}"
-    requirement = f"desklane @ {url}"
+    # After a name, the pip of Debian 12 takes no git URL that lacks a host.
+    requirement = url if vcs and not host else f"desklane @ {url}"
     if parts.scheme != "file":
         lacks = f"{url} may need credentials, which no file holds; give the runner access to it"
         return Origin(requirement, lacks if login or parts.query else "")

@@ -1,22 +1,24 @@
 import os
 import signal
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import psutil
 import pytest
 from PIL import Image
 from support.projects import wait_for
 
+from desklane.config.load import load_project
 from desklane.config.model import DesktopConfig
 from desklane.desktop import start_desktop
 from desklane.desktop.keys import parse_chord
 from desklane.desktop.x11 import connection
 from desklane.desktop.x11.atspi import roles
+from desklane.driver.launch import RunningApp
 from desklane.errors import ActionError, NotReadyError
 from desklane.evidence.video import Video
 from desklane.records.media import decode_video
-from desklane.records.tree import ROLES, Point
+from desklane.records.tree import ROLES, Point, Rect
 
 CALLERS = {
     "DISPLAY": ":4242",
@@ -111,3 +113,31 @@ def test_a_wrong_key_gets_a_suggestion(chord, hint):
 def test_every_role_of_the_platform_can_be_asked_for():
     parents = ("", "listbox", "menubar")
     assert {roles.role_name(n, "", p) for n in range(140) for p in parents} == set(ROLES)
+
+
+def test_a_grab_of_the_drawn_rows_equals_one_of_the_whole_screen(desktop):
+    whole = Rect(0, 0, *desktop.size)
+    for _ in range(3):
+        pattern = new_pattern()
+        with desktop.open_probe(pattern):
+            (window,) = wait_for(desktop.windows.stack)
+            wait_for(lambda: desktop.grab().image(window.bounds) == pattern)  # noqa: B023
+        wait_for(lambda: not desktop.windows.stack())
+        wait_for(lambda: desktop.grab().image(whole).getcolors() == [(whole.area, (0, 0, 0))])
+    assert desktop.grab().pixels is desktop.grab().pixels
+
+
+def test_a_tree_is_remembered_only_while_its_app_sleeps(desktop, project, tmp_path):
+    with ExitStack() as stack:
+        app = RunningApp(load_project(project.root), "calc", desktop, tmp_path / "app.log")
+        stack.callback(app.stop)
+        app.wait_until_ready()
+
+        def remembered():
+            app.remember(tree := app.tree())
+            return app.tree() is tree and tree
+
+        for wake in (app.catch_up, lambda: os.kill(app.pid, signal.SIGSTOP)):
+            wait_for(remembered)
+            wake()
+            assert app.remembered_tree() is None

@@ -140,6 +140,6 @@ def test_small_lanes_run_side_by_side_and_print_apart(new_project):
 def test_a_containers_limit_bounds_the_workers(tmp_path, name, text):
     for unlimited in ("cpu.max", "memory.max"):
         (tmp_path / unlimited).write_text("max 100000")
-    assert usable_workers(tmp_path) == usable_workers(tmp_path / "none")
+    assert usable_workers(1, tmp_path) == usable_workers(1, tmp_path / "none")
     (tmp_path / name).write_text(text)
-    assert usable_workers(tmp_path) == 1
+    assert usable_workers(1, tmp_path) == 1

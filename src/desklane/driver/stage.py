@@ -23,7 +23,7 @@ __tracebackhide__ = True
 
 # Two frames at 60 Hz: what a toolkit has queued to paint is on the screen by then.
 PAINT_INTERVAL = 0.034
-_GLANCE_INTERVAL = 0.004
+_FRAME, _LATE_FRAME, _GLANCE_INTERVAL = PAINT_INTERVAL / 2, 0.004, 0.003
 STILL_AFTER_ACTION, _STILL_AT_END = 0.3, 1.0
 
 
@@ -127,24 +127,26 @@ class Stage:
     ) -> bool:
         """Until the app has read its input and painted. An animation gets only so long.
 
-        On True, the picture was the same a frame before `meanwhile` was last called, and after it.
+        On True, the picture was the same for a frame or more, which held the last `meanwhile`.
         """
         self.app.catch_up()
         began = changed = time.monotonic()
-        earlier = self._glance()
+        earlier, changes = self._glance(), 0
         while changed < began + patience:
             # A glance at windows costs more than one at the screen, which knows what has changed.
-            time.sleep(PAINT_INTERVAL / 2 if self.is_background else _GLANCE_INTERVAL)
+            time.sleep(_FRAME if self.is_background else _GLANCE_INTERVAL)
             later = self._glance()
-            if later == earlier and time.monotonic() - changed > PAINT_INTERVAL / 2:
+            # Most actions paint once. After that, `meanwhile` may fill the frame that proves it.
+            if later == earlier and (changes == 1 or time.monotonic() - changed > _FRAME):
                 meanwhile()
-                time.sleep(max(began + PAINT_INTERVAL - time.monotonic(), 0))
+                quiet_until = changed + (PAINT_INTERVAL if not changes else _FRAME + _LATE_FRAME)
+                time.sleep(max(quiet_until - time.monotonic(), 0))
                 self.app.catch_up()
                 if (later := self._glance()) == earlier:
                     self._still_picture = later
                     return True
             if later != earlier:
-                earlier, changed = later, time.monotonic()
+                earlier, changed, changes = later, time.monotonic(), changes + 1
         return False
 
     def _glance(self) -> object:

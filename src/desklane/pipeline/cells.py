@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 # A worker costs about as much to start as this many short cells take.
 _CELLS_A_WORKER = 3
+# A cell waits for half of its time, which a second worker on its core can use.
+_CELLS_A_SHARING_WORKER = 10
 
 
 def choose_cells(
@@ -80,7 +82,9 @@ class CellsRunner:
         if self._options.watch or self._options.pytest_arguments:
             return self._options.workers or 1
         tests = len({cell.node_id for cell in self._cells})
-        return self._options.workers or min(usable_workers(), max(tests // _CELLS_A_WORKER, 1))
+        one_a_core = min(usable_workers(), tests // _CELLS_A_WORKER)
+        two_a_core = min(usable_workers(per_core=2), tests // _CELLS_A_SHARING_WORKER)
+        return self._options.workers or max(1, one_a_core, two_a_core)
 
     @property
     def desktops(self) -> int:

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from desklane.config.model import Project
@@ -164,25 +164,29 @@ class CellRun:
             self._wrap_up()
 
     def _wrap_up(self) -> None:
-        if not self._scene.desktop:
-            return
-        # Even a cell that never noticed fails: that was no desktop like the preflight's.
         try:
-            if not self.was_interrupted:
+            if self._scene.stages:
+                # Outside a lane, a debugger may have held every thread.
+                self._scene.finalize(allow_gaps=not self.worker.in_lane)
+        finally:
+            self._require_sound_desktop()
+        if self._was_judged:
+            for stage in self._scene.stages.values():
+                stage.app.require_no_crash()
+        if self._failures and self._scene.apps and not self.was_interrupted:
+            self._pause_if_asked()
+
+    def _require_sound_desktop(self) -> None:
+        """Even a cell that never noticed fails: that was no desktop like the preflight's."""
+        try:
+            if self._scene.desktop and not self.was_interrupted:
                 self._scene.desktop.require_sound()
         except NotReadyError as fault:
             self.desktop_fault = fault.cause
-            with suppress(DesklaneError):
-                if self._scene.stages:
-                    self._scene.finalize(allow_gaps=False)
             raise NotReadyError(f"{_BROKEN_DESKTOP}: {fault.cause}") from None
-        if self._scene.stages:
-            # Outside a lane, a debugger may have held every thread.
-            self._scene.finalize(allow_gaps=not self.worker.in_lane)
-            if self._was_judged:
-                for stage in self._scene.stages.values():
-                    stage.app.require_no_crash()
-        if self._failures and not self.was_interrupted and self.worker.pauses_on_failure:
+
+    def _pause_if_asked(self) -> None:
+        if self.worker.pauses_on_failure:
             self._deadline.cancel()
             self.worker.pause(self.planned.case.cell_id, redact(self._failures[0]))
 

@@ -9,8 +9,8 @@ import psutil
 _CGROUP = Path("/sys/fs/cgroup")
 
 
-def usable_workers(cgroup: Path = _CGROUP) -> int:
-    """One for each core that we may use, while each gets a gigabyte. A container's limits count."""
+def usable_workers(per_core: int = 1, cgroup: Path = _CGROUP) -> int:
+    """For the cores that we may use, while each gets a gigabyte. A container's limits count."""
     cores = len(psutil.Process().cpu_affinity() or [0])
     memory = psutil.virtual_memory().available
     # Without a limit, each of these files says "max".
@@ -19,4 +19,4 @@ def usable_workers(cgroup: Path = _CGROUP) -> int:
         cores = min(cores, math.ceil(quota / period))
     with contextlib.suppress(OSError, ValueError):
         memory = min(memory, int((cgroup / "memory.max").read_text()))
-    return max(1, min(cores, memory // 2**30))
+    return max(1, min(cores * per_core, memory // 2**30))

@@ -20,6 +20,7 @@ DAEMON = ("org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus
 _CALLS_IN_FLIGHT = 200
 _REMEMBERED, _REMEMBERED_BYTES = 8192, 2048
 _FIXED_HEADER, _LITTLE_ENDIAN = 16, ord("l")
+_DESTINATION_FIELD = b"\x06\x01s\0"
 _REPLIES = (MessageType.method_return.value, MessageType.error.value)
 
 
@@ -121,9 +122,23 @@ class Bus:
 
 @functools.lru_cache(_REMEMBERED)
 def _serialise(call: Call) -> bytes:
-    address = DBusAddress(call.path, call.peer, call.interface)
-    message = new_method_call(address, call.method, call.signature, call.arguments)
-    return bytes(message.serialise(serial=1))
+    """Each new copy of an app has another name, and is asked the same things."""
+    start, fields, body = _without_peer(*call[1:])
+    peer = call.peer.encode()
+    fields += _DESTINATION_FIELD + struct.pack("<I", len(peer)) + peer + b"\0"
+    return start + struct.pack("<I", len(fields)) + fields + bytes(-len(fields) % 8) + body
+
+
+@functools.lru_cache(_REMEMBERED)
+def _without_peer(
+    path: str, interface: str, method: str, signature: str | None, arguments: tuple[Any, ...]
+) -> tuple[bytes, bytes, bytes]:
+    """The message up to its header's fields, those with their padding, and its body."""
+    message = new_method_call(DBusAddress(path, DAEMON[0], interface), method, signature, arguments)
+    del message.header.fields[HeaderFields.destination]
+    data = bytes(message.serialise(serial=1))
+    body_at = len(data) - struct.unpack_from("<I", data, 4)[0]
+    return data[:12], data[_FIXED_HEADER:body_at], data[body_at:]
 
 
 def _size_at(unread: bytearray, start: int) -> int:

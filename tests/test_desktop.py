@@ -17,6 +17,7 @@ from desklane.desktop.x11.atspi import roles
 from desklane.driver.launch import RunningApp
 from desklane.errors import ActionError, NotReadyError
 from desklane.evidence.video import Video
+from desklane.preflight.pattern import new_pattern
 from desklane.records.media import decode_video
 from desklane.records.tree import ROLES, Point, Rect
 

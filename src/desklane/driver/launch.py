@@ -19,21 +19,18 @@ from desklane.system.folders import new_temporary_folder
 from desklane.system.keeper import MAX_OUTPUT_BYTES
 from desklane.system.processes import Kept, describe_status
 from desklane.system.programs import missing_for_app, require_none_missing
-from desklane.system.toolkits import arguments_for, variables_for
+from desklane.system.toolkits import arguments_for, tree_needs, variables_for
 
 _FIXES = {
     'Qt platform plugin "xcb"': "sudo apt-get install libxcb-cursor0",
     "error while loading shared libraries": "install that library; apt-file names its package",
-    "without --no-sandbox": "as root, Chromium and Electron need --no-sandbox in the app's command",
+    "without --no-sandbox": 'set the app\'s toolkit to "chromium" or "electron"',
 }
 # An app may be blank by design, so this wait ends without an error.
 _BLANK_PATIENCE_MS = 3000
 # A read takes time. What changed during it, and drew nothing, must not stay unseen for long.
 _MEMORY_SECONDS = 0.3
 _NO_PAGE = f"page targeting needs Chromium or Electron, with {DEBUGGING_FLAG}=0 in its command"
-_NO_TREE = (
-    "turn the app's accessibility on; Chromium and Electron need --force-renderer-accessibility"
-)
 
 
 class RunningApp:
@@ -81,7 +78,8 @@ class RunningApp:
                 raise self._error(f"{self._process.ending()} before it showed a {lacking}")
             if not (window := self.main_window()):
                 continue
-            lacking, fix = ("page", _NO_PAGE) if self._pages else ("tree", _NO_TREE)
+            no_tree = f"turn the app's accessibility on: {tree_needs(self._config.toolkit)}"
+            lacking, fix = ("page", _NO_PAGE) if self._pages else ("tree", no_tree)
             try:
                 tree = self._read_tree()
                 if tree and tree.children and self.bring_forward(window):

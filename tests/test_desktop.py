@@ -121,7 +121,7 @@ def test_a_grab_of_the_drawn_rows_equals_one_of_the_whole_screen(desktop):
     for _ in range(3):
         pattern = new_pattern()
         with desktop.open_probe(pattern):
-            (window,) = wait_for(desktop.windows.stack)
+            (window,) = wait_for(lambda: [w for w in desktop.windows.stack() if not w.is_popup])
             wait_for(lambda: desktop.grab().image(window.bounds) == pattern)  # noqa: B023
         wait_for(lambda: not desktop.windows.stack())
         wait_for(lambda: desktop.grab().image(whole).getcolors() == [(whole.area, (0, 0, 0))])

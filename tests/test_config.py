@@ -4,6 +4,9 @@ from support.projects import CALC
 from desklane.config.load import load_project
 
 COMMAND = 'command = ["galculator"]'
+JOB = CALC + '[lanes.job]\ncommand = ["true"]\n'
+API = CALC + '[services.api]\ncommand = ["true"]\n'
+PORT = "ready_port = 8080\n"
 MISTAKES = {
     "key": (CALC.replace("command", "comand"), ":4: apps.calc.comand", 'did you mean "command"?'),
     "table": (CALC.replace("[lanes.", "[lane."), ":6: lane is an unknown", 'mean "lanes"?'),
@@ -32,6 +35,24 @@ MISTAKES = {
     "unnamed app": (CALC.replace("[apps.calc]", "[apps]"), ":4:", "[apps.NAME]"),
     "syntax": (CALC.replace('"calc"', '"calc'), ":1: not valid TOML", "check the quotes"),
     "curly quotes": (CALC.replace('"calc"', "\u201ccalc\u201d"), ":1:", "plain quote"),
+    "no apps": (CALC.replace("[apps.calc]\n" + COMMAND, ""), "apps is missing", "[apps.NAME]"),
+    "paths and command": (CALC + 'command = ["true"]', ":7: lanes.native.paths", "two lanes"),
+    "command retries": (JOB + "retries = 1", ":10: lanes.job.retries", "can't go with a command"),
+    "command shards": (JOB + "shards = 2", ":10: lanes.job.shards", "can't go with a command"),
+    "cells env": (CALC + 'env = { A = "1" }', ":8: lanes.native.env", "in [apps.NAME]"),
+    "job min_cells": (JOB + "records = false\nmin_cells = 2", ":11:", "records = false"),
+    "lane app": (JOB + 'apps = ["clac"]', ":10: lanes.job.apps", 'did you mean "calc"?'),
+    "lane cwd": (JOB + 'cwd = "lane"', ":10: lanes.job.cwd", 'did you mean "lanes"?'),
+    "lane service": (CALC + 'services = ["db"]', ":8: lanes.native.services", "[services.NAME]"),
+    "no check": (API, ":8: services.api has no readiness check", "ready_port"),
+    "two checks": (API + PORT + 'ready_log = "up"', ":11: services.api.ready_log", "keep one"),
+    "check's name": (API + "port = 80", ":10: services.api.port", "one of ready_port"),
+    "port": (API + "ready_port = 70000", ":10:", "from 1 to 65535"),
+    "quoted port": (API + 'ready_port = "80"', ":10:", "without quotes"),
+    "far url": (API + 'ready_url = "http://example.invalid/"', ":10:", "on loopback"),
+    "url's port": (API + 'ready_url = "http://localhost:65536"', ":10:", "on loopback"),
+    "blank line": (API + 'ready_log = " "', ":10:", "part of one line"),
+    "one port": (API + PORT + f"[services.b]\n{COMMAND}\n{PORT}", ":11:", "write {port}"),
 }
 
 
@@ -57,6 +78,17 @@ def test_a_config_saved_on_windows_reads_as_clean(project, name, encoding):
     (project.root / name).write_bytes(text.replace("\n", "\r\n").encode(encoding))
     loaded = load_project(project.root / "lanes/native")
     assert (loaded.name, loaded.apps, loaded.lanes) == (clean.name, clean.apps, clean.lanes)
+
+
+def test_a_lane_takes_its_defaults_from_the_project(project):
+    project.write("desklane.toml", JOB + API.removeprefix(CALC) + PORT)
+    lanes = load_project(project.root).lanes
+    assert (lanes["job"].apps, lanes["job"].timeout, lanes["native"].timeout) == (
+        ["calc"],
+        1800,
+        60,
+    )
+    assert lanes["job"].services == lanes["native"].services == ["api"]
 
 
 def test_an_error_in_pyproject_names_its_line(project, command):

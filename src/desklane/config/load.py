@@ -5,21 +5,25 @@ import os
 import re
 import shlex
 import tomllib
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
+from desklane.config.faults import Key, faults_of
 from desklane.config.find import configs_in, find_config
 from desklane.config.model import (
+    COMMAND_TIMEOUT,
     NAME_PATTERN,
     NAME_RULE,
+    READY_KEYS,
     AppConfig,
     Command,
     DesktopConfig,
     LaneConfig,
     Paths,
     Project,
+    ServiceConfig,
     Settings,
 )
 from desklane.errors import UsageError
@@ -30,7 +34,6 @@ from desklane.redaction import secret
 from desklane.text import one_line, shorten, suggest
 
 Table = TypeVar("Table", bound=msgspec.Struct)
-Key = tuple[str, ...]
 
 
 def load_project(start: Path) -> Project:
@@ -58,27 +61,24 @@ class _ConfigFile:
         settings = self._table((), self._parse(), Settings)
         apps = self._named_tables("apps", settings.apps, AppConfig)
         desktop = self._table(("desktop",), settings.desktop, DesktopConfig)
-        with_look = {
-            name: settings.desktop | lane if isinstance(lane, dict) else lane
-            for name, lane in settings.lanes.items()
-        }
-        lanes = self._named_tables("lanes", with_look, LaneConfig)
-        for name, app in apps.items():
-            self._check_app(name, app)
-        for name, lane in lanes.items():
-            self._check_lane(name, lane)
-        # Here, since every process that might print one loads the config first.
-        for variables in (os.environ, *(app.env for app in apps.values())):
-            for name in settings.secret_env:
-                secret(variables.get(name, ""))
-        return Project(
+        services = self._named_tables("services", settings.services, ServiceConfig)
+        filled = {name: _filled_in(lane, settings) for name, lane in settings.lanes.items()}
+        lanes = self._named_tables("lanes", filled, LaneConfig)
+        project = Project(
             config_file=self.path,
             name=settings.name,
             desktop=desktop,
             apps=apps,
             lanes=lanes,
             refusal_codes=settings.refusal_codes,
+            services=services,
+            secret_env=settings.secret_env,
         )
+        # Here, since every process that might print one loads the config first.
+        _learn_secrets(project)
+        for key, fault in faults_of(project, settings.lanes):
+            raise self._error(key, fault)
+        return project
 
     def _parse(self) -> object:
         try:
@@ -139,41 +139,6 @@ class _ConfigFile:
                 raise self._error((*key, name), f"is missing; add it: {wanted}")
         return kind(**values)
 
-    def _check_app(self, name: str, app: AppConfig) -> None:
-        for key, command in (("command", app.command), ("build", app.build)):
-            if command and not command[0].strip():
-                raise self._error(("apps", name, key), "must start with a program's name")
-        if app.inputs and not app.build:
-            raise self._error(("apps", name, "inputs"), "has no use; add a build, or remove it")
-        for pattern in app.inputs:
-            if PurePosixPath(pattern).is_absolute() or re.search(r"[^/]\*\*|\*\*[^/]", pattern):
-                raise self._error(
-                    ("apps", name, "inputs"),
-                    f'has the bad pattern "{pattern}"; write a relative one, such as "src/**/*.c"',
-                )
-        self._require_path(("apps", name, "cwd"), app.cwd, folder_only=True)
-
-    def _check_lane(self, name: str, lane: LaneConfig) -> None:
-        if not (lane.paths or lane.command):
-            fault = 'is missing; add it: a list of paths, such as ["lanes/native"]'
-            raise self._error(("lanes", name, "paths"), fault)
-        for path in lane.paths:
-            self._require_path(("lanes", name, "paths"), path, folder_only=False)
-
-    def _require_path(self, key: Key, written: str, *, folder_only: bool) -> None:
-        path = self.path.parent / written
-        try:
-            if path.is_dir() or (path.exists() and not folder_only):
-                return
-            names = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
-        except OSError as error:
-            raise self._error(key, f'names "{shorten(written, 80)}": {error.strerror}') from None
-        near = suggest(written, {str(PurePosixPath(written).parent / n) for n in names} - {written})
-        hint = near if near.startswith("did") else f"paths start from {self.path.parent}"
-        hint = "write paths with /" if "\\" in written else hint
-        kind = "folder" if folder_only else "file or folder"
-        raise self._error(key, f'names "{written}", which is no {kind}; {hint}')
-
     def _error(self, key: Key, fault: str) -> UsageError:
         key = (*self.prefix, *key)
         return UsageError(one_line(f"{self.path}:{self._line_of(key)}: {'.'.join(key)} {fault}"))
@@ -195,6 +160,24 @@ class _ConfigFile:
         return best_line
 
 
+def _filled_in(lane: object, settings: Settings) -> object:
+    if not isinstance(lane, dict):
+        return lane
+    defaults = settings.desktop | {"services": list(settings.services)}
+    if "command" in lane:
+        defaults |= {"apps": list(settings.apps), "timeout": COMMAND_TIMEOUT}
+    return defaults | lane
+
+
+def _learn_secrets(project: Project) -> None:
+    places = [dict(os.environ), *(service.exports for service in project.services.values())]
+    for tables in (project.apps, project.services, project.lanes):
+        places += [table.env for table in tables.values()]
+    for variables in places:
+        for name in project.secret_env:
+            secret(variables.get(name, ""))
+
+
 def _split_key(written: str) -> Key:
     return tuple(part.strip().strip("\"'") for part in written.split("."))
 
@@ -202,6 +185,8 @@ def _split_key(written: str) -> Key:
 def _hint(key: Key, name: str, kind: type[msgspec.Struct]) -> str:
     if key and name in Settings.__struct_fields__:
         return "move it above the first [table]"
+    if kind is ServiceConfig and name in ("ready", "port", "url", "log"):
+        return f"the check is one of {', '.join(READY_KEYS)}"
     return suggest(name, kind.__struct_fields__)
 
 

@@ -1,5 +1,6 @@
 """The checked plan. Each key's description is what an error tells the user to write."""
 
+import re
 import shutil
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,6 +13,11 @@ from desklane.text import suggest
 NAME_PATTERN = r"\A[^\W_](?:[\w.-]{0,62}\w)?\Z"
 NAME_RULE = "letters, digits, '-', '_' and '.', starting with a letter or digit"
 SIZE_RULE = 'a width and a height from 200 to 7999, such as "1280x800"'
+PORT_MARK = "{port}"
+# What `timeout` is by default where it is for a lane's whole command.
+COMMAND_TIMEOUT = 1800
+_PORT = r"(?:[1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5]|\{port\})"
+_LOCAL_URL = rf"(?a)\Ahttp://(?:127\.0\.0\.1|localhost|\[::1\])(?::({_PORT}))?(?:/[!-~]*)?\Z"
 
 Text = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
 Word = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z")]
@@ -76,8 +82,47 @@ class AppConfig(Struct, kw_only=True, frozen=True):
         return self.toolkit in ("chromium", "electron")
 
 
+class ServiceConfig(Struct, kw_only=True, frozen=True):
+    """It has exactly one of the `ready_` keys."""
+
+    command: Command
+    env: Variables = {}
+    exports: Variables = {}
+    cwd: Folder = "."
+    timeout: Seconds = 60
+    ready_port: Annotated[
+        Annotated[int, Meta(ge=1, le=65535)] | Literal["{port}"] | None,
+        Meta(description='a number from 1 to 65535, or "{port}" for a free one'),
+    ] = None
+    ready_url: Annotated[
+        str,
+        Meta(
+            pattern=_LOCAL_URL,
+            description='an http URL on loopback, such as "http://127.0.0.1:{port}/health"',
+        ),
+    ] = ""
+    ready_command: Command = []
+    ready_log: Annotated[
+        str, Meta(pattern=r"\A.*\S.*\Z", description='a part of one line, such as "listening"')
+    ] = ""
+
+    @property
+    def fixed_port(self) -> int | None:
+        """The one that its check names."""
+        found = re.match(_LOCAL_URL, self.ready_url)
+        port = (found[1] or 80) if found else self.ready_port
+        return None if port in (None, PORT_MARK) else int(str(port))
+
+
+READY_KEYS = [key for key in ServiceConfig.__struct_fields__ if key.startswith("ready_")]
+
+
+def port_variable(service: str) -> str:
+    return f"DESKLANE_SERVICE_{re.sub('[^A-Z0-9]', '_', service.upper())}_PORT"
+
+
 class LaneConfig(DesktopConfig, kw_only=True, frozen=True):
-    """It has either `paths` or `command`. Its look is complete, with the project's filled in."""
+    """It has either `paths` or `command`. The project's defaults are filled in."""
 
     paths: Paths = []
     timeout: Seconds = 60
@@ -86,7 +131,12 @@ class LaneConfig(DesktopConfig, kw_only=True, frozen=True):
     retries: Annotated[int, Meta(ge=0, le=999, description="a whole number from 0 to 999")] = 0
     fail_on_flaky: Switch = False
     shards: Annotated[int, Meta(ge=1, le=256, description="a whole number from 1 to 256")] = 1
+    services: Names = []
     command: Command = []
+    cwd: Folder = "."
+    env: Variables = {}
+    apps: Names = []
+    records: Switch = True
 
     @property
     def look(self) -> DesktopConfig:
@@ -102,9 +152,8 @@ class Settings(Struct, kw_only=True, frozen=True):
         list[Word], Meta(description='a list of names of variables, such as ["API_TOKEN"]')
     ] = []
     desktop: Annotated[dict[str, object], Meta(description="a table, written [desktop]")] = {}
-    apps: Annotated[
-        dict[str, object], Meta(min_length=1, description="one or more [apps.NAME] tables")
-    ]
+    apps: Annotated[dict[str, object], Meta(description="[apps.NAME] tables")] = {}
+    services: Annotated[dict[str, object], Meta(description="[services.NAME] tables")] = {}
     lanes: Annotated[
         dict[str, object], Meta(min_length=1, description="one or more [lanes.NAME] tables")
     ]
@@ -117,6 +166,8 @@ class Project(Struct, kw_only=True, frozen=True):
     apps: dict[str, AppConfig]
     lanes: dict[str, LaneConfig]
     refusal_codes: list[str]
+    services: dict[str, ServiceConfig] = {}
+    secret_env: list[str] = []
 
     @property
     def root(self) -> Path:
@@ -140,6 +191,10 @@ class Project(Struct, kw_only=True, frozen=True):
 
     def locate(self, app: str, program: str) -> str | None:
         """Find a program as the app's command or build would."""
-        if "/" in program:
-            return shutil.which(str(self.folder_of(app) / program))
-        return shutil.which(program, path=self.apps[app].env.get("PATH"))
+        return locate(program, self.folder_of(app), self.apps[app].env)
+
+
+def locate(program: str, folder: Path, env: dict[str, str]) -> str | None:
+    if "/" in program:
+        return shutil.which(str(folder / program))
+    return shutil.which(program, path=env.get("PATH"))

@@ -4,10 +4,10 @@ import os
 import platform
 import time
 from collections.abc import Callable, Generator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from importlib.metadata import version
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -18,7 +18,7 @@ from desklane.evidence.scrubbing import scrub
 from desklane.pipeline import actions_log, output
 from desklane.pipeline.cells import CellsRunner
 from desklane.pipeline.context import RunContext, Runner
-from desklane.pipeline.readiness import run_preflight, write_environment
+from desklane.pipeline.readiness import run_preflight, while_alive, write_environment
 from desklane.pipeline.terminal import say
 from desklane.pipeline.voice import Voice
 from desklane.records.cells import Result
@@ -31,6 +31,7 @@ from desklane.report.merge import lone_lane
 from desklane.report.summary import write_summary
 from desklane.system.folders import replace_folder, scratch_folder
 from desklane.system.machine import describe_machine
+from desklane.system.services import Services
 
 _MAX_DIRTY_PATHS = 100
 
@@ -50,6 +51,7 @@ class Lane:
         self.voice = Voice()
         self.info = self._describe()
         self._runner: Runner | None = None
+        self._services = Services(self.project, self.folder)
         self._decoded = Decoded()
         self._has_bundle = False
         self._exit_code: int | None = None
@@ -61,7 +63,7 @@ class Lane:
     @property
     def runs_alone(self) -> bool:
         """What it starts may hold a port, or anything else that there is only one of."""
-        return bool(self.config.command)
+        return bool(self.config.command or self.config.services)
 
     def interrupt(self) -> None:
         if self._runner:
@@ -88,8 +90,8 @@ class Lane:
     def _run_and_judge(self, may_start: Callable[[], bool]) -> Generator[None, None, LaneOutcome]:
         interruption = None
         try:
-            with scratch_folder() as scratch:
-                self._runner = runner = CellsRunner(self, scratch)
+            with scratch_folder() as scratch, closing(self._services):
+                self._runner = runner = self._new_runner(scratch)
                 try:
                     yield from self._run(runner, may_start)
                 finally:
@@ -111,12 +113,21 @@ class Lane:
         write_summary(lone_lane(bundle), self.folder)
         return LaneOutcome(bundle, self._exit_code or EXIT_CODES[bundle.verdict], interruption)
 
+    def _new_runner(self, scratch: Path) -> Runner:
+        if not self.config.command:
+            return CellsRunner(self, scratch)
+        from desklane.pipeline.command.runner import CommandRunner
+
+        return CommandRunner(self, scratch)
+
     def _run(self, runner: Runner, may_start: Callable[[], bool]) -> Generator[None]:
         began, source = time.monotonic(), self.context.source
         try:
             self._plan(runner)
             tell = partial(self.voice, say)
-            run_preflight(self.context, runner.prepare(), self.folder, self.name, tell)
+            wanted = tuple(name for name in self.project.services if name in self.config.services)
+            needs = runner.prepare()._replace(services=wanted)
+            run_preflight(self.context, needs, self.folder, self._services, self.name, tell)
         except DesklaneError as error:
             if not self._has_bundle:
                 raise
@@ -129,7 +140,7 @@ class Lane:
         while not may_start():
             yield
         try:
-            yield from runner.run({})
+            yield from while_alive(self._services, runner.run(self._services.variables))
         except GaveUpError as error:
             self.voice(say, f"  gave up: {error}", "red")
             self.info.gave_up = str(error)

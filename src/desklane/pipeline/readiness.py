@@ -1,11 +1,12 @@
 """Getting a machine ready for a lane, and recording whether it is."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import closing
 from pathlib import Path
 
 from desklane.desktop import DISPLAY_SERVER, PLATFORM
-from desklane.errors import DesklaneError
+from desklane.errors import DesklaneError, GaveUpError, Interrupted
 from desklane.pipeline.context import RunContext
 from desklane.pipeline.source import Source
 from desklane.pipeline.terminal import say
@@ -14,12 +15,14 @@ from desklane.records.cells import Environment
 from desklane.records.jsonfiles import append_lines
 from desklane.records.run import ENVIRONMENT
 from desklane.redaction import redact
+from desklane.system.services import Services
 
 
 def run_preflight(
     context: RunContext,
     needs: Needs,
     folder: Path,
+    services: Services,
     lane: str = "",
     tell: Callable[[str], None] = say,
 ) -> None:
@@ -31,7 +34,28 @@ def run_preflight(
     preflight.check_programs()
     for app in needs.apps:
         context.builds.ensure(app, folder, tell)
+    preflight.start_services(services)
     preflight.check_desktop()
+    if needs.services:
+        with preflight.step("services still run"):
+            services.require_alive()
+
+
+def while_alive(services: Services, steps: Generator[None]) -> Generator[None]:
+    """A service's death is raised in the steps, where they wait, as a signal is."""
+    trouble: BaseException | None = None
+    with closing(steps):
+        while True:
+            try:
+                steps.throw(trouble) if trouble else next(steps)
+            except StopIteration:
+                break
+            try:
+                yield
+                services.require_alive()
+            except (GaveUpError, Interrupted) as raised:
+                trouble = raised
+    services.require_alive()
 
 
 def write_environment(

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from desklane.config.model import Project
@@ -13,6 +13,7 @@ from desklane.evidence.scrubbing import scrub
 from desklane.pipeline import github, output
 from desklane.pipeline.builds import Builds
 from desklane.pipeline.cells import choose_cells
+from desklane.pipeline.command.flags import require_applicable
 from desklane.pipeline.context import RunContext
 from desklane.pipeline.lane import Lane
 from desklane.pipeline.options import LaneOptions
@@ -32,6 +33,7 @@ from desklane.report.merge import lone_lane, merge
 from desklane.report.summary import write_environment_summary
 from desklane.system.capacity import usable_workers
 from desklane.system.folders import replace_folder, scratch_folder
+from desklane.system.services import Services
 
 
 @contextmanager
@@ -109,9 +111,11 @@ def list_cells(name: str, options: LaneOptions, ref: str | None, artifact_dir: s
 
 
 def _settled(options: LaneOptions, source: Source, lane: str, folder: str | None) -> LaneOptions:
-    source.project.lane(lane)
+    config = source.project.lane(lane)
     if options.shard and options.shard.count == 1:
         options = replace(options, shard=None)
+    if config.command:
+        require_applicable(options, lane, config)
     if options.last_failed:
         with output.open_run_folder(source, folder) as run_folder:
             options = replace(options, cell_ids=last_failed(run_folder / lane))
@@ -151,7 +155,10 @@ def build(artifact_dir: str | None) -> int:
 
 def _all_needs(project: Project) -> Needs:
     looks = [project.desktop, *(lane.look for lane in project.lanes.values())]
-    return Needs(list(project.apps), looks)
+    commands = tuple(name for name, lane in project.lanes.items() if lane.command)
+    return Needs(
+        list(project.apps), looks, services=tuple(project.services), command_lanes=commands
+    )
 
 
 def preflight(artifact_dir: str | None) -> int:
@@ -159,7 +166,8 @@ def preflight(artifact_dir: str | None) -> int:
         folder = replace_folder(context.folder / PREFLIGHT_FOLDER)
         began, failure = time.monotonic(), None
         try:
-            run_preflight(context, _all_needs(source.project), folder)
+            with closing(Services(source.project, folder)) as services:
+                run_preflight(context, _all_needs(source.project), folder, services)
         except NotReadyError as error:
             failure = error
         record = write_environment(source, folder, began, failure)

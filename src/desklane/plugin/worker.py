@@ -12,12 +12,14 @@ from desklane.errors import NotReadyError
 from desklane.records.recording import RECORDINGS, recording_name
 from desklane.records.run import worker_log_name
 from desklane.system.build import build_app
+from desklane.system.commands import missing_for_services
 from desklane.system.handover import PAUSE_GATE, News, NewsFile, Paused, Shown, Watch, wait_at
 from desklane.system.programs import require_none_missing
+from desklane.system.services import Services
 
 
 class Worker:
-    """In a lane, the apps are built already, `folder` is the bundle, and there is a `handover`."""
+    """In a lane, apps and services are ready, `folder` is the bundle, and `handover` is set."""
 
     def __init__(
         self, folder: Path, handover: Path | None = None, watch: Watch | None = None
@@ -29,6 +31,9 @@ class Worker:
         self._numbers = itertools.count(1)
         self._desktop: Desktop | None = None
         self._built: set[tuple[Path, str]] = set()
+        self._project: Project | None = None
+        self._services: dict[Path, Services] = {}
+        self._service_faults: dict[Path, NotReadyError] = {}
 
     def next_recording_folder(self, cell_id: str) -> Path:
         return self.folder / RECORDINGS / recording_name(cell_id, os.getpid(), next(self._numbers))
@@ -43,9 +48,27 @@ class Worker:
             wait_at(self._handover / PAUSE_GATE)
 
     def ensure_built(self, project: Project, app: str) -> None:
+        self._project = project
         if not self.in_lane and project.apps[app].build and (project.root, app) not in self._built:
             build_app(project, app, self.folder / f"build-{app}.log")
             self._built.add((project.root, app))
+
+    def _ensure_services(self, project: Project) -> None:
+        """Those of every lane of cells. One that didn't start isn't waited for again."""
+        if fault := self._service_faults.get(project.root):
+            raise fault
+        if project.root not in self._services:
+            lanes = [lane for lane in project.lanes.values() if lane.paths]
+            names = [n for n in project.services if any(n in lane.services for lane in lanes)]
+            services = self._services[project.root] = Services(project, self.folder)
+            try:
+                require_none_missing(missing_for_services(project, names, built=True))
+                for name in names:
+                    services.start(name)
+            except NotReadyError as error:
+                self._service_faults[project.root] = error
+                raise
+        self._services[project.root].require_alive()
 
     def warm_up(self, look: DesktopConfig) -> None:
         """While the preflight runs. What is wrong with the machine is for that to say."""
@@ -55,11 +78,13 @@ class Worker:
 
     def sound_desktop(self, look: DesktopConfig) -> Desktop:
         """The desktop of the last cell, or a new one if that has died or looks different."""
+        if self._project and not self.in_lane:
+            self._ensure_services(self._project)
         if self._desktop and self._desktop.look == look:
             with contextlib.suppress(NotReadyError):
                 self._desktop.require_alive()
                 return self._desktop
-        self.close()
+        self._close_desktop()
         require_none_missing(desktop.missing_programs())
         self._desktop = desktop.start_desktop(look, self.log)
         if self._watch:
@@ -68,6 +93,13 @@ class Worker:
         return self._desktop
 
     def close(self) -> None:
+        try:
+            self._close_desktop()
+        finally:
+            while self._services:
+                self._services.popitem()[1].close()
+
+    def _close_desktop(self) -> None:
         if self._desktop:
             closing, self._desktop = self._desktop, None
             closing.close()

@@ -26,9 +26,11 @@ from desklane.records.media import decode_video
 from desklane.records.recording import PREFLIGHT_RECORDING, RECORDINGS, VIDEO, recording_name
 from desklane.records.run import PREFLIGHT_LOG
 from desklane.records.tree import Point, Rect
+from desklane.system.commands import missing_for_lanes, missing_for_services
 from desklane.system.folders import scratch_folder
 from desklane.system.processes import Kept
-from desklane.system.programs import missing_for_app, require_none_missing
+from desklane.system.programs import Missing, missing_for_app, require_none_missing
+from desklane.system.services import Services
 
 MIN_FREE_BYTES = 200 * 2**20
 # What lossy encoding may cost; another picture is ten times as far off.
@@ -74,10 +76,26 @@ class Preflight:
                     *desktops.missing_programs(to_share=self._needs.watch),
                     *playback.missing_programs(),
                     *(missing for of_app in for_apps for missing in of_app),
+                    *self._missing_commands(built=False),
                 ]
             )
             if self._needs.pages:
                 require_playwright()
+
+    def _missing_commands(self, *, built: bool) -> list[Missing]:
+        return [
+            *missing_for_services(self._project, self._needs.services, built=built),
+            *missing_for_lanes(self._project, self._needs.command_lanes, built=built),
+        ]
+
+    def start_services(self, services: Services) -> None:
+        """After the builds, which may make a service's program or a lane's."""
+        if self._needs.services or self._needs.command_lanes:
+            with self.step("built programs"):
+                require_none_missing(self._missing_commands(built=True))
+        for name in self._needs.services:
+            with self.step(f'service "{name}"'):
+                services.start(name)
 
     def check_desktop(self) -> None:
         with ExitStack() as stack:

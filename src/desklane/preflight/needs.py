@@ -14,3 +14,5 @@ class Needs(NamedTuple):
     pages: bool = False
     only_by_page: frozenset[str] = frozenset()
     watch: bool = False
+    services: tuple[str, ...] = ()
+    command_lanes: tuple[str, ...] = ()

@@ -1,0 +1,36 @@
+"""The environment of a lane's command."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from desklane.desktop import DISPLAY_SERVER, PLATFORM
+from desklane.desktop.protocol import Desktop
+from desklane.pipeline.command.toolchains import toolchain_variables
+from desklane.records.recording import RECORDINGS
+from desklane.records.run import CASES, RESULTS
+
+if TYPE_CHECKING:
+    from desklane.pipeline.lane import Lane
+
+
+def command_environment(
+    lane: "Lane", desktop: Desktop, home: Path, recorder: Path, of_services: dict[str, str]
+) -> dict[str, str]:
+    bundle, has_records = lane.folder.absolute(), lane.config.records
+    own = {
+        "DESKLANE_LANE": lane.name,
+        "DESKLANE_SOURCE_SHA": lane.info.source_sha,
+        "DESKLANE_PLATFORM": PLATFORM,
+        "DESKLANE_DISPLAY_SERVER": DISPLAY_SERVER,
+        "DESKLANE_BUNDLE": bundle,
+        "DESKLANE_CASES": has_records and bundle / CASES,
+        "DESKLANE_RESULTS": has_records and bundle / RESULTS,
+        "DESKLANE_RECORDINGS": has_records and bundle / RECORDINGS,
+        "DESKLANE_RECORDER": has_records and recorder,
+        "DESKLANE_CELL": lane.options.cell_glob,
+        "DESKLANE_CELL_IDS": " ".join(lane.options.cell_ids or []),
+    }
+    others = desktop.environment(home) | toolchain_variables() | of_services | lane.config.env
+    # One that doesn't apply is unset, even where an outer run has set it.
+    inherited = {name: value for name, value in others.items() if name not in own}
+    return inherited | {name: str(value) for name, value in own.items() if value}

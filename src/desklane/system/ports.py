@@ -1,0 +1,58 @@
+"""TCP ports on loopback: finding a free one, and finding out whose one is."""
+
+import contextlib
+import errno
+import ipaddress
+import socket
+
+import psutil
+
+_LOOPBACK = {"127.0.0.1": socket.AF_INET, "::1": socket.AF_INET6}
+
+
+def free_port() -> int:
+    with socket.socket() as trial:
+        trial.bind(("127.0.0.1", 0))
+        return int(trial.getsockname()[1])
+
+
+def is_taken(port: int) -> bool:
+    """Found by binding it, so that somebody else's server is sent nothing."""
+    for host, family in _LOOPBACK.items():
+        try:
+            with socket.socket(family) as trial:
+                # As a server does, or the last run's closed connections would count.
+                trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+                trial.bind((host, port))
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                return True
+    return False
+
+
+def listeners(port: int) -> set[int | None]:
+    """The processes that loopback reaches there. None is one that we may not look into."""
+    return {
+        entry.pid
+        for entry in psutil.net_connections("tcp")
+        if entry.status == psutil.CONN_LISTEN
+        and entry.laddr
+        and entry.laddr.port == port
+        and _covers_loopback(entry.laddr.ip)
+    }
+
+
+def _covers_loopback(written: str) -> bool:
+    # Java listens on an IPv4 address in its IPv6 form.
+    address = ipaddress.ip_address(written.removeprefix("::ffff:"))
+    return address.is_unspecified or str(address) in _LOOPBACK
+
+
+def hides_its_sockets(pid: int) -> bool:
+    """As a process of another user's does."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        try:
+            psutil.Process(pid).net_connections("tcp")
+        except psutil.AccessDenied:
+            return True
+    return False

@@ -1,0 +1,167 @@
+"""The backends that a lane's apps need: started in order, awaited, watched and ended."""
+
+import os
+import re
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from desklane.config.model import PORT_MARK, Project, locate, port_variable
+from desklane.errors import GaveUpError, NotReadyError
+from desklane.redaction import secret
+from desklane.system import ports
+from desklane.system.environment import without_desktop
+from desklane.system.folders import scratch_folder
+from desklane.system.processes import Kept
+
+_GRACE = 2
+_PAUSE = 0.05
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_ANY_PORT = f"let desklane choose a free port: write {PORT_MARK} in the command and the check"
+
+
+class Services:
+    """While they run, their `variables` are in os.environ, for whatever this process starts."""
+
+    def __init__(self, project: Project, logs: Path) -> None:
+        self.variables: dict[str, str] = {}
+        self._project, self._logs = project, logs
+        self._running: list[_Service] = []
+        self._stack = ExitStack()
+
+    def start(self, name: str) -> None:
+        """Returns once it is ready."""
+        service = _Service(self._project, name, self._logs / f"service-{name}.log")
+        self._stack.enter_context(service.process)
+        service.await_ready()
+        self._running.append(service)
+        for variable, value in service.exports.items():
+            self._stack.callback(_set_variable, variable, os.environ.get(variable))
+            os.environ[variable] = self.variables[variable] = value
+
+    def require_alive(self) -> None:
+        for service in self._running:
+            if service.has_ended:
+                cause = f"{service} {service.process.ending()} while it was needed"
+                raise GaveUpError(cause, output=service.process.last_output(), log=service.log)
+
+    def close(self) -> None:
+        self._running.clear()
+        self._stack.close()
+
+
+def _set_variable(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value
+
+
+class _Service:
+    def __init__(self, project: Project, name: str, log: Path) -> None:
+        self._name, self._config, self.log = name, project.services[name], str(log)
+        config = self._config
+        self._folder = project.root / config.cwd
+        self._port = config.fixed_port or ports.free_port()
+        own = {port_variable(name): str(self._port)}
+        self.exports = {key: self._filled(text) for key, text in config.exports.items()} | own
+        env = {key: self._filled(text) for key, text in config.env.items()}
+        for key in project.secret_env:
+            secret(self.exports.get(key, ""))
+            secret(env.get(key, ""))
+        self._env = without_desktop() | env | own
+        if config.fixed_port and ports.is_taken(self._port):
+            cause = f"{self} can't start: something else holds its port {self._port}"
+            raise NotReadyError(cause, fix=f"stop that, or {_ANY_PORT}")
+        self.process = self._start(config.command, log, _GRACE)
+
+    def __str__(self) -> str:
+        return f'service "{self._name}"'
+
+    def _filled(self, text: str) -> str:
+        return text.replace(PORT_MARK, str(self._port))
+
+    def _start(self, command: list[str], log: Path, grace: float) -> Kept:
+        program, *arguments = map(self._filled, command)
+        program = locate(program, self._folder, self._env) or program
+        log.unlink(missing_ok=True)  # An earlier start's line must not pass for this one's.
+        return Kept([program, *arguments], cwd=self._folder, env=self._env, log=log, grace=grace)
+
+    @property
+    def has_ended(self) -> bool:
+        """Status 0 is no end while a daemon that the command forked lives on."""
+        return bool(self.process.wait()) or self.process.is_empty()
+
+    def await_ready(self) -> None:
+        deadline = time.monotonic() + self._config.timeout
+        while True:
+            lack = self._lack(max(deadline - time.monotonic(), 1))
+            if self.has_ended:
+                fix = "" if self.process.wait() else "its command must stay in the foreground"
+                raise self._error(f"{self.process.ending()} before it was ready", fix)
+            if not lack:
+                return
+            if time.monotonic() >= deadline:
+                fix = f"if it is only slow, raise services.{self._name}.timeout"
+                raise self._error(f"wasn't ready in {self._config.timeout:g} s: {lack}", fix)
+            self.process.is_empty(_PAUSE)
+
+    def _error(self, what: str, fix: str) -> NotReadyError:
+        output = self.process.last_output()
+        return NotReadyError(f"{self} {what}", output=output, fix=fix, log=self.log)
+
+    def _lack(self, patience: float) -> str | None:
+        """Why it isn't ready, if it isn't."""
+        if self._config.ready_log:
+            wanted = self._filled(self._config.ready_log)
+            printed = _COLOUR.sub("", Path(self.log).read_text("utf-8", "replace"))
+            return None if wanted in printed else f'it hasn\'t printed and flushed "{wanted}"'
+        if self._config.ready_command:
+            return self._lack_by_command(patience)
+        if not self._is_listening():
+            return f"nothing listens on port {self._port} of loopback"
+        return self._lack_by_url(patience) if self._config.ready_url else None
+
+    def _is_listening(self) -> bool:
+        listeners = ports.listeners(self._port)
+        own: set[int | None] = {*self.process.pids()}
+        if None in listeners and any(map(ports.hides_its_sockets, self.process.pids())):
+            own.add(None)
+        # Asked again, since one of its own may have ended between the two lists.
+        if (listeners - own) and (listeners - own) & ports.listeners(self._port):
+            raise self._error(
+                f"isn't what listens on its port {self._port}: that is another's process",
+                f"{_ANY_PORT}; for a container, use ready_command or ready_log",
+            )
+        return bool(listeners) and listeners <= own
+
+    def _lack_by_command(self, patience: float) -> str | None:
+        with (
+            scratch_folder() as scratch,
+            self._start(self._config.ready_command, scratch / "check.log", 0) as check,
+        ):
+            deadline = time.monotonic() + patience
+            while check.wait(_PAUSE) is None and not self.has_ended:
+                if time.monotonic() >= deadline:
+                    break
+            if check.wait() == 0:
+                return None
+            said = check.last_output().rpartition("\n")[2]
+            return f"its ready_command {check.ending()}{f': {said}' * bool(said)}"
+
+    def _lack_by_url(self, patience: float) -> str | None:
+        # Unlike urllib, it heeds no proxy and follows no redirect.
+        from http.client import HTTPConnection, HTTPException
+
+        url = self._filled(self._config.ready_url)
+        parts = urlsplit(url)
+        try:
+            with closing(HTTPConnection(parts.netloc, timeout=patience)) as connection:
+                connection.request(
+                    "GET", parts._replace(scheme="", netloc="", fragment="").geturl()
+                )
+                status = connection.getresponse().status
+        except (OSError, HTTPException) as error:
+            return f"{url} gave no answer: {error!r}"
+        return None if 200 <= status < 400 else f"{url} answered with status {status}"

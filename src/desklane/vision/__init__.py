@@ -1,0 +1,1 @@
+"""Judging screenshots. It is imported only where one is judged."""

@@ -12,8 +12,8 @@ from desklane.config.load import load_project
 from desklane.config.model import DesktopConfig
 from desklane.desktop import start_desktop
 from desklane.desktop.keys import parse_chord
+from desklane.desktop.linux.atspi import roles
 from desklane.desktop.x11 import connection
-from desklane.desktop.x11.atspi import roles
 from desklane.driver.launch import RunningApp
 from desklane.errors import ActionError, NotReadyError
 from desklane.evidence.video import Video

@@ -24,7 +24,7 @@ from support.projects import CALC
 
 from desklane.config.load import load_project
 from desklane.desktop.keys import MODIFIERS, NAMED_KEYS, parse_chord
-from desklane.desktop.x11 import dbus
+from desklane.desktop.linux import dbus
 from desklane.driver import snapshot
 from desklane.errors import ActionError, UsageError
 from desklane.pipeline.actions_log import annotate

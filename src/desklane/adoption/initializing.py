@@ -17,7 +17,7 @@ from desklane.adoption.templating import LANE_FOLDER
 from desklane.adoption.visit import Visit, project_for, visit
 from desklane.config.find import configs_in
 from desklane.config.load import load_project
-from desklane.config.model import Project
+from desklane.config.model import DesktopConfig, Project
 from desklane.errors import ExitCode, NotReadyError, UsageError
 from desklane.evidence import playback
 from desklane.pipeline.terminal import indented, say
@@ -39,7 +39,7 @@ def init(command: list[str], toolkit: str | None) -> int:
     if not command:
         raise UsageError("init needs the command that starts your app: desklane init -- COMMAND...")
     project, name, existing = _plan(command, toolkit)
-    missing = [*desktops.missing_programs(), *playback.missing_programs()]
+    missing = [*desktops.missing_programs(DesktopConfig()), *playback.missing_programs()]
     require_none_missing([*missing, *missing_for_app(project, name, built=True)])
     repository = find_repository(project.root)
     say(f"starting {shlex.join(project.apps[name].command)} on a private desktop")

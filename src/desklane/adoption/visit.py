@@ -91,7 +91,7 @@ def _relative(word: str, root: Path) -> str:
 def visit(project: Project, name: str) -> Visit:
     """An app of unknown toolkit is started a second time, if the one that it has needs flags."""
     require_none_missing(
-        [*desktops.missing_programs(), *missing_for_app(project, name, built=True)]
+        [*desktops.missing_programs(project.desktop), *missing_for_app(project, name, built=True)]
     )
     app, folder = project.apps[name], project.folder_of(name)
     if app.toolkit == UNKNOWN:

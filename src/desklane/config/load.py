@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from desklane.config.agent import AgentConfig
 from desklane.config.faults import Key, faults_of
 from desklane.config.find import configs_in, find_config
+from desklane.config.judges import ModelConfig, VisionConfig
 from desklane.config.model import (
     COMMAND_TIMEOUT,
     NAME_PATTERN,
@@ -41,7 +43,7 @@ def load_project(start: Path) -> Project:
     if path is None:
         raise UsageError(
             f"no desklane.toml, and no [tool.desklane] in a pyproject.toml, in or above {start}; "
-            "write one with a name, an [apps.NAME] and a [lanes.NAME]"
+            "to write one, run: desklane init -- COMMAND"
         )
     if len(configs_in(path.parent)) > 1:
         raise UsageError(f"{path} and [tool.desklane] in pyproject.toml both exist; keep one")
@@ -64,6 +66,7 @@ class _ConfigFile:
         services = self._named_tables("services", settings.services, ServiceConfig)
         filled = {name: _filled_in(lane, settings) for name, lane in settings.lanes.items()}
         lanes = self._named_tables("lanes", filled, LaneConfig)
+        has_model = settings.model is not None
         project = Project(
             config_file=self.path,
             name=settings.name,
@@ -73,6 +76,9 @@ class _ConfigFile:
             refusal_codes=settings.refusal_codes,
             services=services,
             secret_env=settings.secret_env,
+            vision=self._table(("vision",), settings.vision, VisionConfig),
+            agent=self._table(("agent",), settings.agent, AgentConfig),
+            model=self._table(("model",), settings.model, ModelConfig) if has_model else None,
         )
         # Here, since every process that might print one loads the config first.
         _learn_secrets(project)

@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from desklane.config.agent import AgentConfig
+from desklane.config.judges import ModelConfig, VisionConfig
 from desklane.errors import UsageError
 from desklane.text import suggest
 
@@ -40,8 +42,9 @@ Folder = Annotated[Word, Meta(description='a folder, such as "app"')]
 
 
 class DesktopConfig(Struct, kw_only=True, frozen=True):
-    """What a desktop looks like. A lane, and then a cell, may set each key anew."""
+    """What a desktop looks like. A lane may set each key anew, and a cell all but `server`."""
 
+    server: Annotated[Literal["x11", "wayland"], Meta(description='"x11" or "wayland"')] = "x11"
     size: Annotated[
         str,
         Meta(
@@ -154,6 +157,9 @@ class Settings(Struct, kw_only=True, frozen=True):
     desktop: Annotated[dict[str, object], Meta(description="a table, written [desktop]")] = {}
     apps: Annotated[dict[str, object], Meta(description="[apps.NAME] tables")] = {}
     services: Annotated[dict[str, object], Meta(description="[services.NAME] tables")] = {}
+    vision: Annotated[dict[str, object], Meta(description="a table, written [vision]")] = {}
+    agent: Annotated[dict[str, object], Meta(description="a table, written [agent]")] = {}
+    model: Annotated[dict[str, object] | None, Meta(description="a table, written [model]")] = None
     lanes: Annotated[
         dict[str, object], Meta(min_length=1, description="one or more [lanes.NAME] tables")
     ]
@@ -168,6 +174,9 @@ class Project(Struct, kw_only=True, frozen=True):
     refusal_codes: list[str]
     services: dict[str, ServiceConfig] = {}
     secret_env: list[str] = []
+    vision: VisionConfig = VisionConfig()
+    agent: AgentConfig = AgentConfig()
+    model: ModelConfig | None = None
 
     @property
     def root(self) -> Path:

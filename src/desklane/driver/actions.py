@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from desklane.desktop import ROUTES
+from desklane.desktop import backend_for
 from desklane.desktop.protocol import Button, NoRouteError, Send
 from desklane.driver.ledger import RefusalError
 from desklane.driver.routes.page import PageRoute
@@ -111,12 +111,12 @@ def _routes(stage: Stage, patience_ms: float) -> list[Route]:
     """In the order of choice. In the background, the real pointer is never among them."""
     if stage.case.targeting == "page":
         return [PageRoute(PAGE_ROUTE, stage, patience_ms)]
-    names, declared = ROUTES, stage.case.driver_route
+    names, declared = backend_for(stage.desktop.look).routes, stage.case.driver_route
     kinds: dict[str, type[Route]] = {
         **({} if stage.is_background else {names.input: PointerRoute}),
         names.action: ActionRoute,
         names.value: ValueRoute,
-        names.posted_keys: PostedKeysRoute,
+        **({names.posted_keys: PostedKeysRoute} if names.posted_keys else {}),
     }
     # A cell that acts on a read-only route fails for that at its end.
     is_free = declared in ("composite", *READ_ONLY_ROUTES)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from desklane.config.model import LaneConfig, Project
+from desklane.desktop import backend_for
 from desklane.errors import UsageError
 from desklane.pipeline.options import LaneOptions
 from desklane.pipeline.pytest_runs import LanePytest
@@ -74,11 +75,14 @@ class CellsRunner:
                 lane.folder,
                 self._workers(),
                 self._watching,
+                options.switches,
                 is_by_hand=bool(options.pytest_arguments),
             )
         return _needs_of(self._cells, lane.config)._replace(watch=options.watch)
 
     def _workers(self) -> int:
+        if backend_for(self._lane.config).is_attached:
+            return 1
         if self._options.watch or self._options.pytest_arguments:
             return self._options.workers or 1
         tests = len({cell.node_id for cell in self._cells})

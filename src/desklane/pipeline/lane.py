@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from desklane.desktop import PLATFORM
+from desklane.desktop import PLATFORM, backend_for
 from desklane.errors import DesklaneError, GaveUpError, Interrupted, UsageError, describe_os_error
 from desklane.evidence.scrubbing import scrub
 from desklane.pipeline import actions_log, output
@@ -63,7 +63,8 @@ class Lane:
     @property
     def runs_alone(self) -> bool:
         """What it starts may hold a port, or anything else that there is only one of."""
-        return bool(self.config.command or self.config.services)
+        config = self.config
+        return bool(config.command or config.services) or backend_for(config).is_attached
 
     def interrupt(self) -> None:
         if self._runner:
@@ -133,9 +134,11 @@ class Lane:
                 raise
             self.voice(say, f"  not ready: {error.cause}", "red")
             self._exit_code = error.exit_code if isinstance(error, UsageError) else None
-            write_environment(source, self.folder, began, error)
+            write_environment(source, self.config, self.folder, began, error)
             return
-        seconds = write_environment(source, self.folder, began, None).duration_ms / 1000
+        seconds = (
+            write_environment(source, self.config, self.folder, began, None).duration_ms / 1000
+        )
         self.voice(say, f"  preflight passed in {seconds:.1f} s; {runner.describe()}")
         while not may_start():
             yield

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from desklane.config.switches import Switches
 from desklane.records.run import Filters, Shard
 
 
@@ -11,12 +12,14 @@ class LaneOptions:
     cell_glob: str | None = None
     cell_ids: list[str] | None = None
     last_failed: bool = False
+    heal: bool = False
     shard: Shard | None = None
     repeat: int = 1
     retries: int | None = None
     watch: bool = False
     pause_on_failure: bool = False
     pytest_arguments: list[str] = field(default_factory=list)
+    switches: Switches = field(default_factory=Switches)
     # Keys of [desktop], in place of the lane's own.
     look: dict[str, object] = field(default_factory=dict)
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from desklane.config.model import LaneConfig, Project
+from desklane.desktop import PLATFORM, backend_for
 from desklane.errors import NotReadyError, UsageError
 from desklane.pipeline.pytest_config import options_for_pyproject
 from desklane.records.jsonfiles import read_record, write_json
@@ -71,6 +72,8 @@ class LanePytest:
             *paths,
         ]
         env = {k: v for k, v in without_desktop().items() if not k.startswith("PYTEST_")}
+        env["DESKLANE_PLATFORM"] = PLATFORM
+        env["DESKLANE_DISPLAY_SERVER"] = backend_for(self._lane).display_server
         # A debugger that the arguments ask for needs the keyboard.
         stdin = 0 if self._arguments and _has_stdin() else None
         self.process = self._running.enter_context(

@@ -5,7 +5,8 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from pathlib import Path
 
-from desklane.desktop import DISPLAY_SERVER, PLATFORM
+from desklane.config.model import DesktopConfig
+from desklane.desktop import PLATFORM, backend_for
 from desklane.errors import DesklaneError, GaveUpError, Interrupted
 from desklane.pipeline.context import RunContext
 from desklane.pipeline.source import Source
@@ -59,11 +60,11 @@ def while_alive(services: Services, steps: Generator[None]) -> Generator[None]:
 
 
 def write_environment(
-    source: Source, folder: Path, began: float, error: DesklaneError | None
+    source: Source, look: DesktopConfig, folder: Path, began: float, error: DesklaneError | None
 ) -> Environment:
     record = Environment(
         platform=PLATFORM,
-        display_server=DISPLAY_SERVER,
+        display_server=backend_for(look).display_server,
         source_sha=source.sha,
         status="error" if error else "ready",
         duration_ms=int((time.monotonic() - began) * 1000),

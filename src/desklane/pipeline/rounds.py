@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from desklane.config.model import LaneConfig
+from desklane.config.switches import Switches
 from desklane.errors import DesklaneError, GaveUpError, Interrupted
 from desklane.evidence.salvage import salvage
 from desklane.pipeline.pytest_runs import PYTEST_LOG, LanePytest
@@ -37,11 +38,13 @@ class Rounds:
         bundle: Path,
         workers: int,
         watching: Watching | None,
+        switches: Switches,
         *,
         is_by_hand: bool,
     ) -> None:
         self._pytest, self._tally, self._bundle = pytest, tally, bundle
         self._workers, self._watching, self._is_by_hand = workers, watching, is_by_hand
+        self._switches = switches
         self._cell_limit = lane.timeout + GRACE_SECONDS + pytest.patience
         self._desktop_deaths: list[str] = []
         self._echoed = 0
@@ -56,7 +59,7 @@ class Rounds:
     def _prepare(self) -> None:
         cells = self._tally.next_round()
         watch = self._watching.watch if self._watching else None
-        orders = Orders(bundle=str(self._bundle), cells=cells, watch=watch)
+        orders = Orders(bundle=str(self._bundle), cells=cells, watch=watch, switches=self._switches)
         self._pytest.give(orders, min(self._workers, len(cells)))
         self._watchdog = Watchdog(self._pytest.process, self._bundle, self._cell_limit)
         self._planned, self._ended = len(cells), 0

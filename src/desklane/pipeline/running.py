@@ -54,12 +54,11 @@ def _context(
             scrub(folder / PREFLIGHT_FOLDER)
 
 
-def e2e(ref: str | None, workers: int | None, artifact_dir: str | None) -> int:
-    options = LaneOptions(workers=workers)
+def e2e(ref: str | None, options: LaneOptions, artifact_dir: str | None) -> int:
     with open_source(ref) as source, _context(source, artifact_dir, options) as context:
         output.clear_earlier_run(context.folder, context.plan.lanes)
         lanes = [Lane(context, name) for name in context.plan.lanes]
-        schedule = Schedule(lanes, workers or usable_workers())
+        schedule = Schedule(lanes, options.workers or usable_workers())
         schedule.run()
         outcomes = schedule.outcomes
         run = merge([outcome.bundle for outcome in outcomes], context.plan, source.sha)
@@ -112,8 +111,6 @@ def list_cells(name: str, options: LaneOptions, ref: str | None, artifact_dir: s
 
 def _settled(options: LaneOptions, source: Source, lane: str, folder: str | None) -> LaneOptions:
     config = source.project.lane(lane)
-    if options.shard and options.shard.count == 1:
-        options = replace(options, shard=None)
     if config.command:
         require_applicable(options, lane, config)
     if options.last_failed:
@@ -170,7 +167,7 @@ def preflight(artifact_dir: str | None) -> int:
                 run_preflight(context, _all_needs(source.project), folder, services)
         except NotReadyError as error:
             failure = error
-        record = write_environment(source, folder, began, failure)
+        record = write_environment(source, source.project.desktop, folder, began, failure)
         write_environment_summary(record, folder, source.dirty_paths)
     if failure:
         raise failure

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from desklane.config.model import Project
-from desklane.desktop import ROUTES
+from desklane.desktop import backend_for
 from desklane.driver.app import App
 from desklane.driver.ledger import HOW_TO_EARN, Ledger
 from desklane.driver.stage import STILL_AFTER_ACTION
@@ -18,7 +18,7 @@ from desklane.plugin.blame import Blame
 from desklane.plugin.deadline import Deadline
 from desklane.plugin.scene import Scene
 from desklane.plugin.worker import Worker
-from desklane.records.cells import Behavior, Case, Result
+from desklane.records.cells import Behavior, Result
 from desklane.records.recording import evidence_in
 from desklane.records.rules import PAGE_ROUTE, READ_ONLY_ROUTES, breach, conclude
 from desklane.records.sentinel import GUARDS
@@ -59,7 +59,7 @@ class CellRun:
     def start(self) -> dict[str, App]:
         """Start the apps and then the clip, unless they run already."""
         if not self._scene.stages:
-            _require_supported(self.planned.case)
+            _require_supported(self.planned)
             # These serve every cell, so they aren't on the time of the first.
             with self._deadline.paused():
                 for app in self.planned.apps:
@@ -114,7 +114,7 @@ class CellRun:
     def _unmet_contract(self) -> DesklaneError | None:
         case, ledger = self.planned.case, self._ledger
         if (faults := self._scene.guard_faults()) is not None:
-            ledger.passed |= {guard for guard in GUARDS if guard not in faults}
+            ledger.passed |= set(backend_for(self.planned.look).guards) - faults.keys()
         if not (why := breach(case, *self._observed(), ledger.passed)):
             return None
         seen = {name: fault for name, fault in (faults or {}).items() if name in case.oracles}
@@ -221,9 +221,10 @@ class CellRun:
         return result
 
 
-def _require_supported(case: Case) -> None:
+def _require_supported(planned: PlannedCell) -> None:
     """A contract that this driver can't honour fails. It is never met some other way."""
-    acting = [PAGE_ROUTE] if case.targeting == "page" else list(ROUTES)
+    case, routes = planned.case, backend_for(planned.look).routes
+    acting = [PAGE_ROUTE] if case.targeting == "page" else list(filter(None, routes))
     if case.driver_route not in ("composite", *acting, *READ_ONLY_ROUTES):
         raise DesklaneError(
             f"desklane's driver has no route {case.driver_route} for {case.targeting} targeting",

@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from desklane.config.model import LOOK_KEYS, DesktopConfig, Project
-from desklane.desktop import DISPLAY_SERVER, PLATFORM
+from desklane.desktop import backend_for
 from desklane.errors import UsageError
 from desklane.records.cells import Case, Contract, Oracle
 from desklane.records.recording import PREFLIGHT_RECORDING
@@ -19,7 +19,9 @@ from desklane.system.handover import PlannedCell
 from desklane.text import suggest
 
 _GENERATED_ID_LENGTH = 64
-_MARK_KEYS = ("app", "refuses", *LOOK_KEYS, *Contract.__struct_fields__)
+# A bundle is of one display server.
+_LOOK_KEYS = [key for key in LOOK_KEYS if key != "server"]
+_MARK_KEYS = ("app", "refuses", *_LOOK_KEYS, *Contract.__struct_fields__)
 
 
 def declare(cells: list[tuple[pytest.Item, Project, DesktopConfig]]) -> list[PlannedCell]:
@@ -70,8 +72,9 @@ def _declare_one(
 ) -> PlannedCell:
     marked = _marked_fields(item)
     apps = _apps(marked.pop("app", list(project.apps) if len(project.apps) == 1 else None), project)
-    look = _look(look, {key: marked.pop(key) for key in LOOK_KEYS if key in marked})
-    place = {"platform": PLATFORM, "display_server": DISPLAY_SERVER}
+    look = _look(look, {key: marked.pop(key) for key in _LOOK_KEYS if key in marked})
+    backend = backend_for(look)
+    place = {"platform": backend.platform, "display_server": backend.display_server}
     fields: dict[str, Any] = {
         "cell_id": default_id,
         **place,
@@ -91,6 +94,8 @@ def _declare_one(
     elif marked.get("delivery") == "background":
         fields["oracles"] = ["fixture_state", *GUARDS]
     case = _as_case(fields | marked)
+    if case.delivery == "background":
+        case.oracles = [o for o in case.oracles if o in backend.guards or o not in GUARDS]
     for fault in contract_faults(case, project.refusal_codes):
         raise UsageError(f"the cell's contract is ill-formed: {fault}")
     if case.cell_id.startswith((".", PREFLIGHT_RECORDING)):

@@ -61,7 +61,7 @@ class _Lane:
         orders = read_record(self._folder / handover.ORDERS, Orders)
         cells = {cell.node_id: (cell, project, job.timeout) for cell in orders.cells}
         items[:] = [item for item in items if item.nodeid in cells]
-        worker = Worker(Path(orders.bundle), self._folder, orders.watch)
+        worker = Worker(Path(orders.bundle), self._folder, orders.watch, orders.switches)
         config.pluginmanager.register(CellRunner(cells, worker), RUNNER)
         worker.warm_up(orders.cells[0].look)
         # What is loaded by now stays for good, and needn't be searched for cycles again.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from desklane import desktop
 from desklane.config.model import DesktopConfig, Project
+from desklane.config.switches import Switches
 from desklane.desktop.protocol import Desktop
 from desklane.errors import NotReadyError
 from desklane.records.recording import RECORDINGS, recording_name
@@ -22,9 +23,14 @@ class Worker:
     """In a lane, apps and services are ready, `folder` is the bundle, and `handover` is set."""
 
     def __init__(
-        self, folder: Path, handover: Path | None = None, watch: Watch | None = None
+        self,
+        folder: Path,
+        handover: Path | None = None,
+        watch: Watch | None = None,
+        switches: Switches | None = None,
     ) -> None:
         self.folder, self.in_lane = folder, handover is not None
+        self.switches = switches or Switches()
         self.log = folder / worker_log_name(os.getpid())
         self._handover, self._watch = handover, watch
         self.pauses_on_failure = bool(watch and watch.pauses_on_failure)
@@ -85,7 +91,7 @@ class Worker:
                 self._desktop.require_alive()
                 return self._desktop
         self._close_desktop()
-        require_none_missing(desktop.missing_programs())
+        require_none_missing(desktop.missing_programs(look))
         self._desktop = desktop.start_desktop(look, self.log)
         if self._watch:
             self._desktop.share(self._watch.port, Path(self._watch.password_file))

@@ -9,7 +9,8 @@ from pathlib import Path
 from PIL import Image
 
 from desklane import desktop as desktops
-from desklane.config.model import Project
+from desklane.config.model import DesktopConfig, Project
+from desklane.desktop.backend import Backend
 from desklane.desktop.protocol import DEADLINE, Desktop, Probe, Window
 from desklane.driver.launch import RunningApp
 from desklane.driver.page.client import require_playwright
@@ -17,7 +18,7 @@ from desklane.driver.waiting import attempts
 from desklane.errors import DesklaneError, NotReadyError, describe_os_error
 from desklane.evidence import playback, video
 from desklane.evidence.recording import Recording
-from desklane.preflight.guards import check_guards
+from desklane.preflight.guards import check_guards, desktop_fault
 from desklane.preflight.needs import Needs
 from desklane.preflight.pattern import difference, new_pattern
 from desklane.preflight.scripts import find_scripts, run_script
@@ -36,7 +37,6 @@ MIN_FREE_BYTES = 200 * 2**20
 # What lossy encoding may cost; another picture is ten times as far off.
 _VIDEO_TOLERANCE = 12
 _PROBE_PATIENCE_MS = DEADLINE * 1000 / 2
-_SYSTEM_DESKTOP = "put the system's own Xvfb and openbox first on PATH"
 
 
 class Preflight:
@@ -73,7 +73,11 @@ class Preflight:
             ]
             require_none_missing(
                 [
-                    *desktops.missing_programs(to_share=self._needs.watch),
+                    *(
+                        missing
+                        for look in self._one_look_a_server()
+                        for missing in desktops.missing_programs(look, to_share=self._needs.watch)
+                    ),
                     *playback.missing_programs(),
                     *(missing for of_app in for_apps for missing in of_app),
                     *self._missing_commands(built=False),
@@ -81,6 +85,13 @@ class Preflight:
             )
             if self._needs.pages:
                 require_playwright()
+
+    def _one_look_a_server(self) -> list[DesktopConfig]:
+        """The first that has it."""
+        looks: dict[Backend, DesktopConfig] = {}
+        for look in self._needs.looks:
+            looks.setdefault(desktops.backend_for(look), look)
+        return list(looks.values())
 
     def _missing_commands(self, *, built: bool) -> list[Missing]:
         return [
@@ -98,6 +109,10 @@ class Preflight:
                 services.start(name)
 
     def check_desktop(self) -> None:
+        for number, look in enumerate(self._one_look_a_server(), start=1):
+            self._check_desktop(look, number)
+
+    def _check_desktop(self, look: DesktopConfig, number: int) -> None:
         with ExitStack() as stack:
             with self.step("output folder"):
                 _check_room(self._bundle)
@@ -105,18 +120,18 @@ class Preflight:
                 scratch = stack.enter_context(scratch_folder())
                 # Apart from the log, so that an error shows the last lines of its own process.
                 desktop_log = stack.enter_context(self._side_log(scratch / "desktop.log"))
-                desktop = desktops.start_desktop(self._needs.looks[0], desktop_log)
+                desktop = desktops.start_desktop(look, desktop_log)
                 stack.callback(desktop.close)
-            with self.step("X authority"):
+            with self.step("the display's privacy"):
                 desktop.require_private()
             # Any other look differs only in what its locale needs of the machine.
-            others = {look.locale: look for look in self._needs.looks}
+            others = {other.locale: other for other in self._needs.looks}
             del others[desktop.look.locale]
-            for locale, look in others.items():
+            for locale, other in others.items():
                 with self.step(f"locale {locale}"):
-                    desktops.start_desktop(look, desktop_log).close()
+                    desktops.start_desktop(other, desktop_log).close()
             pattern, pixels = new_pattern(), scratch / "played.rgb"
-            clip, area = self._check_with_probe(desktop, pattern, scratch)
+            clip, area = self._check_with_probe(desktop, pattern, scratch, number)
             with self.step("video player"):
                 # It plays while the apps start.
                 player = playback.start_playing(clip, area, pixels, scratch / "player.log")
@@ -143,10 +158,11 @@ class Preflight:
                     run_script(script, self._project.root, env, log)
 
     def _check_with_probe(
-        self, desktop: Desktop, pattern: Image.Image, scratch: Path
+        self, desktop: Desktop, pattern: Image.Image, scratch: Path, number: int
     ) -> tuple[Path, Rect]:
         """Returns a clip, and where the pattern is in it."""
-        folder = self._bundle / RECORDINGS / recording_name(PREFLIGHT_RECORDING, os.getpid(), 1)
+        name = recording_name(PREFLIGHT_RECORDING, os.getpid(), number)
+        folder = self._bundle / RECORDINGS / name
         with ExitStack() as stack:
             with self.step("window manager"):
                 probe = stack.enter_context(desktop.open_probe(pattern))
@@ -186,7 +202,7 @@ def _await_managed(desktop: Desktop, probe: Probe) -> Window:
         for window in desktop.windows.stack():
             if window.id == probe.id == desktop.windows.active():
                 return window
-    raise NotReadyError("the window manager didn't show and focus a window", fix=_SYSTEM_DESKTOP)
+    raise desktop_fault(desktop, "the window manager didn't show and focus a window")
 
 
 def _check_input(desktop: Desktop, probe: Probe, window: Window) -> None:
@@ -198,8 +214,8 @@ def _check_input(desktop: Desktop, probe: Probe, window: Window) -> None:
     for _ in attempts(_PROBE_PATIENCE_MS):
         if not (lost := {"click", "key"} - probe.received()):
             return
-    raise NotReadyError(
-        f"an injected {' and '.join(sorted(lost))} never reached the window", fix=_SYSTEM_DESKTOP
+    raise desktop_fault(
+        desktop, f"an injected {' and '.join(sorted(lost))} never reached the window"
     )
 
 
@@ -207,7 +223,7 @@ def _check_capture(desktop: Desktop, window: Window, pattern: Image.Image) -> No
     for _ in attempts(_PROBE_PATIENCE_MS):
         if difference(desktop.grab().image(window.bounds), pattern) == 0:
             return
-    raise NotReadyError("a capture doesn't show the pattern on the screen", fix=_SYSTEM_DESKTOP)
+    raise desktop_fault(desktop, "a capture doesn't show the pattern on the screen")
 
 
 def _record_probe(desktop: Desktop, folder: Path) -> None:

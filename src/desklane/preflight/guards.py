@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
 
+from desklane.desktop import backend_for
 from desklane.desktop.protocol import DEADLINE, Desktop, Sentinel, Window
 from desklane.driver.waiting import attempts
 from desklane.errors import NotReadyError
@@ -14,7 +16,9 @@ from desklane.records.cells import Oracle
 from desklane.records.sentinel import disturbances, guard_faults
 from desklane.records.tree import Point
 
-_FIX = "put the system's own Xvfb and openbox first on PATH"
+
+def desktop_fault(desktop: Desktop, cause: str) -> NotReadyError:
+    return NotReadyError(cause, fix=backend_for(desktop.look).fix)
 
 
 def check_guards(
@@ -26,11 +30,11 @@ def check_guards(
         on_screen = desktop.grab().image(probe.bounds)
         own = desktop.picture([probe], probe.bounds)
         for guard, fault in guard_faults(sentinel.read()).items():
-            raise NotReadyError(f"{guard} fails with nothing done: {fault}", fix=_FIX)
+            raise desktop_fault(desktop, f"{guard} fails with nothing done: {fault}")
         if difference(on_screen, pattern) == 0:
-            raise NotReadyError("the sentinel doesn't cover the window behind it", fix=_FIX)
+            raise desktop_fault(desktop, "the sentinel doesn't cover the window behind it")
         if not own or difference(own, pattern):
-            raise NotReadyError("the picture of a covered window doesn't show it", fix=_FIX)
+            raise desktop_fault(desktop, "the picture of a covered window doesn't show it")
 
         def click() -> None:
             desktop.input.button("left", down=True)
@@ -45,20 +49,22 @@ def check_guards(
             desktop.windows.activate(probe)
             any(desktop.windows.active() == probe.id for _ in attempts(DEADLINE * 1000 / 2))
 
+        noticed = partial(_require_noticed, desktop, sentinel)
         leak: Oracle = "no_leaked_input"
-        _require_noticed(sentinel, "leaked key", lambda: desktop.input.press([], "a", probe), leak)
-        _require_noticed(sentinel, "leaked click", click, leak)
-        _require_noticed(sentinel, "leaked wheel turn", lambda: desktop.input.wheel(0, 1), leak)
-        _require_noticed(sentinel, "moved pointer", nudge_pointer, "cursor")
-        _require_noticed(sentinel, "stolen focus", steal_focus, "focus", "z_order")
+        noticed("leaked key", lambda: desktop.input.press([], "a", probe), leak)
+        noticed("leaked click", click, leak)
+        noticed("leaked wheel turn", lambda: desktop.input.wheel(0, 1), leak)
+        if "cursor" in backend_for(desktop.look).guards:
+            noticed("moved pointer", nudge_pointer, "cursor")
+        noticed("stolen focus", steal_focus, "focus", "z_order")
 
 
 def _require_noticed(
-    sentinel: Sentinel, what: str, disturb: Callable[[], None], *guards: Oracle
+    desktop: Desktop, sentinel: Sentinel, what: str, disturb: Callable[[], None], *guards: Oracle
 ) -> None:
     sentinel.cover()
     disturb()
     noticed = disturbances(sentinel.read())
     for guard in guards:
         if guard not in noticed:
-            raise NotReadyError(f"the oracle {guard} didn't notice a {what}", fix=_FIX)
+            raise desktop_fault(desktop, f"the oracle {guard} didn't notice a {what}")

@@ -8,7 +8,12 @@ from desklane.records.cells import Behavior, Contract, Evidence, Oracle, Result,
 
 REFUSAL_CODES = ("background_unavailable", "background_occluded", "background_uipi_blocked")
 REFUSAL_ORACLES: tuple[Oracle, ...] = ("focus", "z_order", "no_leaked_input")
-FOREGROUND_ROUTES = ("linux_x_test",)
+FOREGROUND_ROUTES = (
+    "linux_x_test",
+    "linux_wayland_virtual_pointer",
+    "windows_send_input",
+    "macos_cg_event_hid",
+)
 PAGE_ROUTE = "cdp"
 READ_ONLY_ROUTES = ("ax_read", "window_state", "capture_scope_gate")
 # With the longest path inside a recording, this stays well under Windows' 260 characters.

@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from desklane.config.model import DesktopConfig
+from desklane.config.switches import Switches
 from desklane.records.cells import Case, Result
 from desklane.records.jsonfiles import append_lines
 
@@ -58,6 +59,7 @@ class Orders(Struct, kw_only=True):
     bundle: str
     cells: list[PlannedCell]
     watch: Watch | None = None
+    switches: Switches = Switches()
 
 
 class Secret(Struct, tag=True):

@@ -1,13 +1,22 @@
 """The tasks that run a project."""
 
+from typing import TYPE_CHECKING, cast, get_args
+
 from invoke.context import Context
 from invoke.tasks import task
 
+from desklane.errors import UsageError
 from desklane.tasks.outcomes import errors_as_exit_codes, finish, number_of, words_after_dashes
+from desklane.text import suggest
+
+if TYPE_CHECKING:
+    from desklane.config.switches import Switches
 
 _HELP = {
     "artifact_dir": "the run's folder (default: artifacts/NAME/PLATFORM)",
+    "cache": "read-write, read-only or off: how steps use their recordings",
     "cell": "only the cells whose id, or else whose test's name, matches this glob",
+    "heal": "only the cells whose recordings this lane's last run evicted; shows the changes",
     "last_failed": "only the cells that failed in this lane's last run",
     "list": "print the cells that would run, and run none",
     "name": "a lane in the config",
@@ -17,6 +26,8 @@ _HELP = {
     "retries": "try a failed cell again up to this many times (default: the lane's)",
     "sha": "the full commit id that the run is pinned to, as `resolve` printed it",
     "shard": "I/N: only the I-th of N parts of the lane",
+    "strict_cache": "fail a step whose recording is stale, and call no model",
+    "update_baselines": "write each new or changed screenshot as its baseline",
     "watch": "show the private desktop over VNC, on loopback",
     "workers": "how many desktops run cells at once (default: by cores and memory)",
 }
@@ -26,18 +37,37 @@ def _help(*names: str) -> dict[str, str]:
     return {name: _HELP[name] for name in names}
 
 
-@task(help=_help("ref", "workers", "artifact_dir"), auto_shortflags=False)
+def _switches(update_baselines: bool, cache: str | None, strict_cache: bool) -> "Switches":
+    from desklane.config.agent import CacheMode
+    from desklane.config.switches import Switches
+
+    if cache is not None and cache not in get_args(CacheMode):
+        raise UsageError(f'--cache can\'t be "{cache}"; {suggest(cache, get_args(CacheMode))}')
+    mode = cast("CacheMode | None", cache)
+    return Switches(update_baselines=update_baselines, cache=mode, strict_cache=strict_cache)
+
+
+_SWITCHES = ("update_baselines", "cache", "strict_cache")
+
+
+@task(help=_help("ref", "workers", "artifact_dir", *_SWITCHES), auto_shortflags=False)
 def e2e(
     c: Context,
     ref: str | None = None,
     workers: str | None = None,
     artifact_dir: str | None = None,
+    update_baselines: bool = False,
+    cache: str | None = None,
+    strict_cache: bool = False,
 ) -> None:
     """Run every lane, then validate, report and upload."""
     with errors_as_exit_codes():
         from desklane.pipeline import running
+        from desklane.pipeline.options import LaneOptions
 
-        finish(running.e2e(ref, number_of("--workers", workers), artifact_dir))
+        switches = _switches(update_baselines, cache, strict_cache)
+        options = LaneOptions(workers=number_of("--workers", workers), switches=switches)
+        finish(running.e2e(ref, options, artifact_dir))
 
 
 @task(help=dict(_HELP), auto_shortflags=False)
@@ -56,6 +86,10 @@ def lane(
     sha: str | None = None,
     workers: str | None = None,
     artifact_dir: str | None = None,
+    update_baselines: bool = False,
+    cache: str | None = None,
+    strict_cache: bool = False,
+    heal: bool = False,
 ) -> None:
     """Run one lane with its preflight. pytest's own arguments may follow after --."""
     with errors_as_exit_codes():
@@ -67,12 +101,14 @@ def lane(
             workers=number_of("--workers", workers),
             cell_glob=cell,
             last_failed=last_failed,
+            heal=heal,
             shard=None if shard is None else parse_shard(shard),
             repeat=number_of("--repeat", repeat) or 1,
             retries=number_of("--retries", retries, least=0),
             watch=watch or pause_on_failure,
             pause_on_failure=pause_on_failure,
             pytest_arguments=words_after_dashes(c),
+            switches=_switches(update_baselines, cache, strict_cache),
         )
         if list:
             finish(running.list_cells(name, options, ref, artifact_dir))

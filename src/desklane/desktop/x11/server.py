@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pyvirtualdisplay.xvfb import XvfbDisplay
 
-from desklane.desktop.x11.startup import await_line, signal_pipe
+from desklane.desktop.linux.startup import await_line, signal_pipe
 from desklane.errors import NotReadyError, describe_os_error
 from desklane.system.environment import without_desktop
 from desklane.system.processes import Kept

@@ -8,10 +8,11 @@ from pathlib import Path
 from PIL import Image
 
 from desklane.config.model import DesktopConfig
-from desklane.desktop.protocol import Frame, Probe, Sentinel, Window
-from desklane.desktop.x11 import buses, looks
-from desklane.desktop.x11.atspi.client import AtSpi
-from desklane.desktop.x11.atspi.controls import AtSpiControls
+from desklane.desktop.linux import buses, looks
+from desklane.desktop.linux.atspi.client import AtSpi
+from desklane.desktop.linux.atspi.controls import AtSpiControls
+from desklane.desktop.linux.startup import await_line
+from desklane.desktop.protocol import Desktop, Frame, Probe, Sentinel, Window
 from desklane.desktop.x11.backing import Backing
 from desklane.desktop.x11.connection import Connection, RefusedError
 from desklane.desktop.x11.damage import Damage
@@ -22,7 +23,6 @@ from desklane.desktop.x11.screen import Screen
 from desklane.desktop.x11.sentinel import X11Sentinel
 from desklane.desktop.x11.server import XServer
 from desklane.desktop.x11.sharing import serve_vnc
-from desklane.desktop.x11.startup import await_line
 from desklane.desktop.x11.windows import X11Windows
 from desklane.errors import NotReadyError
 from desklane.records.tree import Rect
@@ -60,6 +60,10 @@ def missing_programs(*, to_share: bool) -> list[Missing]:
     if not buses.find_accessibility_service():
         missing.append(Missing("at-spi-bus-launcher", "the accessibility bus"))
     return missing
+
+
+def start(look: DesktopConfig, log: Path) -> Desktop:
+    return X11Desktop(look, log)
 
 
 class X11Desktop:

@@ -4,7 +4,7 @@ import socket
 import time
 from pathlib import Path
 
-from desklane.desktop.x11.startup import START_DEADLINE
+from desklane.desktop.linux.startup import START_DEADLINE
 from desklane.errors import NotReadyError
 from desklane.system.processes import Kept
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from desklane.desktop import DISPLAY_SERVER, PLATFORM
+from desklane.desktop import PLATFORM, backend_for
 from desklane.desktop.protocol import Desktop
 from desklane.pipeline.command.toolchains import toolchain_variables
 from desklane.records.recording import RECORDINGS
@@ -21,7 +21,7 @@ def command_environment(
         "DESKLANE_LANE": lane.name,
         "DESKLANE_SOURCE_SHA": lane.info.source_sha,
         "DESKLANE_PLATFORM": PLATFORM,
-        "DESKLANE_DISPLAY_SERVER": DISPLAY_SERVER,
+        "DESKLANE_DISPLAY_SERVER": backend_for(lane.config).display_server,
         "DESKLANE_BUNDLE": bundle,
         "DESKLANE_CASES": has_records and bundle / CASES,
         "DESKLANE_RESULTS": has_records and bundle / RESULTS,

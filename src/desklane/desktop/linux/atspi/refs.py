@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
+from desklane.desktop.linux.dbus import Call
 from desklane.desktop.protocol import DEADLINE, NotRespondingError
-from desklane.desktop.x11.dbus import Call
 from desklane.records.tree import Node
 
 PREFIX = "org.a11y.atspi."

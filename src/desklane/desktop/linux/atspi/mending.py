@@ -5,8 +5,8 @@ import itertools
 import re
 from collections.abc import Sequence
 
+from desklane.desktop.linux.atspi.toolkits import GTK3, GTK4, QT, Toolkit
 from desklane.desktop.protocol import Window, window_of
-from desklane.desktop.x11.atspi.toolkits import GTK3, GTK4, QT, Toolkit
 from desklane.records.tree import CLIPPING_ROLES, Node, Rect, floats_free
 
 _EMBEDDED_CHILD = "\ufffc"

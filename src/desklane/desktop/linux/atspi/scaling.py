@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from desklane.desktop.linux.atspi.toolkits import CHROMIUM, Toolkit
 from desklane.desktop.protocol import Window
-from desklane.desktop.x11.atspi.toolkits import CHROMIUM, Toolkit
 from desklane.records.tree import Node, Rect
 
 

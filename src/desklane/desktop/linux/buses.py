@@ -7,10 +7,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+from desklane.desktop.linux.atspi.refs import LIST_APPS
+from desklane.desktop.linux.dbus import DAEMON, Bus, Call, Refusal, pid_call
+from desklane.desktop.linux.startup import await_line, signal_pipe
 from desklane.desktop.protocol import DEADLINE
-from desklane.desktop.x11.atspi.refs import LIST_APPS
-from desklane.desktop.x11.dbus import DAEMON, Bus, Call, Refusal, pid_call
-from desklane.desktop.x11.startup import await_line, signal_pipe
 from desklane.errors import NotReadyError
 from desklane.system.processes import Kept
 

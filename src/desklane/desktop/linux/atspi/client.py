@@ -3,16 +3,16 @@
 from collections.abc import Container, Sequence
 from typing import Literal
 
+from desklane.desktop.linux.atspi import roles
+from desklane.desktop.linux.atspi.idleness import sleep_mark
+from desklane.desktop.linux.atspi.mending import mend
+from desklane.desktop.linux.atspi.reader import TreeReader, Widget, as_rect, extents_call
+from desklane.desktop.linux.atspi.refs import LIST_APPS, Ref, ask, refs_in, unwrap
+from desklane.desktop.linux.atspi.scaling import to_pixels
+from desklane.desktop.linux.atspi.shortcuts import Shortcuts
+from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, Toolkit, identify
+from desklane.desktop.linux.dbus import Bus, Refusal, pid_call
 from desklane.desktop.protocol import DEADLINE, Window, window_of
-from desklane.desktop.x11.atspi import roles
-from desklane.desktop.x11.atspi.idleness import sleep_mark
-from desklane.desktop.x11.atspi.mending import mend
-from desklane.desktop.x11.atspi.reader import TreeReader, Widget, as_rect, extents_call
-from desklane.desktop.x11.atspi.refs import LIST_APPS, Ref, ask, refs_in, unwrap
-from desklane.desktop.x11.atspi.scaling import to_pixels
-from desklane.desktop.x11.atspi.shortcuts import Shortcuts
-from desklane.desktop.x11.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, Toolkit, identify
-from desklane.desktop.x11.dbus import Bus, Refusal, pid_call
 from desklane.errors import NotReadyError
 from desklane.records.tree import Node, Point
 

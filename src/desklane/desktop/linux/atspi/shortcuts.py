@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from desklane.desktop.x11.atspi.refs import Ref, ask
-from desklane.desktop.x11.dbus import Bus, Call
+from desklane.desktop.linux.atspi.refs import Ref, ask
+from desklane.desktop.linux.dbus import Bus, Call
 from desklane.errors import NotReadyError
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from desklane.desktop.x11.atspi import roles
-from desklane.desktop.x11.atspi.refs import Caller, Ref, ask, refs_in, short_names, unwrap
-from desklane.desktop.x11.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit
-from desklane.desktop.x11.dbus import Call, Refusal
+from desklane.desktop.linux.atspi import roles
+from desklane.desktop.linux.atspi.refs import Caller, Ref, ask, refs_in, short_names, unwrap
+from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit
+from desklane.desktop.linux.dbus import Call, Refusal
 from desklane.errors import AppError
 from desklane.records.tree import Node, Rect
 

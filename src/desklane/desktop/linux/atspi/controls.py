@@ -4,13 +4,13 @@ import time
 from contextlib import closing
 from typing import Any
 
+from desklane.desktop.linux.atspi import roles
+from desklane.desktop.linux.atspi.client import AtSpi
+from desklane.desktop.linux.atspi.reader import Widget
+from desklane.desktop.linux.atspi.refs import Ref, ask, refs_in, short_names, unwrap
+from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, QT, WEBKIT
+from desklane.desktop.linux.dbus import Bus, Call, Refusal
 from desklane.desktop.protocol import NoRouteError, Send
-from desklane.desktop.x11.atspi import roles
-from desklane.desktop.x11.atspi.client import AtSpi
-from desklane.desktop.x11.atspi.reader import Widget
-from desklane.desktop.x11.atspi.refs import Ref, ask, refs_in, short_names, unwrap
-from desklane.desktop.x11.atspi.toolkits import CHROMIUM, GTK3, QT, WEBKIT
-from desklane.desktop.x11.dbus import Bus, Call, Refusal
 from desklane.errors import ActionError, NotReadyError
 from desklane.records.tree import PRESSED_ROLES, Node
 

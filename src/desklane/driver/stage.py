@@ -35,6 +35,8 @@ class Stage:
         self.screen = Rect(0, 0, *self.desktop.size)
         self.last_click: tuple[Point, float] | None = None
         self.last_aim: Point | None = None
+        # The tree that the last turn kept as its after state.
+        self.last_seen: Node | None = None
         self._recording = recording
         self._still_picture: object = None
 
@@ -86,6 +88,7 @@ class Stage:
     def _end(self, turn: Turn, error: str | None, tree: Node | None = None) -> None:
         self._recording.note(f"{turn}: {error or 'done'}")
         sight = self._sight(tree)
+        self.last_seen = None if sight.blind else sight.tree
         if tree:
             self.remember(tree)
         if not turn.has_begun:

@@ -13,7 +13,7 @@ from desklane.redaction import has_secrets, redact
 # What an app or a test wrote. All else is ours, and a secret such as "pass" mustn't change it.
 _FREE_TEXT = {
     *("actual", "arguments", "errors", "excerpt", "expected", "message", "name", "node_id"),
-    *("command", "gave_up", "pytest_arguments"),
+    *("command", "gave_up", "instruction", "pytest_arguments"),
     *("note", "result_summary", "text", "title", "unavailable"),
 }
 

@@ -18,7 +18,8 @@ FORMATS = ("json", "yaml")
 def plain_data(record: object) -> Any:
     """With every field, and with no lone surrogate, which no other language's text can hold."""
     if isinstance(record, msgspec.Struct):
-        return {name: plain_data(getattr(record, name)) for name in record.__struct_fields__}
+        values = map(plain_data, msgspec.structs.astuple(record))
+        return dict(zip(record.__struct_encode_fields__, values, strict=True))
     if isinstance(record, dict):
         return {plain_data(key): plain_data(item) for key, item in record.items()}
     if isinstance(record, list | tuple):

@@ -77,6 +77,13 @@ class Checkout:
             raise GitError(f"{ref} excludes a commit")
         return self._run("rev-parse", "--verify", f"{found}^{{commit}}")
 
+    def committed_text(self, name: str) -> str:
+        """That of a file in HEAD, by its path from the project's folder; empty if it has none."""
+        try:
+            return self._run("cat-file", "blob", f"HEAD:./{name}")
+        except GitError:
+            return ""
+
     def dirty_paths(self, untracked: str = "all") -> list[str]:
         """What differs from HEAD, our own output aside. untracked is as for `git status`."""
         status = self._run(

@@ -39,6 +39,7 @@ class PlannedCell(Struct, kw_only=True):
     apps: list[str]
     look: DesktopConfig
     case: Case
+    is_retry: bool = False
 
 
 class Collection(Struct, kw_only=True):

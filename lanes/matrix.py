@@ -1,5 +1,6 @@
 """The one table from which the cells of every fixture app come."""
 
+import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -10,10 +11,13 @@ from fixtures import UNICODE, expect_entry, journal
 from desklane import App, expect
 
 HARNESSES = ("chromium", "webkitgtk", "gtk3", "gtk4", "qt6")
-XTEST, ACTION, VALUE = "linux_x_test", "linux_at_spi_action", "linux_at_spi_value"
-POSTED, CDP, MIXED = "linux_x_send_event", "cdp", "composite"
+ON_WAYLAND = os.environ.get("DESKLANE_DISPLAY_SERVER") == "wayland"
+INPUT = "linux_wayland_virtual_pointer" if ON_WAYLAND else "linux_x_test"
+ACTION, VALUE, CDP, MIXED = "linux_at_spi_action", "linux_at_spi_value", "cdp", "composite"
 # The driver must refuse; and there is no cell, for the reason given beside it.
 NO, NONE = "refused", None
+# Keys for a window without the focus, alone and after a click. Wayland carries none.
+POSTED, BOTH = (NO, NO) if ON_WAYLAND else ("linux_x_send_event", MIXED)
 GUARDS = ["focus", "z_order", "cursor", "no_leaked_input"]
 
 
@@ -28,7 +32,7 @@ class Row(NamedTuple):
     entry: tuple[str, str]
     background_ax: tuple[str | None, ...] = each(NONE)
     background_px: tuple[str | None, ...] = each(NONE)
-    foreground: tuple[str | None, ...] = each(XTEST)
+    foreground: tuple[str | None, ...] = each(INPUT)
     # In Chromium alone: in the foreground, and in the background.
     page: tuple[str | None, str | None] = (NONE, CDP)
     # Where the driver refuses: the part of `act` that ends in the refusal.
@@ -40,7 +44,8 @@ def click_note(hand: do.ByLocator) -> None:
 
 
 # A new window of Chromium takes the focus. tests/test_toolkits.py shows that the guards catch it.
-CHILD = (NONE, ACTION, ACTION, ACTION, ACTION)
+# Under sway, every new window does.
+CHILD = each(NONE) if ON_WAYLAND else (NONE, ACTION, ACTION, ACTION, ACTION)
 SCROLL = (NO, NO, VALUE, VALUE, VALUE)
 SAVE = (NO, NO, MIXED, MIXED, MIXED)
 
@@ -50,12 +55,8 @@ INPUTS = [
     Row(do.right_click, ("pad", "right"), each(NO), each(NO), page=(CDP, NO)),
     Row(do.double_click, ("pad", "double"), each(NO), each(NO), page=(CDP, NO)),
     Row(do.type_text, ("text", f"draft {UNICODE}"), (NO, NO, VALUE, VALUE, VALUE), each(NO)),
-    Row(
-        do.press_key, ("key", "F2"), (NO, POSTED, POSTED, NO, POSTED), (NO, MIXED, MIXED, NO, MIXED)
-    ),
-    Row(
-        do.hotkey, ("hotkey", "Control+K"), (NO, POSTED, POSTED, NO, NO), (NO, MIXED, MIXED, NO, NO)
-    ),
+    Row(do.press_key, ("key", "F2"), (NO, POSTED, POSTED, NO, POSTED), (NO, BOTH, BOTH, NO, BOTH)),
+    Row(do.hotkey, ("hotkey", "Control+K"), (NO, POSTED, POSTED, NO, NO), (NO, BOTH, BOTH, NO, NO)),
     Row(do.scroll, ("scroll", "down"), SCROLL, SCROLL),
     Row(do.drag, ("drop", "Token"), each(NO), each(NO), page=(CDP, NO)),
     Row(do.child_window, ("child", "greeted"), CHILD, CHILD, page=(CDP, NONE)),
@@ -74,7 +75,7 @@ WIDGETS = [
     Row(
         do.file_dialog,
         ("file", "notes é.txt"),
-        foreground=(NONE, *each(XTEST)[1:]),
+        foreground=(NONE, *each(INPUT)[1:]),
         page=(NONE, NONE),
     ),
 ]

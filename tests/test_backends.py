@@ -43,6 +43,7 @@ def pattern():
 
 @pytest.fixture
 def probe(desktop, pattern):
+    desktop.input.move(Point(desktop.size[0] - 1, desktop.size[1] - 1))
     with desktop.open_probe(pattern) as probe:
         yield probe
         number = probe.id

@@ -25,6 +25,14 @@ BACKENDS = (
         fix="put the system's own Xvfb and openbox first on PATH",
     ),
     Backend(
+        "linux",
+        "wayland",
+        RouteNames("linux_wayland_virtual_pointer", *_AT_SPI),
+        "desklane.desktop.wayland.session",
+        fix="put the system's own sway first on PATH",
+        guards=("focus", "z_order", "no_leaked_input"),
+    ),
+    Backend(
         "windows",
         "win32",
         RouteNames("windows_send_input", "uia_invoke", "uia_value"),

@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path, PurePosixPath
 
 from desklane.config.model import AppConfig, DesktopConfig
@@ -72,7 +73,9 @@ def _chromium_flags(app: AppConfig, look: DesktopConfig) -> list[str]:
         flags.append("--no-sandbox")
     if look.theme == "dark":
         flags.append("--force-dark-mode")
-    if look.scale != 1:
+    if look.server == "wayland" and sys.platform == "linux":
+        flags.append("--ozone-platform=wayland")
+    elif look.scale != 1:
         flags.append(f"--force-device-scale-factor={look.scale}")
     if found := re.match(r"([a-z]+)[_-]([A-Z]+)", look.locale):
         tag = "-".join(found.groups())

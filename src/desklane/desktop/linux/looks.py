@@ -33,8 +33,6 @@ def variables_for(look: DesktopConfig, folder: Path) -> dict[str, str]:
     variables = {"XDG_CONFIG_DIRS": f"{folder}/xdg:/etc/xdg", **_locale(look.locale, folder)}
     if look.theme == "dark":
         variables |= _DARK
-    if look.scale != 1:
-        variables |= dict.fromkeys(("GDK_SCALE", "QT_SCALE_FACTOR"), str(look.scale))
     return variables
 
 

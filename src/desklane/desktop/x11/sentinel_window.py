@@ -1,15 +1,7 @@
-"""The sentinel's own process. It stands for a person who works in another window.
+"""The sentinel's own process on X11."""
 
-It reads orders from stdin and answers each with a line. It imports nothing of desklane, so that it
-starts quickly and shares no code with the driver that it watches. records/sentinel.py reads its
-journal.
-"""
-
-import json
-import os
 import select
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,7 +9,8 @@ from typing import Any
 from Xlib import X, Xatom, Xutil, display
 from Xlib.protocol import event
 
-_BEAT_SECONDS = 0.2
+from desklane.desktop.linux.journal import Journal, serve
+
 _WATCHED = (
     X.KeyPressMask
     | X.KeyReleaseMask
@@ -34,11 +27,11 @@ _CAPTION = "desklane sentinel: the app is behind this window. Its turn images sh
 
 
 class Sentinel:
-    def __init__(self, journal: Path) -> None:
-        self._journal = journal.open("a", buffering=1)
+    def __init__(self, journal: Journal) -> None:
+        self._note = journal.note
         self._display = display.Display()
+        self.sources = [self._display]
         self._screen = screen = self._display.screen()
-        self._armed_at: float | None = None
         self._is_mapped = self._is_clear = self._manager_answered = False
         self._window = window = screen.root.create_window(
             *(0, 0, screen.width_in_pixels, screen.height_in_pixels, 0, screen.root_depth),
@@ -57,29 +50,12 @@ class Sentinel:
         self._pen = window.create_gc(foreground=0xFFFFFF)
         self._mailbox = screen.root.create_window(0, 0, 1, 1, 0, 0, event_mask=X.PropertyChangeMask)
 
-    def serve(self, answers: int) -> None:
-        orders = {"show": self._show, "cover": self._cover, "read": self._read}
-        next_beat = 0.0
-        while True:
-            if time.monotonic() >= next_beat:
-                self._beat()
-                next_beat = time.monotonic() + _BEAT_SECONDS
-            self._take_events()
-            self._display.flush()
-            left = max(next_beat - time.monotonic(), 0)
-            if 0 in select.select([0, self._display], [], [], left)[0]:
-                if not (order := os.read(0, 64).decode().split()):
-                    return
-                os.write(answers, f"{orders[order[0]]() or 'done'}\n".encode())
-
-    def _beat(self) -> None:
+    def sync(self) -> None:
         self._mailbox.change_property(Xatom.WM_NAME, Xatom.STRING, 8, b"")
         self._display.sync()
-        self._take_events()
-        self._note("beat")
+        self.take_events()
 
-    def _show(self) -> int:
-        """Returns the id of its frame."""
+    def show(self) -> int:
         self._window.map()
         self._wait(lambda: self._is_mapped)
         frame = self._window
@@ -87,33 +63,19 @@ class Sentinel:
             frame = tree.parent
         return int(frame.id)
 
-    def _cover(self) -> None:
-        self._armed_at = None
-        while True:
-            self._ask_manager(self._window, "_NET_ACTIVE_WINDOW", 2)
-            self._await_manager()
-            has_focus = self._display.get_input_focus().focus == self._window
-            self._take_events()
-            if has_focus and self._is_clear and not self._gap():
-                break
-            self._wait(lambda: False, 0.02)
-        self._journal.truncate(0)
-        self._armed_at = time.monotonic()
-        self._note("covered")
-        self._beat()
+    def take_front(self) -> bool:
+        self._ask_manager(self._window, "_NET_ACTIVE_WINDOW", 2)
+        self.await_manager()
+        has_focus = self._display.get_input_focus().focus == self._window
+        self.take_events()
+        return has_focus and self._is_clear and not self._gap()
 
-    def _read(self) -> None:
-        # An app's last request for the focus may still lie with the window manager.
-        self._await_manager()
-        self._note("read")
-        self._armed_at = None
-
-    def _await_manager(self) -> None:
+    def await_manager(self) -> None:
         self._manager_answered = False
         self._ask_manager(self._mailbox, "_NET_REQUEST_FRAME_EXTENTS", 0)
         self._wait(lambda: self._manager_answered)
         self._display.sync()
-        self._take_events()
+        self.take_events()
 
     def _ask_manager(self, window: Any, name: str, value: int) -> None:
         message = event.ClientMessage(
@@ -122,18 +84,17 @@ class Sentinel:
         mask = X.SubstructureRedirectMask | X.SubstructureNotifyMask
         self._screen.root.send_event(message, event_mask=mask)
 
-    def _wait(self, is_done: Callable[[], bool], patience: float = 3600) -> None:
-        """Its owner has the deadline."""
-        deadline = time.monotonic() + patience
-        self._display.flush()
-        self._take_events()
-        while not is_done() and (left := deadline - time.monotonic()) > 0:
-            select.select([self._display], [], [], left)
-            self._take_events()
+    def _wait(self, is_done: Callable[[], bool]) -> None:
+        self.take_events()
+        while not is_done():
+            select.select(self.sources, [], [])
+            self.take_events()
 
-    def _take_events(self) -> None:
+    def take_events(self) -> None:
+        self._display.flush()
         while self._display.pending_events():
             self._take(self._display.next_event())
+            self._display.flush()
 
     def _take(self, heard: Any) -> None:
         match heard.type:
@@ -184,12 +145,7 @@ class Sentinel:
         )
         return "" if is_whole else f"it was {size.width}x{size.height} at ({corner.x}, {corner.y})"
 
-    def _note(self, name: str, detail: str = "") -> None:
-        if self._armed_at is not None:
-            t_ms = int((time.monotonic() - self._armed_at) * 1000)
-            entry = {"schema": "desklane-sentinel/v1", "t_ms": t_ms, "event": name}
-            self._journal.write(json.dumps(entry | ({"detail": detail} if detail else {})) + "\n")
-
 
 if __name__ == "__main__":
-    Sentinel(Path(sys.argv[1])).serve(int(sys.argv[2]))
+    journal = Journal(Path(sys.argv[1]))
+    serve(Sentinel(journal), journal, int(sys.argv[2]))

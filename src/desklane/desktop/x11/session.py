@@ -8,9 +8,11 @@ from pathlib import Path
 from PIL import Image
 
 from desklane.config.model import DesktopConfig
-from desklane.desktop.linux import buses, looks
 from desklane.desktop.linux.atspi.client import AtSpi
 from desklane.desktop.linux.atspi.controls import AtSpiControls
+from desklane.desktop.linux.foundation import Foundation, missing_with
+from desklane.desktop.linux.sentinel import SentinelProcess
+from desklane.desktop.linux.sharing import serve_vnc
 from desklane.desktop.linux.startup import await_line
 from desklane.desktop.protocol import Desktop, Frame, Probe, Sentinel, Window
 from desklane.desktop.x11.backing import Backing
@@ -20,46 +22,20 @@ from desklane.desktop.x11.input import X11Input
 from desklane.desktop.x11.keymap import Keymap
 from desklane.desktop.x11.probe import open_probe
 from desklane.desktop.x11.screen import Screen
-from desklane.desktop.x11.sentinel import X11Sentinel
 from desklane.desktop.x11.server import XServer
-from desklane.desktop.x11.sharing import serve_vnc
 from desklane.desktop.x11.windows import X11Windows
 from desklane.errors import NotReadyError
 from desklane.records.tree import Rect
 from desklane.system.environment import without_desktop
-from desklane.system.folders import scratch_folder
-from desklane.system.processes import Kept, is_stopped
-from desklane.system.programs import Missing, missing_from_path
+from desklane.system.processes import Kept
+from desklane.system.programs import Missing
 
-_TOOLKIT_SETTINGS = {
-    "ACCESSIBILITY_ENABLED": "1",
-    "GDK_BACKEND": "x11",
-    "GIO_USE_VFS": "local",
-    "GSETTINGS_BACKEND": "memory",
-    # On a software OpenGL, GTK 4 takes seconds to start and may never publish its tree.
-    "GSK_RENDERER": "cairo",
-    "QT_LINUX_ACCESSIBILITY_ALWAYS_ON": "1",
-    "QT_QPA_PLATFORM": "xcb",
-    "XDG_SESSION_TYPE": "x11",
-}
-_HOME_FOLDERS = {
-    "XDG_CACHE_HOME": ".cache",
-    "XDG_CONFIG_HOME": ".config",
-    "XDG_DATA_HOME": ".local/share",
-    "XDG_STATE_HOME": ".local/state",
-    "XDG_RUNTIME_DIR": ".run",
-    "TMPDIR": ".tmp",
-}
+_TOOLKIT_SETTINGS = {"GDK_BACKEND": "x11", "QT_QPA_PLATFORM": "xcb", "XDG_SESSION_TYPE": "x11"}
 
 
 def missing_programs(*, to_share: bool) -> list[Missing]:
-    missing = missing_from_path(
-        {"Xvfb": "the display", "openbox": "the window manager", "dbus-daemon": "the session bus"}
-        | ({"x11vnc": "--watch"} if to_share else {})
-    )
-    if not buses.find_accessibility_service():
-        missing.append(Missing("at-spi-bus-launcher", "the accessibility bus"))
-    return missing
+    own = {"Xvfb": "the display", "openbox": "the window manager"}
+    return missing_with(own, to_share=to_share)
 
 
 def start(look: DesktopConfig, log: Path) -> Desktop:
@@ -70,30 +46,29 @@ class X11Desktop:
     def __init__(self, look: DesktopConfig, log: Path) -> None:
         self.look, self._log = look, log
         self.size = size = look.pixels
-        self._addresses: dict[str, str] = {}
-        self._parts: dict[str, Kept] = {}
+        # On Wayland, the compositor tells each app of the scale.
+        scales = dict.fromkeys(
+            ("GDK_SCALE", "QT_SCALE_FACTOR") * (look.scale != 1), str(look.scale)
+        )
         with ExitStack() as stack:
-            folder = stack.enter_context(scratch_folder())
-            self._look_variables = looks.variables_for(look, folder)
+            self._base = base = Foundation(look, _TOOLKIT_SETTINGS | scales, stack)
+            self.environment, self.require_alive = base.environment, base.require_alive
+            folder = base.folder
             self._server = XServer(size, folder, log)
             stack.callback(self._server.stop)
-            self._parts["the X server"] = self._server.process
-            self._addresses["DISPLAY"] = f":{self._server.display}"
-            self._addresses["XAUTHORITY"] = str(self._server.authority)
+            base.parts["the X server"] = self._server.process
+            base.addresses["DISPLAY"] = f":{self._server.display}"
+            base.addresses["XAUTHORITY"] = str(self._server.authority)
             connection = stack.enter_context(closing(self._connect()))
             self._require_admitted(connection)
             self._backing = stack.enter_context(closing(Backing(self._connect())))
 
-            bus, address = buses.start_session_bus(folder, self.environment(folder), log)
-            self._parts["the session bus"] = stack.enter_context(bus)
-            self._addresses["DBUS_SESSION_BUS_ADDRESS"] = address
-            # Apps ask the session bus for it. Given AT_SPI_BUS_ADDRESS, Qt 6.4 shows no tree.
-            self._buses = stack.enter_context(closing(buses.Buses(address)))
+            bus = base.start_buses(log)
             self._start_window_manager(stack, folder, log)
 
             self.windows = X11Windows(connection)
             self.input = X11Input(connection, Keymap(connection, self.windows))
-            self.accessibility = AtSpi(self._buses.accessibility, look.scale)
+            self.accessibility = AtSpi(bus, look.scale)
             stack.callback(self.accessibility.close)
             self.controls = AtSpiControls(self.accessibility)
             damage = stack.enter_context(closing(Damage(self._connect(), size[1])))
@@ -124,21 +99,8 @@ class X11Desktop:
         command = ["openbox", "--sm-disable", "--config-file", str(config)]
         command += ["--startup", f"/bin/sh -c 'echo > {ready}'"]
         manager = stack.enter_context(Kept(command, env=self.environment(folder), log=log))
-        self._parts["the window manager"] = manager
+        self._base.parts["the window manager"] = manager
         await_line(reader, manager, "the window manager (openbox)", "openbox")
-
-    def environment(self, home: Path) -> dict[str, str]:
-        folders = {name: home / path for name, path in _HOME_FOLDERS.items()}
-        for folder in folders.values():
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # The caller's language would rename every widget.
-        inherited = {
-            name: value
-            for name, value in without_desktop().items()
-            if not name.startswith(("LC_", "LANG"))
-        }
-        own_folders = {name: str(folder) for name, folder in {**folders, "HOME": home}.items()}
-        return inherited | _TOOLKIT_SETTINGS | self._look_variables | own_folders | self._addresses
 
     def grab(self) -> Frame:
         return self._screen.grab()
@@ -147,7 +109,11 @@ class X11Desktop:
         return self._screen.picture(windows, area)
 
     def start_sentinel(self, journal: Path, log: Path) -> Sentinel:
-        return X11Sentinel(without_desktop() | self._addresses, self._backing, journal, log)
+        module, env = (
+            "desklane.desktop.x11.sentinel_window",
+            without_desktop() | self._base.addresses,
+        )
+        return SentinelProcess(module, [], env, journal, log, self._backing.exempt)
 
     def open_probe(self, picture: Image.Image) -> AbstractContextManager[Probe]:
         return open_probe(self._connect(), picture)
@@ -164,30 +130,11 @@ class X11Desktop:
         )
 
     def share(self, port: int, password_file: Path) -> None:
-        env = without_desktop() | self._addresses
-        self._stack.enter_context(serve_vnc(env, port, password_file, self._log))
-
-    def require_alive(self) -> None:
-        for name, part in self._parts.items():
-            if part.wait() is not None:
-                raise NotReadyError(f"{name} {part.ending()}")
+        env = without_desktop() | self._base.addresses
+        self._stack.enter_context(serve_vnc([], env, port, password_file, self._log))
 
     def require_sound(self) -> None:
-        self.require_alive()
-        # What is stopped is known at once, where a question would sit out its deadline.
-        pids = {name: part.pid for name, part in self._parts.items()} | self._buses.pids
-        for name, pid in pids.items():
-            if is_stopped(pid):
-                raise NotReadyError(f"{name} is frozen: its process is stopped")
-        try:
-            self.windows.await_manager()
-            self._buses.require_answers()
-            self.accessibility.tree(())
-        except NotReadyError:
-            # A process closes its sockets a moment before its status is known.
-            self._server.process.wait(0.2)
-            self.require_alive()
-            raise
+        self._base.require_sound(self.windows, self.accessibility)
 
     def close(self) -> None:
         self._stack.close()

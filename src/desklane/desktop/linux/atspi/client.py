@@ -1,6 +1,6 @@
 """The trees of the apps on one accessibility bus, and the focus and caret in them."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Literal
 
 from desklane.desktop.linux.atspi import roles
@@ -16,10 +16,13 @@ from desklane.desktop.protocol import DEADLINE, Window, window_of
 from desklane.errors import NotReadyError
 from desklane.records.tree import Node, Point
 
+# Moves a window's widgets to their places on the screen, and says whether they have any.
+Placer = Callable[[Node, Toolkit, Sequence[Window]], bool]
+
 
 class AtSpi:
-    def __init__(self, bus: Bus, scale: int) -> None:
-        self.bus, self._scale = bus, scale
+    def __init__(self, bus: Bus, scale: int, place: Placer = lambda *_: True) -> None:
+        self.bus, self._scale, self._place = bus, scale, place
         # Each app's widgets, as of its last tree.
         self._widgets: dict[Ref, dict[Ref, Widget]] = {}
         self._owners: dict[Ref, int] = {}
@@ -49,7 +52,11 @@ class AtSpi:
             self._widgets[app] = reader.widgets
             for top in own.children:
                 to_pixels(top, toolkit, windows, self._scale)
-            own.children = [top for top in own.children if _is_on_screen(top, toolkit, windows)]
+            own.children = [
+                top
+                for top in own.children
+                if self._place(top, toolkit, windows) and _is_on_screen(top, toolkit, windows)
+            ]
             for top in own.children:
                 mend(top, toolkit, windows, self._scale)
             if root:
@@ -80,9 +87,11 @@ class AtSpi:
         return as_rect(ask(self.bus, [extents_call(widget.ref, widget.toolkit)])[0]) != widget.place
 
     def ref_at(self, document: Node, point: Point) -> str | None:
-        widget = self.widget(document)
-        is_scaled = widget and widget.toolkit is not CHROMIUM and widget.place != document.bounds
-        x, y = (number // (self._scale if is_scaled else 1) for number in point)
+        widget, (x, y) = self.widget(document), point
+        if widget and (own := widget.place) and (shown := document.bounds):
+            # Back to the toolkit's own units and corner.
+            x = own.x + (x - shown.x) * own.width // shown.width
+            y = own.y + (y - shown.y) * own.height // shown.height
         call = Ref.of(document).call("Component", "GetAccessibleAtPoint", "iiu", x, y, 0)
         return next((ref.peer + ref.path for ref in refs_in(ask(self.bus, [call]))), None)
 

@@ -107,7 +107,7 @@ def _place_gtk4(top: Node, windows: Sequence[Window], scale: int) -> None:
         return
     right = window.bounds.x + (window.bounds.width - top.bounds.width) // 2
     down = window.bounds.y + (window.bounds.height - top.bounds.height) // 2
-    _shift(top, right, down)
+    shift(top, right, down)
     if window.is_dialog and top.role == "window":
         top.role = "dialog"
     for popup in (window for window in windows if window.is_popup):
@@ -125,13 +125,13 @@ def _place_popover(top: Node, popup: Rect, max_margin: int) -> None:
                 continue
             inset = node.bounds.x - opener.bounds.x, node.bounds.y - opener.bounds.y
             if all(0 <= gap <= margin for gap, margin in zip(inset, margins, strict=True)):
-                _shift(node, popup.x - opener.bounds.x, popup.y - opener.bounds.y)
+                shift(node, popup.x - opener.bounds.x, popup.y - opener.bounds.y)
             if node.bounds.intersect(popup) == node.bounds:
                 node.states = [*node.states, "popup"]
                 return
 
 
-def _shift(top: Node, right: int, down: int) -> None:
+def shift(top: Node, right: int, down: int) -> None:
     for node in (top, *top.walk()):
         if place := node.bounds:
             node.bounds = Rect(place.x + right, place.y + down, place.width, place.height)

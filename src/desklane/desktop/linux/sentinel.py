@@ -4,28 +4,35 @@ import contextlib
 import os
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from desklane.desktop.protocol import DEADLINE
-from desklane.desktop.x11.backing import Backing
 from desklane.errors import NotReadyError
 from desklane.records.jsonfiles import as_record, parse
 from desklane.records.sentinel import MAX_SILENCE_MS, SentinelEvent
 from desklane.system.processes import Kept, wait_readable
 
 
-class X11Sentinel:
+class SentinelProcess:
     """Starts at once, so that it is ready when the app is. It shows nothing until `cover`."""
 
-    def __init__(self, env: dict[str, str], backing: Backing, journal: Path, log: Path) -> None:
-        self._backing, self._journal = backing, journal
+    def __init__(
+        self,
+        module: str,
+        arguments: list[str],
+        env: dict[str, str],
+        journal: Path,
+        log: Path,
+        on_show: Callable[[int], None] = lambda _: None,
+    ) -> None:
+        self._on_show, self._journal = on_show, journal
         self._is_shown = False
         orders, self._orders = os.pipe()
         self._answers, answers = os.pipe()
-        program = Path(__file__).with_name("sentinel_window.py")
         try:
             self._process = Kept(
-                [sys.executable, "-P", str(program), str(journal), str(answers)],
+                [sys.executable, "-P", "-m", module, str(journal), str(answers), *arguments],
                 env=env,
                 log=log,
                 stdin=orders,
@@ -37,7 +44,7 @@ class X11Sentinel:
 
     def cover(self) -> None:
         if not self._is_shown:
-            self._backing.exempt(int(self._require("show")))
+            self._on_show(int(self._require("show")))
             self._is_shown = True
         self._require("cover")
 

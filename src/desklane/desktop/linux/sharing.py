@@ -9,13 +9,16 @@ from desklane.errors import NotReadyError
 from desklane.system.processes import Kept
 
 
-def serve_vnc(env: dict[str, str], port: int, password_file: Path, log: Path) -> Kept:
+def serve_vnc(
+    flags: list[str], env: dict[str, str], port: int, password_file: Path, log: Path
+) -> Kept:
     """Returns once it listens."""
     command = [
         *("x11vnc", "-norc", "-quiet", "-forever", "-shared", "-passwdfile", str(password_file)),
         *("-localhost", "-noipv6", "-rfbportv6", "-1", "-rfbport", str(port)),
         # Left alone, it would change the keyboard and the clipboard that the cells use.
         *("-repeat", "-nosel", "-noadd_keysyms", "-noshm", "-noscrollcopyrect", "-nowireframe"),
+        *flags,
     ]
     server = Kept(command, env=env, log=log)
     deadline = time.monotonic() + START_DEADLINE

@@ -1,0 +1,1 @@
+"""Linux on Wayland: a headless sway, with no XWayland."""

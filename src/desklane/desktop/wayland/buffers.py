@@ -1,0 +1,26 @@
+"""Pixels that are shared with the compositor."""
+
+import os
+from typing import BinaryIO
+
+from desklane.desktop.wayland.wire import Client
+
+ARGB, XRGB = 0, 1
+_CREATE_POOL, _CREATE_BUFFER, _DESTROY_POOL = 0, 0, 1
+
+
+def memory_file(content: bytes) -> BinaryIO:
+    file = os.fdopen(os.memfd_create("desklane"), "r+b")
+    file.write(content)
+    file.flush()
+    return file
+
+
+def share(client: Client, file: BinaryIO, size: tuple[int, int], pixel_format: int) -> int:
+    """Returns a wl_buffer of the file, which has four bytes a pixel."""
+    width, height = size
+    shm, pool = client.bind("wl_shm"), client.new_id()
+    client.send(shm, _CREATE_POOL, pool, width * height * 4, fd=file.fileno())
+    buffer = client.create(pool, _CREATE_BUFFER, 0, width, height, width * 4, pixel_format)
+    client.send(pool, _DESTROY_POOL)
+    return buffer

@@ -1,0 +1,95 @@
+"""A virtual pointer and keyboard. They stay plugged in: an app misses a new one's first keys."""
+
+import time
+
+from desklane.desktop.protocol import Button, NoRouteError, Window, Windows
+from desklane.desktop.wayland.buffers import memory_file
+from desklane.desktop.wayland.keymap import LAYOUT, MASKS, NAMED, SPARE_CODES, keymap
+from desklane.desktop.wayland.wire import Client
+from desklane.records.tree import Point
+
+_BUTTONS = {"left": 0x110, "right": 0x111, "middle": 0x112}
+_MOVE_TO, _BUTTON, _FRAME, _AXIS_SOURCE, _AXIS_STEPS = 1, 2, 4, 5, 7
+_VERTICAL, _HORIZONTAL, _WHEEL = 0, 1, 0
+# Fifteen degrees, in Wayland's fixed point.
+_NOTCH = 15 * 256
+_KEYMAP, _KEY, _MODIFIERS, _XKB = 0, 1, 2, 1
+
+
+class WaylandInput:
+    def __init__(self, client: Client, windows: Windows, size: tuple[int, int]) -> None:
+        self._client, self._windows, self._size = client, windows, size
+        self.pointer = Point(0, 0)
+        self._borrowed: list[str] = []
+        self._last_time = 0
+        seat = client.bind("wl_seat")
+        self._mouse = self._plug_in("zwlr_virtual_pointer_manager_v1", seat)
+        self._keyboard = self._plug_in("zwp_virtual_keyboard_manager_v1", seat)
+        self._send_keymap()
+        self.move(Point(size[0] - 1, size[1] - 1))
+
+    def _plug_in(self, interface: str, seat: int) -> int:
+        manager = self._client.bind(interface)
+        self._client.send(manager, 0, seat, device := self._client.new_id())
+        return device
+
+    def _time(self) -> int:
+        """No two events get one: Chromium would take two presses for a single one."""
+        self._last_time = max(int(time.monotonic() * 1000), self._last_time + 1)
+        return self._last_time
+
+    def move(self, point: Point) -> None:
+        width, height = self._size
+        point = Point(min(max(point.x, 0), width - 1), min(max(point.y, 0), height - 1))
+        # A little into the pixel, since the compositor divides and multiplies in floating point.
+        place = (point.x * 4 + 1, point.y * 4 + 1, width * 4, height * 4)
+        self._client.send(self._mouse, _MOVE_TO, self._time(), *place)
+        self._end_frame()
+        self.pointer = point
+
+    def button(self, button: Button, *, down: bool) -> None:
+        self._client.send(self._mouse, _BUTTON, self._time(), _BUTTONS[button], down)
+        self._end_frame()
+
+    def wheel(self, notches_right: int, notches_down: int) -> None:
+        for axis, notches in ((_HORIZONTAL, notches_right), (_VERTICAL, notches_down)):
+            step = 1 if notches > 0 else -1
+            for _ in range(abs(notches)):
+                self._client.send(self._mouse, _AXIS_STEPS, self._time(), axis, step * _NOTCH, step)
+                self._client.send(self._mouse, _AXIS_SOURCE, _WHEEL)
+                self._end_frame()
+
+    def _end_frame(self) -> None:
+        self._client.send(self._mouse, _FRAME)
+        self._client.sync()
+
+    def press(self, modifiers: list[str], key: str, window: Window) -> None:
+        code, is_shifted = LAYOUT.get(key) or (self._borrow_code(key, window), False)
+        held = dict.fromkeys([*modifiers, *["Shift"] * is_shifted])
+        strokes = [(NAMED[name], MASKS[name]) for name in held] + [(code, MASKS.get(key, 0))]
+        mask = 0
+        for is_down, ordered in ((True, strokes), (False, strokes[::-1])):
+            for code, bit in ordered:
+                self._client.send(self._keyboard, _KEY, self._time(), code, is_down)
+                if bit:
+                    mask = mask | bit if is_down else mask & ~bit
+                    self._client.send(self._keyboard, _MODIFIERS, mask, 0, 0, 0)
+        self._client.sync()
+
+    def post_key(self, modifiers: list[str], key: str, window: Window) -> None:
+        raise NoRouteError("Wayland gives keys to the window with the focus, and to no other")
+
+    def _borrow_code(self, character: str, window: Window) -> int:
+        if character not in self._borrowed:
+            if len(self._borrowed) == len(SPARE_CODES):
+                # An input method may look a key up later than its event is read.
+                self._windows.catch_up(window)
+                self._borrowed.clear()
+            self._borrowed.append(character)
+            self._send_keymap()
+        return SPARE_CODES[self._borrowed.index(character)]
+
+    def _send_keymap(self) -> None:
+        with memory_file(text := keymap(self._borrowed)) as file:
+            self._client.send(self._keyboard, _KEYMAP, _XKB, len(text), fd=file.fileno())
+            self._client.sync()

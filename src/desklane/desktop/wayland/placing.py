@@ -1,0 +1,32 @@
+"""An app on Wayland doesn't know where its windows are, so its tree counts from their corners."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from desklane.desktop.linux.atspi.mending import shift
+from desklane.desktop.linux.atspi.toolkits import GTK4, Toolkit
+from desklane.desktop.protocol import Window, window_of
+from desklane.desktop.wayland.windows import WaylandWindows
+from desklane.records.tree import Node, Rect
+
+
+def place(stack: WaylandWindows, top: Node, toolkit: Toolkit, windows: Sequence[Window]) -> bool:
+    """False while its window isn't on the screen, and so has no place."""
+    if not (claimed := top.bounds):
+        return True
+    # A toolkit may count the shadow as part of a window, or not.
+    gap = partial(_gap, claimed)
+    shapes = [w._replace(bounds=min(w.bounds, stack.surface_of(w), key=gap)) for w in windows]
+    named = [w for w in shapes if top.name and w.title == top.name]
+    alike = [w for w in shapes if not gap(w.bounds) or not (w.title or w.is_popup)]
+    if not (window := window_of(top, named or alike or shapes, by_place=False)):
+        return False
+    if "modal" in top.states and not window.is_popup:
+        stack.modal.add(window.id)
+    if toolkit is not GTK4:  # That never knows its place, and is mended for it everywhere.
+        shift(top, window.bounds.x - claimed.x, window.bounds.y - claimed.y)
+    return True
+
+
+def _gap(claimed: Rect, shape: Rect) -> int:
+    return abs(shape.width - claimed.width) + abs(shape.height - claimed.height)

@@ -1,0 +1,113 @@
+"""One private desktop: sway, the relay, a session bus and AT-SPI."""
+
+import os
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+from PIL import Image
+
+from desklane.config.model import DesktopConfig
+from desklane.desktop.linux.atspi.client import AtSpi
+from desklane.desktop.linux.atspi.controls import AtSpiControls
+from desklane.desktop.linux.foundation import Foundation, missing_with
+from desklane.desktop.linux.sentinel import SentinelProcess
+from desklane.desktop.linux.sharing import serve_vnc
+from desklane.desktop.protocol import Desktop, Frame, Probe, Sentinel, Window
+from desklane.desktop.wayland.compositor import Compositor
+from desklane.desktop.wayland.input import WaylandInput
+from desklane.desktop.wayland.ipc import Ipc
+from desklane.desktop.wayland.placing import place
+from desklane.desktop.wayland.probe import open_probe
+from desklane.desktop.wayland.relay import Relay
+from desklane.desktop.wayland.screen import Screen
+from desklane.desktop.wayland.sharing import mirrored
+from desklane.desktop.wayland.windows import WaylandWindows
+from desklane.desktop.wayland.wire import Client
+from desklane.errors import NotReadyError
+from desklane.records.tree import Rect
+from desklane.system.environment import without_desktop
+from desklane.system.programs import Missing
+
+_TOOLKIT_SETTINGS = {
+    "GDK_BACKEND": "wayland",
+    "QT_QPA_PLATFORM": "wayland",
+    "XDG_SESSION_TYPE": "wayland",
+}
+
+
+def missing_programs(*, to_share: bool) -> list[Missing]:
+    as_root = {"setpriv": "running sway as another user"} if os.geteuid() == 0 else {}
+    return missing_with({"sway": "the compositor", **as_root}, to_share=to_share)
+
+
+def start(look: DesktopConfig, log: Path) -> Desktop:
+    return WaylandDesktop(look, log)
+
+
+class WaylandDesktop:
+    def __init__(self, look: DesktopConfig, log: Path) -> None:
+        self.look, self.size, self._log = look, look.pixels, log
+        with ExitStack() as stack:
+            self._base = base = Foundation(look, _TOOLKIT_SETTINGS, stack)
+            self.environment = base.environment
+            self._sway = sway = Compositor(look, base.folder, log, stack)
+            base.parts["the compositor"] = sway.process
+            self._relay = stack.enter_context(closing(Relay(base.folder / "wayland", sway.display)))
+            base.addresses |= {"WAYLAND_DISPLAY": self._relay.path, "SWAYSOCK": sway.ipc}
+            bus = base.start_buses(log)
+
+            client = stack.enter_context(closing(Client(sway.display)))
+            ipc = stack.enter_context(closing(Ipc(sway.ipc)))
+            self.windows = WaylandWindows(ipc, client, self._relay, look.scale)
+            self.input = WaylandInput(client, self.windows, self.size)
+            self.accessibility = AtSpi(bus, look.scale, partial(place, self.windows))
+            stack.callback(self.accessibility.close)
+            self.controls = AtSpiControls(self.accessibility)
+            camera = stack.enter_context(closing(Client(sway.display)))
+            self._screen = stack.enter_context(closing(Screen(camera, self.size)))
+            self._stack = stack.pop_all()
+
+    def grab(self) -> Frame:
+        pointer = self.input.pointer
+        return Frame(self.size, self._screen.pixels(), pointer)
+
+    def picture(self, windows: Sequence[Window], area: Rect) -> Image.Image | None:
+        return self.windows.picture(windows, area)
+
+    def start_sentinel(self, journal: Path, log: Path) -> Sentinel:
+        size = [str(side // self.look.scale) for side in self.size]
+        arguments = [self._sway.display, self._sway.ipc, *size]
+        module = "desklane.desktop.wayland.sentinel_window"
+        return SentinelProcess(module, arguments, without_desktop(), journal, log)
+
+    def open_probe(self, picture: Image.Image) -> AbstractContextManager[Probe]:
+        return open_probe(self._relay.path, self.windows, picture, self.look.scale)
+
+    def require_private(self) -> None:
+        """Wayland has no credentials: whoever reaches a socket is let in."""
+        for folder in (self._base.folder, self._sway.folder):
+            if folder.stat().st_mode & 0o077:
+                raise NotReadyError(
+                    f"other users can reach the compositor's sockets in {folder}",
+                    fix="keep temporary files on a file system that has permissions",
+                )
+
+    def share(self, port: int, password_file: Path) -> None:
+        mirror = mirrored(self._screen, self.size, self._base.folder / "screen")
+        source = self._stack.enter_context(mirror)
+        self._stack.enter_context(
+            serve_vnc(source, without_desktop(), port, password_file, self._log)
+        )
+
+    def require_alive(self) -> None:
+        self._base.require_alive()
+        self._relay.require_alive()
+
+    def require_sound(self) -> None:
+        self._relay.require_alive()
+        self._base.require_sound(self.windows, self.accessibility)
+
+    def close(self) -> None:
+        self._stack.close()

@@ -1,0 +1,225 @@
+"""What one app has told the compositor of its surfaces, as the relay overhears it."""
+
+import itertools
+import os
+import stat
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from desklane.desktop.wayland.wire import DISPLAY, Message, message
+from desklane.records.tree import Rect
+
+TAG = "desklane-"
+_GET_REGISTRY, _DELETE_ID = 1, 1
+_SET_APP_ID, _PONG = 3, 3
+# Far from the compositor's own serials, which count up from 0.
+FIRST_PING = 2**30
+_numbers = itertools.count(1)
+
+
+class Pool:
+    """Its file stays open for as long as a buffer needs it."""
+
+    def __init__(self, fd: int) -> None:
+        self.fd = os.dup(fd)
+
+    def __del__(self) -> None:
+        os.close(self.fd)
+
+
+@dataclass
+class Buffer:
+    pool: Pool
+    offset: int
+    width: int
+    height: int
+    stride: int
+    format: int
+
+
+@dataclass(eq=False)
+class Surface:
+    """Places are in the compositor's units. `offset` is from the parent."""
+
+    number: int = field(default_factory=lambda: next(_numbers))
+    role: str = ""
+    parent: "Surface | None" = None
+    offset: tuple[int, int] = (0, 0)
+    is_below_parent: bool = False
+    has_grab: bool = False
+    # Whether anything is attached. A buffer that isn't in shared memory can't be read.
+    is_mapped: bool = False
+    buffer: Buffer | None = None
+    scale: int = 1
+    scaled_size: tuple[int, int] | None = None
+    geometry: Rect | None = None
+    # Changes that wait for the next commit.
+    pending: dict[str, object] = field(default_factory=dict)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        if self.scaled_size or not self.buffer:
+            return self.scaled_size or (0, 0)
+        return self.buffer.width // self.scale, self.buffer.height // self.scale
+
+    @property
+    def frame(self) -> Rect:
+        """The part that is the window, without its shadow."""
+        return self.geometry or Rect(0, 0, *self.size)
+
+
+# Given an opcode and its arguments. May return requests to add, or an empty list to drop this one.
+Handler = Callable[[int, tuple[int, ...]], list[Message] | None]
+
+
+class Surfaces:
+    def __init__(self, pid: int) -> None:
+        self.pid = pid
+        self.shell = self.last_pong = 0
+        self._handlers: dict[int, Handler] = {}
+        self._registries: set[int] = set()
+        self._surfaces: dict[int, Surface] = {}
+        # By the ids of the objects that give a surface its role.
+        self._roles: dict[int, Surface] = {}
+        self._buffers: dict[int, Buffer] = {}
+        self._pools: deque[Pool] = deque()
+
+    def shown(self, role: str) -> Iterator[Surface]:
+        return (s for s in self._surfaces.values() if s.role == role and s.is_mapped)
+
+    def forget(self) -> None:
+        """Closes the pools now, and not when the cycles among the handlers are collected."""
+        for known in (self._handlers, self._surfaces, self._roles, self._buffers, self._pools):
+            known.clear()
+
+    def note_fd(self, fd: int) -> None:
+        # The others that an app sends are the clipboard's pipes.
+        if stat.S_ISREG(os.fstat(fd).st_mode):
+            self._pools.append(Pool(fd))
+
+    def hear_request(self, request: Message) -> list[Message]:
+        """Returns what the compositor gets in its place."""
+        if (request.target, request.opcode) == (DISPLAY, _GET_REGISTRY):
+            self._registries.add(request.numbers()[0])
+        elif request.target in self._registries:
+            self._bind(request.text(1), request.numbers()[-1])
+        elif handler := self._handlers.get(request.target):
+            instead = handler(request.opcode, request.numbers())
+            if instead is not None:
+                return [request, *instead] if instead else []
+        return [request]
+
+    def hear_event(self, event: Message) -> list[Message]:
+        if (event.target, event.opcode) == (DISPLAY, _DELETE_ID):
+            number = event.numbers()[0]
+            self._registries.discard(number)
+            for known in (self._handlers, self._surfaces, self._roles, self._buffers):
+                known.pop(number, None)
+        elif (popup := self._roles.get(event.target)) and self._is_popup(event.target):
+            if event.opcode == 0:
+                popup.offset = event.numbers()[0], event.numbers()[1]
+            elif event.opcode == 1:
+                popup.role = ""
+        return [event]
+
+    def _is_popup(self, number: int) -> bool:
+        return getattr(self._handlers.get(number), "func", None) == self._popup
+
+    def _bind(self, interface: str, number: int) -> None:
+        handlers: dict[str, Handler] = {
+            "wl_compositor": self._compositor,
+            "wl_subcompositor": self._subcompositor,
+            "wl_shm": self._shm,
+            "wp_viewporter": self._viewporter,
+            "xdg_wm_base": partial(self._shell, number),
+        }
+        if interface in handlers:
+            self._handlers[number] = handlers[interface]
+
+    def _compositor(self, opcode: int, given: tuple[int, ...]) -> None:
+        if opcode == 0:
+            self._surfaces[given[0]] = surface = Surface()
+            self._handlers[given[0]] = partial(self._surface, surface)
+
+    def _surface(self, surface: Surface, opcode: int, given: tuple[int, ...]) -> None:
+        match opcode:
+            case 0:  # destroy
+                surface.is_mapped, surface.buffer = False, None
+            case 1:  # attach
+                surface.pending.update(is_mapped=bool(given[0]), buffer=self._buffers.get(given[0]))
+            case 6:  # commit
+                vars(surface).update(surface.pending)
+                surface.pending.clear()
+            case 8:  # set_buffer_scale
+                surface.pending["scale"] = max(given[0], 1)
+
+    def _shm(self, opcode: int, given: tuple[int, ...]) -> None:
+        if opcode == 0 and self._pools:
+            self._handlers[given[0]] = partial(self._pool, self._pools.popleft())
+
+    def _pool(self, pool: Pool, opcode: int, given: tuple[int, ...]) -> None:
+        if opcode == 0:
+            self._buffers[given[0]] = Buffer(pool, *given[1:6])
+
+    def _viewporter(self, opcode: int, given: tuple[int, ...]) -> None:
+        if opcode == 1:
+            self._handlers[given[0]] = partial(self._viewport, self._surfaces[given[1]])
+
+    def _viewport(self, surface: Surface, opcode: int, given: tuple[int, ...]) -> None:
+        if opcode in (0, 2):  # destroy, set_destination
+            surface.pending["scaled_size"] = given if given and min(given) > 0 else None
+
+    def _subcompositor(self, opcode: int, given: tuple[int, ...]) -> None:
+        if opcode == 1:
+            part = self._surfaces[given[1]]
+            part.role, part.parent, part.offset = "part", self._surfaces[given[2]], (0, 0)
+            self._handlers[given[0]] = partial(self._part, part)
+
+    def _part(self, part: Surface, opcode: int, given: tuple[int, ...]) -> None:
+        match opcode:
+            case 0:  # destroy
+                part.role = ""
+            case 1:  # set_position
+                part.offset = given[0], given[1]
+            case 2 | 3 if self._surfaces.get(given[0]) is part.parent:  # place_above, place_below
+                part.is_below_parent = opcode == 3
+
+    def _shell(self, number: int, opcode: int, given: tuple[int, ...]) -> list[Message] | None:
+        if opcode == 2:  # get_xdg_surface
+            self.shell, self._roles[given[0]] = number, self._surfaces[given[1]]
+            self._handlers[given[0]] = partial(self._xdg_surface, self._roles[given[0]])
+        elif opcode == _PONG and given[0] >= FIRST_PING:
+            self.last_pong = given[0]
+            return []
+        return None
+
+    def _xdg_surface(
+        self, surface: Surface, opcode: int, given: tuple[int, ...]
+    ) -> list[Message] | None:
+        if opcode == 1:  # get_toplevel
+            surface.role, surface.parent, self._roles[given[0]] = "top", None, surface
+            self._handlers[given[0]] = partial(self._top, surface)
+            # To sway, all windows are the relay's. By this name we know which is which.
+            return [message(given[0], _SET_APP_ID, f"{TAG}{surface.number}")]
+        if opcode == 2:  # get_popup
+            surface.role, surface.parent = "popup", self._roles.get(given[1])
+            surface.has_grab, self._roles[given[0]] = False, surface
+            self._handlers[given[0]] = partial(self._popup, surface)
+        elif opcode == 3:  # set_window_geometry
+            surface.pending["geometry"] = Rect(*given)
+        return None
+
+    def _top(self, top: Surface, opcode: int, given: tuple[int, ...]) -> list[Message] | None:
+        if opcode == 0:  # destroy
+            top.role = ""
+        elif opcode == 1:  # set_parent
+            top.parent = self._roles.get(given[0])
+        return [] if opcode == _SET_APP_ID else None
+
+    def _popup(self, popup: Surface, opcode: int, given: tuple[int, ...]) -> None:
+        if opcode == 0:  # destroy
+            popup.role = ""
+        elif opcode == 1:  # grab
+            popup.has_grab = True

@@ -1,0 +1,175 @@
+"""Wayland's wire format, and a client whose every wait has a deadline.
+
+pywayland has none of the wlroots protocols and can't pass messages on, as the relay must.
+"""
+
+import select
+import socket
+import struct
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from desklane.errors import NotReadyError
+
+DISPLAY = 1
+DEADLINE = 10.0
+_SYNC, _GET_REGISTRY = 0, 1
+_ERROR, _DELETE_ID = 0, 1
+_HEADER = struct.Struct("=IHH")
+
+
+class Message(NamedTuple):
+    target: int
+    opcode: int
+    body: bytes
+
+    def numbers(self) -> tuple[int, ...]:
+        return struct.unpack(f"={len(self.body) // 4}i", self.body)
+
+    def text(self, index: int) -> str:
+        """The string that follows so many numbers."""
+        start = 4 * index + 4
+        return self.body[start : start + self.numbers()[index] - 1].decode(errors="replace")
+
+    def __bytes__(self) -> bytes:
+        return _HEADER.pack(self.target, self.opcode, _HEADER.size + len(self.body)) + self.body
+
+
+def message(target: int, opcode: int, *arguments: int | str) -> Message:
+    body = b""
+    for argument in arguments:
+        if isinstance(argument, str):
+            text = argument.encode() + b"\0"
+            body += struct.pack("=I", len(text)) + text + b"\0" * (-len(text) % 4)
+        else:
+            body += struct.pack("=I", argument % 2**32)
+    return Message(target, opcode, body)
+
+
+def take_messages(stream: bytearray) -> Iterator[Message]:
+    """Those that are whole."""
+    while len(stream) >= _HEADER.size:
+        target, opcode, size = _HEADER.unpack_from(stream)
+        if size < _HEADER.size or size % 4:
+            raise ValueError(f"no message is {size} bytes long")
+        if size > len(stream):
+            return
+        body = bytes(stream[_HEADER.size : size])
+        del stream[:size]
+        yield Message(target, opcode, body)
+
+
+def connect(path: str) -> socket.socket:
+    peer = socket.socket(socket.AF_UNIX)
+    peer.settimeout(DEADLINE)
+    try:
+        peer.connect(path)
+    except OSError as error:
+        peer.close()
+        raise NotReadyError(f"the compositor can't be reached: {error}") from None
+    return peer
+
+
+Listener = Callable[[Message], object]
+
+
+class Client:
+    """For one thread at a time."""
+
+    def __init__(self, path: str) -> None:
+        self.socket = connect(path)
+        self._unread = bytearray()
+        self._listeners: dict[int, Listener] = {DISPLAY: self._hear_display}
+        self._last_id = DISPLAY
+        self._free_ids: list[int] = []
+        self._globals: dict[str, int] = {}
+        # Remembered, so that gathering evidence doesn't sit out the deadline again and again.
+        self._fault: NotReadyError | None = None
+        try:
+            self._registry = self.create(DISPLAY, _GET_REGISTRY, listener=self._hear_global)
+            self.sync()
+        except BaseException:
+            self.close()
+            raise
+
+    def new_id(self, listener: Listener | None = None) -> int:
+        if not self._free_ids:
+            self._last_id += 1
+            self._free_ids.append(self._last_id)
+        self._listeners[number := self._free_ids.pop()] = listener or (lambda _: None)
+        return number
+
+    def create(
+        self, target: int, opcode: int, *arguments: int, listener: Listener | None = None
+    ) -> int:
+        """For a request whose first argument is a new object."""
+        self.send(target, opcode, number := self.new_id(listener), *arguments)
+        return number
+
+    def bind(self, interface: str, version: int = 1, listener: Listener | None = None) -> int:
+        if interface not in self._globals:
+            fix = "put the system's own sway first on PATH"
+            raise NotReadyError(f"the compositor has no {interface}", fix=fix)
+        number = self.new_id(listener)
+        self.send(self._registry, 0, self._globals[interface], interface, version, number)
+        return number
+
+    def send(self, target: int, opcode: int, *arguments: int | str, fd: int | None = None) -> None:
+        if self._fault:
+            raise self._fault
+        data = bytes(message(target, opcode, *arguments))
+        try:
+            sent = 0 if fd is None else socket.send_fds(self.socket, [data], [fd])
+            self.socket.sendall(data[sent:])
+        except OSError as error:
+            raise self._fail(f"is gone: {error}") from None
+
+    def sync(self) -> None:
+        """Return once the compositor has dealt with all that was sent."""
+        done: list[Message] = []
+        self.create(DISPLAY, _SYNC, listener=done.append)
+        self.wait(lambda: done)
+
+    def wait(self, is_done: Callable[[], object]) -> None:
+        deadline = time.monotonic() + DEADLINE
+        while not is_done():
+            if not self.listen(max(deadline - time.monotonic(), 0)):
+                raise self._fail(f"didn't answer in {DEADLINE:g} s")
+
+    def listen(self, patience: float) -> bool:
+        """Whether anything came."""
+        poller = select.poll()
+        poller.register(self.socket, select.POLLIN)
+        if not poller.poll(patience * 1000):
+            return False
+        try:
+            # A descriptor that comes along, such as a keymap's, is dropped by the kernel.
+            data = self.socket.recv(65536)
+        except OSError:
+            data = b""
+        if not data:
+            raise self._fail("is gone")
+        self._unread += data
+        for event in take_messages(self._unread):
+            if listener := self._listeners.get(event.target):
+                listener(event)
+        return True
+
+    def _hear_display(self, event: Message) -> None:
+        if event.opcode == _ERROR:
+            raise self._fail(f"turned a request down: {event.text(2)}")
+        if event.opcode == _DELETE_ID:
+            del self._listeners[number := event.numbers()[0]]
+            self._free_ids.append(number)
+
+    def _hear_global(self, event: Message) -> None:
+        if event.opcode == 0:
+            self._globals[event.text(1)] = event.numbers()[0]
+
+    def _fail(self, what: str) -> NotReadyError:
+        self._fault = self._fault or NotReadyError(f"the compositor {what}")
+        return self._fault
+
+    def close(self) -> None:
+        self.socket.close()

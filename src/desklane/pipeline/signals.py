@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from types import FrameType
 
 from desklane.errors import Interrupted
-
-_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+from desklane.system.signals import stopping_signals
 
 
 @contextmanager
@@ -19,9 +18,7 @@ def stop_on_signals() -> Iterator[None]:
             signal.signal(each, signal.SIG_DFL)
         raise Interrupted(number)
 
-    # Under nohup, a hang-up stays ignored.
-    heeded = [n for n in _STOPPING if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
-    previous = {number: signal.signal(number, interrupt) for number in heeded}
+    previous = {number: signal.signal(number, interrupt) for number in stopping_signals()}
     try:
         yield
     finally:

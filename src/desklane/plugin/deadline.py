@@ -1,18 +1,17 @@
 """A cell's time limit, which holds for a hang in C as well as in Python."""
 
 import faulthandler
-import signal
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import FrameType
 from typing import BinaryIO
 
 import pytest
 
 from desklane.errors import OutOfTimeError
+from desklane.system import alarm
 from desklane.system.handover import GRACE_SECONDS
 
 
@@ -38,35 +37,30 @@ class Deadline:
         if self._ends is None:
             yield
             return
-        previous = signal.signal(signal.SIGALRM, self._expire)
-        _ring_after(max(self._ends - time.monotonic(), at_least))
-        try:
+        with alarm.ringing_after(max(self._ends - time.monotonic(), at_least), self._expire):
             yield
-        finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.signal(signal.SIGALRM, previous)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        left, _ = signal.setitimer(signal.ITIMER_REAL, 0)
+        left = alarm.silence()
         try:
             yield
         finally:
             if left and self._ends is not None:
                 self._ends = time.monotonic() + left
-                _ring_after(left)
+                alarm.ring_after(left)
 
     def cancel(self) -> None:
         self._ends = None
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        alarm.silence()
         if self._stack_file:
             faulthandler.cancel_dump_traceback_later()
             self._stack_file.close()
             self._stack_file = None
 
-    def _expire(self, _number: int, _frame: FrameType | None) -> None:
+    def _expire(self) -> None:
         __tracebackhide__ = True
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        alarm.silence()
         pytest.fail(
             f"the cell timed out after {self._limit:g} s; "
             "if it needs longer, raise its lane's timeout"
@@ -77,22 +71,12 @@ class Deadline:
 def time_limit(seconds: float) -> Iterator[None]:
     """For use outside a cell's own limit, whose timer it takes."""
 
-    def expire(_number: int, _frame: FrameType | None) -> None:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+    def expire() -> None:
+        alarm.silence()
         raise OutOfTimeError
 
-    previous = signal.signal(signal.SIGALRM, expire)
-    _ring_after(seconds)
-    try:
+    with alarm.ringing_after(seconds, expire):
         yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
-
-
-def _ring_after(seconds: float) -> None:
-    # Until it is heard: a signal that lands on another thread doesn't wake the cell's.
-    signal.setitimer(signal.ITIMER_REAL, seconds, 0.5)
 
 
 def _is_debugging() -> bool:

@@ -11,6 +11,7 @@ from desklane.records.reports import is_our_report
 from desklane.records.run import is_upload
 from desklane.system.folders import scratch_folder
 from desklane.system.processes import Kept
+from desklane.system.programs import how_to_install
 from desklane.text import one_line, suggest
 
 # A git hook sets these, and they would point our worktree's commands at the user's index.
@@ -24,7 +25,7 @@ class GitError(NotReadyError):
 class Checkout:
     def __init__(self, folder: Path) -> None:
         if not shutil.which("git"):
-            raise NotReadyError("git is not installed", fix="sudo apt-get install git")
+            raise NotReadyError("git is not installed", fix=how_to_install("git"))
         # Not at the top: GitPython fails at import when git is missing.
         import git
 
@@ -42,8 +43,8 @@ class Checkout:
         self.subfolder = Path(self._run("rev-parse", "--show-prefix"))
 
     def _run(self, *arguments: str) -> str:
-        # GitPython can add variables, but not take any away.
-        unset = [f"--unset={name}" for name in HOOK_VARIABLES if name in os.environ]
+        # GitPython can add variables, but not take any away. Git's hooks have `env` everywhere.
+        unset = [word for name in HOOK_VARIABLES if name in os.environ for word in ("-u", name)]
         status, output, complaint = self._git.execute(
             [*(["env", *unset] if unset else []), "git", *arguments],
             with_extended_output=True,

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from typing import IO
@@ -21,5 +22,8 @@ def reserve(folder: Path, size: int) -> IO[bytes]:
     """A file without a name. Closing it gives the room back, and so does our death."""
     file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
     with contextlib.suppress(OSError):
-        os.posix_fallocate(file.fileno(), 0, size)
+        if sys.platform == "linux":
+            os.posix_fallocate(file.fileno(), 0, size)
+        else:
+            os.write(file.fileno(), bytes(size))
     return file

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -94,7 +95,7 @@ def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[N
 def new_temporary_folder() -> Path:
     # Sockets live here: their paths are limited to 108 bytes, and D-Bus wants them plain.
     parent = tempfile.gettempdir()
-    usable = re.fullmatch(r"[\w/.-]{1,40}", parent, re.ASCII)
+    usable = sys.platform == "win32" or re.fullmatch(r"[\w/.-]{1,40}", parent, re.ASCII)
     return Path(tempfile.mkdtemp(prefix="desklane-", dir=parent if usable else "/tmp"))
 
 

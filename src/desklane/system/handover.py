@@ -3,7 +3,6 @@
 pytest starts early, and waits at two gates: for its orders, and for the end of the preflight.
 """
 
-import fcntl
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +15,8 @@ from desklane.config.model import DesktopConfig
 from desklane.config.switches import Switches
 from desklane.records.cells import Case, Result
 from desklane.records.jsonfiles import append_lines
+from desklane.system.waiting import Gate as Gate
+from desklane.system.waiting import wait_at as wait_at
 
 # Time to gather the evidence of a cell that timed out, before its process is given up.
 GRACE_SECONDS = 20
@@ -116,21 +117,3 @@ class NewsFile:
             except ValueError:
                 continue  # A full disk cut it. Its cell then counts as unfinished.
             yield news
-
-
-class Gate:
-    """Shut from the start. The processes that wait at it all pass once it opens."""
-
-    def __init__(self, path: Path) -> None:
-        # A new file, since someone may still be on the way through the last one.
-        path.unlink(missing_ok=True)
-        self._file = path.open("wb")
-        fcntl.flock(self._file, fcntl.LOCK_EX)
-
-    def open(self) -> None:
-        self._file.close()
-
-
-def wait_at(gate: Path) -> None:
-    with gate.open("rb") as file:
-        fcntl.flock(file, fcntl.LOCK_SH)

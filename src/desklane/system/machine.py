@@ -4,9 +4,12 @@ import contextlib
 import os
 import platform
 import re
+import sys
 from pathlib import Path
 
 import psutil
+
+from desklane.system.capacity import usable_cores
 
 _DPKG_STATUS = Path("/var/lib/dpkg/status")
 _PACKAGES = (
@@ -18,18 +21,27 @@ _PACKAGES = (
 
 def describe_machine() -> dict[str, str]:
     """Nothing here names the machine or its user: a bundle may be public."""
-    system = platform.system()
+    system = platform.system() if sys.platform == "linux" else platform.platform(terse=True)
     with contextlib.suppress(OSError, ValueError):
         system = platform.freedesktop_os_release()["PRETTY_NAME"]
     return {
         "system": system,
         "kernel": platform.release(),
         "processor": platform.machine(),
-        "cores": str(len(psutil.Process().cpu_affinity() or [0])),
+        "cores": str(usable_cores()),
         "memory": f"{round(psutil.virtual_memory().total / 2**30)} GiB",
-        "user": "root" if os.geteuid() == 0 else "not root",
+        "user": "root" if is_root() else "not root",
         **_package_versions(),
     }
+
+
+def is_root() -> bool:
+    """On Windows: whether we run elevated."""
+    if sys.platform == "win32":
+        import ctypes
+
+        return bool(ctypes.windll.shell32.IsUserAnAdmin())
+    return os.geteuid() == 0
 
 
 def _package_versions() -> dict[str, str]:

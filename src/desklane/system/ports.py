@@ -4,10 +4,15 @@ import contextlib
 import errno
 import ipaddress
 import socket
+import sys
+from collections.abc import Iterator
+from typing import Any
 
 import psutil
 
 _LOOPBACK = {"127.0.0.1": socket.AF_INET, "::1": socket.AF_INET6}
+# On Windows, SO_REUSEADDR would take the port from whoever has it.
+_AS_A_SERVER = getattr(socket, "SO_EXCLUSIVEADDRUSE", socket.SO_REUSEADDR)
 
 
 def free_port() -> int:
@@ -22,24 +27,35 @@ def is_taken(port: int) -> bool:
         try:
             with socket.socket(family) as trial:
                 # As a server does, or the last run's closed connections would count.
-                trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+                trial.setsockopt(socket.SOL_SOCKET, _AS_A_SERVER, 1)
                 trial.bind((host, port))
         except OSError as error:
             if error.errno == errno.EADDRINUSE:
                 return True
-    return False
+    # Only Linux keeps us from an address that another's wildcard covers.
+    return sys.platform != "linux" and bool(listeners(port))
 
 
 def listeners(port: int) -> set[int | None]:
     """The processes that loopback reaches there. None is one that we may not look into."""
     return {
-        entry.pid
-        for entry in psutil.net_connections("tcp")
+        pid
+        for pid, entry in _connections()
         if entry.status == psutil.CONN_LISTEN
         and entry.laddr
         and entry.laddr.port == port
         and _covers_loopback(entry.laddr.ip)
     }
+
+
+def _connections() -> Iterator[tuple[int | None, Any]]:
+    try:
+        yield from ((entry.pid, entry) for entry in psutil.net_connections("tcp"))
+    except psutil.AccessDenied:
+        # macOS shows them all only to root, but shows each of our own processes'.
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                yield from ((process.pid, entry) for entry in process.net_connections("tcp"))
 
 
 def _covers_loopback(written: str) -> bool:

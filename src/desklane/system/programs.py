@@ -1,6 +1,7 @@
 """Telling the user about every missing program at once."""
 
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +27,14 @@ class Missing(NamedTuple):
     purpose: str
     # For a file of the project, which no package brings.
     fix: str = ""
+
+
+def how_to_install(*programs: str) -> str:
+    if sys.platform == "linux":
+        packages = dict.fromkeys(_PACKAGES.get(program, program) for program in programs)
+        return f"sudo apt-get install {' '.join(packages)}"
+    manager = "winget or choco" if sys.platform == "win32" else "brew"
+    return f"install {', '.join(dict.fromkeys(programs))}, as with {manager}, and put it on PATH"
 
 
 def missing_from_path(purposes: dict[str, str]) -> list[Missing]:
@@ -56,8 +65,7 @@ def require_none_missing(missing: Iterable[Missing]) -> None:
     if not missing:
         return
     fixes = [entry.fix for entry in missing if entry.fix]
-    packages = [_PACKAGES.get(entry.program, entry.program) for entry in missing if not entry.fix]
-    if packages:
-        fixes.insert(0, f"sudo apt-get install {' '.join(dict.fromkeys(packages))}")
+    if programs := [entry.program for entry in missing if not entry.fix]:
+        fixes.insert(0, how_to_install(*programs))
     names = ", ".join(f"{entry.program} ({entry.purpose})" for entry in missing)
     raise NotReadyError(f"missing programs: {names}", fix="\n".join(fixes))

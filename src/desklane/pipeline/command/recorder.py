@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import os
-import socket
 from collections.abc import Generator
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from desklane.pipeline.command.calls import CallError, Reply, read_call
 from desklane.pipeline.command.clips import Clips
 from desklane.records.jsonfiles import MAX_LINE_CHARACTERS, encode
 from desklane.records.recording import RECORDINGS, recording_name
+from desklane.system.listener import Connection, Listener
 from desklane.system.processes import Kept
 
 # Each may keep an encoder busy. Any more wait until one of these has left.
@@ -19,22 +19,20 @@ _MAX_CLIENTS = 16
 
 
 class Recorder:
-    """`path` is in a folder that only we can enter."""
+    """`scratch` is a folder that only we can enter."""
 
-    def __init__(self, path: Path, desktop: Desktop, bundle: Path) -> None:
+    def __init__(self, scratch: Path, desktop: Desktop, bundle: Path) -> None:
         self._desktop, self._bundle = desktop, bundle
         self._numbers = itertools.count(1)
         self._clients: dict[Generator[None], Clips] = {}
-        self._listener = socket.socket(socket.AF_UNIX)
-        self._listener.bind(str(path))
-        self._listener.listen()
-        self._listener.setblocking(False)
+        self._listener = Listener(scratch, "recorder")
+        self.address = self._listener.address
 
     def serve(self, command: Kept) -> None:
         """Do what can be done now."""
         with contextlib.suppress(BlockingIOError):
             while len(self._clients) < _MAX_CLIENTS:
-                connection, _ = self._listener.accept()
+                connection = self._listener.accept()
                 clips = Clips(self._desktop, command, self._folder_for)
                 self._clients[_converse(connection, clips)] = clips
         for client in list(self._clients):
@@ -53,10 +51,9 @@ class Recorder:
             clips.abandon("the command ended before it stopped the clip")
 
 
-def _converse(connection: socket.socket, clips: Clips) -> Generator[None]:
-    connection.setblocking(False)
+def _converse(connection: Connection, clips: Clips) -> Generator[None]:
     unread = b""
-    with connection, contextlib.suppress(ConnectionError):
+    with contextlib.closing(connection), contextlib.suppress(ConnectionError):
         while True:
             line, newline, rest = unread.partition(b"\n")
             if len(line) > MAX_LINE_CHARACTERS:
@@ -83,14 +80,14 @@ def _answer(clips: Clips, line: bytes) -> Generator[None, None, Reply]:
         return error.reply
 
 
-def _receive(connection: socket.socket) -> Generator[None, None, bytes]:
+def _receive(connection: Connection) -> Generator[None, None, bytes]:
     while True:
         with contextlib.suppress(BlockingIOError):
             return connection.recv(2**16)
         yield
 
 
-def _send(connection: socket.socket, reply: Reply) -> Generator[None]:
+def _send(connection: Connection, reply: Reply) -> Generator[None]:
     unsent = encode(reply).encode() + b"\n"
     while True:
         with contextlib.suppress(BlockingIOError):

@@ -25,7 +25,7 @@ from desklane.records.run import CASES, RESULTS, Job
 from desklane.records.tree import Point
 from desklane.redaction import redact
 from desklane.system.disk import full_disk, reserve
-from desklane.system.keeper import MAX_OUTPUT_BYTES
+from desklane.system.keeping.chores import MAX_OUTPUT_BYTES
 from desklane.system.processes import Kept
 from desklane.text import shorten
 
@@ -95,7 +95,7 @@ class CommandRunner:
             raise
 
     def _run_on_desktop(self, variables: dict[str, str]) -> Generator[None]:
-        lane, address = self._lane, self._scratch / "recorder"
+        lane = self._lane
         with ExitStack() as stack:
             desktop = start_desktop(self._config.look, lane.folder / DESKTOP_LOG)
             stack.callback(desktop.close)
@@ -106,9 +106,12 @@ class CommandRunner:
                 yield from self._watching.invite()
             recorder = None
             if self._config.records:
-                recorder = stack.enter_context(closing(Recorder(address, desktop, lane.folder)))
+                recorder = stack.enter_context(
+                    closing(Recorder(self._scratch, desktop, lane.folder))
+                )
             else:
                 stack.enter_context(self._filmed(desktop))
+            address = recorder.address if recorder else None
             env = command_environment(lane, desktop, self._scratch / "home", address, variables)
             process = stack.enter_context(self._started(env))
             yield from self._follow(process, desktop, recorder)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def command_environment(
-    lane: "Lane", desktop: Desktop, home: Path, recorder: Path, of_services: dict[str, str]
+    lane: "Lane", desktop: Desktop, home: Path, recorder: str | None, of_services: dict[str, str]
 ) -> dict[str, str]:
     bundle, has_records = lane.folder.absolute(), lane.config.records
     own = {
@@ -26,7 +26,7 @@ def command_environment(
         "DESKLANE_CASES": has_records and bundle / CASES,
         "DESKLANE_RESULTS": has_records and bundle / RESULTS,
         "DESKLANE_RECORDINGS": has_records and bundle / RECORDINGS,
-        "DESKLANE_RECORDER": has_records and recorder,
+        "DESKLANE_RECORDER": recorder,
         "DESKLANE_CELL": lane.options.cell_glob,
         "DESKLANE_CELL_IDS": " ".join(lane.options.cell_ids or []),
     }

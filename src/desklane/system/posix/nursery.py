@@ -1,4 +1,4 @@
-"""Asking this process's nursery for a keeper. keeper.py has both."""
+"""Asking this process's nursery for a keeper. keeping/keeper.py has both."""
 
 import atexit
 import contextlib
@@ -8,23 +8,31 @@ import socket
 import subprocess
 import sys
 from collections.abc import Sequence
-from pathlib import Path
+
+from desklane.system.keeping.bare import command_for
+
+if sys.platform == "win32":
+    raise ImportError("this is for Linux and macOS")
+
+
+def start_keeper(fds: Sequence[int]) -> subprocess.Popen[bytes]:
+    """Without the nursery: on macOS, a fork that starts no new program isn't safe."""
+    return subprocess.Popen(
+        command_for("keeper", *fds),
+        cwd="/",
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        pass_fds=fds,
+        start_new_session=True,
+    )
 
 
 class _Nursery:
     def __init__(self) -> None:
         self.requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        script = Path(__file__).with_name("keeper.py")
         with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-I", "-S", script, str(theirs.fileno())],
-                cwd="/",
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
+            self._process = start_keeper([theirs.fileno()])
 
     def close(self) -> None:
         self.requests.close()

@@ -1,0 +1,1 @@
+"""Process trees, gates and sockets on Linux and macOS."""

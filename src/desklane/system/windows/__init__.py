@@ -1,0 +1,1 @@
+"""Process trees, gates and pipes on Windows."""

@@ -9,3 +9,4 @@ class Switches(Struct, kw_only=True, frozen=True):
     update_baselines: bool = False
     cache: CacheMode | None = None
     strict_cache: bool = False
+    heals: bool = False

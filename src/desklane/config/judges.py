@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from desklane.errors import UsageError
+
 
 class VisionConfig(Struct, kw_only=True, frozen=True):
     gate: Annotated[bool, Meta(description="true or false, without quotes")] = False
@@ -14,6 +16,14 @@ class VisionConfig(Struct, kw_only=True, frozen=True):
         list[Annotated[str, Meta(pattern=r"\S")]],
         Meta(description='a list of pieces of text, such as ["gtk_widget_measure"]'),
     ] = []
+
+    def model_among(self, configured: "ModelConfig | None") -> "ModelConfig | None":
+        """None for the embedded judge. A [model] alone sends no screenshot anywhere."""
+        if self.judge == "model" and not configured:
+            raise UsageError(
+                'vision.judge is "model", but there is no [model]; add one with a name'
+            )
+        return configured if self.judge == "model" else None
 
 
 class ModelConfig(Struct, kw_only=True, frozen=True):

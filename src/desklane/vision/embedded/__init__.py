@@ -1,0 +1,1 @@
+"""The embedded judge: OCR and measurement. It needs the extra `vision`."""

@@ -1,0 +1,81 @@
+"""From findings to the four dimensions."""
+
+import re
+
+import cv2
+
+from desklane.records.usage import Usage
+from desklane.records.vision import FLOW, NO_ERROR, RENDERS, THEME, Dimension
+from desklane.system.capacity import usable_workers
+from desklane.vision.embedded import glyphs, legibility, states, wording
+from desklane.vision.embedded.claims import claims
+from desklane.vision.embedded.ocr import Ocr
+from desklane.vision.embedded.page import Finding, Page, scaled
+from desklane.vision.protocol import Screen
+
+_CHECKS = (
+    *(states.blank, states.stuck, states.errors),
+    *(glyphs.tofu, glyphs.overlap, glyphs.leaked_values),
+    *(legibility.legibility, legibility.theme, claims),
+)
+# Finding nothing is weaker evidence than finding something.
+_SURE_OF_A_PASS = 0.7
+
+
+class EmbeddedJudge:
+    name = "embedded"
+    usage: Usage | None = None
+
+    def __init__(self) -> None:
+        cv2.setNumThreads(1)
+        self.workers = min(usable_workers(), 8)
+        self._ocr = Ocr()
+
+    def assess(self, screen: Screen) -> dict[str, Dimension]:
+        page = Page(screen.image, self._ocr)
+        found = _without_findings(page, screen.sidecar.expectation)
+        findings = [finding for check in _CHECKS for finding in check(page, screen.sidecar)]
+        for finding in findings:
+            if not found[finding.dimension].fails_from(finding.confidence):
+                found[finding.dimension] = _as_dimension(finding, page.scale)
+        return found
+
+
+def _as_dimension(finding: Finding, scale: float) -> Dimension:
+    region = finding.region and scaled(finding.region, 1 / scale)
+    return Dimension(holds=False, confidence=finding.confidence, note=finding.note, region=region)
+
+
+def _passed(note: str) -> Dimension:
+    return Dimension(holds=True, confidence=_SURE_OF_A_PASS, note=note)
+
+
+def _without_findings(page: Page, expectation: str) -> dict[str, Dimension]:
+    found = {
+        RENDERS: _passed("not blank, and no tofu or overlap was found"),
+        NO_ERROR: Dimension(note="no text was read"),
+        FLOW: _flow(page, expectation),
+        THEME: Dimension(note="no text was read"),
+    }
+    if read := [line for line in page.lines if line.words]:
+        middle = sorted(line.ink.contrast for line in read)[len(read) // 2]
+        found[NO_ERROR] = _passed(f"read {len(read)} of {len(page.lines)} lines of text")
+        found[THEME] = _passed(f"the median contrast of its text is {middle:.1f} to 1")
+    return found
+
+
+def _flow(page: Page, expectation: str) -> Dimension:
+    """Measurement can't tell what a sentence means, but it can look for text in quotes."""
+    if not (quotes := wording.quoted_in(expectation)):
+        return Dimension(note='not stuck; beyond that, only "quoted text" can be looked for')
+    rows = sorted(page.lines, key=lambda line: (line.box.centre.y // 12, line.box.x))
+    shown = _squashed("".join(line.text or "" for line in rows))
+    if not (missing := [quote for quote in quotes if _squashed(quote) not in shown]):
+        return _passed("the text in quotes is on the screen")
+    if all(line.is_whole for line in page.lines):
+        return Dimension(holds=False, confidence=0.6, note=f'"{missing[0]}" is not on the screen')
+    return Dimension(note=f'"{missing[0]}" is not in the part of the screen that was read')
+
+
+def _squashed(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.casefold())

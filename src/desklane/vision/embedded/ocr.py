@@ -1,0 +1,88 @@
+"""Finding and reading lines of text, with the two PP-OCR models in rapidocr's wheel.
+
+They are run directly: a screen's text is level and already sharp, and rapidocr's own pipeline
+spends most of its time on padding and turning it.
+"""
+
+import importlib.util
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from desklane.records.tree import Rect
+from desklane.vision.embedded.pixels import Pixels, components
+
+_MAX_FINDING_PIXELS, _MARGIN = 800_000, 20
+_HEIGHT, _LEAST_WIDTH = 48, 32
+# Narrower letters read as well, and take less time.
+_SQUEEZE = 0.75
+
+
+def _session(name: str) -> onnxruntime.InferenceSession:
+    spec = importlib.util.find_spec("rapidocr")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    options.enable_cpu_mem_arena = False
+    path = Path(str(spec and spec.origin)).parent / "models" / name
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def reading_width(box: Rect) -> int:
+    """What the model is given. The time of reading goes with it."""
+    return max(round(_SQUEEZE * _HEIGHT * box.width / box.height), _LEAST_WIDTH)
+
+
+class Ocr:
+    """Several threads may use one at once."""
+
+    def __init__(self) -> None:
+        onnxruntime.disable_telemetry_events()
+        self._finder = _session("PP-OCRv6_det_small.onnx")
+        self._reader = _session("PP-OCRv6_rec_small.onnx")
+        letters = self._reader.get_modelmeta().custom_metadata_map["character"].splitlines()
+        self._letters = ["", *letters, " "]
+
+    def find(self, grey: Pixels) -> tuple[list[Rect], int]:
+        """The boxes of lines, and the number of pixels that the model was given."""
+        rows, columns = _busy_rows(grey), _busy_rows(grey.T)
+        scale = min((_MAX_FINDING_PIXELS / (len(rows) * len(columns))) ** 0.5, 1.25)
+        size = [max(round(len(kept) * scale / 32), 1) * 32 for kept in (columns, rows)]
+        packed = cv2.resize(grey[np.ix_(rows, columns)], size, interpolation=cv2.INTER_AREA)
+        chances, boxes = _run(self._finder, packed)[0], []
+        for core, _ in components(chances > 0.25):
+            if core.height > 1:
+                # The model marks a line's core, which is smaller by this much on each side.
+                margin = 1 + 1.6 * core.area / (2 * (core.width + core.height))
+                left, right = _unpacked(columns, size[0], core.x - margin, core.right + margin)
+                top, bottom = _unpacked(rows, size[1], core.y - margin, core.bottom + margin)
+                boxes.append(Rect(left, top, right - left + 1, bottom - top + 1))
+        return boxes, packed.size
+
+    def read(self, grey: Pixels) -> tuple[str, float]:
+        """One line's text, and how sure the model is of its letters."""
+        size = reading_width(Rect(0, 0, grey.shape[1], grey.shape[0])), _HEIGHT
+        chances = _run(self._reader, cv2.resize(grey, size, interpolation=cv2.INTER_CUBIC))
+        best = chances.argmax(axis=1)
+        kept = (best != 0) & (np.diff(best, prepend=0) != 0)
+        text = "".join(self._letters[index] for index in best[kept]).strip()
+        return text, float(chances.max(axis=1)[kept].mean()) if text else 0.0
+
+
+def _run(session: onnxruntime.InferenceSession, grey: Pixels) -> Pixels:
+    planes = np.repeat((grey.astype(np.float32) / 127.5 - 1)[None, None], 3, axis=1)
+    return np.asarray(session.run(None, {"x": planes})[0][0])
+
+
+def _busy_rows(grey: Pixels) -> Pixels:
+    """Their numbers, with a margin. Empty space takes the model's time, and misleads it."""
+    changes = np.ones(len(grey), np.uint8)
+    changes[1:] = (grey[1:] != grey[:-1]).any(axis=1)
+    near = cv2.dilate(changes[:, None], np.ones((2 * _MARGIN + 1, 1), np.uint8))
+    return np.pad(np.flatnonzero(near), _MARGIN // 2, mode="edge")
+
+
+def _unpacked(kept: Pixels, size: int, *places: float) -> list[int]:
+    return [int(kept[np.clip(round(p * len(kept) / size), 0, len(kept) - 1)]) for p in places]

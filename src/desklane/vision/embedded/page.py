@@ -1,0 +1,149 @@
+"""A screenshot as lines of text, read within a fixed amount of work."""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from desklane.records.tree import Rect
+from desklane.vision.embedded.ocr import Ocr, reading_width
+from desklane.vision.embedded.pixels import (
+    Colour,
+    Ink,
+    Pixels,
+    crop,
+    distance,
+    extent,
+    ink_in,
+    marks_of,
+    panel_around,
+    paper_of,
+    with_faint_marks_raised,
+)
+
+# In the model's columns, and not in seconds, so that a verdict is the same on every machine.
+_BUDGET, _COST_OF_A_CALL, _FOUND_PIXELS_FOR_A_COLUMN = 8200, 24, 265
+# In heights. The start of a line says what it is.
+_LONGEST_READ = 22
+_MAX_PIXELS = 2_100_000
+FAINT = 1.6
+
+
+@dataclass
+class Line:
+    """`text` is None if the line wasn't read. `size` is the height of its ink."""
+
+    box: Rect
+    ink: Ink
+    size: int
+    text: str | None = None
+    sureness: float = 0
+
+    @property
+    def letters(self) -> int:
+        """About how many it has, read or not."""
+        return max(round(1.9 * self.box.width / (self.size + 2)) - 1, 1)
+
+    @property
+    def words(self) -> str:
+        """Its text, if that can be trusted."""
+        return self.text or "" if self.sureness >= 0.75 else ""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.text is not None and self.box.width <= _LONGEST_READ * self.box.height
+
+    @property
+    def is_red(self) -> bool:
+        """Its ink or its paper is, if only a little."""
+        colours = self.ink.colour, self.ink.paper
+        return any(r - g >= 14 and r - b >= 9 and g - b < 0.4 * (r - b) for r, g, b in colours)
+
+
+class Finding(NamedTuple):
+    dimension: str
+    confidence: float
+    note: str
+    region: Rect | None
+
+
+class Page:
+    """A large image is measured at a smaller `scale`, and all places here are in that one."""
+
+    def __init__(self, image: Image.Image, ocr: Ocr) -> None:
+        self.scale = min((_MAX_PIXELS / (image.width * image.height)) ** 0.5, 1)
+        if self.scale < 1:
+            width, height = (max(round(side * self.scale), 1) for side in image.size)
+            image = image.resize((width, height), Image.Resampling.BOX)
+        self.pixels: Pixels = np.array(image)
+        self.whole, self.paper = Rect(0, 0, *image.size), paper_of(self.pixels)
+        self.marks, around = marks_of(self.pixels)
+        boxes, searched = ocr.find(with_faint_marks_raised(self.pixels, self.marks, around))
+        found = (self._line_at(box) for box in sorted(boxes, key=lambda box: (box.y, box.x)))
+        self.lines = [line for line in found if line]
+        self._read(ocr, _BUDGET - searched // _FOUND_PIXELS_FOR_A_COLUMN)
+
+    def _line_at(self, box: Rect) -> Line | None:
+        ink = ink_in(crop(self.pixels, box))
+        strokes = ink.strength > 110
+        # A row that is all ink is a rule or a border, and no part of the text.
+        strokes[strokes.mean(axis=1) > 0.9] = False
+        drawn = extent(strokes)
+        if drawn.height < 4 or ink.is_absent:
+            return None
+        # With less paper around them, the letters are larger to the model.
+        margin = max(drawn.height // 5, 3)
+        rows = Rect(0, drawn.y - margin, box.width, drawn.height + 2 * margin)
+        rows = rows.intersect(Rect(0, 0, box.width, box.height))
+        box = Rect(box.x, box.y + rows.y, box.width, rows.height)
+        return Line(box, ink._replace(strength=crop(ink.strength, rows)), drawn.height)
+
+    def _read(self, ocr: Ocr, budget: int) -> None:
+        for line in self._by_interest():
+            start = line.ink.strength[:, : _LONGEST_READ * line.box.height]
+            cost = reading_width(Rect(0, 0, *start.shape[::-1])) + _COST_OF_A_CALL
+            if cost <= budget:
+                budget -= cost
+                line.text, line.sureness = ocr.read(255 - start)
+
+    def _by_interest(self) -> list[Line]:
+        """What stands out comes first, and lines take turns with those that look different."""
+        seen: dict[tuple[object, ...], int] = {}
+        ranks = []
+        for line in self.lines:
+            colours = (channel // 24 for channel in (*line.ink.paper, *line.ink.colour))
+            look = (round(3 * np.log2(line.size)), *colours)
+            seen[look] = turn = seen.get(look, 0) + 1
+            stands_out = line.is_red or line.ink.contrast < FAINT or self.is_large(line)
+            ranks.append(turn / (4 if stands_out else 1) + 3 * (line.letters < 4))
+        return [self.lines[index] for index in np.argsort(ranks, kind="stable")]
+
+    @functools.cached_property
+    def letters(self) -> int:
+        return sum(line.letters for line in self.lines)
+
+    @functools.cached_property
+    def _usual_size(self) -> float:
+        return float(np.median([line.size for line in self.lines]))
+
+    def is_large(self, line: Line) -> bool:
+        return line.size >= 1.3 * self._usual_size
+
+    def panel_of(self, line: Line) -> Rect:
+        return panel_around(self.pixels, line.box, line.ink.paper)
+
+    def is_on_page(self, paper: Colour) -> bool:
+        return distance(paper, self.paper) <= 3
+
+    def lines_in(self, area: Rect) -> list[Line]:
+        return [line for line in self.lines if area.contains(line.box.centre)]
+
+
+def around_all(lines: list[Line]) -> Rect:
+    return functools.reduce(Rect.union, (line.box for line in lines))
+
+
+def scaled(box: Rect, by: float) -> Rect:
+    return Rect(*(round(each * by) for each in (box.x, box.y, box.width, box.height)))

@@ -1,0 +1,127 @@
+"""Screens that aren't what the user came for: blank, stuck, or showing an error."""
+
+import re
+from collections.abc import Iterator
+
+from desklane.records.tree import Rect
+from desklane.records.vision import FLOW, NO_ERROR, RENDERS, Sidecar
+from desklane.vision.embedded import wording
+from desklane.vision.embedded.page import Finding, Line, Page, around_all
+from desklane.vision.embedded.pixels import extent
+
+# In letters. An error page says little; a manual that quotes one says more.
+_BARE, _SPARSE = 120, 450
+
+
+def blank(page: Page, sidecar: Sidecar) -> Iterator[Finding]:
+    if any(line.words and (line.letters > 1 or len(page.lines) > 2) for line in page.lines):
+        return
+    # A window's own border is no content.
+    edge = min(4, page.whole.width // 4, page.whole.height // 4)
+    marks = page.marks[edge : -edge or None, edge : -edge or None]
+    drawn = extent(marks > 8)
+    if not drawn.area:
+        yield Finding(RENDERS, 0.95, "the screen is blank", page.whole)
+    elif wording.expects_waiting(sidecar.expectation) or page.letters > 8:
+        return
+    elif drawn.area < 0.03 * page.whole.area:
+        region = Rect(drawn.x + edge, drawn.y + edge, drawn.width, drawn.height)
+        yield Finding(FLOW, 0.85, "it shows only one small mark, such as a spinner", region)
+    elif marks.max() < 48:
+        yield Finding(RENDERS, 0.75, "it shows only faint shapes, and no text", page.whole)
+
+
+def stuck(page: Page, sidecar: Sidecar) -> Iterator[Finding]:
+    if wording.expects_waiting(sidecar.expectation) or _is_log(page):
+        return
+    for line in page.lines:
+        if wording.WAITING.search(line.words):
+            whole, centre = page.whole, line.box.centre
+            reach = whole.width // 4, whole.height // 5
+            near = Rect(centre.x - reach[0], centre.y - reach[1], 2 * reach[0], 2 * reach[1])
+            is_alone = near.intersect(whole) == near and len(page.lines_in(near)) <= 2
+            confidence = 0.85 if is_alone or len(page.lines) <= 3 else 0.5
+            yield Finding(FLOW, confidence, f'it is still waiting: "{line.words}"', line.box)
+    if not sidecar.still:
+        yield Finding(FLOW, 0.4, "the screen never held still", None)
+
+
+def errors(page: Page, sidecar: Sidecar) -> Iterator[Finding]:
+    is_about_errors = _is_log(page) or bool(_matching(page, wording.ABOUT_ERRORS))
+    crashes = [] if is_about_errors else [*_raw_json(page), *_traceback(page)]
+    if wording.expects_error(sidecar.expectation):
+        # An app tells of an error in its own words, so these still ask for a look.
+        yield from (finding._replace(confidence=0.5) for finding in crashes)
+        return
+    yield from crashes
+    yield from _notices(page, sidecar, is_about_errors=is_about_errors)
+    if not is_about_errors:
+        yield from _error_page(page)
+
+
+def _matching(page: Page, pattern: re.Pattern[str]) -> list[Line]:
+    return [line for line in page.lines if pattern.search(line.words)]
+
+
+def _is_log(page: Page) -> bool:
+    return len(_matching(page, wording.LOG_LINE)) >= 3
+
+
+def _raw_json(page: Page) -> Iterator[Finding]:
+    lines = _matching(page, wording.JSON_LIKE)
+    read = sum(line.letters for line in page.lines if line.words)
+    if not lines or sum(line.letters for line in lines) < 0.55 * read:
+        return
+    text = " ".join(line.words for line in lines)
+    if wording.JSON_ERROR.search(text):
+        yield Finding(NO_ERROR, 0.9, f"it shows a raw error response: {text}", around_all(lines))
+    elif len(lines) >= len(page.lines) - 1:
+        yield Finding(RENDERS, 0.5, f"it shows nothing but raw JSON: {text}", around_all(lines))
+
+
+def _traceback(page: Page) -> Iterator[Finding]:
+    heads, frames = _matching(page, wording.TRACE_HEAD), _matching(page, wording.TRACE_FRAME)
+    calls = [line for line in frames if line.words.lower().startswith(("at", "file"))]
+    if (heads and frames) or len(calls) >= 3:
+        note = f'it shows a stack trace: "{(heads or frames)[0].words}"'
+        yield Finding(NO_ERROR, 0.9, note, around_all(heads + frames))
+    elif heads and page.letters <= _BARE:
+        yield Finding(NO_ERROR, 0.8, f'it shows an exception: "{heads[0].words}"', heads[0].box)
+
+
+def _error_page(page: Page) -> Iterator[Finding]:
+    largest = max((line.size for line in page.lines if len(line.words) > 2), default=0)
+    for line in _matching(page, wording.FAILURE):
+        is_headline = line.size >= 0.85 * largest and (page.is_large(line) or len(page.lines) < 4)
+        is_page = bool(wording.ERROR_PAGE.search(line.words))
+        # A number or a word alone may as well be a figure on a dashboard, or a column's title.
+        if len(line.words) < 6 and len(page.lines) > 6:
+            continue
+        if (is_headline and page.letters <= _SPARSE) or (is_page and page.letters <= _BARE):
+            confidence = 0.9
+        elif is_headline or page.letters <= _BARE:
+            confidence = 0.55
+        else:
+            continue
+        yield Finding(NO_ERROR, confidence, f'it shows an error: "{line.words}"', line.box)
+
+
+def _notices(page: Page, sidecar: Sidecar, *, is_about_errors: bool) -> Iterator[Finding]:
+    """Toasts, banners and dialogs: a sentence of failure on a panel of its own."""
+    nodes = sidecar.tree.walk() if sidecar.tree else ()
+    alerts = [n.bounds for n in nodes if n.bounds and n.role in ("alert", "alertdialog")]
+    for line in _matching(page, wording.FAILURE)[:8]:
+        if len(line.words) < 10 or wording.LOG_LINE.search(line.words):
+            continue
+        panel = page.panel_of(line)
+        # A badge or a row's highlight is hardly higher than its text.
+        is_roomy = panel.height >= 2.2 * line.size and panel.area < 0.45 * page.whole.area
+        is_own = is_roomy and len(page.lines_in(panel)) <= 7
+        is_set_off = line.is_red or not page.is_on_page(line.ink.paper) or page.is_large(line)
+        note = f'it shows a notice of failure: "{line.words}"'
+        if any(alert.contains(line.box.centre) for alert in alerts):
+            yield Finding(NO_ERROR, 0.85, note, line.box)
+        elif is_own and is_set_off and not is_about_errors:
+            yield Finding(NO_ERROR, 0.8, note, panel)
+        elif line.is_red and not is_about_errors:
+            yield Finding(NO_ERROR, 0.55, note, line.box)

@@ -1,0 +1,173 @@
+"""From captures to verdicts. The console's errors fail a capture whatever the judge says."""
+
+import importlib.util
+import io
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+from queue import Empty, SimpleQueue
+
+from msgspec.structs import replace
+from PIL import Image
+
+from desklane.config.judges import ModelConfig
+from desklane.errors import DesklaneError, NotReadyError
+from desklane.records.jsonfiles import UnreadableError, read_bytes
+from desklane.records.media import MAX_IMAGE_BYTES, require_image
+from desklane.records.vision import (
+    CONSOLE,
+    JUDGED,
+    Dimension,
+    JudgedCapture,
+    Sidecar,
+    capture_digest,
+)
+from desklane.redaction import redact
+from desklane.system.threads import leave_signals_to_main_thread
+from desklane.text import shorten
+from desklane.vision.folder import Capture, as_line
+from desklane.vision.protocol import Judge, Screen
+
+_MAX_TEXT, _MAX_LINES = 2000, 50
+
+
+def open_judge(model: ModelConfig | None) -> Judge:
+    """The embedded one, unless a model is named. Raises NotReadyError if it can't work."""
+    if model:
+        from desklane.vision.model_judge import ModelJudge
+
+        return ModelJudge(model)
+    if not all(map(importlib.util.find_spec, ("numpy", "cv2", "onnxruntime", "rapidocr"))):
+        raise NotReadyError(
+            "the embedded judge needs desklane's extra `vision`, which is not installed",
+            fix="install desklane[vision], or: pip install onnxruntime 'rapidocr~=3.10.0'",
+        )
+    try:
+        from desklane.vision.embedded.judge import EmbeddedJudge
+
+        return EmbeddedJudge()
+    except Exception as error:  # Native libraries raise many kinds.
+        raise NotReadyError(
+            f"the embedded judge doesn't load: {error}",
+            fix="pip install --force-reinstall onnxruntime 'rapidocr~=3.10.0'",
+        ) from None
+
+
+@contextmanager
+def judging(
+    captures: Sequence[Capture], judge: Judge | DesklaneError, ignored: Sequence[str]
+) -> Iterator[list[Future[JudgedCapture]]]:
+    """In their order. In place of a judge, there may be the reason why there is none."""
+    jobs = [(capture, Future[JudgedCapture]()) for capture in captures]
+    waiting: SimpleQueue[tuple[Capture, Future[JudgedCapture]]] = SimpleQueue()
+    for job in jobs:
+        waiting.put(job)
+
+    def work() -> None:
+        leave_signals_to_main_thread()
+        while True:
+            try:
+                capture, future = waiting.get_nowait()
+            except Empty:
+                return
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(judge_capture(capture, judge, ignored))
+                except BaseException as error:
+                    future.set_exception(error)
+
+    # Daemons, so that Ctrl-C doesn't wait for a model's retries.
+    for _ in range(1 if isinstance(judge, DesklaneError) else min(judge.workers, len(jobs))):
+        threading.Thread(target=work, name="desklane-judge", daemon=True).start()
+    try:
+        yield [future for _, future in jobs]
+    finally:
+        for _, future in jobs:
+            future.cancel()
+
+
+def judge_capture(
+    capture: Capture, judge: Judge | DesklaneError, ignored: Sequence[str]
+) -> JudgedCapture:
+    png, image, fault = b"", None, capture.fault
+    try:
+        png = read_bytes(capture.path, MAX_IMAGE_BYTES)
+        image = as_rgb(png)
+    except UnreadableError as error:
+        fault = fault or f"{capture.png} {error}"
+    judged = _conclude(fault or image, capture.sidecar, judge, ignored)
+    judged.surface = judged.surface or PurePosixPath(capture.png).stem
+    return replace(judged, png=capture.png, sha256=capture_digest(png, capture.sidecar_bytes))
+
+
+def judge_screen(screen: Screen, judge: Judge) -> JudgedCapture:
+    return _conclude(screen.image, screen.sidecar, judge, ())
+
+
+def _conclude(
+    image: Image.Image | str | None,
+    sidecar: Sidecar,
+    judge: Judge | DesklaneError,
+    ignored: Sequence[str],
+) -> JudgedCapture:
+    """In place of an image, there may be the reason why there is none."""
+    found: dict[str, Dimension] = {}
+    error = None
+    if not isinstance(image, Image.Image):
+        error = image
+    elif isinstance(judge, DesklaneError):
+        error = str(judge)
+    else:
+        try:
+            found = judge.assess(Screen(image, sidecar))
+        except DesklaneError as failure:
+            error = str(failure)
+        except Exception as failure:  # One odd image mustn't cost the others their verdicts.
+            error = f"the judge broke down: {type(failure).__name__}: {failure}"
+    dimensions = {name: found.get(name, Dimension()) for name in JUDGED}
+    console = _lines(sidecar.console_errors or [], ignored)
+    dimensions[CONSOLE] = _console_dimension(console, sidecar.console_errors is not None)
+    judged = JudgedCapture(
+        surface=_safe(sidecar.surface),
+        png="",
+        verdict="ERROR",
+        dimensions={name: replace(d, note=_safe(d.note)) for name, d in dimensions.items()},
+        theme=sidecar.theme and _safe(sidecar.theme),
+        expectation=_safe(sidecar.expectation),
+        console_errors=console,
+        network_failures=_lines(sidecar.network_failures, ignored),
+        error=error and _safe(error),
+        cell_id=sidecar.cell_id,
+    )
+    return replace(judged, verdict=judged.due_verdict())
+
+
+def _console_dimension(errors: list[str], was_watched: bool) -> Dimension:
+    if not was_watched:
+        return Dimension(note="the console wasn't watched")
+    more = f"\n(and {len(errors) - 1} more)" if len(errors) > 1 else ""
+    return Dimension(holds=not errors, confidence=1, note=errors[0] + more if errors else "")
+
+
+def _lines(entries: list[object], ignored: Sequence[str]) -> list[str]:
+    lines = [as_line(entry) for entry in entries if entry is not None]
+    # A browser asks for the icon of its own accord.
+    pieces = [*ignored, "/favicon.ico"]
+    real = (line for line in lines if line.strip() and not any(p in line for p in pieces))
+    return list(dict.fromkeys(map(_safe, real)))[:_MAX_LINES]
+
+
+def _safe(text: str) -> str:
+    return shorten(redact(text), _MAX_TEXT)
+
+
+def as_rgb(png: bytes) -> Image.Image:
+    """What is transparent shows as a browser would show it: on white."""
+    require_image(png)
+    with Image.open(io.BytesIO(png)) as opened:
+        # Converted as they are, 16 bits of grey would be clipped to white.
+        image = opened.point(lambda grey: grey / 257) if opened.mode == "I;16" else opened
+        white = Image.new("RGBA", image.size, "white")
+        return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")

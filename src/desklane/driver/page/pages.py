@@ -13,6 +13,7 @@ import psutil
 
 from desklane.desktop.protocol import NotRespondingError, Window
 from desklane.driver.page.client import Client, PageError, shared_client
+from desklane.driver.page.console import PageConsole
 from desklane.driver.page.dom import STYLES, read_document
 from desklane.errors import ActionError
 from desklane.records.tree import Node, Point, Rect
@@ -38,6 +39,14 @@ class Page:
         self.prefix = f"page-{number}/"
         self._session = self.run(page.context.new_cdp_session(page))
         self._origin, self._scale = Point(0, 0), 1.0
+        self._is_heard = False
+
+    def report_to(self, console: PageConsole) -> None:
+        """Returns once all that the page has logged so far has arrived."""
+        if not self._is_heard:
+            self._is_heard = True
+            self.run(console.attach(self._session))
+        self.send("Runtime.evaluate", expression="0")
 
     def send(self, method: str, **parameters: Any) -> Any:
         return self.run(self._session.send(method, parameters))
@@ -122,6 +131,18 @@ class Pages:
         self._pages: dict[async_api.Page, Page] = {}
         self._numbers = itertools.count(1)
         self._last_windows: Sequence[Window] = ()
+        self.console = PageConsole()
+
+    def listen(self) -> bool:
+        """Whether any page reports to `console` now."""
+        self._browser = self._browser or self._connect()
+        is_heard = False
+        for context in self._browser.contexts if self._browser else ():
+            for page in context.pages:
+                with contextlib.suppress(PageError):
+                    self._attached(page).report_to(self.console)
+                    is_heard = True
+        return is_heard
 
     def tree(self, name: str, windows: Sequence[Window]) -> Node | None:
         """None until the app has opened its debugging port, and once it has gone."""

@@ -1,0 +1,63 @@
+"""The errors that an app has told of: on its stderr, and in the console of its pages."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from desklane.driver.page.pages import Pages
+from desklane.text import printable, shorten
+
+_ERRORS = re.compile(
+    "|".join(
+        [
+            r"Traceback \(most recent call last\):\n(?:[ \t].*\n)*.*",
+            r"^.*\b(?:CRITICAL|ERROR)(?: \(recursed\))? \*\*:.*",  # GLib
+            r"^.*\bASSERT(?:: \"| failure in ).*",  # Qt
+            r"^(?:\[?(?:qt\.)?(?i:fatal)\]?:? |Fatal Python error|QWidget: Must construct).*",
+            r"^\S+\.(?:qml|js):\d+(?::\d+)?: \w*Error\b.*",
+            r"^.*\bCONSOLE (?:JS )?ERROR\b.*",  # WebKit
+            r"^thread '.*panicked at .*(?:\n.*)?",
+            r"^(?:Exception in thread |Unhandled [Ee]xception\b|panic: |Uncaught ).*",
+            r"^.*(?:UnhandledPromiseRejection|Unhandled Exception:|JS ERROR:).*",
+        ]
+    ),
+    re.M,
+)
+_MAX_LINE, _MAX_ERROR = 1000, 2000
+
+
+class Heard(NamedTuple):
+    """`errors` is None if there were none on stderr, and the app's pages couldn't be asked."""
+
+    errors: list[str] | None
+    network_failures: list[str]
+
+
+def errors_in(output: str) -> list[str]:
+    text = "\n".join(line[:_MAX_LINE] for line in printable(output).split("\n"))
+    return [shorten(found.strip(), _MAX_ERROR) for found in _ERRORS.findall(text)]
+
+
+class Console:
+    def __init__(self, log: Path, pages: Pages | None, *, needs_pages: bool) -> None:
+        self._log, self._pages, self._needs_pages = log, pages, needs_pages
+        self._told: Counter[str] = Counter()
+
+    def listen(self) -> bool:
+        """From now on, a page's errors outlast its navigations. False if none can be reached."""
+        return bool(self._pages and self._pages.listen())
+
+    def take(self) -> Heard:
+        """What is new since the last call."""
+        # All of it each time, since a log that grows too long is cut in its middle.
+        found = Counter(errors_in(self._log.read_bytes().decode(errors="replace")))
+        errors, self._told = list(found - self._told), found
+        if self._pages and self.listen():
+            on_pages, failures = self._pages.console.take()
+            return Heard(errors + on_pages, failures)
+        return Heard(errors or (None if self._needs_pages else []), [])
+
+    def close(self) -> None:
+        if self._pages:
+            self._pages.close()

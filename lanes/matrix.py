@@ -119,9 +119,12 @@ def mark_for(harness: str, cell: Cell) -> pytest.MarkDecorator:
     )
 
 
-def every_cell(*harnesses: str) -> pytest.MarkDecorator:
+def every_cell(*harnesses: str, targeting: str = "") -> pytest.MarkDecorator:
     marked = [
-        (c, mark_for(harness, c)) for harness in harnesses for c in cells_of(harness) if c.way
+        (cell, mark_for(harness, cell))
+        for harness in harnesses
+        for cell in cells_of(harness)
+        if cell.way and targeting in ("", cell.targeting)
     ]
     return pytest.mark.parametrize(
         "cell", [pytest.param(c, marks=mark, id=mark.kwargs["cell_id"]) for c, mark in marked]

@@ -18,9 +18,9 @@ HEAD = """\
 # Supported actions
 
 `nox -s supported` writes this page from the records of a green `nox -s e2e`. An entry names the
-[routes](background.md#routes) that a cell's turns took, without their `linux_` prefix. *Refused*
-means `background_unavailable`, with nothing sent. *Read* is a cell that sends no input, and a dash
-is no cell; `lanes/matrix.py` gives the reasons.
+[routes](background.md#routes) that a cell's turns took, without their prefix. *Refused* means
+`background_unavailable`, with nothing sent. *Read* is a cell that sends no input, and a dash is no
+cell; `lanes/matrix.py` gives the reasons. All tables but the last are of X11.
 """
 
 
@@ -29,7 +29,10 @@ def entry(bundle: Path, result: Result) -> str:
         return "refused"
     turns = sorted((bundle / str(result.evidence.trajectory)).parent.glob("turn-*/action.json"))
     routes = dict.fromkeys(filter(None, (read_record(t, Action).driver_route for t in turns)))
-    return ", ".join(f"`{route.removeprefix('linux_')}`" for route in routes) or "read"
+    return (
+        ", ".join(f"`{route.removeprefix('linux_').removeprefix('wayland_')}`" for route in routes)
+        or "read"
+    )
 
 
 def table(title: str, rows: dict[tuple[str, str], dict[str, str]], columns: list[str]) -> str:
@@ -49,6 +52,8 @@ def render() -> str:
             way = result.targeting
             if result.harness not in HARNESSES:
                 title, way = "Apps from Debian", f"{way}, {result.delivery}"
+            if result.display_server == "wayland":
+                title, way = "On Wayland", f"{result.targeting}, {result.delivery}"
             grids[title][result.action, way][result.harness] = entry(bundle.folder, result)
     others = sorted({app for row in grids["Apps from Debian"].values() for app in row})
     counts = run.counts
@@ -58,6 +63,7 @@ def render() -> str:
         + table("Foreground", grids["Foreground"], list(HARNESSES))
         + table("Background", grids["Background"], list(HARNESSES))
         + table("Apps from Debian", grids["Apps from Debian"], others)
+        + table("On Wayland", grids["On Wayland"], [*HARNESSES[1:], *others])
     )
 
 

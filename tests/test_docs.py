@@ -87,7 +87,7 @@ def test_every_whole_config_loads(tmp_path):
             for path in lane.get("paths", []):
                 (tmp_path / path).mkdir(parents=True, exist_ok=True)
         (tmp_path / "desklane.toml").write_text(text)
-        assert load_project(tmp_path).apps
+        assert load_project(tmp_path).lanes
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -20,7 +20,8 @@ def visible_part(path: list[Node], screen: Rect) -> Rect:
         inside = visible.intersect(ancestor.bounds) if ancestor.bounds else visible
         if floats_free(ancestor):
             return inside if ancestor.role in CLIPPING_ROLES else visible
-        if inside.area or ancestor.role in CLIPPING_ROLES:
+        # A submenu may overlap the entry that opened it.
+        if (inside.area and ancestor.role != "menuitem") or ancestor.role in CLIPPING_ROLES:
             visible = inside
     return visible
 

@@ -23,6 +23,7 @@ from desklane.system.toolkits import arguments_for, tree_needs, variables_for
 
 _FIXES = {
     'Qt platform plugin "xcb"': "sudo apt-get install libxcb-cursor0",
+    'Qt platform plugin "wayland"': "sudo apt-get install qt6-wayland; or qtwayland5, for Qt 5",
     "error while loading shared libraries": "install that library; apt-file names its package",
     "without --no-sandbox": 'set the app\'s toolkit to "chromium" or "electron"',
 }

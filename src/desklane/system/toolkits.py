@@ -74,7 +74,8 @@ def _chromium_flags(app: AppConfig, look: DesktopConfig) -> list[str]:
     if look.theme == "dark":
         flags.append("--force-dark-mode")
     if look.server == "wayland" and sys.platform == "linux":
-        flags.append("--ozone-platform=wayland")
+        flags += ["--ozone-platform=wayland", "--enable-wayland-ime"]
+        flags.append("--wayland-text-input-version=3")
     elif look.scale != 1:
         flags.append(f"--force-device-scale-factor={look.scale}")
     if found := re.match(r"([a-z]+)[_-]([A-Z]+)", look.locale):

@@ -25,7 +25,6 @@ output * mode --custom {width}x{height}@{hertz}Hz scale {scale}
 default_border none
 default_floating_border none
 floating_minimum_size -1 x -1
-floating_maximum_size -1 x -1
 for_window [shell="xdg_shell"] floating enable
 focus_follows_mouse no
 focus_on_window_activation focus

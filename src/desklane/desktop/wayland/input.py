@@ -2,8 +2,11 @@
 
 import time
 
+from desklane.desktop.linux.atspi.client import AtSpi
+from desklane.desktop.linux.atspi.toolkits import CHROMIUM
 from desklane.desktop.protocol import Button, NoRouteError, Window, Windows
 from desklane.desktop.wayland.buffers import memory_file
+from desklane.desktop.wayland.composing import compose
 from desklane.desktop.wayland.keymap import LAYOUT, MASKS, NAMED, SPARE_CODES, keymap
 from desklane.desktop.wayland.wire import Client
 from desklane.records.tree import Point
@@ -17,12 +20,15 @@ _KEYMAP, _KEY, _MODIFIERS, _XKB = 0, 1, 2, 1
 
 
 class WaylandInput:
-    def __init__(self, client: Client, windows: Windows, size: tuple[int, int]) -> None:
+    def __init__(
+        self, client: Client, windows: Windows, trees: AtSpi, size: tuple[int, int]
+    ) -> None:
+        self._trees = trees
         self._client, self._windows, self._size = client, windows, size
         self.pointer = Point(0, 0)
         self._borrowed: list[str] = []
         self._last_time = 0
-        seat = client.bind("wl_seat")
+        self._seat = seat = client.bind("wl_seat")
         self._mouse = self._plug_in("zwlr_virtual_pointer_manager_v1", seat)
         self._keyboard = self._plug_in("zwp_virtual_keyboard_manager_v1", seat)
         self._send_keymap()
@@ -41,10 +47,11 @@ class WaylandInput:
     def move(self, point: Point) -> None:
         width, height = self._size
         point = Point(min(max(point.x, 0), width - 1), min(max(point.y, 0), height - 1))
-        # A little into the pixel, since the compositor divides and multiplies in floating point.
-        place = (point.x * 4 + 1, point.y * 4 + 1, width * 4, height * 4)
-        self._client.send(self._mouse, _MOVE_TO, self._time(), *place)
-        self._end_frame()
+        # Twice within the pixel: a jump only enters a window, and GTK 3's menus wait for a motion.
+        for eighths in (3, 1):
+            place = (point.x * 8 + eighths, point.y * 8 + eighths, width * 8, height * 8)
+            self._client.send(self._mouse, _MOVE_TO, self._time(), *place)
+            self._end_frame()
         self.pointer = point
 
     def button(self, button: Button, *, down: bool) -> None:
@@ -64,6 +71,10 @@ class WaylandInput:
         self._client.sync()
 
     def press(self, modifiers: list[str], key: str, window: Window) -> None:
+        # Chromium keeps only 16 bits of a key's character, and so spoils most emoji.
+        if key > "\uffff" and CHROMIUM in self._trees.toolkits_of({window.pid or 0}):
+            compose(self._client, self._seat, self._windows, window, key)
+            return
         code, is_shifted = LAYOUT.get(key) or (self._borrow_code(key, window), False)
         held = dict.fromkeys([*modifiers, *["Shift"] * is_shifted])
         strokes = [(NAMED[name], MASKS[name]) for name in held] + [(code, MASKS.get(key, 0))]

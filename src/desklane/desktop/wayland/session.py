@@ -1,6 +1,7 @@
 """One private desktop: sway, the relay, a session bus and AT-SPI."""
 
 import os
+import shutil
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
@@ -38,8 +39,11 @@ _TOOLKIT_SETTINGS = {
 
 
 def missing_programs(*, to_share: bool) -> list[Missing]:
-    as_root = {"setpriv": "running sway as another user"} if os.geteuid() == 0 else {}
-    return missing_with({"sway": "the compositor", **as_root}, to_share=to_share)
+    missing = missing_with({"sway": "the compositor"}, to_share=to_share)
+    if os.geteuid() == 0 and not shutil.which("setpriv"):
+        fix = "sudo apt-get install util-linux"
+        missing.append(Missing("setpriv", "running sway as another user than root", fix))
+    return missing
 
 
 def start(look: DesktopConfig, log: Path) -> Desktop:
@@ -61,10 +65,10 @@ class WaylandDesktop:
             client = stack.enter_context(closing(Client(sway.display)))
             ipc = stack.enter_context(closing(Ipc(sway.ipc)))
             self.windows = WaylandWindows(ipc, client, self._relay, look.scale)
-            self.input = WaylandInput(client, self.windows, self.size)
             self.accessibility = AtSpi(bus, look.scale, partial(place, self.windows))
             stack.callback(self.accessibility.close)
             self.controls = AtSpiControls(self.accessibility)
+            self.input = WaylandInput(client, self.windows, self.accessibility, self.size)
             camera = stack.enter_context(closing(Client(sway.display)))
             self._screen = stack.enter_context(closing(Screen(camera, self.size)))
             self._stack = stack.pop_all()

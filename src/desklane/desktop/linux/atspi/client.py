@@ -65,13 +65,17 @@ class AtSpi:
                 root = own
         return root
 
+    def toolkits_of(self, pids: Container[int]) -> set[Toolkit]:
+        """As of their last tree."""
+        apps = (app for app, owner in self._owners.items() if owner in pids)
+        return {widget.toolkit for app in apps for widget in self._widgets.get(app, {}).values()}
+
     def sleep_mark(self, pids: Container[int]) -> object:
-        apps = [app for app, owner in self._owners.items() if owner in pids]
-        toolkits = {w.toolkit for app in apps for w in self._widgets.get(app, {}).values()}
+        toolkits = self.toolkits_of(pids)
         # A page's tree comes from another process, and in its own time.
         if not toolkits or toolkits - {GTK3, GTK4, QT}:
             return None
-        marks = [sleep_mark(self._owners[app]) for app in apps]
+        marks = [sleep_mark(owner) for owner in self._owners.values() if owner in pids]
         return marks if all(marks) else None
 
     def close(self) -> None:

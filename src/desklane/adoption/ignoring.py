@@ -11,7 +11,8 @@ def wanted_lines(root: Path, project: str) -> list[str]:
     # Ignoring a folder of the user's own would hide the files that they add to it.
     is_shared = any(entry.name not in ours for entry in root.glob("artifacts/*"))
     output = f"/artifacts/{project}/" if is_shared else "/artifacts/"
-    return [output, "/.desklane/", "/.nox/", "/.venv/", "__pycache__/"]
+    # Not all of .desklane, whose cache is for committing.
+    return [output, "/.desklane/state/", "/.desklane/uploads/", "/.nox/", "/.venv/", "__pycache__/"]
 
 
 def is_utf16(content: bytes) -> bool:

@@ -33,6 +33,7 @@ class Ledger:
 
     def __init__(self) -> None:
         self.has_acted = False
+        self.check_count = 0
         self.passed: set[Oracle] = set()
         self.routes: set[str] = set()
         self.refusals: list[RefusalError] = []
@@ -51,4 +52,5 @@ class Ledger:
     @classmethod
     def note_check(cls) -> None:
         if ledger := cls.current:
+            ledger.check_count += 1
             ledger.passed |= {"fixture_state", *ledger._read}

@@ -195,10 +195,11 @@ class Locator(Finder):
         raise ActionError(f"{dialog} didn't take {path}", asks="\n".join(questions))
 
     def _perform(self, tool: str, plan: Plan, timeout: float, **arguments: Any) -> None:
-        def aim() -> Target:
-            return await_target(self._stage, self._query, timeout)
+        arguments = {"locator": repr(self), **arguments}
+        perform(self._stage, tool, arguments, lambda: self._aim(timeout), plan, timeout)
 
-        perform(self._stage, tool, {"locator": repr(self), **arguments}, aim, plan, timeout)
+    def _aim(self, timeout: float) -> Target:
+        return await_target(self._stage, self._query, timeout)
 
     def _click(self, button: Button, count: int, timeout: float) -> None:
         tool = click_tool(button, count)

@@ -13,16 +13,23 @@ from desklane.system.folders import as_typed
 
 
 def results(
-    directory: str | None, test_id: str | None, format: str, *, include_logs: bool, failed: bool
+    directory: str | None,
+    test_id: str | None,
+    format: str,
+    *,
+    include_logs: bool,
+    failed: bool,
+    evicted: bool,
 ) -> int:
     """Its exit code is the query's own: a failed cell is an answer like any other."""
     if test_id is None and include_logs:
         raise UsageError("--include-logs is for one test; add --test-id ID")
-    if test_id is not None and failed:
-        raise UsageError("--failed narrows the list of tests; leave it or --test-id out")
+    if test_id is not None and (failed or evicted):
+        flag = "--failed" if failed else "--evicted"
+        raise UsageError(f"{flag} narrows the list of tests; leave it or --test-id out")
     run = RunResults(_run_folder(directory))
     if test_id is None:
-        write_line(formatted(run.list_tests(only_failed=failed), format))
+        write_line(formatted(run.list_tests(only_failed=failed, only_evicted=evicted), format))
     else:
         write_line(formatted(run.describe(test_id, include_logs=include_logs), format))
     return ExitCode.GREEN

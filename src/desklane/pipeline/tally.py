@@ -26,7 +26,8 @@ class Tally:
         """pytest runs a test once, so a repeat or a retry waits for another round."""
         by_test: dict[str, PlannedCell] = {}
         for cell in self.pending.values():
-            by_test.setdefault(cell.node_id, cell)
+            is_retry = bool(self._failed.get(cell.case.cell_id))
+            by_test.setdefault(cell.node_id, replace(cell, is_retry=is_retry))
         return list(by_test.values())
 
     def add(self, result: Result) -> None:

@@ -38,7 +38,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     if config.pluginmanager.has_plugin(_CELLS):
         return
     for item in items:
-        if item.get_closest_marker("cell") and "app" in getattr(item, "fixturenames", ()):
+        fixtures = getattr(item, "fixturenames", ())
+        if item.get_closest_marker("cell") and {"app", "apps", "agent"} & {*fixtures}:
             raise pytest.UsageError(
                 f"{item.nodeid} is a desklane cell, but there is no desklane.toml, and no "
                 "[tool.desklane] in a pyproject.toml, in or above its folder"

@@ -2,7 +2,8 @@
 
 import shutil
 import time
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from desklane.config.model import Project
@@ -22,6 +23,7 @@ from desklane.records.cells import Behavior, Result
 from desklane.records.recording import evidence_in
 from desklane.records.rules import PAGE_ROUTE, READ_ONLY_ROUTES, breach, conclude
 from desklane.records.sentinel import GUARDS
+from desklane.records.steps import Step
 from desklane.redaction import redact
 from desklane.system.handover import PlannedCell
 from desklane.text import shorten
@@ -43,44 +45,45 @@ class CellRun:
     ) -> None:
         self.planned, self.worker = planned, worker
         self.recording = Recording(folder)
-        self._project, self._deadline = project, deadline
+        self.project, self._deadline = project, deadline
         self._began = time.monotonic()
         self._cleanup = ExitStack()
-        self._scene = Scene(planned, self.recording)
-        self._ledger = self._scene.ledger
-        self.aftermath = Aftermath(self._scene, self.recording)
+        self.scene = Scene(planned, self.recording)
+        self._ledger = self.scene.ledger
+        self.aftermath = Aftermath(self.scene, self.recording)
         self._failures: list[str] = []
         # What the first failure makes of the cell, where the actions don't speak for themselves.
         self._mishap: Behavior | None = None
         self._skip_reason: str | None = None
         self._was_judged = self._broke_contract = self.was_interrupted = False
         self.desktop_fault = ""
+        self.steps: Callable[[], list[Step]] = list
 
     def start(self) -> dict[str, App]:
         """Start the apps and then the clip, unless they run already."""
-        if not self._scene.stages:
+        if not self.scene.stages:
             _require_supported(self.planned)
             # These serve every cell, so they aren't on the time of the first.
             with self._deadline.paused():
                 for app in self.planned.apps:
-                    self.worker.ensure_built(self._project, app)
+                    self.worker.ensure_built(self.project, app)
                 try:
                     desktop = self.worker.sound_desktop(self.planned.look)
                 except NotReadyError as fault:
                     self.desktop_fault = fault.cause
                     raise
-            self._scene.open(self._project, desktop, self.worker.log, self._cleanup)
-        return {name: App(stage) for name, stage in self._scene.stages.items()}
+            self.scene.open(self.project, desktop, self.worker.log, self._cleanup)
+        return {name: App(stage) for name, stage in self.scene.stages.items()}
 
     def open_ledger(self) -> None:
         Ledger.current = self._ledger
 
     def require_proof(self) -> None:
         """After the test's body: raise unless the contract was met."""
-        if not self._scene.stages:
+        if not self.scene.stages:
             raise RuntimeError("the cell never started")
         case, ledger = self.planned.case, self._ledger
-        for stage in self._scene.stages.values():
+        for stage in self.scene.stages.values():
             # A last read of the tree shows an app that the last action crashed or froze.
             stage.app.tree()
             stage.app.require_no_crash()
@@ -113,7 +116,7 @@ class CellRun:
 
     def _unmet_contract(self) -> DesklaneError | None:
         case, ledger = self.planned.case, self._ledger
-        if (faults := self._scene.guard_faults()) is not None:
+        if (faults := self.scene.guard_faults()) is not None:
             ledger.passed |= set(backend_for(self.planned.look).guards) - faults.keys()
         if not (why := breach(case, *self._observed(), ledger.passed)):
             return None
@@ -152,6 +155,13 @@ class CellRun:
         self.was_interrupted = True
         self.note_failure(Blame("the run was interrupted during this cell"))
 
+    def was_cut_off(self) -> bool:
+        """By a signal or a broken desktop, neither of which says anything about the app."""
+        with suppress(NotReadyError):
+            if self._failures:
+                self._require_sound_desktop()
+        return self.was_interrupted or bool(self.desktop_fault)
+
     def note_skip(self, reason: str) -> None:
         self._skip_reason = reason.strip() or "skipped, with no reason given"
 
@@ -165,22 +175,22 @@ class CellRun:
 
     def _wrap_up(self) -> None:
         try:
-            if self._scene.stages:
+            if self.scene.stages:
                 # Outside a lane, a debugger may have held every thread.
-                self._scene.finalize(allow_gaps=not self.worker.in_lane)
+                self.scene.finalize(allow_gaps=not self.worker.in_lane)
         finally:
             self._require_sound_desktop()
         if self._was_judged:
-            for stage in self._scene.stages.values():
+            for stage in self.scene.stages.values():
                 stage.app.require_no_crash()
-        if self._failures and self._scene.apps and not self.was_interrupted:
+        if self._failures and self.scene.apps and not self.was_interrupted:
             self._pause_if_asked()
 
     def _require_sound_desktop(self) -> None:
         """Even a cell that never noticed fails: that was no desktop like the preflight's."""
         try:
-            if self._scene.desktop and not self.was_interrupted:
-                self._scene.desktop.require_sound()
+            if self.scene.desktop and not self.was_interrupted:
+                self.scene.desktop.require_sound()
         except NotReadyError as fault:
             self.desktop_fault = fault.cause
             raise NotReadyError(f"{_BROKEN_DESKTOP}: {fault.cause}") from None
@@ -201,9 +211,9 @@ class CellRun:
         failures = sorted(self._failures, key=lambda text: not text.startswith(_BROKEN_DESKTOP))
         message = (self._skip_reason if is_skip else "\n".join(failures)) or ""
         message = shorten(redact(message), _MAX_MESSAGE)
-        if not self._scene.stages and is_skip:
+        if not self.scene.stages and is_skip:
             shutil.rmtree(self.recording.folder)
-        elif not self._scene.stages:
+        elif not self.scene.stages:
             self.recording.abandon(message)
         result = conclude(
             self.planned.case,
@@ -215,6 +225,7 @@ class CellRun:
             evidence=evidence_in(self.recording.folder),
         )
         result.node_id, result.failure = self.planned.node_id, self.aftermath.conclude()
+        result.steps = self.steps() or None
         if result.failure:
             result.evidence.screenshot = result.failure.screenshot_path
         scrub(self.recording.folder)

@@ -1,4 +1,4 @@
-"""The `app` and `apps` fixtures, and the hooks that run a marked test as a cell.
+"""The fixtures, and the hooks that run a marked test as a cell.
 
 PYTEST_DONT_REWRITE
 """
@@ -13,35 +13,76 @@ from desklane.errors import DesklaneError
 from desklane.redaction import redact
 
 if TYPE_CHECKING:
+    from desklane.agent import Agent, Executor, Store
     from desklane.driver.app import App
+    from desklane.plugin.cell import CellRun
 
 # The names under which the cells' runner and a lane's own plugin are registered.
 RUNNER, LANE_PLUGIN = "desklane-cells", "desklane-lane"
 
 
 @pytest.fixture
-def app(request: pytest.FixtureRequest) -> Iterator["App"]:
+def app(_desklane_apps: dict[str, "App"]) -> "App":
     """The cell's first app: freshly started, with a home of its own, on a private desktop."""
-    with _started(request) as started:
-        yield next(iter(started.values()))
+    return next(iter(_desklane_apps.values()))
 
 
 @pytest.fixture
-def apps(request: pytest.FixtureRequest) -> Iterator[dict[str, "App"]]:
+def apps(_desklane_apps: dict[str, "App"]) -> dict[str, "App"]:
     """All of the cell's apps, by name."""
-    with _started(request) as started:
-        yield started
+    return _desklane_apps
 
 
-@contextmanager
-def _started(request: pytest.FixtureRequest) -> Iterator[dict[str, "App"]]:
-    runner = request.config.pluginmanager.get_plugin(RUNNER)
-    cell = runner.run_of(request.node) if runner else None
-    if cell is None:
-        pytest.fail('only a cell has an app; add @pytest.mark.cell(app="NAME")', pytrace=False)
+@pytest.fixture
+def _desklane_apps(request: pytest.FixtureRequest) -> Iterator[dict[str, "App"]]:
+    cell = _cell_of(request)
     yield cell.start()
     # Here, so that the apps end before the fixtures that they may rely on.
     cell.stop()
+
+
+@pytest.fixture
+def agent(
+    request: pytest.FixtureRequest,
+    agent_executor: "Executor",
+    agent_store: "Store",
+    _desklane_apps: dict[str, "App"],
+) -> Iterator["Agent"]:
+    """Carries out steps that are written in words, and replays them from then on."""
+    from desklane.agent.agent import settle, steps_of
+    from desklane.plugin.steps import new_agent
+
+    cell = _cell_of(request)
+    agent = new_agent(cell, request.node, agent_executor, agent_store)
+    cell.steps = lambda: steps_of(agent)
+    yield agent
+    # Here, while the store's own fixture still stands.
+    if not cell.was_cut_off():
+        settle(agent)
+
+
+@pytest.fixture
+def agent_executor(request: pytest.FixtureRequest) -> "Executor":
+    """What works a step out. Override it to bring your own."""
+    from desklane.plugin.steps import default_executor
+
+    return default_executor(_cell_of(request).project)
+
+
+@pytest.fixture
+def agent_store(request: pytest.FixtureRequest) -> "Store":
+    """Where recordings are kept. Override it to bring your own."""
+    from desklane.plugin.steps import default_store
+
+    return default_store(_cell_of(request).project)
+
+
+def _cell_of(request: pytest.FixtureRequest) -> "CellRun":
+    runner = request.config.pluginmanager.get_plugin(RUNNER)
+    cell: CellRun | None = runner.run_of(request.node) if runner else None
+    if cell is None:
+        pytest.fail('only a cell has an app; add @pytest.mark.cell(app="NAME")', pytrace=False)
+    return cell
 
 
 def pytest_make_parametrize_id(val: object, argname: str) -> str | None:

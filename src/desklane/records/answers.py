@@ -7,6 +7,7 @@ that these hold.
 from msgspec import Struct
 
 from desklane.records.failure import FailureContext, SourcePlace
+from desklane.records.steps import Step
 from desklane.records.tree import Node
 
 
@@ -33,6 +34,8 @@ class TestSummary(Struct, kw_only=True):
     message: str = ""
     flaky: bool = False
     is_job: bool = False
+    # It left a step without its recording, and needs another run.
+    evicted: bool = False
 
 
 class AttemptSummary(Struct, kw_only=True):
@@ -41,6 +44,7 @@ class AttemptSummary(Struct, kw_only=True):
     message: str = ""
     video_path: str | None = None
     screenshot_path: str | None = None
+    steps: list[Step] = []
 
 
 class TestList(Struct, kw_only=True):
@@ -82,6 +86,8 @@ class TestResults(Struct, kw_only=True):
     # Every one in order, if there were several.
     attempts: list[AttemptSummary] = []
     exit_status: int | None = None
+    evicted: bool = False
+    steps: list[Step] = []
 
 
 class ErrorDetail(Struct, kw_only=True):

@@ -1,9 +1,12 @@
 """A cell's tries: which came before the one that counts, and what they make of its result."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from desklane.records.cells import Attempt, Result
 from desklane.records.rules import outcome_of
+from desklane.records.steps import Step, cache_fault
 
 _FAILED = ("fail", "environment_error")
 
@@ -28,6 +31,7 @@ def as_result(result: Result, attempt: Attempt) -> Result:
         message=attempt.message,
         evidence=attempt.evidence,
         failure=attempt.failure,
+        steps=attempt.steps,
         passed_oracles=[],
         attempts=None,
         flaky=None,
@@ -37,6 +41,32 @@ def as_result(result: Result, attempt: Attempt) -> Result:
 def is_flaky(result: Result) -> bool:
     is_claimed = result.flaky or any(a.test_status in _FAILED for a in result.attempts or [])
     return bool(is_claimed) and outcome_of(result) in ("delivered", "refused")
+
+
+def all_steps(result: Result) -> list[Step]:
+    """Those of every attempt, in order."""
+    earlier = [step for attempt in earlier_attempts(result) for step in attempt.steps or []]
+    return [*earlier, *(result.steps or [])]
+
+
+def has_evicted(result: Result) -> bool:
+    """Whether it left a step without its recording. A retry may have written that anew."""
+    fates = {
+        step.cache.entry or number: step.cache.outcome
+        for number, step in enumerate(all_steps(result))
+        if step.cache and step.cache.outcome
+    }
+    return "evicted" in fates.values()
+
+
+def step_faults(result: Result) -> Iterator[str]:
+    tries = {
+        f"attempt {n}, ": tried.steps for n, tried in enumerate(result.attempts or [], start=1)
+    }
+    for place, steps in {"": result.steps, **tries}.items():
+        for number, step in enumerate(steps or [], start=1):
+            if fault := step.cache and cache_fault(step.cache):
+                yield f"{place}step {number}: {fault}"
 
 
 def attempts_fault(result: Result) -> str | None:

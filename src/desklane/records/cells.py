@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from desklane.records.failure import Failure
+from desklane.records.steps import Step
 
 Platform = Literal["linux", "windows", "macos"]
 DisplayServer = Literal["x11", "wayland", "win32", "quartz"]
@@ -86,6 +87,7 @@ class Attempt(Struct, kw_only=True):
     message: str = ""
     failure: Failure | None = None
     evidence: Evidence = field(default_factory=Evidence)
+    steps: list[Step] | None = None
 
 
 class Result(Contract, kw_only=True):
@@ -105,3 +107,4 @@ class Result(Contract, kw_only=True):
     flaky: bool | None = None
     # pytest's id for the test, which starts with its file's path from the project's root.
     node_id: str | None = None
+    steps: list[Step] | None = None

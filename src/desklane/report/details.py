@@ -40,6 +40,7 @@ class Details:
         answer.problems = [str(problem) for problem in self._files.problems]
         answer.observed_behavior = result.observed_behavior
         answer.refusal_code = result.refusal_code
+        answer.steps = result.steps or []
         failure = result.failure or Failure()
         if result.failure:
             answer.failure_context, answer.source = failure.failure_context, failure.source
@@ -74,6 +75,7 @@ class Details:
             message=attempt.message,
             video_path=self._path("attempts", self._video(attempt.evidence)),
             screenshot_path=self._path("attempts", picture or attempt.evidence.screenshot),
+            steps=attempt.steps or [],
         )
 
     def _video(self, evidence: Evidence) -> str | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from desklane.errors import UsageError
 from desklane.records.answers import Logs, TestList, TestResults, TestSummary
-from desklane.records.attempts import is_flaky
+from desklane.records.attempts import has_evicted, is_flaky
 from desklane.records.cells import Case, Environment, Result
 from desklane.records.rules import outcome_of
 from desklane.records.run import CASES, ENVIRONMENT, LANE, RESULTS, Job, LaneInfo
@@ -75,6 +75,7 @@ class _Cell(NamedTuple):
             lane=self.bundle.lane,
             message=why_flaky(self.bundle, result) if is_flaky(result) else message,
             flaky=is_flaky(result),
+            evicted=has_evicted(result),
         )
 
 
@@ -114,8 +115,10 @@ class RunResults:
     def _id_of(self, cell: _Cell) -> str:
         return cell.full_id if cell.cell_id in self._repeated else cell.cell_id
 
-    def list_tests(self, *, only_failed: bool) -> TestList:
+    def list_tests(self, *, only_failed: bool, only_evicted: bool = False) -> TestList:
         kept = [cell for cell in self._cells if cell.is_red or not only_failed]
+        if only_evicted:
+            kept = [cell for cell in kept if cell.result and has_evicted(cell.result)]
         return TestList(
             tests=[cell.summary(self._id_of(cell)) for cell in kept], problems=self._problems
         )

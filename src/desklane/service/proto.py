@@ -23,6 +23,7 @@ class GetTestResultsRequest(Struct):
 
 class ListTestsRequest(Struct):
     failed: bool = False
+    evicted: bool = False
 
 
 METHODS: dict[str, tuple[type, type]] = {
@@ -33,6 +34,7 @@ _SCALARS = {
     inspect.BoolType: "bool",
     inspect.FloatType: "double",
     inspect.IntType: "int64",
+    inspect.LiteralType: "string",
     inspect.StrType: "string",
 }
 
@@ -42,6 +44,8 @@ def _messages() -> dict[str, list[tuple[str, str, str]]]:
     messages: dict[str, list[tuple[str, str, str]]] = {}
 
     def declare(kind: inspect.Type) -> tuple[str, str]:
+        if isinstance(kind, inspect.Metadata):
+            return declare(kind.type)
         if isinstance(kind, inspect.UnionType):
             label, name = declare(
                 next(t for t in kind.types if not isinstance(t, inspect.NoneType))
@@ -55,7 +59,7 @@ def _messages() -> dict[str, list[tuple[str, str, str]]]:
             return "", _SCALARS[type(kind)]
         if (name := kind.cls.__name__) not in messages:
             messages[name] = []  # A node holds nodes.
-            messages[name] = [(*declare(field.type), field.name) for field in kind.fields]
+            messages[name] = [(*declare(field.type), field.encode_name) for field in kind.fields]
         return "", name
 
     for pair in METHODS.values():

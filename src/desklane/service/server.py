@@ -39,7 +39,9 @@ def serving(top: Path, port: int) -> Iterator[int]:
 
     answers: dict[str, Callable[[Any], object]] = {
         "GetTestResults": get,
-        "ListTests": lambda request: RunResults(top).list_tests(only_failed=request.failed),
+        "ListTests": lambda request: RunResults(top).list_tests(
+            only_failed=request.failed, only_evicted=request.evicted
+        ),
     }
     name = f"{PACKAGE}.{SERVICE}"
     handlers = {method: _handler(pool, method, answer) for method, answer in answers.items()}

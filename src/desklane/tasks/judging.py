@@ -8,6 +8,7 @@ from desklane.tasks.outcomes import errors_as_exit_codes, finish, require_format
 
 _HELP = {
     "directory": "a folder of evidence",
+    "evicted": "list only the tests that evicted a recording, and need another run",
     "failed": "list only the tests that make the run red",
     "format": "text or json",
     "include_logs": "put the text of the test's logs in the answer",
@@ -65,7 +66,9 @@ _RUN_FOLDER = {"directory": "a run or a bundle (default: this project's last run
 
 
 @task(
-    help=_help("test_id", "include_logs", "failed") | _RUN_FOLDER | {"format": "json or yaml"},
+    help=_help("test_id", "include_logs", "failed", "evicted")
+    | _RUN_FOLDER
+    | {"format": "json or yaml"},
     auto_shortflags=False,
 )
 def results(
@@ -75,6 +78,7 @@ def results(
     include_logs: bool = False,
     failed: bool = False,
     format: str = "json",
+    evicted: bool = False,
 ) -> None:
     """Print a run's tests, or all that is known of one, for a program."""
     with errors_as_exit_codes(format):
@@ -82,7 +86,14 @@ def results(
 
         require_format(format, "json", "yaml")
         finish(
-            answering.results(directory, test_id, format, include_logs=include_logs, failed=failed)
+            answering.results(
+                directory,
+                test_id,
+                format,
+                include_logs=include_logs,
+                failed=failed,
+                evicted=evicted,
+            )
         )
 
 

@@ -14,14 +14,16 @@ from desklane.records.failure import FAILURE, FAILURE_FOLDER, Failure
 from desklane.records.jsonfiles import Record, UnreadableError, read_record, read_text
 from desklane.records.recording import Action, Capture, Phase, TurnEvidence
 from desklane.records.rules import contract_fields, outcome_of
+from desklane.records.steps import Step
 from desklane.report.bundle import Bundle
 from desklane.report.evidence import EvidenceFinder, Found, recording_folder
 from desklane.report.merge import rerun_command, why_failed
+from desklane.report.steps import how_it_ran, outcome_in_words
 from desklane.text import shorten
 
 Data = dict[str, Any]
 
-_MAX_MESSAGE = 100_000
+_MAX_MESSAGE, _MAX_STEP_TEXT = 100_000, 2000
 _MAX_TREE_BYTES = 8 * 2**20
 FAILED_LOG_BYTES, _OTHER_LOG_BYTES = 64 * 2**10, 8 * 2**10
 _NOT_THERE = "is not in the bundle"
@@ -57,9 +59,10 @@ class CellData:
     def _attempts(self) -> list[Data]:
         """The one that counts is last, and has the first claim to the room for trees."""
         result = self._result
-        last = self._attempt(result.evidence, result.failure)
+        last = self._attempt(result.evidence, result.failure) | _steps(result.steps)
         earlier = [
             self._attempt(each.evidence, each.failure)
+            | _steps(each.steps)
             | {"message": shorten(each.message, _MAX_MESSAGE)}
             for each in earlier_attempts(result)
         ]
@@ -190,6 +193,23 @@ class CellData:
             return read_record(found.real, kind) if found else None
         except UnreadableError:
             return None
+
+
+def _steps(steps: list[Step] | None) -> Data:
+    shown = [
+        {
+            "instruction": shorten(step.instruction, _MAX_STEP_TEXT),
+            "status": step.status,
+            "turns": step.turns,
+            "replay": how_it_ran(step.cache),
+            "outcome": outcome_in_words(step.cache),
+            "note": shorten((step.cache and step.cache.note) or "", _MAX_STEP_TEXT),
+            "made": step.model_calls,
+            "saved": step.model_calls_saved,
+        }
+        for step in steps or []
+    ]
+    return {"steps": shown}
 
 
 def _excuse(capture: Capture) -> Data | None:

@@ -77,6 +77,7 @@ function showAttempt(body, cell, data, index, linkedTurn, link) {
   const contract = contractCard(cell, data, attempt.files);
   fill(body,
     h("div.halves", h("div.stack", cause ?? contract, rerunCard(data)), recording.element),
+    attempt.steps.length > 0 && stepsCard(attempt.steps, (number) => turns[number - 1] && recording.pick(number - 1)),
     turnHolder,
     failure && contextCard(failure),
     !failure && attempt.screenshot && card("Screenshot", picture(attempt.screenshot, "The cell's screenshot")),
@@ -98,6 +99,19 @@ function showAttempt(body, cell, data, index, linkedTurn, link) {
   }
   isOpening = false;
   return (by) => turns[current + by] && recording.pick(current + by);
+}
+
+function stepsCard(steps, showTurn) {
+  const kinds = { passed: "delivered", failed: "failed" };
+  const span = (turns) => (turns.length > 1 ? `${turns[0]} to ${turns.at(-1)}` : turns[0]);
+  return card("Steps", table(["Step", "Status", "Turns", "Replay", "Outcome", "Model calls"], steps.map((step) => [
+    h("code", step.instruction),
+    step.status && pill(Object.hasOwn(kinds, step.status) ? kinds[step.status] : "skipped", step.status),
+    step.turns.length > 0 && h("button", { onclick: () => showTurn(step.turns[0]) }, span(step.turns)),
+    [step.replay, step.note && h("div.quiet", step.note)],
+    step.outcome,
+    `${step.made} made, ${step.saved} saved`,
+  ])));
 }
 
 function turnCard(turn, index, texts) {

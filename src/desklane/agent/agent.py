@@ -1,0 +1,128 @@
+"""The `agent` that a cell is given."""
+
+import copy
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import msgspec
+
+from desklane.agent.hand import Hand
+from desklane.agent.slot import Slot, name_of
+from desklane.agent.stepping import StepRun, Terms
+from desklane.agent.store import Store
+from desklane.agent.task import Budget, Executor
+from desklane.agent.values import Given, Values
+from desklane.config.agent import AgentConfig
+from desklane.errors import DesklaneError, UsageError
+from desklane.records.flows import Key
+from desklane.records.steps import Step
+from desklane.redaction import redact
+from desklane.text import suggest
+
+__tracebackhide__ = True
+
+
+class Attempt(NamedTuple):
+    """One try of a cell. `count_checks` tells how many of its checks have passed so far."""
+
+    cell: str
+    desktop: str
+    hands: Mapping[str, Hand]
+    count_checks: Callable[[], int]
+    is_retry: bool = False
+
+
+class Concluded(Step, kw_only=True):
+    def __bool__(self) -> bool:
+        # Otherwise `assert agent.act(...)` would pass a cell on the executor's word.
+        raise TypeError("a step is neither true nor false; check the app after it with expect()")
+
+
+class Agent:
+    """Carries out steps that are written in words."""
+
+    def __init__(
+        self, attempt: Attempt, config: AgentConfig, executor: Executor, store: Store
+    ) -> None:
+        self._attempt, self._config, self._executor, self._store = attempt, config, executor, store
+        self._seen: Counter[str] = Counter()
+        self._runs: list[StepRun] = []
+        self._checks_before: list[int] = []
+        self._is_stepping = False
+
+    def act(
+        self,
+        instruction: str,
+        *,
+        params: Given | None = None,
+        per_run: Given | None = None,
+        app: str | None = None,
+        max_actions: int | None = None,
+        timeout: float | None = None,
+    ) -> Step:
+        """Replay the step, or have it worked out. `timeout` is in milliseconds.
+
+        The instruction names values as {name}. Those in `per_run` share one recording.
+        """
+        hands = self._attempt.hands
+        app = next(iter(hands)) if app is None else app
+        if not isinstance(app, str) or app not in hands:
+            raise UsageError(f"app is the name of one of the cell's; {suggest(str(app), hands)}")
+        if self._is_stepping:
+            raise DesklaneError("a step can't start inside another; use task.perform()")
+        budget = self._budget(max_actions, timeout)
+        values = Values(instruction, params or {}, per_run or {}, hands[app].home)
+        run = StepRun(app, hands[app], values, self._slot(app, values))
+        self._runs.append(run)
+        self._checks_before.append(self._attempt.count_checks())
+        self._is_stepping = True
+        try:
+            run.run(
+                self._executor, budget, Terms(self._attempt.is_retry, self._config.strict_cache)
+            )
+        finally:
+            self._is_stepping = False
+        # A copy, which the attempt's end leaves as it is.
+        return Concluded(**copy.deepcopy(msgspec.structs.asdict(run.step)))
+
+    def _budget(self, actions: int | None, milliseconds: float | None) -> Budget:
+        actions = self._config.max_actions if actions is None else actions
+        milliseconds = self._config.timeout * 1000 if milliseconds is None else milliseconds
+        if not (isinstance(actions, int) and actions > 0):
+            raise UsageError(f"max_actions is a whole number of 1 or more, not {actions!r}")
+        if not (isinstance(milliseconds, int | float) and 0 < milliseconds < math.inf):
+            raise UsageError(f"timeout is a number of milliseconds above 0, not {milliseconds!r}")
+        return Budget(actions, milliseconds)
+
+    def _slot(self, app: str, values: Values) -> Slot | None:
+        if self._config.cache == "off":
+            return None
+        key = Key(
+            cell=self._attempt.cell,
+            desktop=self._attempt.desktop,
+            app=app,
+            instruction=values.instruction,
+            params=values.params,
+            occurrence=0,
+        )
+        self._seen[name := name_of(key)] += 1
+        key.occurrence = self._seen[name]
+        return Slot(self._store, key, is_writable=self._config.cache == "read-write")
+
+
+def settle(agent: Agent) -> None:
+    """At the end of an attempt that wasn't cut off: write, keep or evict each step's entry."""
+    checks = agent._attempt.count_checks()
+    for run, before in zip(agent._runs, agent._checks_before, strict=True):
+        run.settle(was_checked=checks > before)
+
+
+def steps_of(agent: Agent) -> list[Step]:
+    steps = [run.step for run in agent._runs]
+    for step in steps:
+        step.instruction, step.message = redact(step.instruction), redact(step.message)
+        if step.cache and step.cache.note:
+            step.cache.note = redact(step.cache.note)
+    return steps

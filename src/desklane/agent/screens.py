@@ -1,0 +1,106 @@
+"""What a screen shows, as lines that hold no position and no focus."""
+
+from collections.abc import Iterator
+
+from desklane.agent.places import WINDOW_ROLES, name_of, title_of, without_clock
+from desklane.agent.values import Values
+from desklane.records.flows import MAX_LINES, Move, Start
+from desklane.records.tree import PRESSED_ROLES, Node
+from desklane.text import listed, one_line, shorten
+
+_STATES = ("checked", "pressed", "mixed", "selected", "expanded", "disabled")
+# These come and go with the pointer and the clock.
+_FLEETING_ROLES = ("tooltip", "scrollbar", "progressbar", "timer")
+_CONTROL_ROLES = (*PRESSED_ROLES, "textbox", "combobox", "slider", "spinbutton", "heading")
+_LINE_LENGTH = 200
+_LINES_OF_AN_EFFECT = 6
+
+
+def line_of(node: Node) -> str:
+    """Such as: textbox "Name": todo.txt"""
+    name, text = name_of(node), one_line(node.text or "")
+    if "password" in node.states:
+        text = "filled" if text else ""
+    elif node.value is not None and not text:
+        text = f"{node.value:.6g}"
+    states = "".join(f" [{state}]" for state in _STATES if state in node.states)
+    named = f' "{name}"' if name else ""
+    return f"{node.role}{named}{states}{f': {text}' if text not in ('', name) else ''}"
+
+
+def _lasting(node: Node) -> Iterator[Node]:
+    for child in node.children:
+        if child.role not in _FLEETING_ROLES:
+            yield child
+            yield from _lasting(child)
+
+
+class Screen:
+    def __init__(self, tree: Node, values: Values) -> None:
+        self._tree, self._values = tree, values
+
+    def _written(self, lines: Iterator[str]) -> dict[str, str]:
+        """Each as it is kept, and in full."""
+        whole = map(self._values.stored, lines)
+        return {shorten(without_clock(line), _LINE_LENGTH): line for line in whole}
+
+    def _reusable(self, lines: dict[str, str]) -> list[str]:
+        return [kept for kept, whole in lines.items() if self._values.is_reusable(whole)]
+
+    def _named(self, *roles: str) -> dict[str, str]:
+        nodes = (n for n in _lasting(self._tree) if n.role in roles and n.name.strip())
+        return self._written(f'{node.role} "{name_of(node)}"' for node in nodes)
+
+    @property
+    def lines(self) -> dict[str, str]:
+        nodes = (n for n in _lasting(self._tree) if n.role != "generic" or n.name or n.text)
+        return self._written(map(line_of, nodes))
+
+    def _having(self, state: str) -> dict[str, str]:
+        return self._written(title_of(n) for n in _lasting(self._tree) if state in n.states)
+
+    @property
+    def focus(self) -> str:
+        """The innermost widget that has it, if that can be recorded."""
+        return "".join(self._reusable(self._having("focused"))[-1:])
+
+    def has_focus_on(self, title: str) -> bool:
+        return title in self._having("focused")
+
+    def as_start(self) -> Start:
+        windows = self._reusable(self._named(*WINDOW_ROLES))
+        controls = self._reusable(self._named(*_CONTROL_ROLES))
+        # From all over the window: its first controls are a menu bar that every screen has.
+        stride = len(controls) // MAX_LINES + 1
+        selected = self._reusable(self._having("selected"))[:MAX_LINES]
+        return Start(windows=windows[:MAX_LINES], controls=controls[::stride], selected=selected)
+
+    def unlike(self, start: Start) -> str | None:
+        """Windows and selection must be the same. A third of the controls, or one, may be gone."""
+        windows = self._named(*WINDOW_ROLES)
+        if gone := [title for title in start.windows if title not in windows]:
+            return f"there is no {listed(gone)}"
+        if more := [t for t in self._reusable(windows)[:MAX_LINES] if t not in start.windows]:
+            return f"{listed(more)} wasn't there then"
+        selected = self._having("selected")
+        if others := [title for title in start.selected if title not in selected]:
+            return f"{listed(others)} isn't selected"
+        controls = self._named(*_CONTROL_ROLES)
+        gone = [control for control in start.controls if control not in controls]
+        if len(gone) > max(len(start.controls) // 3, 1):
+            return f"there is no {listed(gone)}"
+        return None
+
+    def added_since(self, earlier: "Screen") -> list[str]:
+        before = earlier.lines
+        new = [line for line in self._reusable(self.lines) if line not in before]
+        return new[:_LINES_OF_AN_EFFECT]
+
+    def lacks(self, move: Move) -> str | None:
+        """What is missing of an action's recorded effect."""
+        lines = self.lines
+        if absent := [line for line in move.shows if line not in lines]:
+            return f"{listed(absent, 2)} didn't appear"
+        if present := [line for line in move.hides if line in lines]:
+            return f"{listed(present, 2)} didn't go"
+        return None

@@ -1,0 +1,113 @@
+"""A step's values. Those that are secret, or differ in each run, are kept as {placeholders}."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+
+from desklane.errors import UsageError
+from desklane.redaction import MASK, redact, tell_of_secrets
+from desklane.text import suggest
+
+Given = Mapping[str, str | float | os.PathLike[str]]
+
+HOME = "app_home"
+_PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)}")
+# A shorter value may be on the screen by chance, as the 3 of "Delete item 3" is.
+_TELLING_LENGTH = 4
+
+_secrets: set[str] = set()
+tell_of_secrets(_secrets.add)
+
+
+class Values:
+    def __init__(self, instruction: str, params: Given, per_run: Given, home: str) -> None:
+        if not (isinstance(instruction, str) and instruction.strip()):
+            raise UsageError(f"a step needs an instruction in words, not {instruction!r}")
+        fixed, varying = _as_texts("params", params), _as_texts("per_run", per_run)
+        if twice := (fixed.keys() & varying.keys()) | ({HOME} & {*fixed, *varying}):
+            raise UsageError(f'the name "{min(twice)}" is taken already; rename it')
+        given = fixed | varying
+        self._all = given | {HOME: home}
+        # With no values at all, braces are only text.
+        for name in _PLACEHOLDER.findall(instruction) if given else ():
+            if name not in self._all:
+                raise UsageError(f"the step has no value for {{{name}}}; {suggest(name, given)}")
+        self._varying = {n: v for n, v in self._all.items() if n not in fixed or redact(v) != v}
+        self.instruction = self.stored(self._without_secrets(instruction.strip()))
+        self.params = {
+            name: f"{{{name}}}" if name in self._varying else self.stored(value)
+            for name, value in sorted(given.items())
+        }
+
+    def _without_secrets(self, text: str) -> str:
+        names: dict[str, str] = {}
+
+        def name_of(value: str) -> str:
+            unused = (
+                n for i in range(len(self._all) + 1) if (n := f"secret{i + 1}") not in self._all
+            )
+            if value not in names:
+                names[value] = name = next(unused)
+                self._all[name] = self._varying[name] = value
+            return names[value]
+
+        return _replaced(text, {value for value in _secrets if value in text}, name_of)
+
+    @property
+    def shown(self) -> dict[str, str]:
+        """For an executor, which types a secret by its placeholder."""
+        return {name: v if redact(v) == v else MASK for name, v in self._all.items()}
+
+    def actual(self, text: str) -> str:
+        return filled(text, self._all)
+
+    def stored(self, text: str) -> str:
+        names = {v: n for n, v in self._varying.items() if len(v) >= _TELLING_LENGTH and v in text}
+        return _replaced(text, set(names), names.__getitem__)
+
+    def typed(self, text: str) -> str:
+        """How an executor's text is stored. The placeholders that it wrote itself stay."""
+        return self.stored(
+            filled(text, {n: v for n, v in self._all.items() if n not in self._varying})
+        )
+
+    def is_reusable(self, stored: str) -> bool:
+        """Whether nothing of this run alone is left in it."""
+        rest = self._bare(stored)
+        return redact(rest) == rest and not any(v and v in rest for v in self._varying.values())
+
+    def has_secret(self, stored: str) -> bool:
+        return redact(rest := self._bare(stored)) != rest
+
+    def is_given(self, text: str) -> bool:
+        """Whether the cell wrote this text, in the instruction or as a value."""
+        return any(text in given for given in (self.actual(self.instruction), *self._all.values()))
+
+    def _bare(self, stored: str) -> str:
+        return filled(stored, dict.fromkeys(self._all, "\0"))
+
+
+def filled(text: str, values: Mapping[str, str]) -> str:
+    return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), text)
+
+
+def _replaced(text: str, values: set[str], name_of: Callable[[str], str]) -> str:
+    """Only whole words, and none inside a placeholder."""
+    if not values:
+        return text
+    choices = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
+    edge = r"(?:(?<![^\W_])|(?![^\W_]))"
+    pattern = rf"{edge}({choices}){edge}|{_PLACEHOLDER.pattern}"
+    return re.sub(pattern, lambda found: f"{{{name_of(found[1])}}}" if found[1] else found[0], text)
+
+
+def _as_texts(argument: str, given: Given) -> dict[str, str]:
+    if not isinstance(given, Mapping):
+        raise UsageError(f'{argument} is a dict, such as {{"file": "todo.txt"}}')
+    for name, value in given.items():
+        if not (isinstance(name, str) and _PLACEHOLDER.fullmatch(f"{{{name}}}")):
+            raise UsageError(f"{name!r} can't be a name in {argument}; use letters, digits and _")
+        if not isinstance(value, str | int | float | os.PathLike):
+            kind = type(value).__name__
+            raise UsageError(f'{argument}["{name}"] is a {kind}; give a str, a number or a path')
+    return {n: os.fspath(v) if isinstance(v, os.PathLike) else str(v) for n, v in given.items()}

@@ -1,0 +1,63 @@
+"""Giving a cell its agent."""
+
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from desklane.agent import Agent, Executor, Store
+from desklane.agent.agent import Attempt
+from desklane.agent.hand import DriverHand
+from desklane.agent.store import FolderStore
+from desklane.config.agent import AgentConfig
+from desklane.config.model import Project
+from desklane.config.switches import Switches
+from desklane.errors import UsageError
+from desklane.plugin.cell import CellRun
+from desklane.records.flows import CACHE_FOLDER
+from desklane.system.environment import in_ci
+
+
+def default_executor(project: Project) -> Executor:
+    if project.agent.executor == "model":
+        from desklane.agent.model import ModelExecutor
+
+        return ModelExecutor(project.model)
+    from desklane.agent.literal import LiteralExecutor
+
+    return LiteralExecutor()
+
+
+def default_store(project: Project) -> Store:
+    return FolderStore(project.root / CACHE_FOLDER)
+
+
+def in_effect(config: AgentConfig, switches: Switches) -> AgentConfig:
+    mode = switches.cache or config.cache or ("read-only" if in_ci() else "read-write")
+    is_strict = switches.strict_cache or (config.strict_cache and not switches.heals)
+    return replace(config, cache=mode, strict_cache=is_strict)
+
+
+def new_agent(cell: CellRun, item: pytest.Item, executor: Executor, store: Store) -> Agent:
+    for fixture, given, methods in (
+        ("agent_executor", executor, ["run"]),
+        ("agent_store", store, ["read", "write"]),
+    ):
+        if lacking := [name for name in methods if not callable(getattr(given, name, None))]:
+            kind = type(given).__name__
+            raise UsageError(f"the fixture {fixture} gave a {kind}, which has no {lacking[0]}()")
+    planned, scene = cell.planned, cell.scene
+    attempt = Attempt(
+        cell=_test_id(item, cell.project.root),
+        desktop=f"{planned.case.platform} {planned.look.locale}",
+        hands={name: DriverHand(stage, cell.recording) for name, stage in scene.stages.items()},
+        count_checks=lambda: scene.ledger.check_count,
+        is_retry=planned.is_retry,
+    )
+    return Agent(attempt, in_effect(cell.project.agent, cell.worker.switches), executor, store)
+
+
+def _test_id(item: pytest.Item, root: Path) -> str:
+    """The same wherever pytest starts. A cell's id is unique only in its lane."""
+    path = item.path.relative_to(root) if item.path.is_relative_to(root) else Path(item.path.name)
+    return f"{path.as_posix()}::{item.nodeid.partition('::')[2]}"

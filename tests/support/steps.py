@@ -1,0 +1,130 @@
+"""An app that is only a tree, for the logic of steps. test_steps_runs.py has the real one."""
+
+import contextlib
+
+from desklane.agent import Agent
+from desklane.agent.agent import Attempt, settle, steps_of
+from desklane.agent.hand import Aim
+from desklane.agent.literal import LiteralExecutor
+from desklane.agent.store import FolderStore
+from desklane.config.agent import AgentConfig
+from desklane.errors import ActionError
+from desklane.records.steps import cache_fault
+from desklane.records.tree import Node
+
+SAVE = 'type "todo.txt" into "Name" then click "Save"'
+
+
+def widget(role, name, *children, text=None, states=()):
+    return Node(role=role, name=name, text=text, states=[*states], children=[*children])
+
+
+class Notes:
+    """Its own hand. `sent` has every action; `dead` buttons do nothing, and `broken` ones fail."""
+
+    def __init__(self, buttons=("Save", "Apply"), *more, title="Notes", dead=(), broken=()):
+        self.buttons, self.more, self.title = buttons, more, title
+        self.dead, self.broken = dead, broken
+        self.home, self.name, self.status, self.sent = "/home/one", "", "ready", []
+
+    @property
+    def turn_count(self):
+        return len(self.sent)
+
+    def stepping(self):
+        return contextlib.nullcontext()
+
+    def tree(self):
+        field = widget("textbox", "Name", text=self.name, states=["editable"])
+        buttons = [widget("button", name) for name in self.buttons]
+        window = widget("window", self.title, field, *buttons, *self.more)
+        window.children.append(widget("text", self.status))
+        for number, node in enumerate(window.walk()):
+            node.ref = str(number)
+        return widget("application", "notes", window)
+
+    def trees(self, timeout_ms):
+        yield self.tree()
+
+    def rested_tree(self, before):
+        return self.tree()
+
+    def aim(self, find, label, timeout_ms):
+        if len(found := find(tree := self.tree())) != 1:
+            raise ActionError(f"{label} matches {len(found)} widgets")
+        return Aim(found[0], tree, lambda verb, text: self._send(verb, found[0].name, text))
+
+    def aim_at_focus(self, tree):
+        return Aim(None, tree, lambda verb, text: self._send(verb, "", text))
+
+    def _send(self, verb, name, text):
+        if name in self.broken:
+            raise ActionError(f"{name} is broken")
+        self.sent.append((verb, name, text))
+        if verb in ("type", "fill"):
+            self.name = text
+        elif name not in self.dead:
+            self.status = f"{name or text} {self.name}"
+
+
+class Scripted:
+    """An executor that takes these actions, each a verb, a name and a text; or calls a function."""
+
+    def __init__(self, *actions, calls=0):
+        self.actions, self.calls, self.tasks = actions, calls, []
+
+    def run(self, task):
+        self.tasks.append(task)
+        task.model_calls += self.calls
+        for action in self.actions:
+            if callable(action):
+                action(task)
+                continue
+            verb, name, *text = action
+            found = (node for node in task.tree().walk() if node.name == name)
+            task.perform(verb, next(found) if name else None, *text)
+
+
+class Cell:
+    """Attempts of one cell over one cache."""
+
+    def __init__(self, folder):
+        self.folder, self.store = folder, FolderStore(folder)
+
+    @contextlib.contextmanager
+    def attempt(self, app=None, executor=None, *, is_retry=False, apps=None, **config):
+        self.app, self.checks = app or Notes(), 0
+        hands = apps or {"notes": self.app}
+        attempt = Attempt("test_a.py::test_a", "linux C", hands, lambda: self.checks, is_retry)
+        config = AgentConfig(**{"cache": "read-write"} | config)
+        agent = Agent(attempt, config, executor or LiteralExecutor(), self.store)
+        yield agent
+        settle(agent)
+        self.steps = steps_of(agent)
+        assert not any(cache_fault(step.cache) for step in self.steps if step.cache)
+
+    def run(self, *scene, words=SAVE, checks=True, fails=(), values=None, **options):
+        """One step, and by default a check that passes. Returns the step as it is reported."""
+        self.returned = self.error = None
+        with self.attempt(*scene, **options) as agent:
+            try:
+                self.returned = agent.act(words, **values or {})
+            except fails as error:
+                self.error = str(error)
+            assert bool(self.error) == bool(fails)
+            self.checks += checks
+        return self.steps[0]
+
+    @property
+    def files(self):
+        return {path: path.read_bytes() for path in self.folder.glob("*")}
+
+
+def fate(step):
+    """Of a Step, or of one in results.jsonl."""
+    if isinstance(step, dict):
+        parts = map(step["cache"].get, ("mode", "reason", "outcome", "outcomeReason"))
+    else:
+        cache = step.cache
+        parts = (cache.mode, cache.reason, cache.outcome, cache.outcome_reason)
+    return " ".join(filter(None, parts))

@@ -90,6 +90,7 @@ def _parse(name: str, task: Task[Any], arguments: list[str]) -> dict[str, str]:
         else:
             flags.append(f"--{parameter.name.replace('_', '-')}")
             action = "store_true" if parameter.default is False else "store"
+            action = "append" if parameter.name in task.iterable else action
             parser.add_argument(
                 flags[-1], action=action, default=parameter.default, help=explanation
             )

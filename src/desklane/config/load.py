@@ -80,6 +80,7 @@ class _ConfigFile:
             agent=self._table(("agent",), settings.agent, AgentConfig),
             model=self._table(("model",), settings.model, ModelConfig) if has_model else None,
         )
+        project.vision.model_among(project.model)
         # Here, since every process that might print one loads the config first.
         _learn_secrets(project)
         for key, fault in faults_of(project, settings.lanes):

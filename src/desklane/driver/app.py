@@ -133,5 +133,14 @@ class App(Finder):
         is_desktop = (scope or self._stage.scope) == "desktop"
         return self._screenshot(None if is_desktop else self._stage.area_of("window"), path)
 
+    def capture(self, surface: str, *, expectation: str = "", theme: str | None = None) -> Path:
+        """Keep the screen for the vision gate, once it is still. Returns the image's place.
+
+        `theme` is what the screen should have; by default, the cell's.
+        """
+        from desklane.driver.capturing import capture
+
+        return capture(self._stage, surface, expectation, theme)
+
     def _perform(self, tool: str, plan: Plan, **arguments: Any) -> None:
         perform(self._stage, tool, arguments, lambda: await_keyboard(self._stage), plan)

@@ -2,10 +2,11 @@
 
 import operator
 import textwrap
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, overload
 
 from desklane.driver import query, snapshot
+from desklane.driver.app import App
 from desklane.driver.ledger import Ledger
 from desklane.driver.locator import Locator
 from desklane.driver.query import Wanted
@@ -27,10 +28,36 @@ class ExpectationError(AssertionError):
         )
 
 
-class LocatorExpectation:
+class PictureExpectation:
+    def __init__(self, subject: App | Locator) -> None:
+        self._subject = subject
+
+    def to_have_screenshot(
+        self,
+        name: str,
+        *,
+        mask: Sequence[Locator] = (),
+        threshold: float = 0.1,
+        max_diff_pixels: int = 0,
+        max_diff_pixel_ratio: float = 0,
+        expectation: str = "",
+        timeout: float = EXPECT_TIMEOUT_MS,
+    ) -> None:
+        """`expectation` is for the judge of a new baseline."""
+        from desklane.driver.baselines import Baseline, Tolerance
+
+        tolerance = Tolerance(threshold, max_diff_pixels, max_diff_pixel_ratio)
+        baseline = Baseline(self._subject, name, mask, tolerance)
+        if found := baseline.mismatch(timeout, expectation):
+            raise ExpectationError(f"expect({self._subject})", timeout, baseline.shown, found)
+        Ledger.note_check()
+
+
+class LocatorExpectation(PictureExpectation):
     """Timeouts are in milliseconds. Text is compared with its white space folded."""
 
     def __init__(self, locator: Locator) -> None:
+        super().__init__(locator)
         self._locator = locator
 
     def to_have_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
@@ -211,10 +238,16 @@ class PollExpectation:
 
 
 class _Expect:
-    def __call__(self, locator: Locator) -> LocatorExpectation:
+    @overload
+    def __call__(self, locator: Locator) -> LocatorExpectation: ...
+    @overload
+    def __call__(self, locator: App) -> PictureExpectation: ...
+    def __call__(self, locator: Locator | App) -> PictureExpectation:
+        if isinstance(locator, App):
+            return PictureExpectation(locator)
         if not isinstance(locator, Locator):
             raise TypeError(
-                f"expect() takes a locator, not {type(locator).__name__}; "
+                f"expect() takes a locator or the app, not {type(locator).__name__}; "
                 "for a value, use assert or expect.poll(function)"
             )
         return LocatorExpectation(locator)

@@ -9,6 +9,7 @@ import psutil
 
 from desklane.config.model import Project
 from desklane.desktop.protocol import Desktop, NotRespondingError, Window
+from desklane.driver.console import Console
 from desklane.driver.page.pages import DEBUGGING_FLAG, Pages
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError, AppError, NotReadyError, OutOfTimeError
@@ -45,8 +46,9 @@ class RunningApp:
         log: Path,
         *,
         by_page: bool = False,
+        captures: bool = False,
     ) -> None:
-        self.name, self.desktop = name, desktop
+        self.project, self.name, self.desktop = project, name, desktop
         self._config = project.apps[name]
         self._frozen: AppError | None = None
         self._exit_patience = 2.0
@@ -54,8 +56,10 @@ class RunningApp:
         require_none_missing(missing_for_app(project, name, built=True))
         program, arguments = self._config.command[0], arguments_for(self._config, desktop.look)
         has_port = any(argument.startswith(f"{DEBUGGING_FLAG}=") for argument in arguments)
-        if by_page and not has_port and self._config.shows_pages:
+        wants_port = by_page or captures or project.vision.gate
+        if wants_port and not has_port and self._config.shows_pages:
             arguments.append(f"{DEBUGGING_FLAG}=0")
+            has_port = True
         # In the middle, the pointer would hover over whatever opens there.
         desktop.input.move(Point(desktop.size[0] - 1, desktop.size[1] - 1))
         self.home = new_temporary_folder()
@@ -67,7 +71,9 @@ class RunningApp:
             remove=[self.home],
         )
         self.pid = self._process.pid
-        self._pages = Pages(self._process, log) if by_page else None
+        pages = Pages(self._process, log) if by_page or has_port else None
+        self._pages = pages if by_page else None
+        self.console = Console(log, pages, needs_pages=self._config.shows_pages)
 
     def wait_until_ready(self) -> None:
         """Ready is a window in front, and a tree that shows it."""
@@ -253,7 +259,6 @@ class RunningApp:
 
     def stop(self) -> None:
         try:
-            if self._pages:
-                self._pages.close()
+            self.console.close()
         finally:
             self._process.stop()

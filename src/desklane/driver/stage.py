@@ -37,6 +37,8 @@ class Stage:
         self.last_aim: Point | None = None
         # The tree that the last turn kept as its after state.
         self.last_seen: Node | None = None
+        self.updates_baselines = False
+        self.folder = recording.folder
         self._recording = recording
         self._still_picture: object = None
 
@@ -52,6 +54,10 @@ class Stage:
         self.wait_until_still(_STILL_AT_END)
         self.ledger.note_read("pixels")
         return png_bytes(self._picture(area)[0]) if area else desktop_png(self.desktop)
+
+    def sight(self) -> Sight:
+        """The tree and the picture, once the app has painted."""
+        return self._sight(self.settle(STILL_AFTER_ACTION) or self.app.tree())
 
     def area_of(self, scope: Scope) -> Rect:
         """What a scope shows; its corner is where the cell's coordinates start."""

@@ -14,6 +14,7 @@ from desklane.redaction import has_secrets, redact
 _FREE_TEXT = {
     *("actual", "arguments", "errors", "excerpt", "expected", "message", "name", "node_id"),
     *("command", "gave_up", "instruction", "pytest_arguments"),
+    *("consoleErrors", "expectation", "ignoredConsoleErrors", "networkFailures", "surface"),
     *("note", "result_summary", "text", "title", "unavailable"),
 }
 

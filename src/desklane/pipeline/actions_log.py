@@ -56,6 +56,10 @@ def annotate(bundle: Bundle, project_folder: PurePosixPath) -> None:
         _command(
             level, why_flaky(bundle, result), **place(first), title=f"{result.cell_id} is flaky"
         )
+    for capture in bundle.captures:
+        if reasons := "\n".join(capture.reasons()):
+            title = f"capture {capture.title}: {capture.verdict}"
+            _command("error" if capture.is_red else "warning", reasons, title=title)
     lane = f"lane {bundle.name}"
     if bundle.job and bundle.job.exit_status != 0:
         _command("error", job_message(bundle.job), title=f"the job of {lane} failed")

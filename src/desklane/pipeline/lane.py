@@ -98,6 +98,10 @@ class Lane:
                 finally:
                     self._runner = None
                     runner.close(self.folder if self._has_bundle else None)
+            if self._has_bundle and self.project.vision.gate:
+                from desklane.pipeline.vision import gate_lane
+
+                yield from gate_lane(self)
             self.info.finished = True
         except Interrupted as signal:
             if not self._has_bundle:
@@ -201,4 +205,5 @@ class Lane:
                 "python": platform.python_version(),
             },
             machine=describe_machine(),
+            gated_captures=0 if self.project.vision.gate else None,
         )

@@ -44,6 +44,8 @@ def _context(
     *,
     diagnostic: bool = False,
 ) -> Iterator[RunContext]:
+    if source.ref and options and options.switches.update_baselines:
+        raise UsageError("--update-baselines would write into a copy of --ref; check that ref out")
     with output.open_run_folder(source, artifact_dir) as folder:
         say(f"{source.project.name} at {source.sha}{' (dirty tree)' * bool(source.dirty_paths)}")
         builds = Builds(source.project, folder)

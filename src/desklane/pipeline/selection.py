@@ -13,6 +13,7 @@ from desklane.records.cells import Case, Result
 from desklane.records.jsonfiles import UnreadableError, read_lines
 from desklane.records.rules import MAX_CELL_ID_LENGTH, outcome_of
 from desklane.records.run import CASES, RESULTS
+from desklane.report.captures import cells_with_red_captures
 from desklane.system.handover import PlannedCell
 from desklane.text import listed, suggest
 
@@ -38,6 +39,7 @@ def last_failed(bundle: Path) -> list[str]:
             f"{shown(bundle)} holds no cells that ran; leave --last-failed out"
         ) from None
     fine = {r.cell_id for r in results if isinstance(r, Result) and outcome_of(r) != "failed"}
+    fine -= cells_with_red_captures(bundle)
     if failed := [case.cell_id for case in cases if case.cell_id not in fine]:
         return failed
     raise UsageError(f"no cell failed in {shown(bundle)}; leave --last-failed out")

@@ -13,6 +13,7 @@ from desklane.records.attempts import attempt_count, earlier_attempts, is_flaky
 from desklane.records.cells import Evidence, Result
 from desklane.records.rules import outcome_of
 from desklane.records.run import Job
+from desklane.records.vision import CAPTURES, JudgedCapture
 from desklane.redaction import redact
 from desklane.report import labels
 from desklane.report.bundle import Bundle
@@ -133,6 +134,14 @@ def _say_cells(run: Run) -> None:
             say(f"    rerun: {shlex.join(rerun_command(bundle, result.cell_id))}")
 
 
+def say_capture(capture: JudgedCapture, folder: Path, place: str = "") -> None:
+    style = {"PASS": "green", "WARN": "yellow"}.get(capture.verdict, "bold red")
+    say(f"{capture.verdict} {capture.title}{place}", style)
+    if capture.verdict != "PASS":
+        say(indented("\n".join(capture.reasons())))
+        say(f"    image: {shown(folder / (capture.marked or capture.png))}")
+
+
 def _say_job(bundle: Bundle, job: Job) -> None:
     title = f"JOB {job_outcome(job).upper()} in lane {bundle.name}: {shlex.join(job.command)}"
     say(f"\n{title}", "green" if job.exit_status == 0 else "bold red")
@@ -148,6 +157,10 @@ def _say_job(bundle: Bundle, job: Job) -> None:
 def say_verdict(run: Run, report: Path | None) -> None:
     """Everything that is wrong, how to see it again, and where the report is."""
     _say_cells(run)
+    for bundle, capture in run.captures():
+        if capture.verdict != "PASS":
+            say()
+            say_capture(capture, bundle.folder / CAPTURES, f", a capture in lane {bundle.name}")
     for bundle, job in run.jobs():
         _say_job(bundle, job)
     for bundle in run.bundles:

@@ -73,6 +73,8 @@ class CellRun:
                     self.desktop_fault = fault.cause
                     raise
             self.scene.open(self.project, desktop, self.worker.log, self._cleanup)
+            for stage in self.scene.stages.values():
+                stage.updates_baselines = self.worker.switches.update_baselines
         return {name: App(stage) for name, stage in self.scene.stages.items()}
 
     def open_ledger(self) -> None:

@@ -1,6 +1,7 @@
 """From a test and its `cell` marks to a contract."""
 
 import hashlib
+import linecache
 import re
 from collections import Counter
 from typing import Any, get_args
@@ -103,7 +104,8 @@ def _declare_one(
     for name, value in place.items():
         if getattr(case, name) != value:
             raise UsageError(f'{name} is the desktop\'s, which is "{value}"; leave it out')
-    return PlannedCell(node_id=item.nodeid, apps=apps, look=look, case=case)
+    captures = any(".capture(" in line for line in linecache.getlines(str(item.path)))
+    return PlannedCell(node_id=item.nodeid, apps=apps, look=look, case=case, captures=captures)
 
 
 def _apps(marked: object, project: Project) -> list[str]:

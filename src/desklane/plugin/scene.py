@@ -47,9 +47,13 @@ class Scene:
             app_log = folder / (APP_LOG if is_first else f"app-{name}.log")
             by_page = case.targeting == "page" and (is_first or project.apps[name].shows_pages)
             self._recording.note(f'starting app "{name}": {shlex.join(project.apps[name].command)}')
-            self.apps.insert(0, app := RunningApp(project, name, desktop, app_log, by_page=by_page))
+            captures = self._planned.captures
+            app = RunningApp(project, name, desktop, app_log, by_page=by_page, captures=captures)
+            self.apps.insert(0, app)
             cleanup.callback(app.stop)
             app.wait_until_ready()
+            if captures:
+                app.console.listen()
             self._recording.note(f'app "{name}" is ready, as process {app.pid}')
         self._take_posture(app)
         self._recording.start()

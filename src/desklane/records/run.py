@@ -96,6 +96,8 @@ class LaneInfo(Struct, kw_only=True):
     # What `repro` compares: the system, the processor, and the versions of programs.
     machine: dict[str, str] = {}
     job: Job | None = None
+    # How many captures the vision gate was given. It is absent if the gate is off.
+    gated_captures: int | None = None
     # Why the lane stopped before its last cell, such as desktops that kept dying.
     gave_up: str | None = None
     finished: bool = False

@@ -17,6 +17,7 @@ from desklane.records import (
     sentinel,
     tree,
     verdict,
+    vision,
 )
 
 FORMATS: dict[str, type] = {
@@ -34,6 +35,9 @@ FORMATS: dict[str, type] = {
     "evidence": recording.TurnEvidence,
     "state": tree.Node,
     "failure": failure.Failure,
+    "capture": vision.Sidecar,
+    "vision-report": vision.VisionReport,
+    "vision-cache": vision.CachedAnswer,
     "test-results": answers.TestResults,
     "test-list": answers.TestList,
     "error": answers.ErrorEnvelope,

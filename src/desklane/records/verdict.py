@@ -44,3 +44,5 @@ class Validation(Struct, kw_only=True):
     job: Literal["pass", "fail"] | None = None
     # Such as "1/2", if the bundle is only a part of its lane.
     shard: str | None = None
+    # The worst verdict of any capture.
+    vision: Literal["FAIL", "ERROR", "WARN", "PASS"] | None = None

@@ -17,6 +17,7 @@ from desklane.records.run import (
     LaneInfo,
     Shard,
 )
+from desklane.report.captures import check_captures
 from desklane.report.decoded import Decoded
 from desklane.report.files import BundleFiles
 from desklane.report.jobs import check_job
@@ -70,6 +71,7 @@ class _BundleCheck:
             for result in in_order:
                 check_recordings(files, self._decoded, result, is_ours=bundle.is_ours)
         check_for_orphans(files)
+        bundle.vision = check_captures(files, bundle.info.gated_captures if bundle.info else None)
         if bundle.environment_error:
             if cases or results:
                 fault = f"{ENVIRONMENT} is an error, yet cells follow"

@@ -8,7 +8,8 @@ from desklane.records import rules
 from desklane.records.attempts import is_flaky
 from desklane.records.cells import Environment, Result
 from desklane.records.run import Job, LaneInfo, Shard
-from desklane.records.verdict import Problem, Verdict
+from desklane.records.verdict import EXIT_CODES, Problem, Verdict
+from desklane.records.vision import JudgedCapture, VisionReport, verdict_of
 
 
 @dataclass
@@ -20,6 +21,11 @@ class Bundle:
     problems: list[Problem] = field(default_factory=list)
     # The cells whose recordings a partial upload left out.
     omitted: set[str] = field(default_factory=set)
+    vision: VisionReport | None = None
+
+    @property
+    def captures(self) -> list[JudgedCapture]:
+        return self.vision.captures if self.vision else []
 
     @property
     def lane(self) -> str:
@@ -91,6 +97,9 @@ class Bundle:
 
     @property
     def verdict(self) -> Verdict:
+        return max(self._verdict_of_cells(), verdict_of(self.captures), key=EXIT_CODES.__getitem__)
+
+    def _verdict_of_cells(self) -> Verdict:
         if self.problems:
             return "invalid"
         statuses = {result.test_status for result in self.results}

@@ -10,8 +10,10 @@ from desklane.records.failure import Failure
 from desklane.records.rules import outcome_of
 from desklane.records.run import PREFLIGHT_LOG, SUMMARY_MARK, Job
 from desklane.records.verdict import Problem
+from desklane.records.vision import CAPTURES, JudgedCapture
 from desklane.report import labels
 from desklane.report.bundle import Bundle
+from desklane.report.comparisons import diff_images
 from desklane.report.evidence import EvidenceFinder, partial_video
 from desklane.report.jobs import job_message
 from desklane.report.links import Links, omission_note
@@ -72,8 +74,22 @@ def _add_lane(root: Element, bundle: Bundle, links: Links) -> None:
             for skipped in case.findall("skipped"):
                 case.remove(skipped)
             case.insert(1, _outcome("error", "invalid_evidence", _lines(problems)))
+    for capture in bundle.captures:
+        _add_capture(suite, capture, finder)
     if rest := [problem for problems in unplaced.values() for problem in problems]:
         _add_error_case(suite, "(evidence)", "invalid_evidence", _lines(rest))
+
+
+def _add_capture(suite: Element, capture: JudgedCapture, finder: EvidenceFinder) -> None:
+    name, reasons = f"(capture) {capture.png}", "\n".join(capture.reasons())
+    case = _add(suite, "testcase", classname=suite.get("name"), name=name, time="0")
+    paths = _paths(finder, screenshot=f"{CAPTURES}/{capture.marked or capture.png}")
+    _add_properties(case, verdict=capture.verdict, cell=capture.cell_id, reasons=reasons, **paths)
+    if capture.is_red:
+        case.append(
+            _outcome("failure" if capture.verdict == "FAIL" else "error", "vision", reasons)
+        )
+    _attach(case, paths)
 
 
 def _add_job(suite: Element, job: Job, finder: EvidenceFinder) -> None:
@@ -140,6 +156,7 @@ def _evidence_paths(bundle: Bundle, result: Result, finder: EvidenceFinder) -> d
         finder,
         # GitLab shows only the first attachment, and only an image.
         screenshot=failure.screenshot_path or evidence.screenshot,
+        diff=next(iter(diff_images(bundle, evidence)), None) if result.failure else None,
         video=evidence.video,
         partial_video=partial_video(bundle, evidence),
         trajectory=evidence.trajectory,

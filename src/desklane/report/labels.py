@@ -7,6 +7,7 @@ from desklane.records.cells import Result
 from desklane.records.rules import Outcome
 from desklane.records.run import LaneInfo
 from desklane.records.verdict import Verdict
+from desklane.records.vision import tally
 from desklane.report.bundle import Bundle
 from desklane.report.jobs import job_outcome
 from desklane.report.merge import Run
@@ -31,6 +32,8 @@ def counts_line(run: Run) -> str:
         parts.append(f"{run.not_run} not run")
     outcomes = [job_outcome(job) for _, job in run.jobs()]
     parts += [f"{counted(outcomes.count(o), 'job')} {o}" for o in sorted(set(outcomes))]
+    if captures := [capture for _, capture in run.captures()]:
+        parts.append(f"captures: {tally(captures)}")
     return "; ".join(parts)
 
 

@@ -9,6 +9,7 @@ from desklane.records.cells import Result
 from desklane.records.rules import Outcome, breach_of, outcome_of
 from desklane.records.run import PREFLIGHT_FOLDER, Job, RunPlan, is_upload
 from desklane.records.verdict import EXIT_CODES, Problem, Validation, Verdict
+from desklane.records.vision import JudgedCapture, worst_first
 from desklane.report.bundle import Bundle, is_bundle
 from desklane.report.shards import shard_faults
 
@@ -55,6 +56,10 @@ class Run:
     def flaky(self) -> list[tuple[Bundle, Result]]:
         return [(bundle, result) for bundle in self.bundles for result in bundle.flaky]
 
+    def captures(self) -> list[tuple[Bundle, JudgedCapture]]:
+        found = [(bundle, capture) for bundle in self.bundles for capture in bundle.captures]
+        return sorted(found, key=lambda pair: worst_first(pair[1]))
+
     def jobs(self) -> list[tuple[Bundle, Job]]:
         return [(bundle, bundle.job) for bundle in self.bundles if bundle.job]
 
@@ -78,6 +83,7 @@ class Run:
             not_run=self.not_run,
             job=("pass" if statuses == {0} else "fail") if statuses else None,
             shard=str(shard) if shard else None,
+            vision=next((capture.verdict for _, capture in self.captures()), None),
         )
 
 

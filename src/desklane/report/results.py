@@ -12,6 +12,7 @@ from desklane.records.cells import Case, Environment, Result
 from desklane.records.rules import outcome_of
 from desklane.records.run import CASES, ENVIRONMENT, LANE, RESULTS, Job, LaneInfo
 from desklane.report.bundle import Bundle
+from desklane.report.captures import check_captures
 from desklane.report.details import CAPTURED, Details
 from desklane.report.files import BundleFiles
 from desklane.report.jobs import job_message
@@ -110,6 +111,12 @@ class RunResults:
             self._cells += [_Cell(bundle, id, by_id.get(id)) for id in {**declared, **by_id}]
         if bundle.gave_up:
             self._problems.append(f"lane {bundle.name} gave up: {why_gave_up(bundle)}")
+        bundle.vision = check_captures(files, bundle.info.gated_captures if bundle.info else None)
+        self._problems += [
+            f"lane {bundle.name}: capture {each.title}: {each.verdict}: {'; '.join(each.reasons())}"
+            for each in bundle.captures
+            if each.is_red
+        ]
         self._problems += [f"lane {bundle.name}: {problem}" for problem in files.problems]
 
     def _id_of(self, cell: _Cell) -> str:

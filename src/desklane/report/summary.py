@@ -13,6 +13,7 @@ from desklane.records.run import SUMMARY, SUMMARY_MARK
 from desklane.records.verdict import Verdict
 from desklane.report import labels
 from desklane.report.bundle import Bundle
+from desklane.report.comparisons import diff_images
 from desklane.report.evidence import partial_video
 from desklane.report.jobs import job_message, job_outcome
 from desklane.report.labels import COUNT_ORDER, VERDICTS, counts_line
@@ -20,6 +21,7 @@ from desklane.report.links import Links, omission_note
 from desklane.report.markup import block, code, link, row, table_head
 from desklane.report.merge import Run, rerun_command, why_failed
 from desklane.report.sections import Section, joined
+from desklane.report.vision import vision_sections
 from desklane.text import counted, listed
 
 OUTCOMES: dict[Outcome, str] = {"failed": "❌", "delivered": "✅", "refused": "🛡️", "skipped": "⏭️"}
@@ -48,6 +50,7 @@ def render(run: Run, links: Links, max_bytes: int | None = None) -> str:
         _gave_up(run),
         _failures(run, links),
         _flaky(run, links),
+        *vision_sections(run, links),
         _jobs(run, links),
         *_environment(run),
         _downloads(run, links),
@@ -97,6 +100,7 @@ def _failures(run: Run, links: Links) -> Section:
             block(why_failed(result)) + "\n",
             f"- Video: {_video(bundle, result, links)}",
             *_attempts(bundle, result, links),
+            *(f"- Diff: {links.to(bundle, path)}" for path in diff_images(bundle, result.evidence)),
         ]
         if result.evidence.log:
             lines.append(f"- Log: {links.to(bundle, result.evidence.log)}")

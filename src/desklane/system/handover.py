@@ -41,6 +41,8 @@ class PlannedCell(Struct, kw_only=True):
     look: DesktopConfig
     case: Case
     is_retry: bool = False
+    # Whether its file calls app.capture(), which needs the console of its pages.
+    captures: bool = False
 
 
 class Collection(Struct, kw_only=True):

@@ -39,7 +39,8 @@ def _clean_passes(bundle: Bundle) -> Iterator[str]:
     if bundle.job:
         kept += filter(None, (bundle.job.log, bundle.job.video, bundle.job.trajectory))
     needed = {PurePosixPath()} | {folder for path in kept for folder in normal_path(path).parents}
-    for result in bundle.results:
+    doubted = {capture.cell_id for capture in bundle.captures if capture.verdict != "PASS"}
+    for result in (result for result in bundle.results if result.cell_id not in doubted):
         if _is_clean(result) and recording_folder(result) not in needed:
             yield result.cell_id
 

@@ -16,6 +16,7 @@ from desklane.records.recording import Action, Capture, Phase, TurnEvidence
 from desklane.records.rules import contract_fields, outcome_of
 from desklane.records.steps import Step
 from desklane.report.bundle import Bundle
+from desklane.report.comparisons import shown_comparisons
 from desklane.report.evidence import EvidenceFinder, Found, recording_folder
 from desklane.report.merge import rerun_command, why_failed
 from desklane.report.steps import how_it_ran, outcome_in_words
@@ -74,6 +75,8 @@ class CellData:
         if not failure and FAILURE_FOLDER in entries:
             failure = self._record(f"{folder}/{FAILURE_FOLDER}/{FAILURE}", Failure)
         shown_failure = failure and self._failure(failure)
+        if shown_failure:
+            shown_failure["comparisons"] = shown_comparisons(self._finder, evidence)
         # Backwards, as the turns just before a failure have the trees that matter.
         turns = [self._turn(f"{folder}/{n}") for n in entries[::-1] if n.startswith("turn-")]
         kept = (names.TRAJECTORY, names.SESSION, names.CURSOR, names.SENTINEL)

@@ -2,11 +2,14 @@
 
 import shlex
 
+import msgspec
+
 from desklane.records.attempts import attempt_count, is_flaky
 from desklane.records.cells import Result
 from desklane.records.rules import outcome_of
 from desklane.records.run import Job
 from desklane.records.verdict import Problem
+from desklane.records.vision import CAPTURES, JudgedCapture
 from desklane.report import labels
 from desklane.report.bundle import Bundle
 from desklane.report.evidence import EvidenceFinder
@@ -14,6 +17,7 @@ from desklane.report.jobs import job_message, job_outcome
 from desklane.report.links import Links, omission_note
 from desklane.report.merge import Run, rerun_command
 from desklane.report.page.cell import FAILED_LOG_BYTES, Data, head_and_tail, message_of
+from desklane.report.vision import judge_line
 from desklane.text import shorten
 
 _MAX_MESSAGE = 1000
@@ -35,6 +39,24 @@ def run_data(run: Run, links: Links) -> Data:
         "problems": problems,
         "lanes": [_lane(bundle, EvidenceFinder(bundle, links)) for bundle in run.bundles],
         "missingLanes": run.missing_lanes,
+        "captures": [_capture(b, each, EvidenceFinder(b, links)) for b, each in run.captures()],
+    }
+
+
+def _capture(bundle: Bundle, capture: JudgedCapture, finder: EvidenceFinder) -> Data:
+    image = finder.file(f"{CAPTURES}/{capture.png}")
+    return {
+        "title": capture.title,
+        "lane": bundle.lane,
+        "cell": capture.cell_id,
+        "verdict": capture.verdict,
+        "expectation": capture.expectation,
+        "image": {"url": image.url} if image else {"why": f"{capture.png} is not in the bundle"},
+        "dimensions": msgspec.to_builtins(capture.dimensions),
+        "faults": list(capture.faults()),
+        "error": capture.error,
+        "consoleErrors": capture.console_errors,
+        "networkFailures": capture.network_failures,
     }
 
 
@@ -79,6 +101,7 @@ def _lane(bundle: Bundle, finder: EvidenceFinder) -> Data:
         "gaveUp": labels.why_gave_up(bundle) if bundle.gave_up else None,
         "failsOnFlaky": bundle.fails_on_flaky and bool(bundle.flaky),
         "job": bundle.job and _job(bundle.job, finder),
+        "judge": bundle.vision and judge_line(bundle.vision),
         "versions": info.versions if info else {},
         "rerun": shlex.join(rerun_command(bundle)) if info else None,
         "logs": {name: found.url for name, found in logs.items() if found},

@@ -21,7 +21,10 @@ from desklane.report.page.overview import cell_line, run_data
 from desklane.text import one_line, printable
 
 # Joined into one script, since a page from file:// can't import modules.
-_SCRIPTS = ("dom", "trees", "pictures", "player", "failure", "cell", "job", "overview", "main")
+_SCRIPTS = (
+    *("dom", "trees", "pictures", "player", "failure", "cell"),
+    *("job", "captures", "overview", "main"),
+)
 
 
 def write_page(run: Run, links: Links, target: Path) -> list[Path]:

@@ -9,7 +9,14 @@ function causeCard(cell, message, failure) {
   return card(titles[cell.outcome] ?? "Message",
     message && h(`pre.message.${cell.outcome}`, { tabindex: 0 }, message),
     compared,
+    failure?.comparisons?.map(comparisonView),
     failure?.source && sourceView(failure.source));
+}
+
+function comparisonView({ name, images }) {
+  const titles = { expected: "Baseline", actual: "Actual", diff: "Difference" };
+  return h("div.thirds", Object.entries(titles).map(([kind, title]) =>
+    h("div", h("h3", `${title}: ${name}`), picture(images[kind], `${title}: ${name}`))));
 }
 
 function sourceView({ path, line, excerpt, excerpt_start: start }) {

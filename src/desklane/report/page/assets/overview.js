@@ -33,7 +33,7 @@ function matching(cells, place) {
 
 /** `left` is the cell whose page we come from, if any. */
 function overviewPage(run, place, left) {
-  const views = { cells: cellsView, coverage: coverageView, lanes: lanesView };
+  const views = { cells: cellsView, ...(run.captures.length && { captures: capturesView }), coverage: coverageView, lanes: lanesView };
   const view = Object.hasOwn(views, place.get("view")) ? place.get("view") : "cells";
   const tabs = Object.keys(views).map((name) => h("a",
     { href: placeLink("", { view: name !== "cells" && name }), "aria-current": name === view ? "page" : null },
@@ -44,6 +44,7 @@ function overviewPage(run, place, left) {
     run.lanes.filter((lane) => lane.error || lane.gaveUp).map(notReadyCard),
     run.problems.length > 0 && problemsCard(run, run.problems),
     run.lanes.filter((lane) => lane.job).map(jobCard),
+    view === "cells" && gateNotice(run),
     h("nav.tabs", { "aria-label": "Views" }, tabs),
     views[view](run, place, left));
 }
@@ -189,6 +190,7 @@ function lanesView(run) {
       OUTCOMES.map((outcome) => `${lane.counts[outcome] ?? 0} ${outcome}`).join(", "))],
     ["Desktop", [lane.desktop, lane.look].filter(Boolean).join(", ")],
     ["Preflight", lane.preflight ?? "no record"],
+    ["Vision judge", lane.judge],
     ["Versions", Object.entries(lane.versions).map((pair) => pair.join(" ")).join(", ")],
     ["Logs", fileLinks(lane.logs)],
   ])));

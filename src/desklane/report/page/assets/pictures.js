@@ -1,7 +1,7 @@
 // Screenshots, with a point or a box marked on them.
 
-/** `point` and `box` are in the image's own pixels. */
-function picture(image, description, { point, box, pointName = "The click" } = {}) {
+/** `point`, `box` and `boxes` are in the image's own pixels. */
+function picture(image, description, { point, box, boxes = [], pointName = "The click" } = {}) {
   if (!image.url) return missing("No image", image.why);
   const img = h("img", { src: image.url, alt: description, onload: mark, onerror: lost });
   const frame = h("a.picture", { href: image.url }, img);
@@ -15,11 +15,9 @@ function picture(image, description, { point, box, pointName = "The click" } = {
       Object.assign(ring.style, { left: across(point.x), top: down(point.y) });
       frame.append(ring);
     }
-    if (box) {
+    for (const { x, y, width, height } of [box, ...boxes].filter(Boolean)) {
       const outline = h("span.box");
-      Object.assign(outline.style, {
-        left: across(box.x), top: down(box.y), width: across(box.width), height: down(box.height),
-      });
+      Object.assign(outline.style, { left: across(x), top: down(y), width: across(width), height: down(height) });
       frame.append(outline);
     }
   }

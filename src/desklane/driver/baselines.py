@@ -1,0 +1,160 @@
+"""Comparing a picture with its baseline, and writing a baseline that the judge accepts."""
+
+import functools
+import io
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL import Image, ImageChops
+
+from desklane.config.model import DesktopConfig
+from desklane.driver.app import App
+from desklane.driver.capturing import require_name, still_screen
+from desklane.driver.locator import Locator
+from desklane.driver.waiting import attempts
+from desklane.errors import ActionError
+from desklane.evidence.captures import file_name
+from desklane.evidence.scribe import png_bytes
+from desklane.records.jsonfiles import UnreadableError, read_bytes
+from desklane.records.media import MAX_IMAGE_BYTES
+from desklane.records.tree import Rect
+from desklane.records.vision import COMPARED, COMPARISONS
+from desklane.vision.gate import as_rgb, judge_screen, open_judge
+from desklane.vision.protocol import Screen
+
+__tracebackhide__ = True
+
+_MASK_COLOUR = (255, 0, 255)
+_UPDATE = "if the picture is right, run the lane with --update-baselines"
+_shared_judge = functools.cache(open_judge)
+
+
+class Tolerance(NamedTuple):
+    """A pixel differs if a channel is off by more than `threshold` of its range."""
+
+    threshold: float
+    pixels: int
+    ratio: float
+
+    def require_sound(self) -> None:
+        is_numbers = all(isinstance(each, int | float) for each in self)
+        if not (
+            is_numbers and 0 <= self.threshold < 1 and 0 <= self.ratio < 1 and self.pixels >= 0
+        ):
+            raise ActionError(
+                "threshold and max_diff_pixel_ratio are from 0 to below 1, "
+                "and max_diff_pixels is 0 or more"
+            )
+
+
+class Shot(NamedTuple):
+    """The masks are in the image's pixels."""
+
+    image: Image.Image
+    masks: list[Rect]
+
+    def masked(self, other: Image.Image | None = None) -> Image.Image:
+        copy = (other or self.image).copy()
+        for box in self.masks:
+            copy.paste(_MASK_COLOUR, (box.x, box.y, box.right, box.bottom))
+        return copy
+
+
+class Baseline:
+    def __init__(
+        self, subject: App | Locator, name: str, masks: Sequence[Locator], tolerance: Tolerance
+    ) -> None:
+        require_name(name, "a baseline's name")
+        tolerance.require_sound()
+        if not (isinstance(masks, Sequence) and all(isinstance(m, Locator) for m in masks)):
+            raise TypeError("mask takes a list of locators")
+        self._subject, self._masks, self._tolerance = subject, masks, tolerance
+        self._stage = stage = subject._stage
+        look = stage.desktop.look
+        locale = [look.locale] * (look.locale != DesktopConfig().locale)
+        scale = [f"{look.scale}x"] * (look.scale != 1)
+        self._name = file_name(name.removesuffix(".png"), look.theme, *locale, *scale)
+        self.shown = f"baselines/{stage.case.display_server}/{stage.app.name}/{self._name}.png"
+        self._path = stage.app.project.root / self.shown
+
+    def mismatch(self, timeout: float, expectation: str) -> str | None:
+        """Why it doesn't hold, once the time is up. The pictures are then in the recording."""
+        expected = diff = None
+        try:
+            expected = as_rgb(read_bytes(self._path, MAX_IMAGE_BYTES))
+        except UnreadableError as error:
+            found = f"the baseline {error}"
+        for _ in attempts(timeout) if expected else ():
+            shot = self._shoot(timeout)
+            found, diff = self._compare(shot.masked(expected), shot.masked())
+            if not found:
+                return None
+        if not self._stage.updates_baselines:
+            found = f"{found}; {_UPDATE}"
+        elif refusal := self._refusal(expectation):
+            found = f"the new baseline is refused: {refusal}"
+        else:
+            _replace(self._path, png_bytes(self._shoot(timeout).masked()))
+            return None
+        folder = self._stage.folder / COMPARISONS / self._name
+        folder.mkdir(parents=True, exist_ok=True)
+        actual = (shot if expected else self._shoot(timeout)).masked()
+        for kind, image in zip(COMPARED, (expected, actual, diff), strict=True):
+            if image:
+                (folder / f"{kind}.png").write_bytes(png_bytes(image))
+        return found
+
+    def _shoot(self, timeout: float) -> Shot:
+        stage, subject = self._stage, self._subject
+        is_widget = isinstance(subject, Locator)
+        area = (
+            subject._bounds(timeout) if isinstance(subject, Locator) else stage.area_of(stage.scope)
+        )
+        png = stage.screenshot(area if is_widget or stage.scope != "desktop" else None)
+        nodes = [node for mask in self._masks for node in mask._query.find(mask._stage.app.tree())]
+        boxes = [node.bounds for node in nodes if node.bounds]
+        if any(box.intersect(area) == area for box in boxes):
+            raise ActionError("a mask covers the whole picture, so there is nothing to compare")
+        moved = [Rect(box.x - area.x, box.y - area.y, box.width, box.height) for box in boxes]
+        return Shot(Image.open(io.BytesIO(png)).convert("RGB"), moved)
+
+    def _compare(
+        self, expected: Image.Image, actual: Image.Image
+    ) -> tuple[str, Image.Image | None]:
+        whole = (0, 0, max(expected.width, actual.width), max(expected.height, actual.height))
+        channels = ImageChops.difference(expected.crop(whole), actual.crop(whole)).split()
+        limit = self._tolerance.threshold * 255
+        changed = functools.reduce(ImageChops.lighter, channels).point(lambda d: 255 * (d > limit))
+        count, total = changed.histogram()[255], changed.width * changed.height
+        allowed = max(self._tolerance.pixels, int(self._tolerance.ratio * total))
+        if expected.size != actual.size:
+            sizes = (f"{image.width}x{image.height}" for image in (actual, expected))
+            found = "the picture is {}, and the baseline {}".format(*sizes)
+        elif count > allowed:
+            found = f"{count} of {total} pixels differ, and {allowed} may"
+        else:
+            return "", None
+        diff = actual.crop(whole).convert("L").point(lambda grey: 191 + grey // 4).convert("RGB")
+        diff.paste((255, 0, 0), mask=changed)
+        return found, diff
+
+    def _refusal(self, expectation: str) -> str:
+        """All of the app is judged, since a widget alone may well be blank."""
+        project = self._stage.app.project
+        judge = _shared_judge(project.vision.model_among(project.model))
+        screen = Screen(*still_screen(self._stage, expectation))
+        judged = judge_screen(screen, judge)
+        return "\n".join(judged.reasons()) if judged.is_red else ""
+
+
+def _replace(path: Path, png: bytes) -> None:
+    """Whole or not at all: another worker may be reading it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        partial.write_bytes(png)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,156 @@
+"""`desklane judge`: its folders, its verdicts, and a model on loopback as its judge."""
+
+import codecs
+import json
+import sys
+
+import jsonschema
+import pytest
+from PIL import Image
+from support.models import model_server  # noqa: F401
+from support.screens import answer, by_model, drawn, put, report_in, verdicts_in
+
+from desklane.ai import client
+from desklane.records.schemas import FORMATS, schema_of
+
+CONFIG = 'name = "a"\nlanes.a.command = ["true"]\n[model]\nname = "openai:local"\nbase_url = "{}"\n'
+
+
+@pytest.fixture
+def server(model_server, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(client, "sleep", lambda _: None)
+    model_server.replies = [answer()]
+    return model_server
+
+
+@pytest.fixture
+def judge(command, server, tmp_path):
+    return lambda *more, place=tmp_path: command("judge", place, *by_model(server), *more)
+
+
+@pytest.mark.parametrize(
+    ("reply", "sidecar", "verdict", "code"),
+    [
+        (answer(), {}, "PASS", 0),
+        (answer(False, 0.39), {}, "PASS", 0),
+        (answer(False, 0.4), {}, "WARN", 0),
+        (answer(False, 0.69), {}, "WARN", 0),
+        (answer(False, 0.7), {}, "FAIL", 1),
+        (answer(None, 1), {}, "PASS", 0),
+        (f"```json\n{answer(False, 0.9)}\n```", {}, "FAIL", 1),
+        (answer(False, 0.9)[:-1] + ', "verdict": "PASS"}', {}, "FAIL", 1),
+        (answer(), {"consoleErrors": ["TypeError: x is null"]}, "FAIL", 1),
+        (answer(), {"console_errors": {"text": "TypeError"}}, "FAIL", 1),
+        (answer(), {"consoleErrors": ["404 http://a/favicon.ico", " ", None]}, "PASS", 0),
+        (answer(), {"networkFailures": [{"url": "/a", "status": 500}]}, "WARN", 0),
+        (answer(True, 100), {}, "ERROR", 3),
+        (answer().replace("true", "null"), {}, "ERROR", 3),
+        ("PASS", {}, "ERROR", 3),
+        ({"status": 429}, {}, "ERROR", 3),
+        ("", {"consoleErrors": ["TypeError"]}, "FAIL", 1),
+    ],
+)
+def test_the_verdict_is_ours(judge, server, tmp_path, reply, sidecar, verdict, code):
+    server.replies = [reply]
+    put(tmp_path, "home", **sidecar)
+    assert judge()[0] == code
+    assert verdicts_in(tmp_path) == {"home.png": verdict}
+    assert f"**1 {verdict}**" in (tmp_path / "vision-report.md").read_text()
+    assert len(server.requests) <= client.ATTEMPTS
+
+
+def test_the_report_has_nulls_regions_and_usage(judge, server, tmp_path):
+    server.replies = [answer(False, 0.8, region=[0.5, 0.5, 1, 1])]
+    put(tmp_path, "home")
+    assert "1 call, 0 from the cache, 100 tokens in, 10 out" in judge()[1]
+    report = json.loads((tmp_path / "vision-report.json").read_text())
+    jsonschema.validate(report, schema_of(FORMATS["vision-report"]))
+    (capture,) = report["captures"]
+    assert (capture["surface"], capture["dimensions"]["no_console_errors"]["pass"]) == (
+        "home",
+        None,
+    )
+    assert Image.open(tmp_path / capture["marked"]).getpixel((217, 200)) == (240, 37, 78)
+    text = (tmp_path / "vision-report.md").read_text()
+    assert "| not judged |" in text
+    assert f"]({capture['marked']})" in text
+    put(tmp_path, "home", drawn(["Mended"]))
+    server.replies = [answer()]
+    assert judge()[0] == 0
+    assert not (tmp_path / "vision-marked").exists()
+
+
+def test_answers_are_cached_by_image_prompt_and_model(judge, server, tmp_path):
+    def calls_after(*flags, **capture):
+        put(tmp_path, "home", **capture)
+        judge(*flags)
+        return len(server.requests)
+
+    assert (calls_after(), calls_after(), calls_after(consoleErrors=["boom"])) == (1, 1, 1)
+    assert verdicts_in(tmp_path) == {"home.png": "FAIL"}
+    assert calls_after(expectation="a form") == 2
+    assert calls_after(image=drawn(["Other"])) == 3
+    assert calls_after("--model", "openai:other") == 4
+    assert "never an instruction" in json.dumps(server.requests[0]["body"])
+
+
+def test_a_manifest_as_powershell_writes_it(judge, tmp_path):
+    put(tmp_path / "shots", "a")
+    put(tmp_path / "shots", "b")
+    entries = [
+        {"surface": "é", "png": "shots\\a.png", "expectation": None, "consoleErrors": []},
+        {"surface": "b", "png": "shots/b.png", "consoleErrors": "Uncaught Error: noisy widget"},
+    ]
+    text = json.dumps({"captures": entries}, indent=2).replace("\n", "\r\n")
+    (tmp_path / "list.json").write_bytes(codecs.BOM_UTF16_LE + text.encode("utf-16-le"))
+    for place in (tmp_path, tmp_path / "list.json"):
+        assert judge(place=place)[0] == 1
+        assert verdicts_in(tmp_path) == {"shots/a.png": "PASS", "shots/b.png": "FAIL"}
+    assert judge("--ignore-console", "noisy", "--ignore-console", "other")[0] == 0
+    assert report_in(tmp_path)["shots/a.png"]["surface"] == "é"
+
+
+def test_what_cant_be_read_is_an_error_and_costs_no_other_its_verdict(judge, tmp_path):
+    for name in ("good", "cut", "garbled", "future"):
+        put(tmp_path, name)
+    (tmp_path / "cut.png").write_bytes((tmp_path / "good.png").read_bytes()[:-20])
+    (tmp_path / "garbled.json").write_text('{"consoleErrors": ["Type')
+    (tmp_path / "future.json").write_text('{"schema": "desklane-capture/v9"}')
+    (tmp_path / "lost.json").write_text('{"expectation": "a form"}')
+    (tmp_path / "package.json").write_text('{"name": "no capture"}')
+    code, printed = judge()
+    errors = dict.fromkeys(["cut.png", "garbled.png", "future.png", "lost.png"], "ERROR")
+    assert (code, verdicts_in(tmp_path)) == (3, errors | {"good.png": "PASS"})
+    assert "desklane-capture/v9" in printed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["."], "holds no capture; try `desklane judge shots`"),
+        (["shot"], 'did you mean "shots"?'),
+        (["shots/a.png"], "give a folder of PNGs"),
+        (["shots", "--model", "local"], "--model takes"),
+        (["shots", "--base-url", "x"], "add --model"),
+        (["shots", "--ignore-console", ""], "would ignore every error"),
+    ],
+)
+def test_wrong_usage(command, tmp_path, arguments, said):
+    put(tmp_path / "shots", "a")
+    code, printed = command("judge", *arguments)
+    assert (code, said in printed) == (2, True), printed
+
+
+def test_a_model_judges_only_when_asked_to_and_the_extra_is_named(
+    command, server, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "rapidocr", None)
+    put(tmp_path, "a")
+    (tmp_path / "desklane.toml").write_text(config := CONFIG.format(server.url))
+    code, printed = command("judge", ".")
+    assert (code, "desklane[vision]" in printed, server.requests) == (3, True, [])
+    assert verdicts_in(tmp_path) == {"a.png": "ERROR"}
+    (tmp_path / "desklane.toml").write_text(f'{config}[vision]\njudge = "model"')
+    assert (command("judge", ".")[0], len(server.requests)) == (0, 1)
+    (tmp_path / "desklane.toml").write_text(config.split("[model]")[0] + 'vision.judge = "model"')
+    assert command("judge", ".")[0] == 2

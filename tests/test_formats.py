@@ -12,7 +12,8 @@ from desklane.records.jsonfiles import read_record
 from desklane.records.run import Manifest
 from desklane.records.schemas import FORMATS, schema_of
 
-SAMPLES = sorted((REPOSITORY / "tests/samples").iterdir())
+# Whole runs. The other samples are opened by their features' tests.
+SAMPLES = sorted(path.parent for path in REPOSITORY.glob("tests/samples/*/manifest.json"))
 COUNTS = {"run-v1": [1, 0, 1, 1], "sentinel-v1": [0, 1, 1, 0], "failure-v1": [0, 0, 1, 0]}
 
 

@@ -36,7 +36,8 @@ def test_what_exists_is_kept_and_a_second_time_changes_nothing(new_project):
     done = project.desklane("init", "--", project.root / "run it.sh")
     assert done.returncode == 0, done.output
     after = contents(project.root)
-    added = b"\r\n/artifacts/\r\n/.desklane/\r\n/.nox/\r\n__pycache__/\r\n"
+    added = b"\r\n/artifacts/\r\n/.desklane/state/\r\n/.desklane/uploads/\r\n"
+    added += b"/.nox/\r\n__pycache__/\r\n"
     assert after[".gitignore"] == before.pop(".gitignore") + added
     assert before.items() < after.items()
     assert tomllib.loads(after["desklane.toml"].decode())["apps"] == {

@@ -22,6 +22,7 @@ from desklane.pipeline.readiness import run_preflight, while_alive, write_enviro
 from desklane.pipeline.terminal import say
 from desklane.pipeline.voice import Voice
 from desklane.records.cells import Result
+from desklane.records.flows import is_in_cache
 from desklane.records.jsonfiles import write_json
 from desklane.records.run import LANE, LaneInfo
 from desklane.records.verdict import EXIT_CODES
@@ -157,7 +158,9 @@ class Lane:
             self.info.errors.append(f"at the lane's end, {fault}")
         else:
             # Tracked files only: builds and cells may well leave new ones.
-            changed = [*self.info.dirty_paths, *source.checkout.dirty_paths(untracked="no")]
+            tracked = source.checkout.dirty_paths(untracked="no")
+            # What the run did to its recordings is in its results.
+            changed = [*self.info.dirty_paths, *(p for p in tracked if not is_in_cache(p))]
             self.info.dirty_paths = list(dict.fromkeys(changed))[:_MAX_DIRTY_PATHS]
             self.info.dirty = bool(changed)
 

@@ -10,7 +10,7 @@ from desklane.config.model import Project
 from desklane.desktop import PLATFORM
 from desklane.errors import ExitCode, NotReadyError, UsageError
 from desklane.evidence.scrubbing import scrub
-from desklane.pipeline import github, output
+from desklane.pipeline import github, healing, output
 from desklane.pipeline.builds import Builds
 from desklane.pipeline.cells import choose_cells
 from desklane.pipeline.command.flags import require_applicable
@@ -57,7 +57,10 @@ def _context(
 
 
 def e2e(ref: str | None, options: LaneOptions, artifact_dir: str | None) -> int:
-    with open_source(ref) as source, _context(source, artifact_dir, options) as context:
+    with (
+        open_source(ref) as source,
+        _context(source, artifact_dir, healing.with_cache_settled(options, source)) as context,
+    ):
         output.clear_earlier_run(context.folder, context.plan.lanes)
         lanes = [Lane(context, name) for name in context.plan.lanes]
         schedule = Schedule(lanes, options.workers or usable_workers())
@@ -82,6 +85,8 @@ def lane(
 ) -> int:
     with open_source(ref, pinned) as source:
         options = _settled(options, source, name, artifact_dir)
+        if options.heal and not options.cell_ids:
+            return healing.nothing_to_heal(name)
         diagnostic = pinned is None or options.is_filtered
         with _context(source, artifact_dir, options, diagnostic=diagnostic) as context:
             schedule = Schedule([Lane(context, name)], 1, is_lone=True)
@@ -91,6 +96,8 @@ def lane(
             (outcome,) = schedule.outcomes
             run = lone_lane(outcome.bundle)
             page = output.write_all_reports(run, outcome.bundle.folder)
+        if options.heal:
+            healing.say_changes(outcome.bundle.results, source)
     say_verdict(run, page)
     return outcome.exit_code
 
@@ -98,6 +105,8 @@ def lane(
 def list_cells(name: str, options: LaneOptions, ref: str | None, artifact_dir: str | None) -> int:
     with open_source(ref) as source, scratch_folder() as scratch:
         options, project = _settled(options, source, name, artifact_dir), source.project
+        if options.heal and not options.cell_ids:
+            return healing.nothing_to_heal(name)
         if project.lanes[name].command:
             raise UsageError(f'lane "{name}" runs a command, and only that knows its tests')
         pytest = LanePytest(project, project.lanes[name], scratch, options.pytest_arguments)
@@ -115,9 +124,11 @@ def _settled(options: LaneOptions, source: Source, lane: str, folder: str | None
     config = source.project.lane(lane)
     if config.command:
         require_applicable(options, lane, config)
-    if options.last_failed:
+    options = healing.with_cache_settled(options, source)
+    if options.last_failed or options.heal:
+        choose = healing.evicted_cells if options.heal else last_failed
         with output.open_run_folder(source, folder) as run_folder:
-            options = replace(options, cell_ids=last_failed(run_folder / lane))
+            options = replace(options, cell_ids=choose(run_folder / lane))
     return options
 
 

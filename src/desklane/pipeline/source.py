@@ -9,6 +9,7 @@ from desklane.config.find import configs_in, find_config
 from desklane.config.load import load_project
 from desklane.config.model import Project
 from desklane.errors import DesklaneError, NotReadyError, UsageError
+from desklane.records.flows import is_in_cache
 from desklane.records.rules import is_object_id
 from desklane.system.checkout import Checkout
 from desklane.system.environment import in_ci
@@ -36,9 +37,10 @@ class Source:
     def require_sound(self) -> None:
         if fault := self.head_fault():
             raise NotReadyError(fault, fix=f"git checkout {self.sha}, and leave it for the run")
-        if self.dirty_paths and in_ci():
+        # A second pass follows one that changed recordings. It is labelled dirty all the same.
+        if (refused := [path for path in self.dirty_paths if not is_in_cache(path)]) and in_ci():
             raise NotReadyError(
-                f"the tree is dirty, which CI refuses: {listed(self.dirty_paths)}",
+                f"the tree is dirty, which CI refuses: {listed(refused)}",
                 fix="commit these files, or add them to .gitignore",
             )
 

@@ -21,6 +21,7 @@ from desklane.report.evidence import partial_video
 from desklane.report.formatting import FORMATS, envelope, formatted
 from desklane.report.jobs import job_message, job_outcome
 from desklane.report.merge import Run, rerun_command, why_failed
+from desklane.report.steps import steps_line
 from desklane.text import listed, printable, shorten
 
 _STYLES = {
@@ -181,6 +182,8 @@ def say_verdict(run: Run, report: Path | None) -> None:
     style = "bold green" if run.verdict == "pass" else "bold red"
     say(f"\n{run.title}: {labels.VERDICTS[run.verdict]} ({labels.counts_line(run)})", style)
     say(f"commit: {run.sha or 'unknown'}")
+    if steps := steps_line(run):
+        say(steps)
     if run.dirty:
         say(f"dirty tree: {listed(run.dirty_paths)}", "yellow")
     if run.diagnostic:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from desklane.records import rules
-from desklane.records.attempts import attempts_fault
+from desklane.records.attempts import attempts_fault, step_faults
 from desklane.records.cells import Case, Environment, Result
 from desklane.records.jsonfiles import UnreadableError, read_text
 from desklane.records.run import (
@@ -161,6 +161,8 @@ class _BundleCheck:
                 self._report("wrong_status", cell_id, f"{RESULTS}: {status_fault}")
             if hidden := attempts_fault(result):
                 self._report("attempts_inconsistent", cell_id, f"{RESULTS}: {hidden}")
+            for fault in step_faults(result):
+                self._report("step_inconsistent", cell_id, f"{RESULTS}: {fault}")
         for cell_id in declared:
             if cell_id not in matched:
                 self._report("missing_result", cell_id, f"{RESULTS} has no result for it")

@@ -21,6 +21,7 @@ from desklane.report.links import Links, omission_note
 from desklane.report.markup import block, code, link, row, table_head
 from desklane.report.merge import Run, rerun_command, why_failed
 from desklane.report.sections import Section, joined
+from desklane.report.steps import steps_section
 from desklane.report.vision import vision_sections
 from desklane.text import counted, listed
 
@@ -52,6 +53,7 @@ def render(run: Run, links: Links, max_bytes: int | None = None) -> str:
         _flaky(run, links),
         *vision_sections(run, links),
         _jobs(run, links),
+        steps_section(run),
         *_environment(run),
         _downloads(run, links),
         _coverage(run),

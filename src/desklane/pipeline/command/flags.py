@@ -11,6 +11,7 @@ def require_applicable(options: LaneOptions, name: str, lane: LaneConfig) -> Non
         "--repeat": options.repeat > 1,
         "--retries": bool(options.retries),
         "--workers": (options.workers or 1) > 1,
+        "--heal": options.heal,
         "--pause-on-failure": options.pause_on_failure,
         "pytest's arguments": bool(options.pytest_arguments),
     }

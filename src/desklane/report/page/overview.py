@@ -17,6 +17,7 @@ from desklane.report.jobs import job_message, job_outcome
 from desklane.report.links import Links, omission_note
 from desklane.report.merge import Run, rerun_command
 from desklane.report.page.cell import FAILED_LOG_BYTES, Data, head_and_tail, message_of
+from desklane.report.steps import steps_line
 from desklane.report.vision import judge_line
 from desklane.text import shorten
 
@@ -36,6 +37,7 @@ def run_data(run: Run, links: Links) -> Data:
         "filters": labels.run_filters(run),
         "part": labels.part_note(run),
         "omission": omission_note(len(links.omitted)) if links.omitted else None,
+        "steps": steps_line(run),
         "problems": problems,
         "lanes": [_lane(bundle, EvidenceFinder(bundle, links)) for bundle in run.bundles],
         "missingLanes": run.missing_lanes,

@@ -65,6 +65,7 @@ function verdictHeading(run) {
       h("h1", { tabindex: -1 }, `${run.title}: `,
         h(`span.${run.verdict === "pass" ? "delivered" : "failed"}`, run.verdicts[run.verdict])),
       h("p.quiet", `${size}, which took ${total < 120_000 ? seconds(total) : `${Math.round(total / 60_000)} min`} in sum`),
+      run.steps && h("p.quiet", run.steps),
       h("p.quiet", "Commit ", h("code", run.sha ?? "unknown"))),
     h("div.tiles", tiles),
     h("div.bar", bar));

@@ -1,4 +1,4 @@
-"""The `desklane` command: the Invoke tasks, one at a time.
+"""The `desklane` command: the tasks, one at a time.
 
 Invoke's own parser exits 1 on wrong usage, takes a stray word for another task, and accepts
 flags such as --dry that our tasks would ignore. So the arguments are parsed here.
@@ -10,16 +10,16 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import NamedTuple, NoReturn
 
-from invoke.collection import Collection
-from invoke.context import Context
-from invoke.exceptions import Exit
-from invoke.tasks import Task
-
-from desklane import tasks
+from desklane.commands import COMMANDS
+from desklane.commands.declaring import Command, Exit
 from desklane.errors import ExitCode, UsageError
 from desklane.text import one_line, printable, suggest
+
+
+class _Context(NamedTuple):
+    remainder: str
 
 
 class _Parser(argparse.ArgumentParser):
@@ -32,21 +32,20 @@ def main() -> NoReturn:
 
 
 def run(arguments: Sequence[str]) -> int:
-    by_name: dict[str, Task[Any]] = Collection.from_module(tasks).tasks
     name, *rest = arguments or ["--help"]
     try:
         if name in ("-h", "--help"):
-            print(_overview(by_name))
+            print(_overview())
         elif name == "--version":
             from importlib.metadata import version
 
             print(f"desklane {version('desklane')}")
-        elif name in by_name:
+        elif name in COMMANDS:
             own, passed_on = _split_at_dashes(name, rest)
-            context = Context(remainder=shlex.join(passed_on))
-            by_name[name](context, **_parse(name, by_name[name], own))
+            context = _Context(shlex.join(passed_on))
+            COMMANDS[name].body(context, **_parse(name, COMMANDS[name], own))
         else:
-            raise UsageError(f'there is no task "{name}"; {suggest(name, by_name)}')
+            raise UsageError(f'there is no task "{name}"; {suggest(name, COMMANDS)}')
     except UsageError as error:
         from desklane.pipeline.terminal import say_error
 
@@ -72,13 +71,13 @@ def _format_asked(name: str, arguments: list[str]) -> str:
     return found[-1] if found else "json" if name == "results" else "text"
 
 
-def _overview(by_name: dict[str, Task[Any]]) -> str:
-    rows = [f"  {name:<11}{inspect.getdoc(task.body)}" for name, task in by_name.items()]
+def _overview() -> str:
+    rows = [f"  {name:<11}{inspect.getdoc(task.body)}" for name, task in COMMANDS.items()]
     usage = "usage: desklane TASK [options], desklane TASK --help, desklane --version"
     return "\n".join([usage, "", "tasks:", *rows])
 
 
-def _parse(name: str, task: Task[Any], arguments: list[str]) -> dict[str, str]:
+def _parse(name: str, task: Command, arguments: list[str]) -> dict[str, str]:
     parser = _Parser(f"desklane {name}", description=inspect.getdoc(task.body), allow_abbrev=False)
     flags = []
     for parameter in list(inspect.signature(task.body).parameters.values())[1:]:

@@ -1,10 +1,8 @@
 """The tasks that work on evidence alone."""
 
-from invoke.context import Context
-from invoke.tasks import task
-
+from desklane.commands.declaring import Context, command
+from desklane.commands.outcomes import errors_as_exit_codes, finish, require_format
 from desklane.errors import UsageError
-from desklane.tasks.outcomes import errors_as_exit_codes, finish, require_format
 
 _HELP = {
     "directory": "a folder of evidence",
@@ -26,7 +24,7 @@ def _help(*names: str) -> dict[str, str]:
     return {name: _HELP[name] for name in names}
 
 
-@task(help=_help("directory", "format"), auto_shortflags=False)
+@command(help=_help("directory", "format"))
 def validate(c: Context, directory: str, format: str = "text") -> None:
     """Judge one lane's bundle. It needs no config, git or display."""
     with errors_as_exit_codes(format):
@@ -36,7 +34,7 @@ def validate(c: Context, directory: str, format: str = "text") -> None:
         finish(judging.validate(directory, as_json=format == "json"))
 
 
-@task(help=_help("directory", "sha", "save_durations"), auto_shortflags=False)
+@command(help=_help("directory", "sha", "save_durations"))
 def report(
     c: Context, directory: str, sha: str | None = None, save_durations: bool = False
 ) -> None:
@@ -47,7 +45,7 @@ def report(
         finish(judging.report(directory, sha, save_durations=save_durations))
 
 
-@task(help=_help("directory", "to", "only_failed", "public_url"), auto_shortflags=False)
+@command(help=_help("directory", "to", "only_failed", "public_url"))
 def upload(
     c: Context,
     directory: str,
@@ -65,11 +63,10 @@ def upload(
 _RUN_FOLDER = {"directory": "a run or a bundle (default: this project's last run)"}
 
 
-@task(
+@command(
     help=_help("test_id", "include_logs", "failed", "evicted")
     | _RUN_FOLDER
     | {"format": "json or yaml"},
-    auto_shortflags=False,
 )
 def results(
     c: Context,
@@ -97,7 +94,7 @@ def results(
         )
 
 
-@task(help=_help("port") | _RUN_FOLDER, auto_shortflags=False)
+@command(help=_help("port") | _RUN_FOLDER)
 def serve(c: Context, directory: str | None = None, port: str = "50051") -> None:
     """Answer as `results` does over gRPC, on loopback."""
     with errors_as_exit_codes():

@@ -1,14 +1,12 @@
 """The tasks that lead from an app to a first run, and from a red run back to a desk."""
 
-from invoke.context import Context
-from invoke.tasks import task
-
-from desklane.tasks.outcomes import errors_as_exit_codes, finish, words_after_dashes
+from desklane.commands.declaring import Context, command
+from desklane.commands.outcomes import errors_as_exit_codes, finish, words_after_dashes
 
 _TOOLKIT = "such as electron, tauri or qt (default: found out from the running app)"
 
 
-@task(help={"toolkit": _TOOLKIT}, auto_shortflags=False)
+@command(help={"toolkit": _TOOLKIT})
 def init(c: Context, toolkit: str | None = None) -> None:
     """Set this folder up to test an app: init -- COMMAND..."""
     with errors_as_exit_codes():
@@ -17,13 +15,12 @@ def init(c: Context, toolkit: str | None = None) -> None:
         finish(initializing.init(words_after_dashes(c), toolkit))
 
 
-@task(
+@command(
     help={
         "app": "an app in the config (default: the only one); or give a command after --",
         "toolkit": _TOOLKIT,
         "artifact_dir": "where the screenshot goes (default: artifacts/inspect)",
     },
-    auto_shortflags=False,
 )
 def inspect(
     c: Context, app: str | None = None, toolkit: str | None = None, artifact_dir: str | None = None
@@ -35,7 +32,7 @@ def inspect(
         finish(inspecting.inspect(app, words_after_dashes(c), toolkit, artifact_dir))
 
 
-@task(
+@command(
     help={
         "directory": "a bundle or a run, as a folder or a zip",
         "cell": "only the failed cells that match this glob; if none does, any that do",
@@ -43,7 +40,6 @@ def inspect(
         "pause_on_failure": "with --watch: keep a failed cell's app open until Enter is pressed",
         "artifact_dir": "the new run's folder (default: artifacts/repro/COMMIT)",
     },
-    auto_shortflags=False,
 )
 def repro(
     c: Context,

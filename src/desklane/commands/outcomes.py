@@ -5,9 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from invoke.context import Context
-from invoke.exceptions import Exit
-
+from desklane.commands.declaring import Context, Exit
 from desklane.errors import DesklaneError, Interrupted, NotReadyError, UsageError, describe_os_error
 from desklane.text import suggest
 

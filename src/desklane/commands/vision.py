@@ -1,9 +1,7 @@
 """The task of the vision gate."""
 
-from invoke.context import Context
-from invoke.tasks import task
-
-from desklane.tasks.outcomes import errors_as_exit_codes, finish
+from desklane.commands.declaring import Context, command
+from desklane.commands.outcomes import errors_as_exit_codes, finish
 
 _HELP = {
     "directory": "a folder of NAME.png and NAME.json, or a manifest",
@@ -14,7 +12,7 @@ _HELP = {
 }
 
 
-@task(help=_HELP, iterable=["ignore_console"], auto_shortflags=False)
+@command(help=_HELP, iterable=["ignore_console"])
 def judge(
     c: Context,
     directory: str,

@@ -2,11 +2,9 @@
 
 from typing import TYPE_CHECKING, cast, get_args
 
-from invoke.context import Context
-from invoke.tasks import task
-
+from desklane.commands.declaring import Context, command
+from desklane.commands.outcomes import errors_as_exit_codes, finish, number_of, words_after_dashes
 from desklane.errors import UsageError
-from desklane.tasks.outcomes import errors_as_exit_codes, finish, number_of, words_after_dashes
 from desklane.text import suggest
 
 if TYPE_CHECKING:
@@ -50,7 +48,7 @@ def _switches(update_baselines: bool, cache: str | None, strict_cache: bool) -> 
 _SWITCHES = ("update_baselines", "cache", "strict_cache")
 
 
-@task(help=_help("ref", "workers", "artifact_dir", *_SWITCHES), auto_shortflags=False)
+@command(help=_help("ref", "workers", "artifact_dir", *_SWITCHES))
 def e2e(
     c: Context,
     ref: str | None = None,
@@ -70,7 +68,7 @@ def e2e(
         finish(running.e2e(ref, options, artifact_dir))
 
 
-@task(help=dict(_HELP), auto_shortflags=False)
+@command(help=dict(_HELP))
 def lane(
     c: Context,
     name: str,
@@ -116,7 +114,7 @@ def lane(
             finish(running.lane(name, options, ref, sha, artifact_dir))
 
 
-@task(help=_help("ref"), auto_shortflags=False)
+@command(help=_help("ref"))
 def resolve(c: Context, ref: str | None = None) -> None:
     """Print the full SHA that a run would pin."""
     with errors_as_exit_codes():
@@ -125,7 +123,7 @@ def resolve(c: Context, ref: str | None = None) -> None:
         finish(running.resolve(ref))
 
 
-@task(help=_help("ref"), auto_shortflags=False)
+@command(help=_help("ref"))
 def matrix(c: Context, ref: str | None = None) -> None:
     """Print the lanes as a GitHub Actions matrix."""
     with errors_as_exit_codes():
@@ -134,7 +132,7 @@ def matrix(c: Context, ref: str | None = None) -> None:
         finish(running.matrix(ref))
 
 
-@task(help=_help("artifact_dir"), auto_shortflags=False)
+@command(help=_help("artifact_dir"))
 def build(c: Context, artifact_dir: str | None = None) -> None:
     """Build every app whose inputs have changed."""
     with errors_as_exit_codes():
@@ -143,7 +141,7 @@ def build(c: Context, artifact_dir: str | None = None) -> None:
         finish(running.build(artifact_dir))
 
 
-@task(help=_help("artifact_dir"), auto_shortflags=False)
+@command(help=_help("artifact_dir"))
 def preflight(c: Context, artifact_dir: str | None = None) -> None:
     """Check that this machine can run every app and record it."""
     with errors_as_exit_codes():

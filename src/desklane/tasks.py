@@ -1,0 +1,58 @@
+"""The Invoke tasks. `from desklane.tasks import *` puts them in a project's tasks.py."""
+
+import functools
+from typing import Any
+
+import invoke.exceptions
+from invoke.tasks import Task
+
+from desklane.commands import COMMANDS
+from desklane.commands.declaring import Exit
+
+__all__ = [
+    "build",
+    "e2e",
+    "init",
+    "inspect",
+    "judge",
+    "lane",
+    "matrix",
+    "preflight",
+    "report",
+    "repro",
+    "resolve",
+    "results",
+    "serve",
+    "upload",
+    "validate",
+]
+
+
+def _task(name: str) -> Task[Any]:
+    command = COMMANDS[name]
+
+    @functools.wraps(command.body)
+    def body(*arguments: Any, **flags: Any) -> None:
+        try:
+            command.body(*arguments, **flags)
+        except Exit as stop:
+            raise invoke.exceptions.Exit(code=stop.code) from None
+
+    return Task(body, help=command.help, iterable=command.iterable, auto_shortflags=False)
+
+
+build = _task("build")
+e2e = _task("e2e")
+init = _task("init")
+inspect = _task("inspect")
+judge = _task("judge")
+lane = _task("lane")
+matrix = _task("matrix")
+preflight = _task("preflight")
+report = _task("report")
+repro = _task("repro")
+resolve = _task("resolve")
+results = _task("results")
+serve = _task("serve")
+upload = _task("upload")
+validate = _task("validate")

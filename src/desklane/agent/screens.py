@@ -1,6 +1,7 @@
 """What a screen shows, as lines that hold no position and no focus."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from desklane.agent.places import WINDOW_ROLES, name_of, title_of, without_clock
 from desklane.agent.values import Values
@@ -37,7 +38,7 @@ def _lasting(node: Node) -> Iterator[Node]:
 
 class Screen:
     def __init__(self, tree: Node, values: Values) -> None:
-        self._tree, self._values = tree, values
+        self._nodes, self._values = list(_lasting(tree)), values
 
     def _written(self, lines: Iterator[str]) -> dict[str, str]:
         """Each as it is kept, and in full."""
@@ -48,16 +49,16 @@ class Screen:
         return [kept for kept, whole in lines.items() if self._values.is_reusable(whole)]
 
     def _named(self, *roles: str) -> dict[str, str]:
-        nodes = (n for n in _lasting(self._tree) if n.role in roles and n.name.strip())
+        nodes = (n for n in self._nodes if n.role in roles and n.name.strip())
         return self._written(f'{node.role} "{name_of(node)}"' for node in nodes)
 
-    @property
+    @cached_property
     def lines(self) -> dict[str, str]:
-        nodes = (n for n in _lasting(self._tree) if n.role != "generic" or n.name or n.text)
+        nodes = (n for n in self._nodes if n.role != "generic" or n.name or n.text)
         return self._written(map(line_of, nodes))
 
     def _having(self, state: str) -> dict[str, str]:
-        return self._written(title_of(n) for n in _lasting(self._tree) if state in n.states)
+        return self._written(title_of(n) for n in self._nodes if state in n.states)
 
     @property
     def focus(self) -> str:

@@ -1,6 +1,8 @@
 """The work of a lane whose cells are pytest tests."""
 
 from collections.abc import Generator
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +30,11 @@ if TYPE_CHECKING:
 _CELLS_A_WORKER = 3
 # A cell waits for half of its time, which a second worker on its core can use.
 _CELLS_A_SHARING_WORKER = 10
+_NEEDED_SOON = (
+    "desklane.pipeline.rounds",
+    "desklane.preflight.checks",
+    "desklane.evidence.encoder",
+)
 
 
 def choose_cells(
@@ -52,10 +59,10 @@ class CellsRunner:
 
     def plan(self) -> None:
         # While pytest collects, this process has nothing better to do.
-        import desklane.pipeline.rounds
-        import desklane.preflight.checks  # noqa: F401
-
         lane = self._lane
+        for module in (*_NEEDED_SOON, backend_for(lane.config).module):
+            with suppress(ImportError):  # The preflight says what is missing.
+                import_module(module)
         self._cells, planned = choose_cells(self._pytest, lane.project, lane.name, self._options)
         if lane.info.shard:
             lane.info.shard.planned = planned

@@ -300,6 +300,12 @@ def test_secrets_and_per_run_values_are_placeholders(cell):
     assert not any(part in data.decode() + repr(step) for part in ("tok-", "-x-pin", "/tmp/h"))
 
 
+def test_a_target_may_be_named_by_a_secret(cell):
+    for user, expected in [("user-ann", "missed no-entry written"), ("user-bob", CONFIRMED)]:
+        step = cell.run(Notes([user]), words=f'click "{secret(user)}"')
+        assert (fate(step), cell.app.sent) == (expected, [("click", user, "")])
+
+
 def test_a_short_per_run_value_never_renames_a_target(cell):
     words = 'fill "Name" with "{n}" then click "Delete item 3"'
     for number in (3, 4):

@@ -25,6 +25,7 @@ from desklane.records.jsonfiles import read_lines
 from desklane.records.steps import Outcome, OutcomeReason
 from desklane.report.bundle import validate_bundle
 
+pytest_plugins = ["support.browser"]
 SCHEMA = jsonschema.Draft202012Validator(
     json.loads((REPOSITORY / "docs/schemas/result.json").read_text())
 )
@@ -82,6 +83,21 @@ def test_a_cell_needs_healing_unless_its_retry_recorded_anew(bundle, command, re
     answer = json.loads(command("results", bundle.folder, "--test-id", "save")[1])
     assert answer["attempts"][0]["steps"][0]["cache"]["outcomeReason"] == "unconfirmed"
     assert (answer["evicted"], answer["steps"][0]["instruction"]) == (is_listed, "save it")
+
+
+def test_the_reports_show_each_outcome_and_the_calls_saved(bundle, command, open_report):
+    hostile = {"instruction": "<b>save</b> | it", "model_calls_saved": 4, "turns": [1]}
+    bundle.results[0]["steps"] = [step("kept", "confirmed") | hostile]
+    total = "1 step, 1 replayed whole; recordings: 1 kept; 0 model calls made, 4 saved"
+    assert total in command("report", bundle.save())[1]
+    assert "kept (confirmed) | 0 made, 4 saved" in (bundle.folder / "summary.md").read_text()
+    assert total in open_report(bundle.folder).locator(".verdict").inner_text()
+    card = open_report(bundle.folder, "#/native/save").get_by_role("region", name="Steps")
+    shown = " ".join(card.locator("tbody").inner_text().split())
+    assert shown == (
+        "<b>save</b> | it 1 self-finalized (1 of 1 replayed) kept (confirmed) 0 made, 4 saved"
+    )
+    assert "kept (confirmed); model calls saved: 4" in (bundle.folder / "junit.xml").read_text()
 
 
 def test_the_service_tells_of_steps(bundle):

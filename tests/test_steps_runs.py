@@ -119,6 +119,15 @@ def test_a_boast(app, agent):
 def test_an_assert_of_the_step(agent):
     assert agent.act('click "Save"')
 
+def test_a_broken_desktop(app, agent):
+    import psutil
+
+    agent.act('click "Save"')
+    expect(app.get_by_text("saved")).to_be_visible()
+    (server,) = [p for p in psutil.Process().children(recursive=True) if p.name() == "Xvfb"]
+    server.kill()
+    app.press("a")
+
 def test_interrupted(app, agent):
     agent.act('click "Save"')
     expect(app.get_by_text("saved")).to_be_visible()
@@ -223,7 +232,7 @@ def test_healing_runs_only_what_was_evicted_and_shows_the_change(runs):
     assert (again.returncode, "nothing to heal" in again.stdout) == (0, True)
 
 
-def test_under_plain_pytest_no_word_passes_and_an_interruption_writes_nothing(runs):
+def test_under_plain_pytest_no_word_passes_and_an_attempt_that_is_cut_off_writes_nothing(runs):
     project = runs.project
     project.write_cells(UNPROVEN, "lanes/native/test_unproven.py")
     cache = project.root / ".desklane/cache"
@@ -231,7 +240,7 @@ def test_under_plain_pytest_no_word_passes_and_an_interruption_writes_nothing(ru
     before = {*cache.iterdir()}
     tests = ["native/test_calc.py::test_found[moved]", "native/test_unproven.py"]
     done = project.run(BIN / "pytest", *tests, cwd=project.root / "lanes")
-    assert "2 failed, 1 passed" in done.output
+    assert "3 failed, 1 passed" in done.output
     assert "checked nothing after its action" in done.output
     assert "a step is neither true nor false" in done.output
     # The name that a lane gave it, from whichever folder pytest starts.

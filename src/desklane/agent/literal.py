@@ -5,9 +5,8 @@ import re
 from typing import NamedTuple
 
 from desklane.agent.places import WINDOW_ROLES, name_of, title_of
-from desklane.agent.task import Task
+from desklane.agent.task import Task, spelled_out
 from desklane.agent.trail import Deed
-from desklane.agent.values import filled
 from desklane.desktop.keys import parse_chord
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
@@ -79,7 +78,7 @@ class LiteralExecutor:
             commands = parse(task.instruction)
             for command in commands:
                 if command.verb == "press":
-                    parse_chord(filled(command.text, task.values))
+                    parse_chord(spelled_out(task, command.text))
         except (UnclearError, ActionError) as error:
             what = error.cause if isinstance(error, ActionError) else f"{str(error)!r} is unclear"
             task.give_up(
@@ -98,14 +97,14 @@ class LiteralExecutor:
 
 def _is_same(command: Command, deed: Deed, task: Task) -> bool:
     def gist(verb: str, name: str, text: str) -> tuple[str, ...]:
-        return verb, one_line(filled(name, task.values)), filled(text, task.values)
+        return verb, one_line(spelled_out(task, name)), spelled_out(task, text)
 
     return gist(command.verb, command.name or "", command.text) == gist(*deed[:1], *deed[2:])
 
 
 def _await_widget(command: Command, task: Task) -> Node:
-    name = one_line(filled(command.name or "", task.values))
-    holder = command.holder and one_line(filled(command.holder, task.values))
+    name = one_line(spelled_out(task, command.name or ""))
+    holder = command.holder and one_line(spelled_out(task, command.holder))
     for _ in attempts(min(task.seconds_left * 1000, ACTION_TIMEOUT_MS)):
         tree = task.tree()
         if len(found := _named(tree, command.role, name, holder)) == 1:

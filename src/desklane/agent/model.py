@@ -4,6 +4,7 @@ import json
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from desklane.agent.screens import line_of
 from desklane.agent.task import Task
@@ -53,7 +54,8 @@ class ModelExecutor:
     def run(self, task: Task) -> None:
         if not self._config:
             raise UsageError('agent.executor is "model", but the config names none; add [model]')
-        model = Model(self._config)
+        patience = min(self._config.timeout, max(task.seconds_left, 1))
+        model = Model(replace(self._config, timeout=patience))
         mishaps: list[str] = []
         try:
             while True:

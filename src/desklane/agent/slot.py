@@ -33,7 +33,11 @@ class Slot:
         self.flow, self.fault = self._read()
         total = len(self.flow.actions) if self.flow else 0
         self.report = StepCache(
-            mode="missed", replayed_actions=0, total_actions=total, entry=self._name
+            mode="missed",
+            reason="no-entry",
+            replayed_actions=0,
+            total_actions=total,
+            entry=self._name,
         )
 
     def _read(self) -> tuple[Flow | None, str]:

@@ -129,6 +129,11 @@ class Task:
             raise self._failure
 
 
+def spelled_out(task: Task, text: str) -> str:
+    """With its secrets too, which only the embedded executor may see."""
+    return task._values.actual(text)
+
+
 def carry_out(task: Task, executor: Executor) -> Node:
     """Returns the tree at the step's end. A failure stands even if the executor caught it."""
     try:

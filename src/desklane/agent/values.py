@@ -59,7 +59,7 @@ class Values:
         return {name: v if redact(v) == v else MASK for name, v in self._all.items()}
 
     def actual(self, text: str) -> str:
-        return filled(text, self._all)
+        return _filled(text, self._all)
 
     def stored(self, text: str) -> str:
         names = {v: n for n, v in self._varying.items() if len(v) >= _TELLING_LENGTH and v in text}
@@ -68,7 +68,7 @@ class Values:
     def typed(self, text: str) -> str:
         """How an executor's text is stored. The placeholders that it wrote itself stay."""
         return self.stored(
-            filled(text, {n: v for n, v in self._all.items() if n not in self._varying})
+            _filled(text, {n: v for n, v in self._all.items() if n not in self._varying})
         )
 
     def is_reusable(self, stored: str) -> bool:
@@ -84,10 +84,10 @@ class Values:
         return any(text in given for given in (self.actual(self.instruction), *self._all.values()))
 
     def _bare(self, stored: str) -> str:
-        return filled(stored, dict.fromkeys(self._all, "\0"))
+        return _filled(stored, dict.fromkeys(self._all, "\0"))
 
 
-def filled(text: str, values: Mapping[str, str]) -> str:
+def _filled(text: str, values: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), text)
 
 

@@ -25,6 +25,15 @@ def outcome_in_words(cache: StepCache | None) -> str:
     return f"{cache.outcome} ({cache.outcome_reason})" if cache.outcome_reason else cache.outcome
 
 
+def step_properties(steps: list[Step] | None) -> dict[str, str]:
+    """For a test case in junit.xml."""
+    return {
+        f"step_{number}": f"{step.instruction}: {how_it_ran(step.cache)}; "
+        f"outcome: {outcome_in_words(step.cache)}; model calls saved: {step.model_calls_saved}"
+        for number, step in enumerate(steps or [], start=1)
+    }
+
+
 def _steps(run: Run) -> Iterator[tuple[str, str, Step]]:
     for bundle in run.bundles:
         for result in bundle.results:

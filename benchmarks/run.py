@@ -11,6 +11,7 @@ from pathlib import Path
 
 import contestants
 import growth
+import replays
 from tables import spread, table
 
 from desklane.system.machine import describe_machine
@@ -24,7 +25,7 @@ RACERS = {
     "floor": "Floor: no evidence, one desktop",
 }
 STARTS = {"one-cell": "`desklane e2e` with one cell", "help": "`desklane --help`"}
-PARTS = [*RACERS, *STARTS, "reports", "growth"]
+PARTS = [*RACERS, *STARTS, "reports", "growth", "replays"]
 HELPS_A_ROUND = 5
 
 
@@ -134,6 +135,8 @@ def sections(options):
         yield reports_table(options.rounds)
     if "growth" in options.parts:
         yield growth.render(*(in_scratch(growth.measure, options.tests * n) for n in (1, 10)))
+    if "replays" in options.parts:
+        yield replays.render(in_scratch(replays.measure, options.rounds))
 
 
 def main(arguments):

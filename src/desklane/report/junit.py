@@ -18,6 +18,7 @@ from desklane.report.evidence import EvidenceFinder, partial_video
 from desklane.report.jobs import job_message
 from desklane.report.links import Links, omission_note
 from desklane.report.merge import Run, problems_by_cell, rerun_command, why_failed
+from desklane.report.steps import step_properties
 from desklane.text import printable, shorten
 
 # Far below the 10 MB at which libxml2 refuses a text.
@@ -130,6 +131,7 @@ def _add_cell(
         flaky="true" if is_flaky(result) else None,
         rerun=rerun if bundle.info and outcome == "failed" else None,
         recording="left out of this upload" if is_omitted else None,
+        **step_properties(result.steps),
         **paths,
     )
     if result.test_status == "environment_error":

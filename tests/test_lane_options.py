@@ -89,8 +89,9 @@ def test_pytests_own_arguments(new_project):
     assert lane_info(project)["diagnostic"] is True
 
 
-def test_watching_and_pausing(new_project):
-    project = new_project(cells=TRIES)
+@pytest.mark.parametrize("server", ["x11", "wayland"])
+def test_watching_and_pausing(new_project, server):
+    project = new_project(f'{CALC}server = "{server}"', TRIES)
     command = [BIN / "desklane", "lane", "native", "--cell", "*broken", "--pause-on-failure"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=project.root, env=project.env, **pipes) as run:

@@ -33,6 +33,7 @@ from desklane.report.merge import lone_lane, merge
 from desklane.report.summary import write_environment_summary
 from desklane.system.capacity import usable_workers
 from desklane.system.folders import replace_folder, scratch_folder
+from desklane.system.memory import reuse_freed_memory
 from desklane.system.services import Services
 
 
@@ -46,6 +47,7 @@ def _context(
 ) -> Iterator[RunContext]:
     if source.ref and options and options.switches.update_baselines:
         raise UsageError("--update-baselines would write into a copy of --ref; check that ref out")
+    reuse_freed_memory()
     with output.open_run_folder(source, artifact_dir) as folder:
         say(f"{source.project.name} at {source.sha}{' (dirty tree)' * bool(source.dirty_paths)}")
         builds = Builds(source.project, folder)

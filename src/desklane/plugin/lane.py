@@ -17,6 +17,7 @@ from desklane.records.jsonfiles import read_json, read_record
 from desklane.redaction import tell_of_secrets
 from desklane.system import handover
 from desklane.system.handover import Job, NewsFile, Orders, Secret
+from desklane.system.memory import reuse_freed_memory
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -24,6 +25,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    reuse_freed_memory()
     folder = config.option.desklane_handover
     job = read_record(folder / handover.JOB, Job)
     if not job.may_select:

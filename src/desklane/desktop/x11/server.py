@@ -10,6 +10,7 @@ from pyvirtualdisplay.xvfb import XvfbDisplay
 from desklane.desktop.linux.startup import await_line, signal_pipe
 from desklane.errors import NotReadyError, describe_os_error
 from desklane.system.environment import without_desktop
+from desklane.system.memory import REUSING_VARIABLES
 from desklane.system.processes import Kept
 
 COOKIE_SCHEME = b"MIT-MAGIC-COOKIE-1"
@@ -56,7 +57,8 @@ class XServer(XvfbDisplay):
         with signal_pipe() as (reader, writer):
             self._pipe_wfd = writer
             command = self._cmd() + self._extra_args  # type: ignore[no-untyped-call]
-            self.process = Kept(command, env=without_desktop(), log=self._log, passed_fds=[writer])
+            env = without_desktop() | REUSING_VARIABLES
+            self.process = Kept(command, env=env, log=self._log, passed_fds=[writer])
             try:
                 self.display = int(await_line(reader, self.process, "the X server (Xvfb)", "xvfb"))
             except BaseException:

@@ -138,7 +138,8 @@ class RunningApp:
 
     def main_window(self) -> Window | None:
         by_id = {window.id: window for window in self.windows()}
-        return next((by_id[id] for id in self.desktop.windows.oldest_first() if id in by_id), None)
+        by_age = self.desktop.windows.oldest_first() if by_id else []
+        return next((by_id[id] for id in by_age if id in by_id), None)
 
     def bring_forward(self, window: Window) -> bool:
         """Whether the app has the focus now. A modal dialog takes it in its parent's place."""

@@ -18,7 +18,7 @@ from desklane.system.processes import wait_readable
 _FROM_A_PAGER = 2
 # GTK addresses its answer to a ping to the first of these, and Qt to the second.
 _ROOT_EVENTS = X.SubstructureNotifyMask | X.StructureNotifyMask | X.PropertyChangeMask
-_MANAGER_PAUSE = 0.002
+_MANAGER_PAUSE, _PROMPT_ANSWER = 0.002, 0.02
 _DESCRIBED = ("_NET_CLIENT_LIST", "_NET_WM_NAME", "_NET_WM_STATE", "_NET_WM_WINDOW_TYPE")
 
 
@@ -28,6 +28,7 @@ class X11Windows:
         self._ping_numbers = itertools.count(1)
         self._watched: Any = None
         self._stack: list[Window] | None = None
+        self._pingable: set[int] = set()
 
     def stack(self) -> list[Window]:
         """Listed anew only once the server has told of a change."""
@@ -35,9 +36,9 @@ class X11Windows:
             if display is not self._watched:
                 display.screen().root.change_attributes(event_mask=_ROOT_EVENTS)
                 self._watched, self._stack = display, None
-            display.sync()
             self._take_events(display)
             if self._stack is None:
+                self._pingable.clear()
                 self._stack = _list_windows(display)
             return list(self._stack)
 
@@ -93,11 +94,18 @@ class X11Windows:
         with self._connection.use() as display:
             target = display.create_resource_object("window", window.id)
             ping = display.get_atom("_NET_WM_PING")
-            if ping not in _numbers(display, target, "WM_PROTOCOLS"):
-                return
+            if window.id not in self._pingable:
+                if ping not in _numbers(display, target, "WM_PROTOCOLS"):
+                    return
+                self._pingable.add(window.id)
+                display.screen().root.change_attributes(event_mask=_ROOT_EVENTS)
             question = [ping, next(self._ping_numbers), window.id]
-            display.screen().root.change_attributes(event_mask=_ROOT_EVENTS)
             target.send_event(_message(display, window, "WM_PROTOCOLS", *question))
+            display.flush()
+            # Most answers come at once, with no need to ask whether the window is still there.
+            wait_readable(display.fileno(), _PROMPT_ANSWER)
+            if question in self._take_events(display):
+                return
         deadline = time.monotonic() + DEADLINE
         while time.monotonic() < deadline:
             with self._connection.use() as display:

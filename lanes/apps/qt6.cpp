@@ -169,6 +169,9 @@ static QWidget *newMorePage() {
 }
 
 int main(int argc, char **argv) {
+    // On macOS too, Control is Control, and the menu bar is in the window.
+    QApplication::setAttribute(Qt::AA_MacDontSwapCtrlAndMeta);
+    QApplication::setAttribute(Qt::AA_DontUseNativeMenuBar);
     QApplication app(argc, argv);
     open_journal();
     window = new Window;

@@ -13,7 +13,13 @@ from pathlib import Path
 
 STATE = Path(os.environ["XDG_STATE_HOME"])
 # Chrome first: where a machine has both, its Chromium is often a snap, which can't see our desktop.
-BROWSERS = ("google-chrome", "chromium")
+BROWSERS = (
+    "google-chrome",
+    "chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    rf"{os.environ.get('PROGRAMFILES')}\Google\Chrome\Application\chrome.exe",
+    rf"{os.environ.get('PROGRAMFILES(X86)')}\Google\Chrome\Application\chrome.exe",
+)
 FLAGS = (
     "--force-renderer-accessibility",
     "--force-color-profile=srgb",
@@ -57,7 +63,7 @@ def chromium_command(url: str, flags: list[str]) -> list[str]:
     if browser is None:
         sys.exit("no browser: sudo apt-get install chromium, or install google-chrome")
     # Chromium won't start its sandbox as root.
-    sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
+    sandbox = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     return [browser, *FLAGS, *sandbox, *flags, f"--app={url}"]
 
 

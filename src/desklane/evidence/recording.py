@@ -21,6 +21,7 @@ from desklane.records.recording import (
     SessionVideo,
     Trajectory,
 )
+from desklane.system.runner_console import put_console_away
 
 
 class Recording:
@@ -33,6 +34,7 @@ class Recording:
         self.notes: list[str] = []
         self._video: Video | None = None
         self._times = BehaviorVideo()
+        self._console = RunnerConsole(status="not_applicable")
         self._scribe = Scribe()
         self._write_trajectory()
 
@@ -47,6 +49,7 @@ class Recording:
         return self._video
 
     def prepare(self, desktop: Desktop) -> None:
+        self._console = RunnerConsole(status=put_console_away())
         self._video = Video(desktop, self.folder / names.VIDEO)
 
     def start(self) -> None:
@@ -121,8 +124,7 @@ class Recording:
         return (self._times.started_at_unix_ms or 0) + self.elapsed_ms()
 
     def _write_trajectory(self) -> None:
-        console = RunnerConsole(status="not_applicable")
-        trajectory = Trajectory(behavior_video=self._times, hosted_runner_console=console)
+        trajectory = Trajectory(behavior_video=self._times, hosted_runner_console=self._console)
         write_json(self.folder / names.TRAJECTORY, trajectory)
 
 

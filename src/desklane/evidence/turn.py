@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from PIL import Image, ImageDraw
 
+from desklane.desktop import PLATFORM
 from desklane.desktop.protocol import Desktop
 from desklane.evidence.scribe import Scribe, png_bytes
 from desklane.records import recording
@@ -23,6 +24,8 @@ class Sight(NamedTuple):
     image: Image.Image | None
     area: Rect
     blind: str | None = None
+    # All of the app's windows are, so the image shows none.
+    is_minimized: bool = False
 
 
 class Turn:
@@ -35,6 +38,8 @@ class Turn:
             tool=tool, arguments=arguments, t_start_ms_from_session_start=start_ms
         )
         self._before: Phase | None = None
+        self._may_lack_images = recording.may_lack_images(PLATFORM, tool)
+        self._is_before_excused = False
         self._click = Capture(status="not_applicable", classification="not_a_click_action")
         if tool in recording.CLICK_TOOLS:
             self._click.classification = recording.REFUSED_UNRESOLVED
@@ -59,7 +64,14 @@ class Turn:
 
     def begin(self, sight: Sight, aim: Point | None = None, route: str | None = None) -> None:
         self._action.driver_route = route
+        is_restore = self._may_lack_images and not self._action.action_truth
+        if is_restore and sight.is_minimized:
+            sight, self._is_before_excused = sight._replace(image=None), True
         self._before = self._keep(sight, ["before_state.json"], ["before.png"])
+        if self._is_before_excused:
+            self._before.screenshot = _unavailable(recording.RESTORE_EXCUSES["before"])
+        elif not sight.image:
+            self._scribe.has_missed_an_image = True
         if not (aim and sight.image and self._action.tool in recording.CLICK_TOOLS):
             return
         x, y = aim.x - sight.area.x, aim.y - sight.area.y
@@ -80,6 +92,9 @@ class Turn:
             sight, ["after_state.json", "app_state.json"], ["after.png", "screenshot.png"]
         )
         error = error or self._action.result_summary
+        is_excused = self._may_lack_images and not (error or sight.blind)
+        if (self._is_before_excused or not sight.image) and not is_excused:
+            self._scribe.has_missed_an_image = True
         self._action.result_error = bool(error)
         self._action.result_summary = error or f"{self._action.tool}: done"
         self._action.t_ms_from_session_start = end_ms
@@ -95,8 +110,6 @@ class Turn:
         self._write_record(state_names, sight.tree)
         if sight.image:
             self._scribe.write_image([self._folder / name for name in image_names], sight.image)
-        else:
-            self._scribe.has_missed_an_image = True
         return Phase(
             state=_unavailable(sight.blind) if sight.blind else _CAPTURED,
             screenshot=_CAPTURED if sight.image else _unavailable("capture_failed"),

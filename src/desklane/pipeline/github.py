@@ -12,6 +12,7 @@ from desklane.report.summary import render
 
 # GitHub drops a step summary of over 1 MiB whole.
 MAX_SUMMARY_BYTES = 1_000_000
+RUNNERS = {"linux": "ubuntu-24.04", "windows": "windows-2025", "macos": "macos-15"}
 
 
 def archive_name(project: str, platform: str | None, lane: str, shard: Shard | None = None) -> str:

@@ -25,6 +25,8 @@ MAX_GAP_MS = 3000
 CLICK_TOOLS = ("click", "double_click", "right_click")
 REFUSED_UNRESOLVED = "action_refused_before_target_resolution"
 REFUSED_UNDISPATCHED = "action_refused_before_dispatch"
+# Why each image may be missing from a turn that `may_lack_images`.
+RESTORE_EXCUSES = {"before": "target_minimized", "after": "capture_failed"}
 
 
 class BehaviorVideo(Struct, kw_only=True):
@@ -115,6 +117,11 @@ class TurnEvidence(Struct, kw_only=True):
     before: Phase
     after: Phase
     click: Capture
+
+
+def may_lack_images(platform: str, tool: str) -> bool:
+    """The format's one exception. The action must also succeed, with its after state captured."""
+    return (platform, tool) == ("windows", "bring_to_front")
 
 
 def turn_name(number: int) -> str:

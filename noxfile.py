@@ -8,6 +8,7 @@ import nox
 from desklane.sessions import *  # noqa: F403
 
 BIN = Path(sys.executable).parent
+CONDA_FORGE = ("--override-channels", "--channel", "conda-forge")
 ACTIONLINT = "actionlint=1.7.12"
 SEAWEEDFS = "seaweedfs=4.18"
 # For the peer, and to build its PyGObject.
@@ -32,12 +33,28 @@ def s3(session: nox.Session) -> None:
     session.run(BIN / "pytest", "tests/s3", *session.posargs, env={"WEED": weed})
 
 
+@nox.session(python=False, default=False)
+def wine(session: nox.Session) -> None:
+    """Test the Windows backend under Wine, with a Windows CPython."""
+    require_packages(session, ["wine", "wine64"])
+    folder = Path(".nox", "wine").resolve()
+    if not (folder / "python/python.exe").exists():
+        # Only micromamba installs for another system than its own.
+        if not shutil.which("micromamba"):
+            session.error("put micromamba on PATH, to install a Windows CPython with")
+        create = ("micromamba", "create", "--yes", "--quiet", "--platform=win-64")
+        session.run(*create, "-p", folder / "python", *CONDA_FORGE, "python=3.11")
+    session.run(BIN / "python", "tests/wine/rig.py", folder, *session.posargs)
+
+
 @nox.session(python=False)
 def lint(session: nox.Session) -> None:
     """Check style, types and the import rules."""
     session.run(BIN / "ruff", "check", ".")
     session.run(BIN / "ruff", "format", "--check", ".")
-    session.run(BIN / "mypy", "--strict", "src")
+    for platform in ("linux", "win32", "darwin"):
+        cache = f"--cache-dir=.mypy_cache/{platform}"
+        session.run(BIN / "mypy", "--strict", f"--platform={platform}", cache, "src")
     session.run(BIN / "lint-imports")
 
 
@@ -57,8 +74,7 @@ def from_conda_forge(session: nox.Session, package: str, program: str) -> str:
         conda = next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None)
         if conda is None:
             session.error(f"put {program} on PATH, or micromamba or conda to install it with")
-        channel = ("--override-channels", "--channel", "conda-forge")
-        session.run(conda, "create", "--yes", "--quiet", "-p", prefix, *channel, package)
+        session.run(conda, "create", "--yes", "--quiet", "-p", prefix, *CONDA_FORGE, package)
     return str(prefix / "bin" / program)
 
 

@@ -6,6 +6,7 @@ import sys
 import threading
 from contextlib import closing
 
+import psutil
 import pytest
 
 from desklane.config.model import DesktopConfig
@@ -84,7 +85,7 @@ def test_a_window_is_listed_with_its_place_and_its_process(desktop, window, patt
     assert (window.bounds.width, window.bounds.height) == pattern.size
     assert window.bounds.intersect(Rect(0, 0, *desktop.size)) == window.bounds
     assert window.outer.intersect(window.bounds) == window.bounds
-    assert window.pid == os.getpid()
+    assert window.pid == os.getpid() or psutil.Process() in psutil.Process(window.pid).parents()
     assert (window.is_popup, window.is_minimized) == (False, False)
     assert window.id in desktop.windows.oldest_first()
 

@@ -70,7 +70,7 @@ def test_a_broken_file_stops_the_plan_and_is_never_overwritten(tmp_path, command
     project = project_in(tmp_path, CALC + "shards = 2\n")
     (tmp_path / FILE).write_text(text)
     with pytest.raises(UsageError, match=f"(?s){FILE}.*restore it"):
-        matrix_jobs(project, SHA, "linux")
+        matrix_jobs(project, SHA)
     code, printed = command(
         "report", part(tmp_path / "run", 1, PLANNED, 1).save(), "--save-durations"
     )
@@ -79,16 +79,16 @@ def test_a_broken_file_stops_the_plan_and_is_never_overwritten(tmp_path, command
 
 def test_the_matrix_is_lanes_by_shards_up_to_githubs_limit(tmp_path):
     config = CALC + 'shards = {}\n[lanes.native-1-of-2]\npaths = ["lanes/native"]\n'
-    jobs = matrix_jobs(project_in(tmp_path, config.format(2)), SHA, "linux")
+    jobs = matrix_jobs(project_in(tmp_path, config.format(2)), SHA)
     assert [(job["lane"], job["shard"], job["archive"]) for job in jobs] == [
         ("native", "1/2", "desklane-calc-linux-native@1-of-2"),
         ("native", "2/2", "desklane-calc-linux-native@2-of-2"),
         ("native-1-of-2", "1/1", "desklane-calc-linux-native-1-of-2"),
     ]
     assert parse_shard("1/1") is None
-    assert len(matrix_jobs(project_in(tmp_path, config.format(255)), SHA, "linux")) == 256
+    assert len(matrix_jobs(project_in(tmp_path, config.format(255)), SHA)) == 256
     with pytest.raises(UsageError, match="257 jobs"):
-        matrix_jobs(project_in(tmp_path, config.format(256)), SHA, "linux")
+        matrix_jobs(project_in(tmp_path, config.format(256)), SHA)
 
 
 def part(top, index, ids, count=2, planned=PLANNED, **info):

@@ -12,6 +12,9 @@ import yaml
 from support.actions import Player
 from support.projects import REPOSITORY
 
+from desklane.config.load import load_project
+from desklane.pipeline.shards import matrix_jobs
+
 WORKFLOW = yaml.safe_load((REPOSITORY / ".github/workflows/e2e.yml").read_text())
 SOURCES = ("lanes/apps", "preflight")
 FILES = (".gitignore", "bootstrap", "constraints.txt", "desklane.toml", "pyproject.toml")
@@ -61,6 +64,7 @@ def player(new_project, tmp_path_factory, api):
     for name in FILES:
         shutil.copy(REPOSITORY / name, origin.root)
     config = (origin.root / "desklane.toml").read_text()
+    config = re.sub(rf"\[lanes\.(?!{'|'.join(LANES)})\w+]\n(.+\n)*", "", config)
     config = re.sub(r"(min_cells|shards) = \d+\n", "", config)
     # Each of its shards has too few cells alone.
     split = "[lanes.native]\nshards = 2\nmin_cells = 2"
@@ -146,3 +150,11 @@ def test_a_red_lane_stops_no_other_and_is_uploaded_and_summed_up(
     assert 'the build of app "gtk3" exited' in job.summary
     assert "environment not ready" in job.summary.splitlines()[1]
     assert "| `native 1/2` | ✅ passed" in job.summary
+
+
+def test_our_matrix_has_the_portable_lane_on_windows_and_macos():
+    jobs = matrix_jobs(load_project(REPOSITORY), "0" * 40)
+    abroad = [(job["lane"], job["platform"]) for job in jobs if job["platform"] != "linux"]
+    assert abroad == [("portable", "windows"), ("portable", "macos")]
+    steps = WORKFLOW["jobs"]["lane"]["steps"]
+    assert any(step.get("run") == "./bootstrap.ps1 setup" for step in steps)

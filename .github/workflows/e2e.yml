@@ -32,9 +32,9 @@ jobs:
         run: .venv/bin/desklane matrix
 
   lane:
-    name: Lane ${{ matrix.lane }} ${{ matrix.shard }}
+    name: Lane ${{ matrix.lane }} ${{ matrix.shard }} on ${{ matrix.platform }}
     needs: plan
-    runs-on: ubuntu-24.04
+    runs-on: ${{ matrix.runner }}
     timeout-minutes: 30
     strategy:
       fail-fast: false
@@ -44,9 +44,19 @@ jobs:
         with:
           ref: ${{ needs.plan.outputs.sha }}
           persist-credentials: false
-      - run: ./bootstrap setup
+      - if: matrix.platform != 'windows'
+        run: ./bootstrap setup
+      - if: matrix.platform == 'windows'
+        run: ./bootstrap.ps1 setup
       # exec, because cancelling signals only the step's shell.
-      - run: exec .venv/bin/desklane lane "$LANE" --shard "$SHARD" --sha "$SHA" --artifact-dir artifacts/run
+      - if: matrix.platform != 'windows'
+        run: exec .venv/bin/desklane lane "$LANE" --shard "$SHARD" --sha "$SHA" --artifact-dir artifacts/run
+        env:
+          LANE: ${{ matrix.lane }}
+          SHARD: ${{ matrix.shard }}
+          SHA: ${{ needs.plan.outputs.sha }}
+      - if: matrix.platform == 'windows'
+        run: .venv/Scripts/desklane lane $env:LANE --shard $env:SHARD --sha $env:SHA --artifact-dir artifacts/run
         env:
           LANE: ${{ matrix.lane }}
           SHARD: ${{ matrix.shard }}

@@ -46,6 +46,9 @@ class Player:
         for step in job["steps"]:
             if result.failed and step.get("if") != "always()":
                 continue
+            test = re.fullmatch(r"(\S+) ([=!])= '(\w+)'", step.get("if", ""))
+            if test and (context[test[1]] == test[3]) != (test[2] == "="):
+                continue
             if "run" in step:
                 self._run(step, workspace, context, result)
             else:

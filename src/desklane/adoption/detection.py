@@ -3,6 +3,7 @@
 import contextlib
 import re
 import shutil
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -37,10 +38,11 @@ def from_command(command: list[str], folder: Path) -> str:
 
 
 def from_processes(pids: Iterable[int], folder: Path) -> str:
-    pids, files = list(pids), set()
+    pids, files = list(pids), set[str]()
     for pid in pids:
         with contextlib.suppress(psutil.Error):
-            files |= {mapped.path for mapped in psutil.Process(pid).memory_maps()}
+            if sys.platform != "darwin":  # It doesn't tell what a process has loaded.
+                files |= {mapped.path for mapped in psutil.Process(pid).memory_maps()}
     listing = "\n".join(files)
     found = next((name for name, sign in _SIGNS.items() if re.search(sign, listing)), UNKNOWN)
     if found == "chromium" and any(map(_is_electron, programs_of(pids))):

@@ -28,6 +28,7 @@ from desklane.config.model import (
     ServiceConfig,
     Settings,
 )
+from desklane.config.platforms import PLATFORM, PLATFORMS
 from desklane.errors import UsageError
 from desklane.records.jsonfiles import UnreadableError, read_text
 from desklane.records.reports import REPORTS
@@ -124,7 +125,20 @@ class _ConfigFile:
             if name.lower() in seen or name.lower() in (*REPORTS, MANIFEST):
                 raise self._error((section, name), "clashes with another name; rename it")
             seen.add(name.lower())
-        return {name: self._table((section, name), table, kind) for name, table in tables.items()}
+        read = self._table if kind is LaneConfig else self._table_for_here
+        return {name: read((section, name), table, kind) for name, table in tables.items()}
+
+    def _table_for_here(self, key: Key, table: Any, kind: type[Table]) -> Table:
+        """A system's own table replaces keys. Every system checks those of all."""
+        common = {name: value for name, value in table.items() if name not in PLATFORMS}
+        found = self._table(key, common, kind)
+        for system in (system for system in PLATFORMS if system in table):
+            own = table[system]
+            there = self._table(
+                (*key, system), common | own if isinstance(own, dict) else own, kind
+            )
+            found = there if system == PLATFORM else found
+        return found
 
     def _table(self, key: Key, table: object, kind: type[Table]) -> Table:
         if not isinstance(table, dict):
@@ -194,7 +208,8 @@ def _hint(key: Key, name: str, kind: type[msgspec.Struct]) -> str:
         return "move it above the first [table]"
     if kind is ServiceConfig and name in ("ready", "port", "url", "log"):
         return f"the check is one of {', '.join(READY_KEYS)}"
-    return suggest(name, kind.__struct_fields__)
+    systems = PLATFORMS if kind in (AppConfig, ServiceConfig) and len(key) == 2 else ()
+    return suggest(name, [*kind.__struct_fields__, *systems])
 
 
 def _wrong_value(value: object, kind: object, wanted: str) -> str:

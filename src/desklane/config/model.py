@@ -9,7 +9,9 @@ from msgspec import Meta, Struct
 
 from desklane.config.agent import AgentConfig
 from desklane.config.judges import ModelConfig, VisionConfig
+from desklane.config.platforms import PLATFORM
 from desklane.errors import UsageError
+from desklane.records.cells import Platform
 from desklane.text import suggest
 
 NAME_PATTERN = r"\A[^\W_](?:[\w.-]{0,62}\w)?\Z"
@@ -79,6 +81,7 @@ class AppConfig(Struct, kw_only=True, frozen=True):
     env: Variables = {}
     cwd: Folder = "."
     timeout: Seconds = 30
+    tree: Switch = True
 
     @property
     def shows_pages(self) -> bool:
@@ -140,6 +143,17 @@ class LaneConfig(DesktopConfig, kw_only=True, frozen=True):
     env: Variables = {}
     apps: Names = []
     records: Switch = True
+    platforms: Annotated[
+        list[Platform], Meta(min_length=1, description='a list of "linux", "windows" and "macos"')
+    ] = []
+
+    @property
+    def runs_here(self) -> bool:
+        return not self.platforms or PLATFORM in self.platforms
+
+    @property
+    def platforms_in_ci(self) -> list[Platform]:
+        return list(dict.fromkeys(self.platforms)) or ["linux"]
 
     @property
     def look(self) -> DesktopConfig:
@@ -205,5 +219,7 @@ class Project(Struct, kw_only=True, frozen=True):
 
 def locate(program: str, folder: Path, env: dict[str, str]) -> str | None:
     if "/" in program:
-        return shutil.which(str(folder / program))
+        # Only from Python 3.12 on does `which` add .exe to a path.
+        endings = ("", ".exe", ".cmd", ".bat") if PLATFORM == "windows" else ("",)
+        return next(filter(None, (shutil.which(f"{folder / program}{e}") for e in endings)), None)
     return shutil.which(program, path=env.get("PATH"))

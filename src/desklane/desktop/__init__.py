@@ -3,12 +3,11 @@
 A backend's code is imported only when a desktop is wanted.
 """
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from desklane.config.platforms import PLATFORM as PLATFORM
 from desklane.desktop.backend import Backend, RouteNames
-from desklane.records.cells import Platform
 
 if TYPE_CHECKING:
     from desklane.config.model import DesktopConfig
@@ -49,8 +48,6 @@ BACKENDS = (
         is_attached=True,
     ),
 )
-_PLATFORMS: dict[str, Platform] = {"win32": "windows", "darwin": "macos"}
-PLATFORM = _PLATFORMS.get(sys.platform, "linux")
 BACKENDS_HERE = tuple(backend for backend in BACKENDS if backend.platform == PLATFORM)
 
 

@@ -1,5 +1,6 @@
 """Key names, which are Playwright's, and chords such as Control+Shift+S."""
 
+from desklane.desktop import PLATFORM
 from desklane.errors import ActionError
 from desklane.text import suggest
 
@@ -10,9 +11,14 @@ NAMED_KEYS = (
     *("Home", "End", "PageUp", "PageDown", "ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"),
     *(f"F{number}" for number in range(1, 13)),
 )
+_IS_MAC = PLATFORM == "macos"
+_SHORTCUT = "Meta" if _IS_MAC else "Control"
+SELECT_ALL = ([_SHORTCUT], "a")
+END_OF_LINE = (["Meta"], "ArrowRight") if _IS_MAC else ([], "End")
+END_OF_TEXT = (["Meta"], "ArrowDown") if _IS_MAC else (["Control"], "End")
 _NAMES = {name.lower(): name for name in NAMED_KEYS} | {
     "ctrl": "Control",
-    "controlormeta": "Control",
+    "controlormeta": _SHORTCUT,
     "super": "Meta",
     "return": "Enter",
     "esc": "Escape",

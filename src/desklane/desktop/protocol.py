@@ -44,6 +44,8 @@ class Window(NamedTuple):
     is_modal: bool = False
     is_minimized: bool = False
     is_tooltip: bool = False
+    # Its process has more rights than ours, so the system drops our input to it.
+    is_elevated: bool = False
 
 
 def window_of(top: Node, windows: Sequence[Window], *, by_place: bool = True) -> Window | None:

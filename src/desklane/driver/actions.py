@@ -38,6 +38,9 @@ def perform(
     patience_ms: float = ACTION_TIMEOUT_MS,
 ) -> None:
     with stage.turn(tool, **arguments) as turn:
+        if refusal_by_rank := _outranked(stage, tool):
+            _refuse(stage, turn, refusal_by_rank)
+            return
         target = aim()
         if any("password" in node.states for node in _typed_into(target)):
             secret(arguments.get("text", ""))
@@ -51,6 +54,16 @@ def perform(
         if send:
             stage.last_aim = target.point
             send()
+
+
+def _outranked(stage: Stage, tool: str) -> RefusalError | None:
+    """Before the aim, since an elevated app shows no widgets either. A page's port is open."""
+    if stage.case.targeting == "page" or not any(w.is_elevated for w in stage.app.windows()):
+        return None
+    why = f'app "{stage.app.name}" is elevated and desklane is not, so its input would be dropped'
+    if not stage.is_background:
+        raise ActionError(why, fix="run both as an administrator, or neither")
+    return RefusalError("background_uipi_blocked", tool, why)
 
 
 def _typed_into(target: Target) -> list[Node]:

@@ -17,10 +17,10 @@ from desklane.records.failure import ProcessFacts
 from desklane.records.tree import Node, Point
 from desklane.redaction import secret
 from desklane.system.folders import new_temporary_folder
-from desklane.system.keeper import MAX_OUTPUT_BYTES
+from desklane.system.keeping.chores import MAX_OUTPUT_BYTES
 from desklane.system.processes import Kept, describe_status
 from desklane.system.programs import missing_for_app, require_none_missing
-from desklane.system.toolkits import arguments_for, tree_needs, variables_for
+from desklane.system.toolkits import arguments_for, tree_needs, variables_for, with_own_profile
 
 _FIXES = {
     'Qt platform plugin "xcb"': "sudo apt-get install libxcb-cursor0",
@@ -63,6 +63,7 @@ class RunningApp:
         # In the middle, the pointer would hover over whatever opens there.
         desktop.input.move(Point(desktop.size[0] - 1, desktop.size[1] - 1))
         self.home = new_temporary_folder()
+        arguments = with_own_profile(self._config, arguments, self.home)
         self._process = Kept(
             [project.locate(name, program) or program, *arguments],
             cwd=project.folder_of(name),
@@ -86,6 +87,7 @@ class RunningApp:
             if not (window := self.main_window()):
                 continue
             no_tree = f"turn the app's accessibility on: {tree_needs(self._config.toolkit)}"
+            no_tree += "; one that is driven by pixel alone can have tree = false"
             lacking, fix = ("page", _NO_PAGE) if self._pages else ("tree", no_tree)
             try:
                 tree = self._read_tree()
@@ -165,7 +167,8 @@ class RunningApp:
         return None
 
     def _sleep_mark(self) -> object:
-        mark = not self._pages and self.desktop.accessibility.sleep_mark(self._process)
+        has_own_tree = self._config.tree and not self._pages
+        mark = has_own_tree and self.desktop.accessibility.sleep_mark(self._process)
         return mark and (mark, self._all_windows())
 
     def tree(self) -> Node:
@@ -198,7 +201,7 @@ class RunningApp:
     def processes(self) -> list[ProcessFacts]:
         found: dict[int, tuple[str, str]] = {}
         for pid in sorted(self._process.pids()):
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
                 found[pid] = process.name(), process.status()
         if self.pid not in found:
@@ -212,7 +215,28 @@ class RunningApp:
     def _read_tree(self) -> Node | None:
         if self._pages:
             return self._pages.tree(self.name, self.windows())
+        if not self._config.tree:
+            return self._bare_windows()
         return self.desktop.accessibility.tree(self._process, self._all_windows())
+
+    def _bare_windows(self) -> Node | None:
+        if not (windows := self._all_windows()):
+            return None
+        tree = self.empty_tree("the app has tree = false, so these are only its windows")
+        tree.children = [
+            Node(role="window", name=window.title, bounds=window.bounds, children=[])
+            for window in windows
+            if not window.is_minimized
+        ]
+        return tree
+
+    def require_tree(self) -> None:
+        """With none, a check that a widget is absent would always hold."""
+        if not (self._pages or self._config.tree):
+            raise ActionError(
+                f'app "{self.name}" has tree = false, so no locator can find anything in it',
+                fix="use app.mouse, app.press(), app.type() and app.screenshot()",
+            )
 
     def has_moved(self, node: Node) -> bool:
         with self.responding():

@@ -44,6 +44,7 @@ class Stage:
 
     def read_tree(self) -> Node:
         """The tree, for the cell to judge."""
+        self.app.require_tree()
         self.ledger.note_read("ax_state")
         if self.case.targeting == "page":
             self.ledger.note_read("protocol")
@@ -172,7 +173,8 @@ class Stage:
             blind = "app_exited" if has_crashed else "tree_unreadable"
         try:
             if self.scope != "desktop":
-                return Sight(tree, *self._picture(), blind)
+                is_minimized = not self.app.windows() and bool(self.app.minimized_windows())
+                return Sight(tree, *self._picture(), blind, is_minimized)
             if self.is_background:
                 return Sight(tree, *self._picture(self.screen), blind)
             return Sight(tree, self.desktop.grab().image(), self.screen, blind)

@@ -43,6 +43,7 @@ def await_one(stage: Stage, query: Query, timeout_ms: float) -> Node:
 
 def await_target(stage: Stage, query: Query, timeout_ms: float) -> Target:
     """Wait until the widget is showing, enabled, still and, in the foreground, in front."""
+    stage.app.require_tree()
     for _ in attempts(timeout_ms):
         outcome = _try_target(stage, query)
         if isinstance(outcome, Target):

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from desklane.pipeline.builds import Builds
 from desklane.pipeline.options import LaneOptions
+from desklane.pipeline.plans import plan_of
 from desklane.pipeline.source import Source
 from desklane.preflight.needs import Needs
 from desklane.records.run import RunPlan
@@ -22,7 +23,7 @@ class RunContext:
 
     @property
     def plan(self) -> RunPlan:
-        return RunPlan(name=self.source.project.name, lanes=list(self.source.project.lanes))
+        return plan_of(self.source.project)
 
 
 class Runner(Protocol):

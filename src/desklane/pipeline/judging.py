@@ -6,6 +6,7 @@ from desklane.config.find import find_config
 from desklane.config.load import load_project
 from desklane.errors import ExitCode, UsageError, describe_os_error
 from desklane.pipeline import durations, github, output
+from desklane.pipeline.plans import plan_of
 from desklane.pipeline.terminal import say, say_verdict, shown, write_line
 from desklane.pipeline.upload import destinations, publish, urls
 from desklane.records.reports import PAGE, is_our_report
@@ -47,7 +48,7 @@ def report(directory: str, pinned: str | None, *, save_durations: bool = False) 
     if pinned:
         # The plan of the checkout, so that even a run with no bundle at all names its lanes.
         project = load_project(Path.cwd())
-        plan = RunPlan(name=project.name, lanes=list(project.lanes))
+        plan = plan_of(project)
         if not as_typed(directory).exists():
             as_typed(directory).mkdir(parents=True)
     folder = _existing_folder(directory)

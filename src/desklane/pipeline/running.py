@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from desklane.config.model import Project
-from desklane.desktop import PLATFORM
+from desklane.config.platforms import PLATFORM
 from desklane.errors import ExitCode, NotReadyError, UsageError
 from desklane.evidence.scrubbing import scrub
 from desklane.pipeline import github, healing, output
@@ -17,6 +17,7 @@ from desklane.pipeline.command.flags import require_applicable
 from desklane.pipeline.context import RunContext
 from desklane.pipeline.lane import Lane
 from desklane.pipeline.options import LaneOptions
+from desklane.pipeline.plans import lanes_here, require_here
 from desklane.pipeline.pytest_runs import LanePytest
 from desklane.pipeline.readiness import run_preflight, write_environment
 from desklane.pipeline.schedule import Schedule
@@ -63,12 +64,15 @@ def e2e(ref: str | None, options: LaneOptions, artifact_dir: str | None) -> int:
         open_source(ref) as source,
         _context(source, artifact_dir, healing.with_cache_settled(options, source)) as context,
     ):
-        output.clear_earlier_run(context.folder, context.plan.lanes)
-        lanes = [Lane(context, name) for name in context.plan.lanes]
+        names = lanes_here(source.project)
+        if others := [name for name in source.project.lanes if name not in names]:
+            say(f"not for this system: {', '.join(others)}")
+        output.clear_earlier_run(context.folder, names)
+        lanes = [Lane(context, name) for name in names]
         schedule = Schedule(lanes, options.workers or usable_workers())
         schedule.run()
         outcomes = schedule.outcomes
-        run = merge([outcome.bundle for outcome in outcomes], context.plan, source.sha)
+        run = merge([outcome.bundle for outcome in outcomes], context.plan, source.sha, PLATFORM)
         say_verdict(run, output.write_all_reports(run, context.folder))
         github.write_step_summary(run, context.folder)
         if schedule.interruption:
@@ -123,6 +127,7 @@ def list_cells(name: str, options: LaneOptions, ref: str | None, artifact_dir: s
 
 
 def _settled(options: LaneOptions, source: Source, lane: str, folder: str | None) -> LaneOptions:
+    require_here(source.project, lane)
     config = source.project.lane(lane)
     if config.command:
         require_applicable(options, lane, config)
@@ -147,7 +152,7 @@ def resolve(ref: str | None) -> int:
 def matrix(ref: str | None) -> int:
     with open_source(ref) as source:
         source.require_sound()
-        jobs = matrix_jobs(source.project, source.sha, PLATFORM)
+        jobs = matrix_jobs(source.project, source.sha)
     github.set_output("matrix", text := json.dumps({"include": jobs}))
     print(text)
     return ExitCode.GREEN
@@ -166,8 +171,9 @@ def build(artifact_dir: str | None) -> int:
 
 
 def _all_needs(project: Project) -> Needs:
-    looks = [project.desktop, *(lane.look for lane in project.lanes.values())]
-    commands = tuple(name for name, lane in project.lanes.items() if lane.command)
+    lanes = {name: project.lanes[name] for name in lanes_here(project)}
+    looks = [project.desktop, *(lane.look for lane in lanes.values())]
+    commands = tuple(name for name, lane in lanes.items() if lane.command)
     return Needs(
         list(project.apps), looks, services=tuple(project.services), command_lanes=commands
     )

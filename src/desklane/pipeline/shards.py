@@ -6,7 +6,7 @@ import re
 from desklane.config.model import Project
 from desklane.errors import UsageError
 from desklane.pipeline.durations import read_durations
-from desklane.pipeline.github import archive_name
+from desklane.pipeline.github import RUNNERS, archive_name
 from desklane.records.run import MAX_SHARDS, Shard
 
 
@@ -36,10 +36,11 @@ def share_of(project: Project, lane: str, cell_ids: list[str], shard: Shard) -> 
     return [cell_id for cell_id in cell_ids if owners[cell_id] == shard.index]
 
 
-def matrix_jobs(project: Project, sha: str, platform: str) -> list[dict[str, str]]:
+def matrix_jobs(project: Project, sha: str) -> list[dict[str, str]]:
     shards = [
-        (name, Shard(index=index, count=lane.shards))
+        (name, platform, Shard(index=index, count=lane.shards))
         for name, lane in project.lanes.items()
+        for platform in lane.platforms_in_ci
         for index in range(1, lane.shards + 1)
     ]
     if len(shards) > MAX_SHARDS:
@@ -47,14 +48,16 @@ def matrix_jobs(project: Project, sha: str, platform: str) -> list[dict[str, str
             f"the lanes' shards make {len(shards)} jobs, and GitHub's limit is {MAX_SHARDS}",
             fix=f"lower `shards` in {project.config_file.name}",
         )
-    if len(shards) > len(project.lanes):
+    if any(lane.shards > 1 for lane in project.lanes.values()):
         read_durations(project)  # A broken file stops the plan, and not each job after its set-up.
     return [
         {
             "lane": name,
             "shard": str(shard),
             "sha": sha,
+            "platform": platform,
+            "runner": RUNNERS[platform],
             "archive": archive_name(project.name, platform, name, shard),
         }
-        for name, shard in shards
+        for name, platform, shard in shards
     ]

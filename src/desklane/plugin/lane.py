@@ -18,6 +18,7 @@ from desklane.redaction import tell_of_secrets
 from desklane.system import handover
 from desklane.system.handover import Job, NewsFile, Orders, Secret
 from desklane.system.memory import reuse_freed_memory
+from desklane.system.signals import heed_interrupts
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -26,6 +27,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     reuse_freed_memory()
+    heed_interrupts()
     folder = config.option.desklane_handover
     job = read_record(folder / handover.JOB, Job)
     if not job.may_select:

@@ -30,8 +30,11 @@ def worker_log_name(pid: int) -> str:
 
 
 class RunPlan(Struct, kw_only=True):
+    """`platforms` has the lanes that name theirs. Any other runs wherever the run is started."""
+
     name: str
     lanes: list[str]
+    platforms: dict[str, list[Platform]] | None = None
 
 
 class Filters(Struct, kw_only=True):

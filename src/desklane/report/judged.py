@@ -22,6 +22,8 @@ class Bundle:
     # The cells whose recordings a partial upload left out.
     omitted: set[str] = field(default_factory=set)
     vision: VisionReport | None = None
+    # In a run that has its lane from several systems.
+    shows_platform: bool = False
 
     @property
     def captures(self) -> list[JudgedCapture]:
@@ -37,8 +39,13 @@ class Bundle:
         return None if shard and (shard.index, shard.count) == (1, 1) else shard
 
     @property
+    def label(self) -> str:
+        """Its lane, as a run's reports tell it from all others."""
+        return f"{self.lane}@{self.platform}" if self.shows_platform else self.lane
+
+    @property
     def name(self) -> str:
-        return f"{self.lane} {self.shard}" if self.shard else self.lane
+        return f"{self.label} {self.shard}" if self.shard else self.label
 
     @property
     def job(self) -> Job | None:

@@ -112,7 +112,7 @@ def _add_cell(
     case = _add(
         suite,
         "testcase",
-        classname=bundle.lane,
+        classname=bundle.label,
         name=result.cell_id,
         time=f"{result.duration_ms / 1000:.3f}",
         file=source.path if source else result.node_id and result.node_id.partition("::")[0],

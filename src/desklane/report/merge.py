@@ -4,13 +4,15 @@ import os
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import get_args
 
-from desklane.records.cells import Result
+from desklane.records.cells import Platform, Result
 from desklane.records.rules import Outcome, breach_of, outcome_of
 from desklane.records.run import PREFLIGHT_FOLDER, Job, RunPlan, is_upload
 from desklane.records.verdict import EXIT_CODES, Problem, Validation, Verdict
 from desklane.records.vision import JudgedCapture, worst_first
 from desklane.report.bundle import Bundle, is_bundle
+from desklane.report.planned import expected_places
 from desklane.report.shards import shard_faults
 
 
@@ -122,8 +124,16 @@ def find_bundles(top: Path) -> list[Path]:
     return found
 
 
-def merge(bundles: list[Bundle], plan: RunPlan | None = None, pinned: str | None = None) -> Run:
-    """Without a plan and a pinned SHA, the bundles' own word for them is taken."""
+def merge(
+    bundles: list[Bundle],
+    plan: RunPlan | None = None,
+    pinned: str | None = None,
+    only_on: str | None = None,
+) -> Run:
+    """Without a plan and a pinned SHA, the bundles' own word for them is taken.
+
+    A pinned run must hold every system of its plan, unless it is `only_on` one.
+    """
     plans = [plan] if plan else [bundle.info.plan for bundle in bundles if bundle.info]
     planned = list(dict.fromkeys(lane for each in plans for lane in each.lanes))
     order = {lane: index for index, lane in enumerate(planned)}
@@ -140,13 +150,17 @@ def merge(bundles: list[Bundle], plan: RunPlan | None = None, pinned: str | None
     if not bundles:
         refuse("no_bundles", "there is no bundle to merge")
     present = Counter((bundle.platform, bundle.lane) for bundle in bundles)
-    for platform in dict.fromkeys(b.platform for b in bundles if b.platform) or [None]:
-        for lane in planned:
-            if not present[platform, lane] and not present[None, lane]:
-                run.missing_lanes.append(lane)
-                refuse(
-                    "lane_missing", f'lane "{lane}" is missing{f" on {platform}" * bool(platform)}'
-                )
+    named = {lane: where for each in plans for lane, where in (each.platforms or {}).items()}
+    seen = [only_on] if only_on else [*dict.fromkeys(b.platform for b in bundles if b.platform)]
+    systems = seen if only_on or (seen and not pinned) else get_args(Platform)
+    for platform, lane in expected_places(planned, named, bundles, systems):
+        if not present[platform, lane] and not present[None, lane]:
+            run.missing_lanes.append(f"{lane}@{platform}" if len(named.get(lane, "")) > 1 else lane)
+            refuse("lane_missing", f'lane "{lane}" is missing{f" on {platform}" * bool(platform)}')
+    for bundle in bundles:
+        bundle.shows_platform = (
+            len({b.platform for b in bundles if b.lane == bundle.lane} - {None}) > 1
+        )
     for (platform, lane), count in present.items():
         parts = [b for b in bundles if (b.platform, b.lane) == (platform, lane)]
         if any(part.shard for part in parts):
@@ -160,6 +174,8 @@ def merge(bundles: list[Bundle], plan: RunPlan | None = None, pinned: str | None
             refuse("lane_other_sha", f'lane "{bundle.name}" ran at {bundle.sha}, not at {sha}')
         if planned and bundle.lane not in planned:
             refuse("lane_unplanned", f'lane "{bundle.lane}" is not in the plan of the run')
+        elif bundle.platform and bundle.platform not in named.get(bundle.lane, [bundle.platform]):
+            refuse("lane_unplanned", f'lane "{bundle.lane}" is not planned on {bundle.platform}')
         if pinned and bundle.info and bundle.info.diagnostic:
             refuse("lane_diagnostic", f'lane "{bundle.name}" was only a diagnostic run')
     return run

@@ -43,7 +43,7 @@ class _Cell(NamedTuple):
 
     @property
     def full_id(self) -> str:
-        return f"{self.bundle.lane}/{self.cell_id}"
+        return f"{self.bundle.label}/{self.cell_id}"
 
     @property
     def is_red(self) -> bool:
@@ -101,7 +101,7 @@ class RunResults:
             self._problems.append(f"lane {bundle.name} ran no cell: {bundle.environment_error}")
             return
         if bundle.job:
-            self._cells.append(_Cell(bundle, f"job:{bundle.lane}", None, bundle.job))
+            self._cells.append(_Cell(bundle, f"job:{bundle.label}", None, bundle.job))
         may_be_empty = bundle.shard or (bundle.job and not bundle.job.has_records)
         if not may_be_empty or files.exists(CASES):
             declared = dict.fromkeys(case.cell_id for case in files.lines(CASES, None, Case))

@@ -9,7 +9,6 @@ from desklane.report.files import BundleFiles
 
 _STATES = {"before": ["before_state.json"], "after": ["after_state.json", "app_state.json"]}
 _IMAGES = {"before": ["before.png"], "after": ["after.png", "screenshot.png"]}
-_RESTORE_EXCUSES = {"before": "target_minimized", "after": "capture_failed"}
 
 
 class TurnCheck:
@@ -38,7 +37,9 @@ class TurnCheck:
             self._check_state(name, phase.state, is_expected="pid" in action.arguments)
             image = phase.screenshot
             is_lost = image.status == "unavailable"
-            if not (is_restore and is_lost and image.classification == _RESTORE_EXCUSES[name]):
+            if not (
+                is_restore and is_lost and image.classification == recording.RESTORE_EXCUSES[name]
+            ):
                 self._check_images(_IMAGES[name], image)
         self._check_click(action, evidence.click)
         if self._must_be_whole:
@@ -57,8 +58,7 @@ class TurnCheck:
 
     def _is_windows_restore(self, action: Action, evidence: TurnEvidence) -> bool:
         return (
-            self._result.platform == "windows"
-            and action.tool == "bring_to_front"
+            recording.may_lack_images(self._result.platform, action.tool)
             and action.result_error is False
             and evidence.after.state.status == "captured"
         )

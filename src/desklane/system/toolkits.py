@@ -62,6 +62,18 @@ def arguments_for(app: AppConfig, look: DesktopConfig) -> list[str]:
     return [*own, *["--"] * keeps_flags, *flags]
 
 
+def with_own_profile(app: AppConfig, arguments: list[str], home: Path) -> list[str]:
+    """Only on Linux does a new home move it. Elsewhere the user's own browser would answer."""
+    has_one = any(word.startswith("--user-data-dir") for word in arguments)
+    if sys.platform == "linux" or not app.shows_pages or has_one:
+        return arguments
+    place = (
+        arguments.index("--password-store=basic") if "--password-store=basic" in arguments else 0
+    )
+    own = [f"--user-data-dir={home / 'profile'}", "--use-mock-keychain"]
+    return [*arguments[:place], *own, *arguments[place:]]
+
+
 def _chromium_flags(app: AppConfig, look: DesktopConfig) -> list[str]:
     flags = ["--force-renderer-accessibility", "--password-store=basic"]
     if app.toolkit == "chromium":
@@ -104,6 +116,8 @@ def variables_for(app: AppConfig, look: DesktopConfig) -> dict[str, str]:
 
 def can_sandbox() -> bool:
     """Whether Chromium's sandbox will start."""
+    if sys.platform != "linux":
+        return True
     return os.geteuid() != 0 and _has_user_namespaces()
 
 

@@ -1,9 +1,13 @@
 """Pixels that are shared with the compositor."""
 
 import os
+import sys
 from typing import BinaryIO
 
 from desklane.desktop.wayland.wire import Client
+
+if sys.platform != "linux":
+    raise ImportError("this is for Linux")
 
 ARGB, XRGB = 0, 1
 _CREATE_POOL, _CREATE_BUFFER, _DESTROY_POOL = 0, 0, 1

@@ -1,9 +1,13 @@
 """A window that needs no toolkit: it shows given pixels, and tells of the input that it gets."""
 
+import sys
 from collections.abc import Callable
 
 from desklane.desktop.wayland.buffers import ARGB, memory_file, share
 from desklane.desktop.wayland.wire import Client, Message
+
+if sys.platform != "linux":
+    raise ImportError("this is for Linux")
 
 _POINTER_EVENTS = {3: "button", 4: "wheel"}
 _KEYBOARD_EVENTS = {1: "focus_gained", 2: "focus_lost", 3: "key"}

@@ -4,6 +4,7 @@ import grp
 import os
 import pwd
 import shutil
+import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,6 +13,9 @@ from desklane.config.model import DesktopConfig
 from desklane.desktop.linux.startup import await_line
 from desklane.errors import NotReadyError
 from desklane.system.processes import Kept
+
+if sys.platform != "linux":
+    raise ImportError("this is for Linux")
 
 # Neither distributions nor systemd hand these out.
 _UNUSED_IDS = range(60578, 61184)

@@ -1,12 +1,16 @@
 """A window's picture, from the buffers that its app has handed to the compositor."""
 
 import os
+import sys
 
 from PIL import Image
 
 from desklane.desktop.wayland.buffers import ARGB, XRGB
 from desklane.desktop.wayland.surfaces import Surface, Surfaces
 from desklane.errors import NotReadyError
+
+if sys.platform != "linux":
+    raise ImportError("this is for Linux")
 
 _ABGR, _XBGR = (int.from_bytes(code, "little") for code in (b"AB24", b"XB24"))
 # Pillow's mode, and its name for the order of the bytes. Alpha is premultiplied.

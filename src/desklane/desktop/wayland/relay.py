@@ -9,6 +9,7 @@ import os
 import select
 import socket
 import struct
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -17,6 +18,9 @@ from desklane.desktop.wayland.surfaces import FIRST_PING, Surfaces
 from desklane.desktop.wayland.wire import Message, connect, message, take_messages
 from desklane.errors import NotReadyError
 from desklane.system.threads import leave_signals_to_main_thread
+
+if sys.platform != "linux":
+    raise ImportError("this is for Linux")
 
 # libwayland takes no more at a time.
 _MAX_FDS = 28

@@ -1,11 +1,15 @@
 """Reading the screen through wlr-screencopy."""
 
 import os
+import sys
 import threading
 
 from desklane.desktop.wayland.buffers import ARGB, XRGB, memory_file, share
 from desklane.desktop.wayland.wire import Client, Message
 from desklane.errors import NotReadyError
+
+if sys.platform != "linux":
+    raise ImportError("this is for Linux")
 
 _CAPTURE_OUTPUT, _COPY, _DESTROY = 0, 0, 1
 _BUFFER, _FLAGS, _READY, _FAILED = range(4)

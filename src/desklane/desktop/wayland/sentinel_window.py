@@ -14,6 +14,9 @@ from desklane.desktop.wayland.canvas import Canvas
 from desklane.desktop.wayland.ipc import Ipc, View
 from desklane.desktop.wayland.wire import Client
 
+if sys.platform != "linux":
+    raise ImportError("this is for Linux")
+
 _COLOUR = bytes([0x5C, 0x40, 0x24, 0xFF])
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
@@ -30,6 +31,9 @@ from desklane.errors import NotReadyError
 from desklane.records.tree import Rect
 from desklane.system.environment import without_desktop
 from desklane.system.programs import Missing
+
+if sys.platform != "linux":
+    raise ImportError("this is for Linux")
 
 _TOOLKIT_SETTINGS = {
     "GDK_BACKEND": "wayland",

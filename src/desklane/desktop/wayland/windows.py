@@ -1,5 +1,6 @@
 """Top-level windows as sway places and stacks them, and their popups as the relay saw them open."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from desklane.desktop.wayland.relay import Link, Relay
 from desklane.desktop.wayland.surfaces import TAG, Surface
 from desklane.desktop.wayland.wire import Client
 from desklane.records.tree import Rect
+
+if sys.platform != "linux":
+    raise ImportError("this is for Linux")
 
 # sway numbers the top-level windows, from 1.
 _FIRST_POPUP = 2**32

@@ -6,11 +6,15 @@ pywayland has none of the wlroots protocols and can't pass messages on, as the r
 import select
 import socket
 import struct
+import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from desklane.errors import NotReadyError
+
+if sys.platform != "linux":
+    raise ImportError("this is for Linux")
 
 DISPLAY = 1
 DEADLINE = 10.0

@@ -1,6 +1,7 @@
 """One private desktop: Xvfb, a session bus, AT-SPI and openbox."""
 
 import os
+import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
@@ -29,6 +30,9 @@ from desklane.records.tree import Rect
 from desklane.system.environment import without_desktop
 from desklane.system.processes import Kept
 from desklane.system.programs import Missing
+
+if sys.platform != "linux":
+    raise ImportError("this is for Linux")
 
 _TOOLKIT_SETTINGS = {"GDK_BACKEND": "x11", "QT_QPA_PLATFORM": "xcb", "XDG_SESSION_TYPE": "x11"}
 

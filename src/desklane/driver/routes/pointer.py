@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from desklane.desktop.keys import keys_for
+from desklane.desktop.keys import END_OF_TEXT, SELECT_ALL, keys_for
 from desklane.desktop.protocol import Button, Send
 from desklane.driver.routes.chooser import Chooser
 from desklane.driver.routes.route import Route
@@ -46,7 +46,7 @@ class PointerRoute(Route):
         return partial(self._press, target, [([], key) for key in keys_for(text)])
 
     def fill(self, target: Target, text: str) -> Send:
-        clear = [(["Control"], "a"), ([], "Backspace")]
+        clear = [SELECT_ALL, ([], "Backspace")]
         return partial(self._press, target, clear + [([], key) for key in keys_for(text)])
 
     def select(self, target: Target, label: str) -> Send:
@@ -122,7 +122,7 @@ class PointerRoute(Route):
         """On focus, GTK selects all and Chromium goes to the start."""
         if "multiline" in node.states:
             # Rich text keeps its caret in one of its paragraphs.
-            self._stage.desktop.input.press(["Control"], "End", target.window)
+            self._stage.desktop.input.press(*END_OF_TEXT, target.window)
             return
         accessibility = self._stage.desktop.accessibility
         if accessibility.caret_is_at_end(node):

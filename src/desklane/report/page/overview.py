@@ -26,7 +26,7 @@ _MAX_MESSAGE = 1000
 
 def run_data(run: Run, links: Links) -> Data:
     problems = [_problem(None, problem) for problem in run.problems]
-    problems += [_problem(b.lane, problem) for b in run.bundles for problem in b.problems]
+    problems += [_problem(b.label, problem) for b in run.bundles for problem in b.problems]
     return {
         "title": run.title,
         "sha": run.sha,
@@ -66,7 +66,7 @@ def cell_line(bundle: Bundle, result: Result) -> Data:
     message = labels.why_flaky(bundle, result) if is_flaky(result) else message_of(result)
     return {
         "id": result.cell_id,
-        "lane": bundle.lane,
+        "lane": bundle.label,
         "outcome": outcome_of(result),
         "toolkit": result.toolkit,
         "harness": result.harness,
@@ -92,7 +92,7 @@ def _lane(bundle: Bundle, finder: EvidenceFinder) -> Data:
     record, info = bundle.environment, bundle.info
     logs = {name: finder.file(name) for name in finder.names_in("") if name.endswith(".log")}
     return {
-        "name": bundle.lane,
+        "name": bundle.label,
         "title": bundle.name,
         "verdict": bundle.verdict,
         "counts": bundle.counts,

@@ -45,7 +45,7 @@ def _write_cells(run: Run, links: Links, target: Path) -> Iterator[Data]:
         for result in bundle.cells:
             is_omitted = links.omits(bundle, result)
             data = CellData(bundle, result, finder).gather(is_omitted=is_omitted)
-            key = f"{as_url(bundle.lane)}/{as_url(result.cell_id)}"
+            key = f"{as_url(bundle.label)}/{as_url(result.cell_id)}"
             # One lane may have run on several platforms.
             seen[key] += 1
             yield cell_line(bundle, result) | {

@@ -70,3 +70,24 @@ def test_a_script_with_windows_line_endings_gets_its_remedy(tmp_path):
     (tmp_path / "app").chmod(0o755)
     with pytest.raises(NotReadyError, match="LF line endings"):
         Kept([str(tmp_path / "app")])
+
+
+def test_without_a_subreaper_orphans_are_still_found_and_ended(monkeypatch):
+    """The way of macOS, which needs nothing that Linux lacks."""
+    monkeypatch.setattr("desklane.system.posix.tree.IS_LINUX", False)
+    # One keeps only the mark, and the other only the session.
+    leave = "setsid -f sleep 600; (trap '' TERM; exec env -i sleep 600) &"
+    with subprocess.Popen(["sleep", "600"]) as bystander:
+        try:
+            with Kept(["sh", "-c", leave], grace=0.2) as kept:
+                assert kept.wait(60) == 0
+                wait_for(lambda: len(kept.pids()) == 2)
+                orphans = list(map(psutil.Process, kept.pids()))
+                assert all(orphan.pid in kept for orphan in orphans)
+                assert (bystander.pid in kept, kept.is_empty(0.3)) == (False, False)
+            assert all(map(has_ended, orphans))
+            with Kept(["true"]) as kept:
+                assert kept.is_empty(60)
+            assert bystander.poll() is None
+        finally:
+            bystander.kill()

@@ -15,6 +15,7 @@ from typing import NamedTuple, NoReturn
 from desklane.commands import COMMANDS
 from desklane.commands.declaring import Command, Exit
 from desklane.errors import ExitCode, UsageError
+from desklane.system.streams import print_in_utf8
 from desklane.text import one_line, printable, suggest
 
 
@@ -32,6 +33,7 @@ def main() -> NoReturn:
 
 
 def run(arguments: Sequence[str]) -> int:
+    print_in_utf8()
     name, *rest = arguments or ["--help"]
     try:
         if name in ("-h", "--help"):

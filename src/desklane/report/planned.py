@@ -22,3 +22,9 @@ def expected_places(
             yield from ((system, lane) for system in systems if system in named[lane])
         else:
             yield from ((system, lane) for system in wherever or [None])
+
+
+def tell_systems_apart(bundles: Sequence[Bundle]) -> None:
+    for bundle in bundles:
+        systems = {other.platform for other in bundles if other.lane == bundle.lane} - {None}
+        bundle.shows_platform = len(systems) > 1

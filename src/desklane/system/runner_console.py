@@ -9,7 +9,7 @@ from desklane.errors import NotReadyError
 
 ConsoleStatus = Literal["minimized", "already_minimized", "not_applicable"]
 
-_CLASSES = ("ConsoleWindowClass", "CASCADIA_HOSTING_WINDOW_CLASS")
+_CLASSES = ("ConsoleWindowClass", "CASCADIA_HOSTING_WINDOW_CLASS", "WineConsoleClass")
 _TITLE = re.compile(r"hosted.?compute.?agent|runner", re.IGNORECASE)
 
 

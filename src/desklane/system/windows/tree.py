@@ -48,7 +48,8 @@ class ProcessTree:
         try:
             variables = sweep_later(launch.remove)
             if launch.command:
-                self._start(launch.env | variables)
+                # A log is read as UTF-8.
+                self._start({"PYTHONIOENCODING": "utf-8"} | launch.env | variables)
         except BaseException:
             self.stop()
             raise

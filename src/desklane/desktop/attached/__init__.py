@@ -1,0 +1,1 @@
+"""What Windows and macOS share, where we attach to the one desktop that there is."""

@@ -1,0 +1,1 @@
+"""macOS: Quartz events, the window server and the accessibility API. Experimental."""

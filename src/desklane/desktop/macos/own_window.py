@@ -1,0 +1,63 @@
+"""The bare window of the probe, and of the sentinel."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+if sys.platform != "darwin":
+    raise ImportError("this is for macOS")
+
+import AppKit as kit
+import objc
+
+
+class DesklaneWindow(kit.NSWindow):  # type: ignore[misc, unused-ignore]
+    """One without a border can't have the focus unless it says so."""
+
+    def canBecomeKeyWindow(self) -> bool:
+        return True
+
+    def canBecomeMainWindow(self) -> bool:
+        return True
+
+    def keyDown_(self, _event: Any) -> None:
+        """Otherwise it would beep."""
+
+
+def start_app() -> Any:
+    """Returns the main screen."""
+    app = kit.NSApplication.sharedApplication()
+    app.setActivationPolicy_(kit.NSApplicationActivationPolicyRegular)
+    app.finishLaunching()
+    return kit.NSScreen.screens()[0]
+
+
+def new_window(title: str, frame: Any) -> Any:
+    style = kit.NSWindowStyleMaskBorderless | kit.NSWindowStyleMaskMiniaturizable
+    window = DesklaneWindow.alloc().initWithContentRect_styleMask_backing_defer_(
+        frame, style, kit.NSBackingStoreBuffered, False
+    )
+    window.setTitle_(title)
+    window.setHasShadow_(False)
+    window.setAnimationBehavior_(kit.NSWindowAnimationBehaviorNone)
+    window.setAcceptsMouseMovedEvents_(True)
+    return window
+
+
+def present(window: Any) -> int:
+    window.makeKeyAndOrderFront_(None)
+    window.orderFrontRegardless()
+    return int(window.windowNumber())
+
+
+def take_events(patience: float, hear: Callable[[Any], None]) -> None:
+    app = kit.NSApplication.sharedApplication()
+    with objc.autorelease_pool():
+        until = kit.NSDate.dateWithTimeIntervalSinceNow_(patience)
+        while event := app.nextEventMatchingMask_untilDate_inMode_dequeue_(
+            kit.NSEventMaskAny, until, kit.NSDefaultRunLoopMode, True
+        ):
+            hear(event)
+            app.sendEvent_(event)
+            until = kit.NSDate.distantPast()
+        app.updateWindows()

@@ -1,0 +1,1 @@
+"""Windows: SendInput, GDI and UI Automation. Experimental."""

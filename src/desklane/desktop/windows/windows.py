@@ -1,0 +1,135 @@
+"""Top-level windows."""
+
+import contextlib
+import ctypes
+import sys
+import time
+from ctypes import wintypes
+
+from desklane.desktop.attached.ages import Ages
+from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window
+from desklane.desktop.windows import frames
+from desklane.desktop.windows.input import claim_last_input
+from desklane.desktop.windows.integrity import outranks_us
+from desklane.records.tree import Rect
+
+if sys.platform != "win32":
+    raise ImportError("this is for Windows")
+
+import pywintypes
+import win32con as w
+import win32gui
+import win32process
+
+_MENU, _DIALOG, _SHADOW, _TOOLTIP = "#32768", "#32770", "SysShadow", "tooltips_class32"
+_ROUND_TRIPS, _TRIP_PAUSE = 3, 0.002
+_user32 = ctypes.windll.user32
+
+
+class Win32Windows:
+    def __init__(self) -> None:
+        self._ages = Ages()
+        self._elevated: dict[tuple[int, int], bool] = {}
+
+    def stack(self) -> list[Window]:
+        stack = []
+        for handle in reversed(frames.top_down()):
+            # Any window may close between two calls.
+            with contextlib.suppress(pywintypes.error):
+                if win32gui.GetClassName(handle) != _SHADOW:
+                    stack.append(self._describe(handle))
+        stack = [window for window in stack if window.outer.area]
+        self._ages.learn(stack)
+        return stack
+
+    def _describe(self, handle: int) -> Window:
+        pid = win32process.GetWindowThreadProcessId(handle)[1]
+        if (handle, pid) not in self._elevated:
+            self._elevated[handle, pid] = outranks_us(pid)
+        kind, owner = win32gui.GetClassName(handle), win32gui.GetWindow(handle, w.GW_OWNER)
+        has_caption = win32gui.GetWindowLong(handle, w.GWL_STYLE) & w.WS_CAPTION == w.WS_CAPTION
+        is_aside = win32gui.GetWindowLong(handle, w.GWL_EXSTYLE) & (
+            w.WS_EX_TOOLWINDOW | w.WS_EX_NOACTIVATE
+        )
+        is_tooltip = kind == _TOOLTIP or "ToolTip" in str(kind) or frames.lets_input_through(handle)
+        is_popup = is_tooltip or kind == _MENU or bool(is_aside and not has_caption)
+        if is_minimized := bool(win32gui.IsIconic(handle)):
+            outer = bounds = rect_of(win32gui.GetWindowPlacement(handle)[4])
+        else:
+            outer, bounds = rect_of(frames.seen_edges(handle)), _content(handle)
+        return Window(
+            id=handle,
+            pid=pid,
+            bounds=bounds.intersect(outer),
+            is_popup=is_popup,
+            outer_id=handle,
+            outer=outer,
+            title=win32gui.GetWindowText(handle),
+            is_dialog=not is_popup and (kind == _DIALOG or bool(owner)),
+            is_modal=not is_popup and bool(owner) and not win32gui.IsWindowEnabled(owner),
+            is_minimized=is_minimized,
+            is_tooltip=is_tooltip,
+            is_elevated=self._elevated[handle, pid],
+        )
+
+    def oldest_first(self) -> list[int]:
+        self.stack()
+        return self._ages.oldest_first
+
+    def active(self) -> int | None:
+        return win32gui.GetForegroundWindow() or None
+
+    def activate(self, window: Window) -> None:
+        handle = wintypes.HWND(window.id)
+        if _user32.IsIconic(handle):
+            _user32.ShowWindowAsync(handle, w.SW_RESTORE)
+        elif not _user32.IsWindowEnabled(handle):
+            # Its modal dialog takes the focus in its place, as after a click.
+            _user32.GetLastActivePopup.restype = wintypes.HWND
+            handle = wintypes.HWND(_user32.GetLastActivePopup(handle))
+        if handle.value != self.active():
+            claim_last_input()
+        _user32.SetForegroundWindow(handle)
+        raising = w.SWP_NOMOVE | w.SWP_NOSIZE | w.SWP_NOACTIVATE | w.SWP_ASYNCWINDOWPOS
+        _user32.SetWindowPos(handle, None, 0, 0, 0, 0, raising)
+        # Its thread takes the focus when it next reads its messages.
+        answers(window.id, 1)
+
+    def minimize(self, window: Window) -> None:
+        _user32.ShowWindowAsync(wintypes.HWND(window.id), w.SW_MINIMIZE)
+
+    def await_manager(self) -> None:
+        """Windows has none: each window's own thread does that work."""
+
+    def catch_up(self, window: Window) -> None:
+        """A sent message overtakes input, so several prove only that the app is taking both."""
+        for _ in range(_ROUND_TRIPS):
+            time.sleep(_TRIP_PAUSE)
+            if not answers(window.id, DEADLINE):
+                raise NotRespondingError(f"its window left its input unread for {DEADLINE:g} s")
+
+
+def answers(handle: int, patience: float) -> bool:
+    """True as well for a window that is gone, or that we may not ask."""
+    began = time.monotonic()
+    question = (wintypes.HWND(handle), w.WM_NULL, None, None, w.SMTO_NORMAL, int(patience * 1000))
+    has_answered = _user32.SendMessageTimeoutW(*question, None)
+    return bool(has_answered) or time.monotonic() - began < patience / 2
+
+
+def rect_of(edges: frames.Edges) -> Rect:
+    left, top, right, bottom = edges
+    return Rect(left, top, max(right - left, 0), max(bottom - top, 0))
+
+
+def _content(handle: int) -> Rect:
+    """The client area and the menu bar, which Windows counts to the frame."""
+    _, _, width, height = win32gui.GetClientRect(handle)
+    client = Rect(*win32gui.ClientToScreen(handle, (0, 0)), width, height)
+    if menu := win32gui.GetMenu(handle):
+        first = wintypes.RECT()
+        if _user32.GetMenuItemRect(
+            wintypes.HWND(handle), wintypes.HMENU(menu), 0, ctypes.byref(first)
+        ):
+            return client.union(Rect(client.x, min(first.top, client.y), width, 0))
+    return client

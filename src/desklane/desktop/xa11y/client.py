@@ -1,0 +1,199 @@
+"""The Protocol's Accessibility and Controls, asked of a process that is ended when it is late."""
+
+import contextlib
+import json
+from collections.abc import Container, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from desklane.desktop.keys import END_OF_LINE
+from desklane.desktop.protocol import (
+    DEADLINE,
+    Input,
+    NoRouteError,
+    NotRespondingError,
+    Send,
+    Window,
+)
+from desklane.errors import ActionError, NotReadyError
+from desklane.records.tree import PRESSED_ROLES, Node, Point
+from desklane.system.conversation import Conversation
+
+# A widget may go in the middle of a read.
+_READ_TRIES = 4
+# xa11y keeps every element that it has ever read.
+_NODES_A_PROCESS = 100_000
+
+
+class _TurnedDownError(ActionError):
+    pass
+
+
+class Xa11y:
+    """`scale` is the pixels in one of xa11y's units."""
+
+    def __init__(
+        self,
+        env: dict[str, str],
+        log: Path,
+        input: Input,
+        scale: float = 1,
+        deadline: float = DEADLINE,
+    ) -> None:
+        self._start = partial(
+            Conversation, "desklane.desktop.xa11y.reader", str(scale), env=env, log=log
+        )
+        self._input, self._deadline = input, deadline
+        self._talk: Conversation | None = None
+        self._nodes_read = 0
+        self._windows: Sequence[Window] = ()
+        self._caret_moved_in = ""
+
+    def _ask(self, *question: object) -> Any:
+        if not self._talk:
+            self._talk = self._start()
+            self._exchange(self._talk, ("tree", []), 3 * DEADLINE, is_first=True)
+        return self._exchange(self._talk, question, self._deadline)
+
+    def _exchange(
+        self, talk: Conversation, question: object, patience: float, *, is_first: bool = False
+    ) -> Any:
+        line = None
+        try:
+            line = talk.ask(json.dumps(question), patience)
+            if line is None and (talk.process.wait(0.2) is not None or is_first):
+                fate = f"the process that runs xa11y {talk.process.ending()}, with no answer"
+                raise NotReadyError(fate, stderr=talk.process.last_output())
+        finally:
+            if line is None:
+                self.close()
+        if line is None:
+            raise NotRespondingError(f"its accessibility tree gave no answer in {patience:g} s")
+        answer = json.loads(line)
+        if "error" not in answer:
+            return answer["value"]
+        if is_first or answer["error"] == "PermissionDeniedError":
+            self.close()
+            raise NotReadyError(
+                f"xa11y can't read accessibility trees here: {answer['message']}",
+                fix="see docs/platforms.md; an app that is driven by pixel alone can have "
+                "tree = false",
+            )
+        raise _TurnedDownError(answer["message"])
+
+    def close(self) -> None:
+        if self._talk:
+            talk, self._talk, self._nodes_read = self._talk, None, 0
+            talk.close()
+
+    def tree(self, pids: Container[int], windows: Sequence[Window] = ()) -> Node | None:
+        owners = sorted({w.pid for w in windows if w.pid is not None and w.pid in pids})
+        if not owners:
+            return None
+        if self._nodes_read > _NODES_A_PROCESS:
+            self.close()
+        self._windows = windows
+        for _ in range(_READ_TRIES):
+            try:
+                tree: Node | None = msgspec.convert(self._ask("tree", owners), Node | None)
+            except _TurnedDownError as failure:
+                cause = failure.cause
+            else:
+                self._nodes_read += sum(1 for _ in tree.walk()) if tree else 0
+                return tree
+        raise NotRespondingError(f"its accessibility tree can't be read: {cause}")
+
+    def sleep_mark(self, pids: Container[int]) -> object:
+        return None
+
+    def _look(self, node: Node) -> dict[str, Any] | None:
+        with contextlib.suppress(_TurnedDownError):
+            now: dict[str, Any] | None = self._ask("look", node.ref) if node.ref else None
+            return now
+        return None
+
+    def has_moved(self, node: Node) -> bool:
+        now = self._look(node)
+        return not now or now["bounds"] != msgspec.to_builtins(node.bounds)
+
+    def ref_at(self, document: Node, point: Point) -> str | None:
+        return None  # xa11y has no hit test.
+
+    def misplaces_options(self, node: Node) -> bool:
+        """Each system puts a combobox's popup elsewhere in the tree, or nowhere."""
+        return node.role == "combobox"
+
+    def focus(self, node: Node) -> Literal["asked", "refused", "by_keys"]:
+        self._caret_moved_in = ""
+        with contextlib.suppress(_TurnedDownError):
+            return "asked" if self._ask("act", node.ref, "focus") else "refused"
+        return "refused"
+
+    def caret_is_at_end(self, node: Node) -> bool:
+        """xa11y can't read a caret, so it is there only once we have put it there."""
+        return self._caret_moved_in == node.ref
+
+    def move_caret_to_end(self, node: Node) -> None:
+        # By a key, which no later key can overtake.
+        self._input.press(*END_OF_LINE, self._windows[-1])
+        self._caret_moved_in = node.ref
+
+    def press(self, node: Node) -> Send:
+        actions = self._present(node)["actions"]
+        if node.role == "combobox" or (node.role == "menuitem" and _opens_a_menu(actions)):
+            raise NoRouteError(f"{node} opens a menu, which would take the keyboard")
+        # Never a field's or a cell's "press": that is Enter, or a double click.
+        wanted = ("press", "toggle", "select") if node.role in PRESSED_ROLES else ()
+        for method in ("select",) if node.role == "option" else wanted:
+            if method in actions:
+                return partial(self._act, node, method)
+        raise NoRouteError(f"xa11y has no click action for {node}")
+
+    def set_text(self, node: Node, text: str) -> Send:
+        self._editable(node)
+        return partial(self._act, node, "set_value", text)
+
+    def append_text(self, node: Node, text: str) -> Send:
+        if "password" in node.states:
+            raise NoRouteError(f"{node} doesn't tell its text, so nothing can be added to it")
+        return partial(self._act, node, "set_value", self._editable(node)["text"] + text)
+
+    def value_range(self, node: Node) -> tuple[float, float, float]:
+        lowest, highest = self._present(node)["range"]
+        if lowest is None or highest is None:
+            raise NoRouteError(f"xa11y knows no range of {node}")
+        return lowest, highest, 0
+
+    def set_value(self, node: Node, value: float) -> Send:
+        return partial(self._act, node, "set_numeric_value", value)
+
+    def require_posted_keys(self, node: Node, *, with_modifiers: bool) -> None:
+        raise NoRouteError("keys reach only the active window here")
+
+    def _present(self, node: Node) -> dict[str, Any]:
+        """By its name too: another widget may have taken its place in the tree."""
+        now = self._look(node)
+        if not now or (now["name"] and now["name"] != node.name):
+            raise NoRouteError(f"{node} is no longer there")
+        return now
+
+    def _editable(self, node: Node) -> dict[str, Any]:
+        now = self._present(node)
+        if "editable" not in node.states:
+            raise NoRouteError(f"xa11y can't set the text of {node}")
+        return now
+
+    def _act(self, node: Node, method: str, *arguments: object) -> None:
+        try:
+            was_there = self._ask("act", node.ref, method, *arguments)
+        except _TurnedDownError as failure:
+            raise ActionError(f"{node} turned down {method}: {failure.cause}") from None
+        if not was_there:
+            raise ActionError(f"{node} went before it could be reached")
+
+
+def _opens_a_menu(actions: list[str]) -> bool:
+    return "expand" in actions or "show_menu" in actions

@@ -12,7 +12,7 @@ from desklane.records.run import PREFLIGHT_FOLDER, Job, RunPlan, is_upload
 from desklane.records.verdict import EXIT_CODES, Problem, Validation, Verdict
 from desklane.records.vision import JudgedCapture, worst_first
 from desklane.report.bundle import Bundle, is_bundle
-from desklane.report.planned import expected_places
+from desklane.report.planned import expected_places, tell_systems_apart
 from desklane.report.shards import shard_faults
 
 
@@ -157,10 +157,7 @@ def merge(
         if not present[platform, lane] and not present[None, lane]:
             run.missing_lanes.append(f"{lane}@{platform}" if len(named.get(lane, "")) > 1 else lane)
             refuse("lane_missing", f'lane "{lane}" is missing{f" on {platform}" * bool(platform)}')
-    for bundle in bundles:
-        bundle.shows_platform = (
-            len({b.platform for b in bundles if b.lane == bundle.lane} - {None}) > 1
-        )
+    tell_systems_apart(bundles)
     for (platform, lane), count in present.items():
         parts = [b for b in bundles if (b.platform, b.lane) == (platform, lane)]
         if any(part.shard for part in parts):

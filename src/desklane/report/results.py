@@ -18,6 +18,7 @@ from desklane.report.files import BundleFiles
 from desklane.report.jobs import job_message
 from desklane.report.labels import why_flaky, why_gave_up
 from desklane.report.merge import find_bundles, rerun_command, why_failed
+from desklane.report.planned import tell_systems_apart
 from desklane.text import listed, suggest
 
 
@@ -88,15 +89,14 @@ class RunResults:
             raise NoResultsError(
                 f"{top} holds no results", fix="run `desklane e2e`, or give the folder of a run"
             )
-        for folder in folders:
-            self._read(BundleFiles(folder))
+        found = [(files, _described(files)) for files in map(BundleFiles, folders)]
+        tell_systems_apart([bundle for _, bundle in found])
+        for files, bundle in found:
+            self._read(files, bundle)
         seen = Counter(cell.cell_id for cell in self._cells)
         self._repeated = {cell_id for cell_id, count in seen.items() if count > 1}
 
-    def _read(self, files: BundleFiles) -> None:
-        bundle = Bundle(files.root)
-        bundle.info = files.record(LANE, None, LaneInfo) if files.exists(LANE) else None
-        bundle.environment = next(iter(files.lines(ENVIRONMENT, None, Environment)), None)
+    def _read(self, files: BundleFiles, bundle: Bundle) -> None:
         if bundle.environment_error:
             self._problems.append(f"lane {bundle.name} ran no cell: {bundle.environment_error}")
             return
@@ -168,3 +168,10 @@ class RunResults:
                 fix="write it as LANE/CELL, or give the folder of one bundle",
             )
         return found[0]
+
+
+def _described(files: BundleFiles) -> Bundle:
+    bundle = Bundle(files.root)
+    bundle.info = files.record(LANE, None, LaneInfo) if files.exists(LANE) else None
+    bundle.environment = next(iter(files.lines(ENVIRONMENT, None, Environment)), None)
+    return bundle

@@ -280,6 +280,11 @@ def test_what_cant_be_replayed_is_a_gap(cell, more, action, why):
     assert str(executor.tasks[0].done[0]) == 'click button "Save"'
 
 
+def test_a_scroll_may_bring_other_rows_into_view(cell):
+    cell.run(words='scroll "Save" down')
+    assert fate(cell.run(Notes(dead=["Save"]), words='scroll "Save" down')) == CONFIRMED
+
+
 def test_a_long_flow_is_truncated(cell):
     words = " then ".join(f'fill "Name" with "n{number}"' for number in range(53))
     cell.run(words=words, max_actions=60)

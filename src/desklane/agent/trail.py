@@ -106,6 +106,8 @@ class Trail:
             raise _GapError("its text comes from the screen, where it may change")
         if verb == "press" and len(text) == 1 and _takes_password(node, tree):
             raise _GapError("it is a key of a password")
+        if verb == "scroll":
+            after = before  # How far it goes depends on the window's size and on the desktop.
         return Move(
             verb=verb,
             target=self._place(verb, node, tree) if node else None,

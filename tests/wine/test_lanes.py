@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -201,6 +202,13 @@ def test_an_app_that_should_have_a_tree_never_passes_without_one(tmp_path):
     code, output = python(project, "-m", "desklane", "preflight")
     assert (code, "tree = false" in output) == (3, True), output
     assert "mon projet \xe9" in output
+
+
+def test_the_runs_summary_links_to_each_video(green):
+    run = green / "artifacts/pad/windows"
+    links = re.findall(r"]\(([^)]+\.mp4)\)", (run / "summary.md").read_text("utf-8"))
+    assert [link.count("/") for link in links] == [3] * 5
+    assert all((run / link).is_file() for link in links)
 
 
 def test_a_lane_of_another_system_is_refused(green):

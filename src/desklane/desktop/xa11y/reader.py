@@ -2,13 +2,14 @@
 
 import json
 import sys
+import time
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from desklane.desktop.xa11y import roles
 
-_MAX_DEPTH = 150
+_MAX_DEPTH, _SLOW_SECONDS = 150, 2
 _WITH_TEXT = ("textbox", "text", "combobox", "spinbutton", "cell", "heading", "paragraph")
 _WITH_NUMBER = ("slider", "spinbutton", "scrollbar", "progressbar")
 
@@ -26,11 +27,15 @@ class Reader:
     def tree(self, pids: list[int]) -> dict[str, Any] | None:
         name, tops = None, []
         for pid in pids:
+            began = time.monotonic()
             try:
                 app = self._xa11y.App.by_pid(pid, timeout=0)
                 root = app.as_element()
                 children = root.children()
             except (self._xa11y.SelectorNotMatchedError, self._xa11y.TimeoutError):
+                # A system that gave up on a frozen app says the same as of one with no tree.
+                if time.monotonic() - began > _SLOW_SECONDS:
+                    raise
                 continue
             name, self._elements[pid] = name or app.name, {str(pid): root}
             # On macOS, the menu bar is the app's and in none of its windows.

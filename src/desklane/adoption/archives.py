@@ -71,7 +71,7 @@ def _checked_parts(entry: zipfile.ZipInfo) -> tuple[str, ...]:
     # PowerShell writes backslashes.
     name = entry.filename.replace("\\", "/")
     parts = tuple(part for part in name.split("/") if part not in ("", "."))
-    if ".." in parts or re.match("/|[A-Za-z]:", name):
+    if ".." in parts or name.startswith("/") or any(re.match("[A-Za-z]:", p) for p in parts):
         raise _RefusedError(f"{_named(entry)} would lie outside its folder")
     if len(parts) > MAX_DEPTH or len(name) > 900 or any(len(p.encode()) > 255 for p in parts):
         raise _RefusedError(f"{_named(entry)} is too long a name")

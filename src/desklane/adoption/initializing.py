@@ -56,7 +56,7 @@ def init(command: list[str], toolkit: str | None) -> int:
     program = Path(project.locate(name, seen.app.command[0]) or seen.app.command[0])
     needed = packages.packages_for(seen.app.toolkit, [program, *seen.programs])
     origin = find_origin(project.root, repository.top)
-    folder = PurePosixPath(project.root.relative_to(repository.top))
+    folder = PurePosixPath(project.root.relative_to(repository.top).as_posix())
     workflow = templating.workflow_text(
         origin.requirement, packages.for_the_runner(needed), repository.branch, folder
     )

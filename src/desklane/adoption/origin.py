@@ -46,7 +46,7 @@ def origin_of(record: dict[str, Any], project_root: Path, repository: Path) -> O
         return Origin(requirement, lacks if login or parts.query else "")
     path = Path(unquote(parts.path))
     if not vcs and path.is_relative_to(project_root) and path.is_relative_to(repository):
-        relative = f"./{path.relative_to(project_root)}"
+        relative = f"./{path.relative_to(project_root).as_posix()}"
         if re.fullmatch(r"[\w./+-]+", relative) and not folder:
             return Origin(relative, f"commit {relative} too: desklane is installed from there")
     return Origin(requirement, f"desklane came from {path}, which GitHub's runner lacks. {_REMEDY}")

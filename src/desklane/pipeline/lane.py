@@ -85,7 +85,7 @@ class Lane:
         finally:
             self.voice(fold.close)
         top = self.context.source.checkout.top
-        in_repository = os.path.relpath(self.project.root.resolve(), top)
+        in_repository = Path(os.path.relpath(self.project.root.resolve(), top)).as_posix()
         self.voice(actions_log.annotate, outcome.bundle, PurePosixPath(in_repository))
         return outcome
 

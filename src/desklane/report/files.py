@@ -30,11 +30,15 @@ def normal_path(written: str) -> PurePosixPath:
     return PurePosixPath(written.replace("\\", "/"))
 
 
+def _real_path(path: Path | str) -> str:
+    return os.path.realpath(path).replace(os.sep, "/")
+
+
 class Resolver:
     """Finds where a name leads, and looks each folder up once."""
 
     def __init__(self, root: Path) -> None:
-        self._root = os.path.realpath(root)
+        self._root = _real_path(root)
         self._folders: dict[str, str] = {}
 
     def real(self, name: Name) -> str | None:
@@ -47,10 +51,10 @@ class Resolver:
         parent, _, last = written.rpartition("/")
         try:
             if parent not in self._folders:
-                self._folders[parent] = os.path.realpath(f"{self._root}/{parent}")
+                self._folders[parent] = _real_path(f"{self._root}/{parent}")
             real = f"{self._folders[parent]}/{last}"
             if last in ("", ".") or os.path.islink(real):  # noqa: PTH114
-                real = os.path.realpath(real)
+                real = _real_path(real)
         except (OSError, RecursionError) as error:
             raise ValueError(error) from None
         return real if f"{real}/".startswith(f"{self._root.rstrip('/')}/") else None

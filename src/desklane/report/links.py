@@ -33,7 +33,7 @@ class Links(NamedTuple):
         return (bundle.lane, result.cell_id) in self.omitted
 
     def folder_of(self, bundle: Bundle) -> PurePosixPath:
-        return PurePosixPath(os.path.relpath(bundle.folder, self.base.resolve()))
+        return PurePosixPath(Path(os.path.relpath(bundle.folder, self.base.resolve())).as_posix())
 
     def to(self, bundle: Bundle, written: str) -> str:
         inner = normal_path(written)

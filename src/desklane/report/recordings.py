@@ -2,7 +2,7 @@
 
 import os
 import re
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from desklane.records import recording as names
 from desklane.records.attempts import as_result, earlier_attempts
@@ -151,6 +151,6 @@ def check_for_orphans(files: BundleFiles) -> None:
     for parent, folders, file_names in os.walk(files.root):
         folders.sort()
         for name in sorted(name for name in file_names if name.lower().endswith(".mp4")):
-            clip = PurePosixPath(parent, name).relative_to(files.root)
+            clip = PurePosixPath(Path(parent, name).relative_to(files.root).as_posix())
             if not (_is_preflights(clip.parent) or files.is_claimed(clip)):
                 files.report("orphan_clip", None, f"{clip} belongs to no result or attempt")

@@ -52,11 +52,9 @@ def test_wrong_usage_is_one_line_and_exit_2(project, command, arguments, hint):
 def test_resolve_and_matrix_print_only_their_answer(project):
     sha = git(project.root, "rev-parse", "HEAD")
     assert project.desklane("resolve").stdout == f"{sha}\n"
-    assert json.loads(project.desklane("matrix").stdout) == {
-        "include": [
-            {"lane": "native", "shard": "1/1", "sha": sha, "archive": "desklane-calc-linux-native"}
-        ]
-    }
+    job = {"lane": "native", "shard": "1/1", "sha": sha, "archive": "desklane-calc-linux-native"}
+    job |= {"platform": "linux", "runner": "ubuntu-24.04"}
+    assert json.loads(project.desklane("matrix").stdout) == {"include": [job]}
 
 
 def test_invoke_has_the_same_tasks_and_exit_codes(project):
@@ -70,5 +68,14 @@ def test_invoke_has_the_same_tasks_and_exit_codes(project):
 
 
 def test_the_public_names():
-    assert desklane.__all__ == ["App", "Locator", "expect", "secret"]
+    assert desklane.__all__ == [
+        "Agent",
+        "App",
+        "Executor",
+        "Locator",
+        "Store",
+        "Task",
+        "expect",
+        "secret",
+    ]
     assert all(callable(getattr(desklane, name)) for name in desklane.__all__)

@@ -11,11 +11,12 @@ from desklane.vision.embedded import glyphs, legibility, states, wording
 from desklane.vision.embedded.claims import claims
 from desklane.vision.embedded.ocr import Ocr
 from desklane.vision.embedded.page import Finding, Page, scaled
+from desklane.vision.embedded.tofu import tofu
 from desklane.vision.protocol import Screen
 
 _CHECKS = (
-    *(states.blank, states.stuck, states.errors),
-    *(glyphs.tofu, glyphs.overlap, glyphs.leaked_values),
+    *(states.blank, states.stuck, states.spinner, states.errors),
+    *(tofu, glyphs.overlap, glyphs.leaked_values),
     *(legibility.legibility, legibility.theme, claims),
 )
 # Finding nothing is weaker evidence than finding something.

@@ -16,8 +16,6 @@ from desklane.vision.embedded.pixels import Pixels, components
 
 _MAX_FINDING_PIXELS, _MARGIN = 800_000, 20
 _HEIGHT, _LEAST_WIDTH = 48, 32
-# Narrower letters read as well, and take less time.
-_SQUEEZE = 0.75
 
 
 def _session(name: str) -> onnxruntime.InferenceSession:
@@ -30,9 +28,9 @@ def _session(name: str) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
-def reading_width(box: Rect) -> int:
+def reading_width(grey: Pixels, stretch: float) -> int:
     """What the model is given. The time of reading goes with it."""
-    return max(round(_SQUEEZE * _HEIGHT * box.width / box.height), _LEAST_WIDTH)
+    return max(round(stretch * _HEIGHT * int(grey.shape[1]) / int(grey.shape[0])), _LEAST_WIDTH)
 
 
 class Ocr:
@@ -61,9 +59,9 @@ class Ocr:
                 boxes.append(Rect(left, top, right - left + 1, bottom - top + 1))
         return boxes, packed.size
 
-    def read(self, grey: Pixels) -> tuple[str, float]:
+    def read(self, grey: Pixels, stretch: float) -> tuple[str, float]:
         """One line's text, and how sure the model is of its letters."""
-        size = reading_width(Rect(0, 0, grey.shape[1], grey.shape[0])), _HEIGHT
+        size = reading_width(grey, stretch), _HEIGHT
         chances = _run(self._reader, cv2.resize(grey, size, interpolation=cv2.INTER_CUBIC))
         best = chances.argmax(axis=1)
         kept = (best != 0) & (np.diff(best, prepend=0) != 0)

@@ -10,12 +10,9 @@ from PIL import Image
 from desklane.records.tree import Rect
 from desklane.vision.embedded.ocr import Ocr, reading_width
 from desklane.vision.embedded.pixels import (
-    Colour,
     Ink,
     Pixels,
     crop,
-    distance,
-    extent,
     ink_in,
     marks_of,
     panel_around,
@@ -90,7 +87,7 @@ class Page:
         strokes = ink.strength > 110
         # A row that is all ink is a rule or a border, and no part of the text.
         strokes[strokes.mean(axis=1) > 0.9] = False
-        drawn = extent(strokes)
+        drawn = _own_rows(strokes)
         if drawn.height < 4 or ink.is_absent:
             return None
         # With less paper around them, the letters are larger to the model.
@@ -101,12 +98,15 @@ class Page:
         return Line(box, ink._replace(strength=crop(ink.strength, rows)), drawn.height)
 
     def _read(self, ocr: Ocr, budget: int) -> None:
-        for line in self._by_interest():
-            start = line.ink.strength[:, : _LONGEST_READ * line.box.height]
-            cost = reading_width(Rect(0, 0, *start.shape[::-1])) + _COST_OF_A_CALL
-            if cost <= budget:
+        lines = self._by_interest()
+        starts = [line.ink.strength[:, : _LONGEST_READ * line.box.height] for line in lines]
+        # Narrower letters take less time, at the price of an i or an l now and then.
+        whole = sum(reading_width(start, 1) + _COST_OF_A_CALL for start in starts)
+        stretch = 1 if whole <= budget else 0.8
+        for line, start in zip(lines, starts, strict=True):
+            if (cost := reading_width(start, stretch) + _COST_OF_A_CALL) <= budget:
                 budget -= cost
-                line.text, line.sureness = ocr.read(255 - start)
+                line.text, line.sureness = ocr.read(255 - start, stretch)
 
     def _by_interest(self) -> list[Line]:
         """What stands out comes first, and lines take turns with those that look different."""
@@ -131,14 +131,23 @@ class Page:
     def is_large(self, line: Line) -> bool:
         return line.size >= 1.3 * self._usual_size
 
+    def is_title(self, line: Line) -> bool:
+        """No text is much larger."""
+        return all(line.size >= 0.8 * other.size for other in self.lines if len(other.words) > 2)
+
     def panel_of(self, line: Line) -> Rect:
         return panel_around(self.pixels, line.box, line.ink.paper)
 
-    def is_on_page(self, paper: Colour) -> bool:
-        return distance(paper, self.paper) <= 3
-
     def lines_in(self, area: Rect) -> list[Line]:
         return [line for line in self.lines if area.contains(line.box.centre)]
+
+
+def _own_rows(strokes: Pixels) -> Rect:
+    """Without what reaches in from the lines above and below."""
+    inked = np.flatnonzero(amounts := strokes.sum(axis=1))
+    runs = np.split(inked, np.flatnonzero(np.diff(inked) > 3) + 1)
+    rows = max(runs, key=lambda run: amounts[run].sum()).tolist()
+    return Rect(0, rows[0], strokes.shape[1], rows[-1] - rows[0] + 1) if rows else Rect(0, 0, 0, 0)
 
 
 def around_all(lines: list[Line]) -> Rect:

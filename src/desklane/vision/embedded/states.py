@@ -3,32 +3,50 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 from desklane.records.tree import Rect
-from desklane.records.vision import FLOW, NO_ERROR, RENDERS, Sidecar
+from desklane.records.vision import FAILS_FROM, FLOW, NO_ERROR, RENDERS, Sidecar
 from desklane.vision.embedded import wording
 from desklane.vision.embedded.page import Finding, Line, Page, around_all
-from desklane.vision.embedded.pixels import extent
+from desklane.vision.embedded.pixels import crop, distance, extent
 
 # In letters. An error page says little; a manual that quotes one says more.
 _BARE, _SPARSE = 120, 450
 
 
 def blank(page: Page, sidecar: Sidecar) -> Iterator[Finding]:
-    if any(line.words and (line.letters > 1 or len(page.lines) > 2) for line in page.lines):
+    if any(len(line.words) > 1 or (line.words and line.words.isascii()) for line in page.lines):
         return
     # A window's own border is no content.
     edge = min(4, page.whole.width // 4, page.whole.height // 4)
     marks = page.marks[edge : -edge or None, edge : -edge or None]
     drawn = extent(marks > 8)
+    is_compact = drawn.width < 2 * drawn.height and drawn.area < 0.03 * page.whole.area
     if not drawn.area:
         yield Finding(RENDERS, 0.95, "the screen is blank", page.whole)
-    elif wording.expects_waiting(sidecar.expectation) or page.letters > 8:
+    elif wording.expects_waiting(sidecar.expectation):
         return
-    elif drawn.area < 0.03 * page.whole.area:
+    elif is_compact or drawn.area < 0.002 * page.whole.area:
         region = Rect(drawn.x + edge, drawn.y + edge, drawn.width, drawn.height)
         yield Finding(FLOW, 0.85, "it shows only one small mark, such as a spinner", region)
     elif marks.max() < 48:
         yield Finding(RENDERS, 0.75, "it shows only faint shapes, and no text", page.whole)
+
+
+def spinner(page: Page, sidecar: Sidecar) -> Iterator[Finding]:
+    """A ring, with nothing else in the middle of the screen."""
+    width, height = page.whole.width, page.whole.height
+    middle = Rect(width * 3 // 10, height // 4, width * 4 // 10 + 1, height // 2 + 1)
+    ring = extent(marks := crop(page.marks, middle) > 8)
+    is_round = 14 <= ring.width <= 160 and abs(ring.width - ring.height) <= 0.1 * ring.width
+    if not is_round or wording.expects_waiting(sidecar.expectation):
+        return
+    rows, columns = np.nonzero(crop(marks, ring))
+    radii = np.hypot(2 * rows / (ring.height - 1) - 1, 2 * columns / (ring.width - 1) - 1)
+    region = Rect(middle.x + ring.x, middle.y + ring.y, ring.width, ring.height)
+    if radii.min() > 0.5 and radii.max() < 1.15:
+        yield Finding(FLOW, 0.75, "it shows a spinner where its content should be", region)
 
 
 def stuck(page: Page, sidecar: Sidecar) -> Iterator[Finding]:
@@ -47,20 +65,33 @@ def stuck(page: Page, sidecar: Sidecar) -> Iterator[Finding]:
 
 
 def errors(page: Page, sidecar: Sidecar) -> Iterator[Finding]:
-    is_about_errors = _is_log(page) or bool(_matching(page, wording.ABOUT_ERRORS))
-    crashes = [] if is_about_errors else [*_raw_json(page), *_traceback(page)]
-    if wording.expects_error(sidecar.expectation):
-        # An app tells of an error in its own words, so these still ask for a look.
-        yield from (finding._replace(confidence=0.5) for finding in crashes)
+    if wording.expects_error_page(sidecar.expectation):
         return
-    yield from crashes
-    yield from _notices(page, sidecar, is_about_errors=is_about_errors)
-    if not is_about_errors:
-        yield from _error_page(page)
+    # A link to the FAQ in a footer makes no page a manual.
+    titles = [line for line in _matching(page, wording.ABOUT_ERRORS) if page.is_title(line)]
+    is_about_errors = _is_log(page) or bool(titles)
+    found = [] if is_about_errors else [*_raw_json(page), *_traceback(page), *_error_page(page)]
+    if not wording.expects_error(sidecar.expectation):
+        yield from found
+        yield from _notices(page, sidecar, is_about_errors=is_about_errors)
+    elif page.letters <= _BARE and _matching(page, wording.ERROR_PAGE):
+        # "A chart of the error rate" asks for no 502 page.
+        yield from found
+    else:
+        yield from (f._replace(confidence=0.5) for f in found if f.confidence >= FAILS_FROM)
 
 
 def _matching(page: Page, pattern: re.Pattern[str]) -> list[Line]:
     return [line for line in page.lines if pattern.search(line.words)]
+
+
+def _is_prose(line: Line) -> bool:
+    return line.letters > 40 and (line.text is None or line.words.count(" ") >= 6)
+
+
+def _failures(page: Page) -> list[Line]:
+    lines = _matching(page, wording.FAILURE)
+    return [line for line in lines if not wording.ONLY_SUPPOSED.search(line.words)]
 
 
 def _is_log(page: Page) -> bool:
@@ -84,15 +115,18 @@ def _traceback(page: Page) -> Iterator[Finding]:
     calls = [line for line in frames if line.words.lower().startswith(("at", "file"))]
     if (heads and frames) or len(calls) >= 3:
         note = f'it shows a stack trace: "{(heads or frames)[0].words}"'
-        yield Finding(NO_ERROR, 0.9, note, around_all(heads + frames))
+        region = around_all(heads + frames)
+        # After a paragraph or two, it is more likely quoted than thrown.
+        prose = [line for line in page.lines if line.box.y < region.y and _is_prose(line)]
+        is_quoted = sum(line.letters for line in prose) > _BARE
+        yield Finding(NO_ERROR, 0.55 if is_quoted else 0.9, note, region)
     elif heads and page.letters <= _BARE:
         yield Finding(NO_ERROR, 0.8, f'it shows an exception: "{heads[0].words}"', heads[0].box)
 
 
 def _error_page(page: Page) -> Iterator[Finding]:
-    largest = max((line.size for line in page.lines if len(line.words) > 2), default=0)
-    for line in _matching(page, wording.FAILURE):
-        is_headline = line.size >= 0.85 * largest and (page.is_large(line) or len(page.lines) < 4)
+    for line in _failures(page):
+        is_headline = page.is_title(line) and (page.is_large(line) or len(page.lines) < 4)
         is_page = bool(wording.ERROR_PAGE.search(line.words))
         # A number or a word alone may as well be a figure on a dashboard, or a column's title.
         if len(line.words) < 6 and len(page.lines) > 6:
@@ -110,18 +144,20 @@ def _notices(page: Page, sidecar: Sidecar, *, is_about_errors: bool) -> Iterator
     """Toasts, banners and dialogs: a sentence of failure on a panel of its own."""
     nodes = sidecar.tree.walk() if sidecar.tree else ()
     alerts = [n.bounds for n in nodes if n.bounds and n.role in ("alert", "alertdialog")]
-    for line in _matching(page, wording.FAILURE)[:8]:
+    for line in _failures(page)[:8]:
         if len(line.words) < 10 or wording.LOG_LINE.search(line.words):
             continue
         panel = page.panel_of(line)
         # A badge or a row's highlight is hardly higher than its text.
         is_roomy = panel.height >= 2.2 * line.size and panel.area < 0.45 * page.whole.area
         is_own = is_roomy and len(page.lines_in(panel)) <= 7
-        is_set_off = line.is_red or not page.is_on_page(line.ink.paper) or page.is_large(line)
+        # Cards and the bubbles of a chat have others of their colour.
+        others = (o for o in page.lines if not panel.contains(o.box.centre) and o.letters > 8)
+        is_set_off = line.is_red or all(distance(o.ink.paper, line.ink.paper) > 3 for o in others)
         note = f'it shows a notice of failure: "{line.words}"'
         if any(alert.contains(line.box.centre) for alert in alerts):
             yield Finding(NO_ERROR, 0.85, note, line.box)
         elif is_own and is_set_off and not is_about_errors:
             yield Finding(NO_ERROR, 0.8, note, panel)
-        elif line.is_red and not is_about_errors:
+        elif (is_own and line.is_red) or ((is_own or line.is_red) and not is_about_errors):
             yield Finding(NO_ERROR, 0.55, note, line.box)

@@ -20,6 +20,8 @@ ERROR_PAGE = _any(
     rf"(?:page|site) {_CAN_NOT} be (?:found|reached|loaded|displayed)|page isn.t working",
     r"(?:internal )?server error|bad gateway|gateway time.?out",
     r"service (?:temporarily )?unavailable",
+    rf"{_CAN_NOT} find (?:that|this|the) page|^\W*(?:wh)?oops\b",
+    r"(?:app|page|tab|view) (?:has )?crashed",
     r"application error|error page|unable to connect|connection refused|access denied",
     r"^cannot (?:get|post) /|\bERR_[A-Z_]{6,}|aw, snap|something went wrong|failed to compile",
     r"(?:unhandled|uncaught|unexpected) (?:runtime |application )?(?:error|exception)",
@@ -34,9 +36,14 @@ FAILURE = _any(
     r"[a-z]{3} (?:has )?failed\s*(?:[.:!,(—-]|with|$)|(?:request|connection) timed out",
     r"permission denied|connection lost|(?:has )crashed|no such file or directory",
 )
+# Advice, a question, or somebody's own words.
+ONLY_SUPPOSED = re.compile(
+    r"^\W*(?:if|when|why|note|tip|fix|fixe[sd]|handle)\b|\b(?:if|might|unless) |(?-i:\bI )|\?$",
+    re.I,
+)
 TRACE_HEAD = _any(
     r"traceback \(most recent|^exception in thread|^panic:|panicked at|^goroutine \d|stack trace:",
-    r"(?-i:\b[A-Z][A-Za-z]+(?:Error|Exception))(?::|$| at /)|^(?:php )?fatal error:|^error:",
+    r"(?-i:\b[A-Z][A-Za-z]+(?:Error|Exception))(?::|$| at /| in )|^(?:php )?fatal error:|^error:",
 )
 TRACE_FRAME = _any(
     r"file \W.+line \d+",
@@ -58,11 +65,13 @@ WAITING = _any(
     r"^\W*(?:starting|preparing|signing in|redirecting|opening)(?:\s+\S+){0,4} (?:\.\.+|…)$",
 )
 # Code's own words, where a value should be.
-LEAKED_VALUE = re.compile(r"\[object\s*Object]|\{\{\s*[\w.]+\s*}}|\bundefined\b|\bNaN\b")
+LEAKED_VALUE = re.compile(
+    r"\[object\s*Object]|\{\{\s*[\w.]+\s*}}|\bundefined\b(?!\s*[a-z])|\bNaN\b"
+)
 MOJIBAKE = re.compile(r"Ã[©¨¤¶¼±§¡³ª]|â€")
 
 LOG_LINE = _any(
-    r"^\W*(?:\d{4}-\d\d-\d\d|[a-z]{3} \d\d? )?T? \d\d:\d\d:\d\d",
+    r"^\W*(?:[\d/.-]{8,10}|(?:[a-z]{3} )?\d\d? )?T? \d\d?:\d\d:\d\d",
     r"^\W*(?-i:INFO|DEBUG|WARN|WARNING|TRACE)\b",
 )
 # A page that is about errors, and not one itself.
@@ -82,6 +91,11 @@ _ASKS_FOR_ERROR = re.compile(
     r"|invalid|troubleshoot\w*|logs\b|log(?! ?(?:in|out|on|off)\b))\b",
     re.I,
 )
+_ASKS_FOR_ERROR_PAGE = re.compile(
+    rf"\b(?:{_STATUS} (?:page|screen|error)|404|(?:error|failure|crash) (?:page|screen|state|view"
+    r"|message|dialog|boundary|response)|traceback|stack trace|denied|forbidden)",
+    re.I,
+)
 _ASKS_FOR_WAITING = re.compile(r"\b(?:loading|spinner|splash|progress|skeleton|waiting)\b", re.I)
 
 
@@ -93,6 +107,10 @@ def _wanted(expectation: str) -> str:
 
 def expects_error(expectation: str) -> bool:
     return bool(_ASKS_FOR_ERROR.search(_wanted(expectation)))
+
+
+def expects_error_page(expectation: str) -> bool:
+    return bool(_ASKS_FOR_ERROR_PAGE.search(_wanted(expectation)))
 
 
 def expects_waiting(expectation: str) -> bool:

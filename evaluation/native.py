@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from screens import BAD, GOOD, choices_for, keep
+from screens import BAD, GOOD, choices_for, keep, split_of
 
 from desklane.config.model import AppConfig, DesktopConfig, Project
 from desklane.desktop import start_desktop
@@ -63,7 +63,7 @@ class Plan(NamedTuple):
     theme: str
 
 
-def make_native_screens(top: Path, edition: str) -> None:
+def make_native_screens(top: Path, edition: str, splits: list[str]) -> None:
     subprocess.run(
         ["make", "--quiet", "build/gtk3", "build/gtk4", "build/qt6"], cwd=FIXTURES, check=True
     )
@@ -77,7 +77,8 @@ def make_native_screens(top: Path, edition: str) -> None:
             try:
                 for plan in (plan for plan in plans if plan.theme == theme):
                     name = f"{plan.label}.{plan.kind}.{plan.app}-{theme}{edition}"
-                    keep(top, name, *_shoot(plan, name, desktop, scratch / name))
+                    if split_of(name) in splits:
+                        keep(top, name, *_shoot(plan, name, desktop, scratch / name))
             finally:
                 desktop.close()
 

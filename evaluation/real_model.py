@@ -49,7 +49,7 @@ def served(programs: Path, model: Path) -> Iterator[str]:
                         break
             yield f"http://{host}:{port}/v1"
         finally:
-            server.kill()
+            server.terminate()
 
 
 def screen(heading: str) -> bytes:
@@ -64,7 +64,8 @@ def main(programs: Path) -> int:
     # A model this small may repeat itself for as long as it is allowed to.
     client._MAX_TOKENS = 100
     with served(programs, model) as url, scratch_folder() as folder:
-        question = Question("", "What does it say?", [screen(SCREENS["missing"])], None, 30)
+        shown = [screen(SCREENS["missing"])]
+        question = Question("Be brief.", "What does the image say?", shown, None, 30)
         reply = Endpoint("openai", str(model), url, "none", PATIENCE).send(question)
         print(f"asked what the image says: {reply}")
         for name, heading in SCREENS.items():

@@ -18,7 +18,8 @@ from desklane.vision.gate import judge_capture, open_judge
 LEAST_SCREENS, LEAST_CAUGHT, MOST_SECONDS = 60, 0.8, 2.0
 VERDICTS = ("FAIL", "WARN", "PASS", "ERROR")
 # Part of each screen's name, from which its looks and its split follow.
-EDITION = ""
+# Whoever changes the judge for a held-out screen's sake takes a new one.
+EDITION = "b"
 
 
 def score(folder: Path, seconds: list[float]) -> dict[str, Counter[str]]:
@@ -41,17 +42,20 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default=Path("artifacts/vision-eval"))
     parser.add_argument("--reuse", action="store_true", help="judge the screens of the last run")
-    parser.add_argument("--tuning", action="store_true", help="leave the held-out screens unseen")
+    parser.add_argument("--only", choices=(TUNING, HELD_OUT), help="leave the other part unseen")
     options = parser.parse_args()
+    splits = [options.only] if options.only else [TUNING, HELD_OUT]
     if not options.reuse:
-        make_web_screens(replace_folder(options.folder), EDITION)
-        make_native_screens(options.folder, EDITION)
+        make_web_screens(replace_folder(options.folder), EDITION, splits)
+        make_native_screens(options.folder, EDITION, splits)
     seconds: list[float] = []
-    for split in [TUNING] if options.tuning else [TUNING, HELD_OUT]:
+    for split in splits:
         found = score(options.folder / split, seconds)
     good, bad, mean = found[GOOD], found[BAD], statistics.mean(seconds)
     targets = {
-        f"{len(seconds)} screens, labelled by construction": len(seconds) >= LEAST_SCREENS,
+        f"{len(seconds)} screens, labelled by construction": (
+            bool(options.only) or len(seconds) >= LEAST_SCREENS
+        ),
         f"{split}: {good['FAIL']} of {good.total()} good screens FAIL": not good["FAIL"],
         f"{split}: {bad['FAIL']} of {bad.total()} bad screens FAIL": (
             bad["FAIL"] >= LEAST_CAUGHT * bad.total() > 0

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from layouts import LAYOUTS, PALETTES, style
 from playwright.sync_api import Page, sync_playwright
-from screens import BAD, GOOD, choices_for, keep
+from screens import BAD, GOOD, choices_for, keep, split_of
 from variations import FAULTS, HARMLESS, Draft
 
 from desklane.driver.page.dom import STYLES, read_document
@@ -16,7 +16,7 @@ from desklane.records.vision import Sidecar
 VIEWS = ((1280, 720, 1), (1280, 800, 1), (960, 640, 1), (1920, 1080, 1), (900, 600, 2))
 
 
-def make_web_screens(top: Path, edition: str) -> None:
+def make_web_screens(top: Path, edition: str, splits: list[str]) -> None:
     program = shutil.which("google-chrome") or shutil.which("chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
@@ -30,6 +30,8 @@ def make_web_screens(top: Path, edition: str) -> None:
             for kind, (vary, count) in kinds.items():
                 for number in range(count):
                     pick = choices_for(name := f"{label}.{kind}.web-{edition}{number}")
+                    if split_of(name) not in splits:
+                        continue
                     palette, (expectation, layout) = (
                         pick.choice(PALETTES),
                         pick.choice(list(LAYOUTS.items())),

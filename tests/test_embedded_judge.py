@@ -2,7 +2,7 @@
 
 import pytest
 from PIL import Image, ImageDraw
-from support.screens import FORM, drawn, put, verdicts_in, write
+from support.screens import FORM, drawn, put, report_in, verdicts_in, write
 
 from desklane.records.tree import Node, Point, Rect
 from desklane.records.vision import FLOW, NO_ERROR, RENDERS, THEME, Sidecar
@@ -123,6 +123,8 @@ def test_any_folder_of_images_needs_no_config(command, tmp_path):
     put(tmp_path, "clear", Image.new("RGBA", (300, 200)))
     put(tmp_path, "dot", Image.new("1", (1, 1)))
     put(tmp_path, "strip", drawn(size=(7000, 60)))
+    put(tmp_path, "long", drawn(size=(1280, 9000)))
     assert command("judge", ".")[0] == 1
+    assert "only the top" in report_in(tmp_path)["long.png"]["dimensions"][RENDERS]["note"]
     expected = {"palette.png": "PASS", "clear.png": "FAIL", "dot.png": "FAIL", "strip.png": "PASS"}
-    assert verdicts_in(tmp_path) == expected
+    assert verdicts_in(tmp_path) == expected | {"long.png": "PASS"}

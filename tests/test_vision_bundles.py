@@ -6,7 +6,11 @@ import shutil
 import pytest
 from junitparser import JUnitXml
 from support.models import model_server  # noqa: F401
+from support.projects import REPOSITORY
 from support.screens import answer, by_model, drawn, put
+
+from desklane.records.jsonfiles import read_record
+from desklane.records.vision import CachedAnswer, Sidecar
 
 
 @pytest.fixture
@@ -83,3 +87,12 @@ def test_an_upload_of_failures_keeps_the_cell_of_a_red_capture(gated, command, t
     marked = "captures/vision-marked/1-home-light.marked.png"
     assert (upload / marked).is_file()
     assert f"![`{marked}`]({marked})" in (upload / "summary.md").read_text()
+
+
+def test_the_stored_sample_still_opens(bundle, command):
+    sample = REPOSITORY / "tests/samples/vision-v1"
+    shutil.copytree(sample / "captures", bundle.folder / "captures")
+    assert validated(command, bundle.describe_lane(gated_captures=1).save()) == (1, "FAIL", [])
+    assert read_record(sample / "captures/home-light.json", Sidecar).tree.name == "shop"
+    cached = read_record(sample / "cached-answer.json", CachedAnswer)
+    assert cached.dimensions["no_error_state"].fails_from(0.9)

@@ -1,7 +1,7 @@
 """The rules for a bundle's captures: the gate's report must speak of exactly these files."""
 
 import contextlib
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from desklane.records.jsonfiles import UnreadableError, read_bytes, read_record
 from desklane.records.media import MAX_IMAGE_BYTES, require_image
@@ -38,9 +38,9 @@ def check_captures(files: BundleFiles, gated: int | None) -> VisionReport | None
     for name in images:
         if name not in judged:
             files.report("capture_unjudged", None, f"{CAPTURES}/{name} has no verdict")
-    sidecars = {PurePosixPath(n).stem: n for n in names if n.lower().endswith(".json")}
+    sidecars = {n.rpartition(".")[0]: n for n in names if n.lower().endswith(".json")}
     for capture in report.captures:
-        _check_capture(files, capture, sidecars.get(PurePosixPath(capture.png).stem))
+        _check_capture(files, capture, sidecars.get(capture.png.rpartition(".")[0]))
     return report
 
 

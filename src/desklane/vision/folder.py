@@ -52,7 +52,9 @@ def captures_in(folder: Path) -> list[Capture]:
     taken = {capture.path.absolute() for capture in listed}
     # An image that has its own sidecar is judged with that too, since it may list other errors.
     others = [image for image in images if image.stem in sidecars or image.absolute() not in taken]
-    return listed + [_with_sidecar(image, sidecars.get(image.stem)) for image in others]
+    alone = [_with_sidecar(image, sidecars.get(image.stem)) for image in others]
+    told = {capture.path: capture.sidecar_bytes for capture in alone}
+    return [each._replace(sidecar_bytes=told.get(each.path, b"")) for each in listed] + alone
 
 
 def captures_of_manifest(path: Path) -> list[Capture]:

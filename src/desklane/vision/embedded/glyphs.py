@@ -23,7 +23,7 @@ def _is_garbled(line: Line) -> bool:
     """OCR makes many doubtful letters of it. Of a script that it doesn't know, it makes few."""
     read = sum(letter.isascii() and letter.isalpha() for letter in line.text or "")
     is_doubtful = line.sureness < 0.87 and read >= max(0.45 * min(line.letters, 50), 2)
-    if not is_doubtful or line.ink.contrast < FAINT:
+    if not is_doubtful or line.ink.contrast < FAINT or line.size < 8:
         return False
     strokes = line.ink.strength > 128
     widths = [box.width for box, _ in components(strokes) if box.height > 0.4 * line.size]

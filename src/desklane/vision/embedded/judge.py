@@ -39,6 +39,9 @@ class EmbeddedJudge:
         for finding in findings:
             if not found[finding.dimension].fails_from(finding.confidence):
                 found[finding.dimension] = _as_dimension(finding, page.scale)
+        if page.rows < screen.image.height:
+            for dimension in found.values():
+                dimension.note += f" (only the top {page.rows} pixels were measured)"
         return found
 
 

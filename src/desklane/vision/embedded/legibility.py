@@ -45,15 +45,18 @@ def _contrast(line: Line) -> float:
 
 def _is_behind_dialog(page: Page, faint: list[Line], lines: list[Line]) -> bool:
     """A dialog dims the page around it on purpose."""
-    clearest = max(lines, key=lambda line: (line.ink.contrast >= 4.5, line.letters))
-    if clearest.ink.contrast < 4.5:
-        return False
-    panel, whole = page.panel_of(clearest), page.whole
+    clear = sorted((line for line in lines if line.ink.contrast >= 4.5), key=_contrast)
+    return any(_is_in_dialog(page, line, faint, lines) for line in clear[-4:])
+
+
+def _is_in_dialog(page: Page, clear: Line, faint: list[Line], lines: list[Line]) -> bool:
+    panel, whole = page.panel_of(clear), page.whole
     is_centred = abs(panel.centre.x - whole.centre.x) < 0.03 * whole.width
     is_sheet = panel.height > 0.95 * whole.height and panel.right == whole.right
-    is_set_in = panel.width < 0.9 * whole.width and panel.height > 5 * clearest.size
-    outside = [line for line in lines if not _holds(panel, line)]
-    is_dimmed = all(line.ink.contrast < 0.6 * clearest.ink.contrast for line in outside)
+    is_set_in = panel.width < 0.9 * whole.width and panel.height > 5 * clear.size
+    # A line that runs into the dialog has its edge for ink.
+    outside = [line for line in lines if not line.box.intersect(panel).area]
+    is_dimmed = all(line.ink.contrast < 0.6 * clear.ink.contrast for line in outside)
     has_faint = any(_holds(panel, line) for line in faint)
     return (is_centred or is_sheet) and is_set_in and is_dimmed and not has_faint
 

@@ -21,10 +21,10 @@ from desklane.vision.embedded.pixels import (
 )
 
 # In the model's columns, and not in seconds, so that a verdict is the same on every machine.
-_BUDGET, _COST_OF_A_CALL, _FOUND_PIXELS_FOR_A_COLUMN = 8200, 24, 265
+_BUDGET, _COST_OF_A_CALL, _FOUND_PIXELS_FOR_A_COLUMN = 7200, 24, 265
 # In heights. The start of a line says what it is.
 _LONGEST_READ = 22
-_MAX_PIXELS = 2_100_000
+_MAX_PIXELS, _LEAST_SCALE = 2_100_000, 0.7
 FAINT = 1.6
 
 
@@ -70,10 +70,15 @@ class Page:
     """A large image is measured at a smaller `scale`, and all places here are in that one."""
 
     def __init__(self, image: Image.Image, ocr: Ocr) -> None:
-        self.scale = min((_MAX_PIXELS / (image.width * image.height)) ** 0.5, 1)
+        fitting = (_MAX_PIXELS / (image.width * image.height)) ** 0.5
+        # Shrunk to fit, the text of a long page would blur. Only its top is taken.
+        self.scale = min(max(fitting, min(_LEAST_SCALE, 1400 / image.width)), 1)
+        self.rows = min(image.height, round(_MAX_PIXELS / image.width / self.scale**2))
         if self.scale < 1:
-            width, height = (max(round(side * self.scale), 1) for side in image.size)
-            image = image.resize((width, height), Image.Resampling.BOX)
+            width, height = (max(round(n * self.scale), 1) for n in (image.width, self.rows))
+            image = image.resize(
+                (width, height), Image.Resampling.BOX, (0, 0, image.width, self.rows)
+            )
         self.pixels: Pixels = np.array(image)
         self.whole, self.paper = Rect(0, 0, *image.size), paper_of(self.pixels)
         self.marks, around = marks_of(self.pixels)

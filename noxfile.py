@@ -16,6 +16,12 @@ BENCH_PACKAGES = [
     *("galculator", "xauth", "gir1.2-atspi-2.0", "gir1.2-gtk-3.0", "gcc", "pkg-config"),
     *("libcairo2-dev", "libgirepository1.0-dev", "python3-dev"),
 ]
+# Beside those that the matrix needs.
+EVALUATION_PACKAGES = [
+    *("baobab", "featherpad", "gnome-clocks", "gnome-text-editor", "gtk-3-examples"),
+    *("speedcrunch", "xarchiver"),
+    *("fonts-droid-fallback", "fonts-inter", "fonts-lato", "fonts-urw-base35"),
+]
 
 
 @nox.session(python=False)
@@ -99,6 +105,21 @@ def bench(session: nox.Session) -> None:
     session.install("--quiet", "--requirement", "benchmarks/peer/requirements.txt")
     peer = f"--peer-python={Path(session.bin, 'python').absolute()}"
     session.run(BIN / "python", "benchmarks/run.py", peer, *session.posargs, external=True)
+
+
+@nox.session(name="vision-eval", python=False, default=False)
+def vision_eval(session: nox.Session) -> None:
+    """Make labelled screens, and score the embedded judge. For its arguments: -- --help"""
+    require_packages(session, EVALUATION_PACKAGES)
+    session.run(BIN / "python", "evaluation/score.py", *session.posargs)
+
+
+@nox.session(name="vision-model", default=False, reuse_venv=True)
+def vision_model(session: nox.Session) -> None:
+    """Try the model judge on a real, small model that is served on loopback."""
+    # The session's environment is the server's alone.
+    session.install("--quiet", "--requirement", "evaluation/server-requirements.txt")
+    session.run(BIN / "python", "evaluation/real_model.py", session.bin, external=True)
 
 
 def require_packages(session: nox.Session, packages: list[str]) -> None:

@@ -53,6 +53,7 @@ def _failed_ids(bundle: Bundle) -> list[str]:
         return []
     failed = [result.cell_id for result in bundle.results if outcome_of(result) == "failed"]
     failed += [result.cell_id for result in bundle.flaky if bundle.fails_on_flaky]
+    failed += [each.cell_id for each in bundle.captures if each.is_red and each.cell_id]
     return list(dict.fromkeys([*failed, *(p.cell_id for p in bundle.problems if p.cell_id)]))
 
 

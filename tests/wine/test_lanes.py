@@ -65,12 +65,13 @@ def test_pointer(app):
 @cell()
 def test_keys(app):
     app.mouse.click(100, 175)
-    app.type("Caf\\xe9 \\u041f\\u0440\\u0438 \\u65e5\\u672c 7*6!?")
+    # Tk takes an e with an accent for a key's code too. test_native.py types that.
+    app.type("Gr\\xfcn \\u041f\\u0440\\u0438 \\u65e5\\u672c 7*6!?")
     app.press("ArrowLeft")
     app.press("Backspace")
     app.press("Enter")
     app.press("Control+K")
-    typed = "Caf\\xe9 \\u041f\\u0440\\u0438 \\u65e5\\u672c 7*6?"
+    typed = "Gr\\xfcn \\u041f\\u0440\\u0438 \\u65e5\\u672c 7*6?"
     expect.poll(lambda: journal(app)).to_equal([typed, "hotkey"])
 
 @cell()
@@ -214,3 +215,20 @@ def test_the_runs_summary_links_to_each_video(green):
 def test_a_lane_of_another_system_is_refused(green):
     code, output = python(green, "-m", "desklane", "lane", "elsewhere")
     assert (code, "runs on linux and macos, and this is windows" in output) == (2, True)
+
+
+def test_a_command_lane_reaches_its_service(tmp_path):
+    fetch = "import os, socket; socket.create_connection(('127.0.0.1', int(os.environ['PORT'])))"
+    serve = "import socket, time; s = socket.create_server(('127.0.0.1', {port})); time.sleep(600)"
+    config = f"""
+name = "pad"
+[services.api]
+command = {json.dumps([sys.executable, "-c", serve])}
+ready_port = "{{port}}"
+exports.PORT = "{{port}}"
+[lanes.job]
+command = {json.dumps([sys.executable, "-c", fetch])}
+records = false
+"""
+    code, output = python(new_project(tmp_path, "", config), "-m", "desklane", "lane", "job")
+    assert code == 0, output

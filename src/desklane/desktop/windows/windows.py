@@ -126,10 +126,9 @@ def _content(handle: int) -> Rect:
     """The client area and the menu bar, which Windows counts to the frame."""
     _, _, width, height = win32gui.GetClientRect(handle)
     client = Rect(*win32gui.ClientToScreen(handle, (0, 0)), width, height)
-    if menu := win32gui.GetMenu(handle):
-        first = wintypes.RECT()
-        if _user32.GetMenuItemRect(
-            wintypes.HWND(handle), wintypes.HMENU(menu), 0, ctypes.byref(first)
-        ):
-            return client.union(Rect(client.x, min(first.top, client.y), width, 0))
-    return client
+    if not (menu := win32gui.GetMenu(handle)):
+        return client
+    # One row high, unless its first item tells better.
+    first = wintypes.RECT(top=client.y - _user32.GetSystemMetrics(w.SM_CYMENU))
+    _user32.GetMenuItemRect(wintypes.HWND(handle), wintypes.HMENU(menu), 0, ctypes.byref(first))
+    return client.union(Rect(client.x, min(first.top, client.y), width, 0))

@@ -219,12 +219,14 @@ def test_a_lane_of_another_system_is_refused(green):
 
 def test_a_command_lane_reaches_its_service(tmp_path):
     fetch = "import os, socket; socket.create_connection(('127.0.0.1', int(os.environ['PORT'])))"
-    serve = "import socket, time; s = socket.create_server(('127.0.0.1', {port})); time.sleep(600)"
+    # Wine doesn't tell whose a port is, so ready_port would refuse it.
+    serve = "import socket, time; s = socket.create_server(('127.0.0.1', {port}))"
+    serve += "; print('listening', flush=True); time.sleep(600)"
     config = f"""
 name = "pad"
 [services.api]
 command = {json.dumps([sys.executable, "-c", serve])}
-ready_port = "{{port}}"
+ready_log = "listening"
 exports.PORT = "{{port}}"
 [lanes.job]
 command = {json.dumps([sys.executable, "-c", fetch])}

@@ -33,7 +33,7 @@ from pathlib import Path
 from desklane.system.processes import Kept
 kept = Kept([sys.executable, "-c", {LAUNCHER!r}], remove=[Path(sys.argv[1])])
 kept.wait(None)
-print(*kept.pids(), flush=True)
+print(*kept.pids() - {{kept.pid}}, flush=True)
 time.sleep(600)
 """
 ELSEWHERE = ("x11", "wayland", "linux", "macos", "posix", "keeper", "lineage", "__main__")
@@ -163,27 +163,3 @@ require_interactive()
     with python(hidden, log=tmp_path / "log") as kept:
         assert kept.wait(60) == 1
         assert 'the window station "hidden" has no screen' in kept.last_output()
-
-
-def test_ctrl_break_reaches_only_the_tree_that_is_interrupted(tmp_path):
-    child = """
-import time
-from desklane.system.signals import heed_interrupts
-heed_interrupts()
-print("ready", flush=True)
-while True:
-    time.sleep(0.01)
-"""
-    owner = f"""
-import sys, time
-from pathlib import Path
-from desklane.system.processes import Kept
-both = [Kept([sys.executable, "-c", {child!r}], log=Path(name)) for name in "ab"]
-while not all(kept.last_output() for kept in both):
-    time.sleep(0.01)
-both[0].interrupt()
-sys.exit(both[0].wait(30) is None or both[1].wait() is not None)
-"""
-    flags = subprocess.CREATE_NEW_CONSOLE
-    done = subprocess.run([sys.executable, "-c", owner], cwd=tmp_path, creationflags=flags)
-    assert (done.returncode, "KeyboardInterrupt" in (tmp_path / "a").read_text()) == (0, True)

@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -137,8 +136,9 @@ class ProcessTree:
         # Ctrl-C can't be sent to one group. For a process on another console, Ctrl-Break would go
         # to all that are on ours.
         if self.wait() is None and self.pid in _console_pids():
-            with contextlib.suppress(OSError):
-                os.kill(self.pid, signal.CTRL_BREAK_EVENT)
+            # Where this fails, os.kill would end the process instead.
+            with contextlib.suppress(pywintypes.error):
+                win32api.GenerateConsoleCtrlEvent(win32con.CTRL_BREAK_EVENT, self.pid)
 
     def kill(self, pid: int) -> None:
         if pid in self:

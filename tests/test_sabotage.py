@@ -79,7 +79,7 @@ def click(app, sabotage=""):
 
 def sentinel():
     ours = psutil.Process().children(recursive=True)
-    (process,) = [p for p in ours if "sentinel_window.py" in " ".join(p.cmdline())]
+    (process,) = [p for p in ours if ".sentinel_window" in " ".join(p.cmdline())]
     return process
 
 @background

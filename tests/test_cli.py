@@ -16,6 +16,7 @@ import desklane
         (["e2e", "--workers"], "desklane e2e --help"),
         (["e2e", "native"], "takes no selector"),
         (["e2e", "--cell", "x"], "takes no selector"),
+        (["lane", "native", "--cell", "a", "--cell=b"], "more than once"),
         (["e2e", "--ref", "mian"], 'did you mean "main"?'),
         (["e2e", "--ref=--help"], "is no commit"),
         (["e2e", "--artifact-dir", "desklane.toml"], "is a file"),

@@ -96,6 +96,9 @@ def _parse(name: str, task: Command, arguments: list[str]) -> dict[str, str]:
                 flags[-1], action=action, default=parameter.default, help=explanation
             )
     parsed, unknown = parser.parse_known_args(arguments)
+    # The last would win, and the run be green without the others.
+    if "--cell" in flags and sum(word.partition("=")[0] == "--cell" for word in arguments) > 1:
+        raise UsageError("--cell is given more than once; give one glob that matches them all")
     if not unknown:
         return vars(parsed)
     word = next((word for word in unknown if word.startswith("-")), unknown[0]).partition("=")[0]

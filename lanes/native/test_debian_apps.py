@@ -37,8 +37,8 @@ def test_galculator_multiplies(app):
 @galculator
 @pytest.mark.cell(action="type_text")
 def test_galculator_keyboard(app):
-    app.type("9/4=")
-    expect(display(app)).to_have_text("2.25")
+    app.type("9919/4=")
+    expect(display(app)).to_have_text("2479.75")
 
 
 @galculator

@@ -16,7 +16,6 @@ from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
 from desklane.evidence.turn import Turn
 from desklane.records.rules import PAGE_ROUTE, READ_ONLY_ROUTES
-from desklane.records.tree import Node
 from desklane.redaction import secret
 
 __tracebackhide__ = True
@@ -42,7 +41,7 @@ def perform(
             _refuse(stage, turn, refusal_by_rank)
             return
         target = aim()
-        if any("password" in node.states for node in _typed_into(target)):
+        if any("password" in node.states for node in target.typed_into()):
             secret(arguments.get("text", ""))
             turn.hide("key")
         try:
@@ -64,12 +63,6 @@ def _outranked(stage: Stage, tool: str) -> RefusalError | None:
     if not stage.is_background:
         raise ActionError(why, fix="run both as an administrator, or neither")
     return RefusalError("background_uipi_blocked", tool, why)
-
-
-def _typed_into(target: Target) -> list[Node]:
-    if target.is_widget:
-        return [target.node]
-    return [node for node in target.node.walk() if "focused" in node.states]
 
 
 def change_window(stage: Stage, tool: str, change: Callable[[], bool], failure: str) -> None:

@@ -34,6 +34,8 @@ class Stage:
         self.is_background = case.delivery == "background"
         self.screen = Rect(0, 0, *self.desktop.size)
         self.last_click: tuple[Point, float] | None = None
+        # Keys and widgets whose button may still be down.
+        self.recent_presses: set[object] = set()
         self.last_aim: Point | None = None
         # The tree that the last turn kept as its after state.
         self.last_seen: Node | None = None

@@ -27,6 +27,11 @@ class Target(NamedTuple):
     is_widget: bool = True
     obstacle: str = ""
 
+    def typed_into(self) -> list[Node]:
+        if self.is_widget:
+            return [self.node]
+        return [node for node in self.node.walk() if "focused" in node.states]
+
 
 def find_again(node: Node, tree: Node) -> Node | None:
     """The same widget, even if its query no longer describes it."""

@@ -6,6 +6,7 @@ from functools import partial
 from desklane.desktop.keys import END_OF_TEXT, SELECT_ALL, keys_for
 from desklane.desktop.protocol import Button, Send
 from desklane.driver.routes.chooser import Chooser
+from desklane.driver.routes.repeats import Chord, paced
 from desklane.driver.routes.route import Route
 from desklane.driver.stage import PAINT_INTERVAL
 from desklane.driver.targeting import Target, find_again
@@ -83,10 +84,10 @@ class PointerRoute(Route):
         finally:
             self._stage.desktop.input.button("left", down=False)
 
-    def _press(self, target: Target, chords: list[tuple[list[str], str]]) -> None:
+    def _press(self, target: Target, chords: list[Chord]) -> None:
         if target.is_widget and not _has_focus(target.node):
             self._focus(target)
-        for modifiers, key in chords:
+        for modifiers, key in paced(self._stage, target, chords):
             self._stage.desktop.input.press(modifiers, key, target.window)
 
     def _focus(self, target: Target) -> None:

@@ -4,6 +4,7 @@ from desklane.desktop.keys import keys_for
 from desklane.desktop.protocol import Button, NoRouteError, Send
 from desklane.driver import query
 from desklane.driver.query import Query
+from desklane.driver.routes.repeats import await_release, paced
 from desklane.driver.routes.route import NotOfferedError, Route
 from desklane.driver.targeting import Target
 from desklane.errors import ActionError
@@ -20,7 +21,13 @@ class ActionRoute(Route):
             raise NotOfferedError
         if "disabled" in target.node.states:
             raise NoRouteError(f"{target.node} is disabled")
-        return self._stage.desktop.controls.press(target.node)
+        press = self._stage.desktop.controls.press(target.node)
+
+        def send() -> None:
+            await_release(self._stage, target.node.ref)
+            press()
+
+        return send
 
     def select(self, target: Target, label: str) -> Send:
         if target.node.role == "combobox":
@@ -102,7 +109,7 @@ class PostedKeysRoute(Route):
             )
 
         def send() -> None:
-            for key in keys:
-                desktop.input.post_key(modifiers, key, target.window)
+            for held, key in paced(self._stage, target, [(modifiers, key) for key in keys]):
+                desktop.input.post_key(held, key, target.window)
 
         return send

@@ -16,9 +16,11 @@ from desklane.driver.stage import Stage
 from desklane.driver.targeting import Target, await_one, await_target, find_again
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
-from desklane.records.tree import Rect
+from desklane.records.tree import Node, Rect
 
 __tracebackhide__ = True
+
+_UNLOCK_MS = 1000
 
 
 class Finder:
@@ -186,13 +188,22 @@ class Locator(Finder):
         field = self._then(query.focused_field())
         if not field.count():
             self.press("Control+L", timeout=timeout)  # GTK hides the field until asked.
+        locked = self._disabled_buttons(dialog)
         field.fill(os.path.abspath(path), timeout=timeout)  # noqa: PTH100
+        # GTK ignores Enter until it enables Open, 150 ms after the last key.
+        for _ in attempts(_UNLOCK_MS if locked else 0):
+            if locked - self._disabled_buttons(dialog):
+                break
         field.press("Enter", timeout=timeout)
         for _ in attempts(timeout):
             if not find_again(dialog, tree := self._stage.app.tree()):
                 return
         questions = [query.text_of(top) for top in tree.children if top.role == "alertdialog"]
         raise ActionError(f"{dialog} didn't take {path}", asks="\n".join(questions))
+
+    def _disabled_buttons(self, dialog: Node) -> set[str]:
+        widgets = (find_again(dialog, self._stage.app.tree()) or dialog).walk()
+        return {node.ref for node in widgets if node.role == "button" and "disabled" in node.states}
 
     def _perform(self, tool: str, plan: Plan, timeout: float, **arguments: Any) -> None:
         arguments = {"locator": repr(self), **arguments}

@@ -97,6 +97,15 @@ def test_the_tree_is_held_against_the_pixels(judged):
     assert judged(drawn(), tree=tree_with("Total: 42 euros", nowhere, menu)).verdict == "PASS"
 
 
+@pytest.mark.parametrize(("states", "verdict"), [(["focusable"], "PASS"), ([], "FAIL")])
+def test_a_line_that_scrolls_out_of_its_box_is_no_claim(judged, states, verdict):
+    line = Node(role="text", name="Total: 42 euros", bounds=Rect(20, 200, 200, 22), children=[])
+    box = Node(role="group", name="", states=states, bounds=Rect(0, 150, 300, 56), children=[line])
+    assert (
+        judged(drawn(), tree=Node(role="application", name="", children=[box])).verdict == verdict
+    )
+
+
 def test_the_flow_is_judged_only_by_text_in_quotes(judged):
     told = ("The settings", 'A button "Save changes", and no "Undo"', 'It says "Saved at noon"')
     found = [judged(drawn(), expectation=each).dimensions[FLOW].holds for each in told]

@@ -74,7 +74,9 @@ def _claims_of(tree: Node, page: Page) -> list[Claim]:
         # Text for screen readers alone is given a place too small to show in.
         if is_text and box and min(box.width, box.height) >= 8 and box.intersect(clip) == box:
             found.append((Claim(text, box, is_optional), ancestors))
-        clip = box.intersect(clip) if box and node.role in CLIPPING_ROLES else clip
+        # A page's box that scrolls has no role of its own, but it takes the focus.
+        scrolls = node.role in ("group", "generic") and "focusable" in node.states
+        clip = box.intersect(clip) if box and (scrolls or node.role in CLIPPING_ROLES) else clip
         pending += [(child, clip, ancestors, is_optional) for child in node.children]
     return [
         claim

@@ -1,5 +1,6 @@
 """Settings that make a process which handles frames of the screen a quarter cheaper."""
 
+import atexit
 import ctypes
 import gc
 import sys
@@ -17,6 +18,8 @@ def reuse_freed_memory() -> None:
     """glibc gives each freed frame back to the kernel, and the next then faults in page by page."""
     # A tree is thousands of small objects, none of them in a cycle.
     gc.set_threshold(20_000)
+    # Python's last search for cycles takes 0.2 s, to free what the kernel is about to.
+    atexit.register(gc.freeze)
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_TRIM_THRESHOLD, _KEPT_BYTES)
         mallopt(_M_MMAP_THRESHOLD, _LARGEST_FROM_HEAP)

@@ -42,6 +42,44 @@ def test_a_signal_leaves_a_report_and_a_clip_that_plays(new_project, command, nu
     assert decode_video(clip).frame_count > 0
 
 
+SIGNALLED_WITHIN = """
+import pkgutil, signal, sys
+from desklane.cli import run
+
+owner, name = pkgutil.resolve_name(sys.argv[1]), sys.argv[2]
+original = getattr(owner, name)
+
+def signalled(*arguments):
+    setattr(owner, name, original)
+    signal.raise_signal(signal.SIGTERM)
+    return original(*arguments)
+
+setattr(owner, name, signalled)
+sys.exit(run(sys.argv[3:]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("owner", "function", "task"),
+    [
+        ("tally", "say_result", "e2e"),
+        ("lane", "validate_bundle", "lane native"),
+        ("output", "write_all_reports", "e2e"),
+    ],
+)
+def test_a_signal_amid_the_bookkeeping_loses_nothing(new_project, owner, function, task):
+    project = new_project(cells=ONE_CELL)
+    within = [BIN / "python", "-c", SIGNALLED_WITHIN, f"desklane.pipeline.{owner}", function]
+    run = subprocess.run(
+        [*within, *task.split()], cwd=project.root, env=project.env, capture_output=True, text=True
+    )
+    assert run.returncode == 128 + signal.SIGTERM
+    assert "Traceback" not in run.stdout + run.stderr
+    assert project.results()["calc-seven"]["test_status"] == "pass"
+    (page,) = project.bundle().parent.rglob("report.html")
+    assert "calc-seven" in page.read_text()
+
+
 def test_after_sigkill_nothing_is_left_and_the_remains_are_invalid(new_project):
     project = new_project(cells=ONE_CELL + HANG)
     run = start_hanging(project, "nox", "-s", "e2e", "--", "--ref", "HEAD")

@@ -19,6 +19,7 @@ from desklane.pipeline import actions_log, output
 from desklane.pipeline.cells import CellsRunner
 from desklane.pipeline.context import RunContext, Runner
 from desklane.pipeline.readiness import run_preflight, while_alive, write_environment
+from desklane.pipeline.signals import heeding_signals
 from desklane.pipeline.terminal import say
 from desklane.pipeline.voice import Voice
 from desklane.records.cells import Result
@@ -133,7 +134,8 @@ class Lane:
             tell = partial(self.voice, say)
             wanted = tuple(name for name in self.project.services if name in self.config.services)
             needs = runner.prepare()._replace(services=wanted)
-            run_preflight(self.context, needs, self.folder, self._services, self.name, tell)
+            with heeding_signals():
+                run_preflight(self.context, needs, self.folder, self._services, self.name, tell)
         except DesklaneError as error:
             if not self._has_bundle:
                 raise
@@ -167,7 +169,8 @@ class Lane:
     def _plan(self, runner: Runner) -> None:
         """At a desk, a wrong mark or filter leaves the earlier bundle as it is."""
         try:
-            runner.plan()
+            with heeding_signals():
+                runner.plan()
         except DesklaneError as error:
             if not (isinstance(error, UsageError) and self.context.diagnostic):
                 self._open_bundle()

@@ -23,6 +23,7 @@ from desklane.pipeline.readiness import run_preflight, write_environment
 from desklane.pipeline.schedule import Schedule
 from desklane.pipeline.selection import last_failed
 from desklane.pipeline.shards import matrix_jobs
+from desklane.pipeline.signals import holding_signals
 from desklane.pipeline.source import Source, open_source
 from desklane.pipeline.terminal import say, say_verdict
 from desklane.pipeline.upload.destinations import default_destination
@@ -70,11 +71,12 @@ def e2e(ref: str | None, options: LaneOptions, artifact_dir: str | None) -> int:
         output.clear_earlier_run(context.folder, names)
         lanes = [Lane(context, name) for name in names]
         schedule = Schedule(lanes, options.workers or usable_workers())
-        schedule.run()
-        outcomes = schedule.outcomes
-        run = merge([outcome.bundle for outcome in outcomes], context.plan, source.sha, PLATFORM)
-        say_verdict(run, output.write_all_reports(run, context.folder))
-        github.write_step_summary(run, context.folder)
+        with holding_signals():
+            schedule.run()
+            outcomes = schedule.outcomes
+            run = merge([each.bundle for each in outcomes], context.plan, source.sha, PLATFORM)
+            say_verdict(run, output.write_all_reports(run, context.folder))
+            github.write_step_summary(run, context.folder)
         if schedule.interruption:
             return schedule.interruption.exit_code
         codes = [outcome.exit_code for outcome in outcomes]
@@ -94,7 +96,10 @@ def lane(
         if options.heal and not options.cell_ids:
             return healing.nothing_to_heal(name)
         diagnostic = pinned is None or options.is_filtered
-        with _context(source, artifact_dir, options, diagnostic=diagnostic) as context:
+        with (
+            _context(source, artifact_dir, options, diagnostic=diagnostic) as context,
+            holding_signals(),
+        ):
             schedule = Schedule([Lane(context, name)], 1, is_lone=True)
             schedule.run()
             if schedule.interruption and not schedule.outcomes:
@@ -105,7 +110,7 @@ def lane(
         if options.heal:
             healing.say_changes(outcome.bundle.results, source)
     say_verdict(run, page)
-    return outcome.exit_code
+    return schedule.interruption.exit_code if schedule.interruption else outcome.exit_code
 
 
 def list_cells(name: str, options: LaneOptions, ref: str | None, artifact_dir: str | None) -> int:

@@ -1,6 +1,6 @@
 """Running lanes side by side, as far as there are desktops for them.
 
-All of it happens on the main thread, where signals arrive: a lane yields wherever it would wait.
+A lane yields wherever it would wait, and a signal that the caller holds is thrown in there.
 """
 
 import time
@@ -11,6 +11,7 @@ from functools import partial
 
 from desklane.errors import DesklaneError, Interrupted
 from desklane.pipeline.lane import Lane, LaneOutcome
+from desklane.pipeline.signals import raise_held_signal
 from desklane.pipeline.terminal import say
 
 _PAUSE = 0.02
@@ -49,6 +50,7 @@ class Schedule:
                 self._release_voices()
                 for entry in self._open:
                     self._advance(entry)
+                raise_held_signal()
         except Interrupted as interruption:
             self.interruption = interruption
         for entry in self._open:

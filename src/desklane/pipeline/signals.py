@@ -3,10 +3,20 @@
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from types import FrameType
 
 from desklane.errors import Interrupted
 from desklane.system.signals import stopping_signals
+
+
+@dataclass
+class _Hold:
+    is_on: bool = False
+    waiting: Interrupted | None = None
+
+
+_hold = _Hold()
 
 
 @contextmanager
@@ -16,7 +26,9 @@ def stop_on_signals() -> Iterator[None]:
     def interrupt(number: int, _frame: FrameType | None) -> None:
         for each in previous:
             signal.signal(each, signal.SIG_DFL)
-        raise Interrupted(number)
+        _hold.waiting = Interrupted(number)
+        if not _hold.is_on:
+            raise_held_signal()
 
     previous = {number: signal.signal(number, interrupt) for number in stopping_signals()}
     try:
@@ -24,3 +36,33 @@ def stop_on_signals() -> Iterator[None]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+        _hold.waiting = None
+
+
+def raise_held_signal() -> None:
+    waiting, _hold.waiting = _hold.waiting, None
+    if waiting:
+        raise waiting
+
+
+@contextmanager
+def holding_signals() -> Iterator[None]:
+    """For work that would lose records if it broke off. A signal is raised at its end."""
+    was_on, _hold.is_on = _hold.is_on, True
+    try:
+        yield
+    finally:
+        _hold.is_on = was_on
+    if not was_on:
+        raise_held_signal()
+
+
+@contextmanager
+def heeding_signals() -> Iterator[None]:
+    """For a long wait within a hold. It must not span a yield to the schedule."""
+    was_on, _hold.is_on = _hold.is_on, False
+    try:
+        raise_held_signal()
+        yield
+    finally:
+        _hold.is_on = was_on

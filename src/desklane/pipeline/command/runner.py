@@ -18,6 +18,7 @@ from desklane.pipeline.command.echo import Echo
 from desklane.pipeline.command.recorder import Recorder
 from desklane.pipeline.command.seal import Seal
 from desklane.pipeline.command.variables import command_environment
+from desklane.pipeline.signals import heeding_signals
 from desklane.pipeline.watching import Watching
 from desklane.preflight.needs import Needs
 from desklane.records.recording import RECORDINGS, evidence_in, recording_name
@@ -171,7 +172,8 @@ class CommandRunner:
                 looked = time.monotonic()
             self._require_room()
             if recorder:
-                recorder.serve(process)
+                with heeding_signals():  # A frozen app holds a request up to its deadline.
+                    recorder.serve(process)
             if process.has_flooded():
                 job.message = f"the command printed over {MAX_OUTPUT_BYTES // 2**20} MiB"
             elif time.monotonic() - began > timeout:

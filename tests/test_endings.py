@@ -80,6 +80,22 @@ def test_a_signal_amid_the_bookkeeping_loses_nothing(new_project, owner, functio
     assert "calc-seven" in page.read_text()
 
 
+CUT_SHORT_LAUNCH = """
+def interrupted(*_):
+    raise KeyboardInterrupt
+
+@pytest.fixture(autouse=True)
+def cut_short(monkeypatch):
+    monkeypatch.setattr("desklane.driver.launch.variables_for", interrupted)
+"""
+
+
+def test_a_signal_while_an_app_is_launched_leaves_no_home(new_project):
+    project = new_project(cells=ONE_CELL + CUT_SHORT_LAUNCH)
+    assert project.desklane("e2e").returncode != 0
+    assert project.leftovers() == []
+
+
 def test_after_sigkill_nothing_is_left_and_the_remains_are_invalid(new_project):
     project = new_project(cells=ONE_CELL + HANG)
     run = start_hanging(project, "nox", "-s", "e2e", "--", "--ref", "HEAD")

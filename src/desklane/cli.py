@@ -8,6 +8,7 @@ import argparse
 import inspect
 import re
 import shlex
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
@@ -29,7 +30,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main() -> NoReturn:
-    sys.exit(run(sys.argv[1:]))
+    try:
+        sys.exit(run(sys.argv[1:]))
+    except KeyboardInterrupt:  # Before a task has its own handler, and has started anything.
+        sys.exit(128 + signal.SIGINT)
 
 
 def run(arguments: Sequence[str]) -> int:

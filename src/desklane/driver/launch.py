@@ -16,7 +16,7 @@ from desklane.errors import ActionError, AppError, NotReadyError, OutOfTimeError
 from desklane.records.failure import ProcessFacts
 from desklane.records.tree import Node, Point
 from desklane.redaction import secret
-from desklane.system.folders import new_temporary_folder
+from desklane.system.folders import folder_for_keeper
 from desklane.system.keeping.chores import MAX_OUTPUT_BYTES
 from desklane.system.processes import Kept, describe_status
 from desklane.system.programs import missing_for_app, require_none_missing
@@ -62,15 +62,15 @@ class RunningApp:
             has_port = True
         # In the middle, the pointer would hover over whatever opens there.
         desktop.input.move(Point(desktop.size[0] - 1, desktop.size[1] - 1))
-        self.home = new_temporary_folder()
-        arguments = with_own_profile(self._config, arguments, self.home)
-        self._process = Kept(
-            [project.locate(name, program) or program, *arguments],
-            cwd=project.folder_of(name),
-            env=desktop.environment(self.home) | variables_for(self._config, desktop.look),
-            log=log,
-            remove=[self.home],
-        )
+        with folder_for_keeper() as self.home:
+            arguments = with_own_profile(self._config, arguments, self.home)
+            self._process = Kept(
+                [project.locate(name, program) or program, *arguments],
+                cwd=project.folder_of(name),
+                env=desktop.environment(self.home) | variables_for(self._config, desktop.look),
+                log=log,
+                remove=[self.home],
+            )
         self.pid = self._process.pid
         pages = Pages(self._process, log) if by_page or has_port else None
         self._pages = pages if by_page else None

@@ -92,16 +92,24 @@ def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[N
         lock.release()
 
 
-def new_temporary_folder() -> Path:
+@contextmanager
+def folder_for_keeper() -> Iterator[Path]:
+    """A new temporary folder, for the block to hand to a keeper. It goes if that breaks off."""
     # Sockets live here: their paths are limited to 108 bytes, and D-Bus wants them plain.
     parent = tempfile.gettempdir()
     usable = sys.platform == "win32" or re.fullmatch(r"[\w/.-]{1,40}", parent, re.ASCII)
-    return Path(tempfile.mkdtemp(prefix="desklane-", dir=parent if usable else "/tmp"))
+    folder = tempfile.mkdtemp(prefix="desklane-", dir=parent if usable else "/tmp")
+    try:
+        yield Path(folder)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A temporary folder that goes even if we are killed."""
-    folder = new_temporary_folder()
-    with Kept(remove=[folder]):
+    with folder_for_keeper() as folder:
+        keeper = Kept(remove=[folder])
+    with keeper:
         yield folder

@@ -18,6 +18,7 @@ from desklane.system.environment import without_desktop
 
 HERE = Path(__file__).parent
 DESKLANE = [str(Path(sys.executable).with_name("desklane"))]
+NOX = [str(Path(sys.executable).with_name("nox"))]
 CLICKS = 4
 
 
@@ -52,16 +53,20 @@ def timed(folder, *runs):
     return seconds, printed
 
 
-def desklane(scratch, tests, *flags, samples=None):
+def new_project(scratch, *, is_sampled=False):
     folder = scratch / "project"
     shutil.copytree(HERE / "project", folder, ignore=shutil.ignore_patterns("__pycache__"))
-    variables = {"BENCH_TESTS": str(tests)}
-    if samples:
+    if is_sampled:
         shutil.copy(HERE / "sampling.py", folder / "lanes/conftest.py")
-        variables["BENCH_SAMPLES"] = str(samples)
     git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
     for step in ("init -q", "add .", "commit -q --no-verify --no-gpg-sign -m Benchmark"):
         subprocess.run([*git, *step.split()], cwd=folder, env=environment(), check=True)
+    return folder
+
+
+def desklane(scratch, tests, *flags, samples=None):
+    folder = new_project(scratch, is_sampled=bool(samples))
+    variables = {"BENCH_TESTS": str(tests)} | ({"BENCH_SAMPLES": str(samples)} if samples else {})
     seconds, _ = timed(folder, ([*DESKLANE, "e2e", *flags], variables))
     run = folder / "artifacts/calc/linux"
     lines = (run / "native/results.jsonl").read_text().splitlines()
@@ -69,6 +74,24 @@ def desklane(scratch, tests, *flags, samples=None):
     clicks = len(list(run.glob("native/recordings/calc-*/turn-*/click.png")))
     if (passed, clicks) != (tests, tests * CLICKS) or not (run / "report.html").exists():
         raise NotGreenError(f"desklane passed {passed} of {tests} cells, with {clicks} clicks")
+    return seconds
+
+
+def interrupted(scratch, command, number):
+    """From a signal in mid-lane to the command's end."""
+    folder = new_project(scratch)
+    (folder / "noxfile.py").write_text("from desklane.sessions import *\n")
+    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    env = environment() | {"BENCH_TESTS": "40"}
+    with subprocess.Popen(command, cwd=folder, env=env, text=True, **options) as process:
+        is_midway = any("[20/40]" in line for line in process.stdout)
+        began = time.monotonic()
+        process.send_signal(number)
+        printed, _ = process.communicate()
+        seconds = time.monotonic() - began
+    has_report = (folder / "artifacts/calc/linux/report.html").exists()
+    if not (is_midway and has_report and process.returncode == 128 + number):
+        raise NotGreenError(f"{number.name} left no report of half a lane:\n{printed[-4000:]}")
     return seconds
 
 

@@ -6,7 +6,7 @@ from statistics import median
 import contestants
 from tables import table
 
-EARLY, LATE = slice(5, 15), slice(-11, -1)  # Past the first imports, and before the desktop's end.
+SPAN = 10
 
 
 def measure(scratch, tests):
@@ -34,10 +34,12 @@ def render(short, long):
         [number, len(worker), *(change(worker, name) for name in ("mib", "files", "threads"))]
         for number, worker in enumerate(long["workers"], 1)
     ]
-    size_head = ["Worker", "Cells", "RSS in MiB, early → late", "Open files", "Threads"]
+    size_head = ["Worker", "Cells", "RSS in MiB: early → halfway → late", "Open files", "Threads"]
     return f"{table(head, rows)}\n\n{table(size_head, sizes)}"
 
 
 def change(worker, name):
-    parts = [worker[EARLY] or worker, worker[LATE] or worker]
+    # Past the first imports, and before the desktop's end.
+    starts = (SPAN // 2, len(worker) // 2, len(worker) - SPAN - 1)
+    parts = [worker[start : start + SPAN] or worker for start in starts]
     return " → ".join(f"{median(sample[name] for sample in part):.4g}" for part in parts)

@@ -8,10 +8,12 @@ import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
+from signal import SIGINT, SIGTERM
 
 import contestants
 import growth
 import replays
+from contestants import DESKLANE, NOX
 from tables import spread, table
 
 from desklane.system.machine import describe_machine
@@ -24,8 +26,13 @@ RACERS = {
     "peer-defaults": "Peer with dogtail's defaults",
     "floor": "Floor: no evidence, one desktop",
 }
-STARTS = {"one-cell": "`desklane e2e` with one cell", "help": "`desklane --help`"}
-PARTS = [*RACERS, *STARTS, "reports", "growth", "replays"]
+WAITS = {
+    "one-cell": "`desklane e2e` with one cell",
+    "help": "`desklane --help`",
+    "ctrl-c": "From Ctrl-C in mid-lane to the report",
+    "sigterm": "From SIGTERM to nox in mid-lane to the report",
+}
+PARTS = [*RACERS, *WAITS, "reports", "growth", "replays"]
 HELPS_A_ROUND = 5
 
 
@@ -62,12 +69,14 @@ def time_once(part, tests, python):
         "floor": lambda: in_scratch(contestants.peer, tests, python, evidence=False),
         "one-cell": lambda: in_scratch(contestants.desklane, 1),
         "help": lambda: in_scratch(contestants.desklane_help),
+        "ctrl-c": lambda: in_scratch(contestants.interrupted, [*DESKLANE, "e2e"], SIGINT),
+        "sigterm": lambda: in_scratch(contestants.interrupted, [*NOX, "-s", "e2e"], SIGTERM),
     }[part]()
 
 
 def race(options):
     """Each round runs every part, starting one further on, so that no part always goes first."""
-    parts = [part for part in (*RACERS, *STARTS) if part in options.parts]
+    parts = [part for part in (*RACERS, *WAITS) if part in options.parts]
     # Untimed, so that nobody pays for cold caches.
     for part in {"peer" if re.match("peer|floor", part) else "one-cell" for part in parts}:
         time_once(part, 1, options.peer_python)
@@ -127,10 +136,8 @@ def sections(options):
     yield f"{machine()}. Medians, with the range of {options.rounds} round(s)."
     if seconds.keys() & RACERS:
         yield race_table(seconds, options.tests)
-    if starts := [
-        [STARTS[part], spread(seconds[part], " s")] for part in STARTS if part in seconds
-    ]:
-        yield table(["Command", "Start to end"], starts)
+    if waits := [[WAITS[part], spread(seconds[part], " s")] for part in WAITS if part in seconds]:
+        yield table(["Wait", "Time"], waits)
     if "reports" in options.parts:
         yield reports_table(options.rounds)
     if "growth" in options.parts:

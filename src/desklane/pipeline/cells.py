@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from desklane.config.model import LaneConfig, Project
-from desklane.desktop import backend_for
+from desklane.desktop import backend_for, missing_programs
 from desklane.errors import UsageError
 from desklane.pipeline.options import LaneOptions
 from desklane.pipeline.pytest_runs import LanePytest
@@ -25,6 +25,7 @@ from desklane.text import counted
 if TYPE_CHECKING:
     from desklane.pipeline.lane import Lane
     from desklane.pipeline.rounds import Rounds
+    from desklane.preflight.trial import Trial
 
 # A worker costs about as much to start as this many short cells take.
 _CELLS_A_WORKER = 3
@@ -56,16 +57,25 @@ class CellsRunner:
         self._cells: list[PlannedCell] = []
         self._rounds: Rounds | None = None
         self._watching: Watching | None = None
+        self._trial: Trial | None = None
 
     def plan(self) -> None:
-        # While pytest collects, this process has nothing better to do.
         lane = self._lane
-        for module in (*_NEEDED_SOON, backend_for(lane.config).module):
-            with suppress(ImportError):  # The preflight says what is missing.
-                import_module(module)
+        with suppress(ImportError):  # The preflight says what is missing.
+            self._get_ahead(lane.config)
         self._cells, planned = choose_cells(self._pytest, lane.project, lane.name, self._options)
         if lane.info.shard:
             lane.info.shard.planned = planned
+
+    def _get_ahead(self, config: LaneConfig) -> None:
+        """While pytest collects, this process has nothing better to do."""
+        from desklane.preflight.trial import Trial
+
+        for module in _NEEDED_SOON:
+            import_module(module)
+        if not (missing_programs(config.look) or backend_for(config).is_attached):
+            self._trial = Trial(config.look)
+            self._trial.start()
 
     def prepare(self) -> Needs:
         from desklane.pipeline.rounds import Rounds
@@ -85,7 +95,7 @@ class CellsRunner:
                 options.switches,
                 is_by_hand=bool(options.pytest_arguments),
             )
-        return _needs_of(self._cells, lane.config)._replace(watch=options.watch)
+        return _needs_of(self._cells, lane.config)._replace(watch=options.watch, trial=self._trial)
 
     def _workers(self) -> int:
         if backend_for(self._lane.config).is_attached:
@@ -118,6 +128,8 @@ class CellsRunner:
 
     def close(self, bundle: Path | None) -> None:
         self._pytest.stop()
+        if self._trial:
+            self._trial.close()
         if self._watching:
             self._watching.close()
         if bundle:

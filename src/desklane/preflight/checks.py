@@ -22,13 +22,13 @@ from desklane.preflight.guards import check_guards, desktop_fault
 from desklane.preflight.needs import Needs
 from desklane.preflight.pattern import difference, new_pattern
 from desklane.preflight.scripts import find_scripts, run_script
+from desklane.preflight.trial import Trial
 from desklane.records.jsonfiles import UnreadableError
 from desklane.records.media import decode_video
 from desklane.records.recording import PREFLIGHT_RECORDING, RECORDINGS, VIDEO, recording_name
 from desklane.records.run import PREFLIGHT_LOG
 from desklane.records.tree import Point, Rect
 from desklane.system.commands import missing_for_lanes, missing_for_services
-from desklane.system.folders import scratch_folder
 from desklane.system.processes import Kept
 from desklane.system.programs import Missing, missing_for_app, require_none_missing
 from desklane.system.services import Services
@@ -117,11 +117,10 @@ class Preflight:
             with self.step("output folder"):
                 _check_room(self._bundle)
             with self.step("display, window manager and accessibility bus"):
-                scratch = stack.enter_context(scratch_folder())
-                # Apart from the log, so that an error shows the last lines of its own process.
-                desktop_log = stack.enter_context(self._side_log(scratch / "desktop.log"))
-                desktop = desktops.start_desktop(look, desktop_log)
-                stack.callback(desktop.close)
+                trial = (self._needs.trial if number == 1 else None) or Trial(look)
+                stack.callback(trial.close)
+                scratch, desktop_log = trial.scratch, stack.enter_context(self._side_log(trial.log))
+                desktop = trial.desktop()
             with self.step("the display's privacy"):
                 desktop.require_private()
             # Any other look differs only in what its locale needs of the machine.

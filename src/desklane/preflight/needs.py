@@ -1,8 +1,11 @@
 """What a lane will use, and so what its preflight checks."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from desklane.config.model import DesktopConfig
+
+if TYPE_CHECKING:
+    from desklane.preflight.trial import Trial
 
 
 class Needs(NamedTuple):
@@ -16,3 +19,5 @@ class Needs(NamedTuple):
     watch: bool = False
     services: tuple[str, ...] = ()
     command_lanes: tuple[str, ...] = ()
+    # Of the first look, if it was started ahead.
+    trial: "Trial | None" = None

@@ -27,9 +27,19 @@ EVALUATION_PACKAGES = [
 @nox.session(python=False)
 def tests(session: nox.Session) -> None:
     """Test the toolkit itself."""
+    run_on_workers(session)
+
+
+@nox.session(python=False, default=False)
+def faults(session: nox.Session) -> None:
+    """Kill, freeze and interrupt the parts of real runs."""
+    run_on_workers(session, "tests/faults")
+
+
+def run_on_workers(session: nox.Session, *paths: str) -> None:
     # One more than there are cores, since many tests sit out a deadline.
     workers = f"--numprocesses={len(os.sched_getaffinity(0)) + 1}"
-    session.run(BIN / "pytest", workers, "--dist=loadgroup", *session.posargs)
+    session.run(BIN / "pytest", workers, "--dist=loadgroup", *paths, *session.posargs)
 
 
 @nox.session(python=False, default=False)

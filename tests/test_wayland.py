@@ -1,11 +1,10 @@
 """What only Wayland has. tests/test_backends.py and the lane `wayland` cover the rest."""
 
 import json
-import os
 import socket
 import stat
 import struct
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -178,8 +177,11 @@ def test_a_client_that_talks_nonsense_is_dropped_alone(desktop, tmp_path, nonsen
 
 def test_the_relay_keeps_no_file_of_an_app_that_has_gone(desktop):
     def shared_files():
-        links = (os.path.realpath(path) for path in Path("/proc/self/fd").iterdir())
-        return sum("memfd:desklane" in link for link in links)
+        links = []
+        for path in Path("/proc/self/fd").iterdir():
+            with suppress(FileNotFoundError):  # The relay's thread closes files meanwhile.
+                links.append(path.readlink())
+        return sum("memfd:desklane" in str(link) for link in links)
 
     before = shared_files()
     with desktop.open_probe(new_pattern()):

@@ -70,11 +70,9 @@ sys.exit(run(sys.argv[3:]))
 def test_a_signal_amid_the_bookkeeping_loses_nothing(new_project, owner, function, task):
     project = new_project(cells=ONE_CELL)
     within = [BIN / "python", "-c", SIGNALLED_WITHIN, f"desklane.pipeline.{owner}", function]
-    run = subprocess.run(
-        [*within, *task.split()], cwd=project.root, env=project.env, capture_output=True, text=True
-    )
+    run = project.run(*within, *task.split())
     assert run.returncode == 128 + signal.SIGTERM
-    assert "Traceback" not in run.stdout + run.stderr
+    assert "Traceback" not in run.output
     assert project.results()["calc-seven"]["test_status"] == "pass"
     (page,) = project.bundle().parent.rglob("report.html")
     assert "calc-seven" in page.read_text()

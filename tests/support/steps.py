@@ -2,7 +2,8 @@
 
 import contextlib
 
-from desklane.agent import Agent
+from desklane import redaction
+from desklane.agent import Agent, literal, replay, values
 from desklane.agent.agent import Attempt, settle, steps_of
 from desklane.agent.hand import Aim
 from desklane.agent.literal import LiteralExecutor
@@ -12,6 +13,7 @@ from desklane.errors import ActionError
 from desklane.records.steps import cache_fault
 from desklane.records.tree import Node
 
+TYPE, CLICK, APPLY = ("type", "Name", "todo.txt"), ("click", "Save"), ("click", "Apply")
 SAVE = 'type "todo.txt" into "Name" then click "Save"'
 
 
@@ -128,3 +130,18 @@ def fate(step):
         cache = step.cache
         parts = (cache.mode, cache.reason, cache.outcome, cache.outcome_reason)
     return " ".join(filter(None, parts))
+
+
+def renamed():
+    return Notes(["Store", "Apply"])
+
+
+def still_cell(tmp_path, monkeypatch):
+    """The body of a fixture."""
+    # This app never changes by itself, so one look is as good as waiting.
+    for module in (literal, replay):
+        monkeypatch.setattr(module, "attempts", lambda _: [None])
+    known = {id(s): (s, set(s)) for s in (redaction._values, redaction._spellings, values._secrets)}
+    yield Cell(tmp_path / "cache")
+    for secrets, before in known.values():
+        secrets &= before

@@ -14,7 +14,8 @@ from support.projects import REPOSITORY
 from desklane import App, Locator, cli, expect, tasks
 from desklane.config.load import load_project
 from desklane.driver.app import Mouse
-from desklane.driver.expectations import LocatorExpectation, PollExpectation
+from desklane.driver.checks import PollExpectation
+from desklane.driver.expectations import LocatorExpectation
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
 # Every app that an example names. The page has its text selected, for the example that copies.

@@ -73,7 +73,8 @@ def main(viewer: str, *flags: str) -> int:
     threading.Thread(target=server.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}/"
     command = chromium_command(url, list(flags)) if viewer == "chromium" else [viewer, url]
-    return subprocess.call(command)
+    # Page targeting reaches the browser through two descriptors that it inherits.
+    return subprocess.call(command, close_fds=False)
 
 
 if __name__ == "__main__":

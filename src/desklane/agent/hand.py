@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
+from desklane.desktop.gaps import in_view
 from desklane.driver.app import App
 from desklane.driver.ledger import Ledger
 from desklane.driver.locator import Locator
@@ -92,7 +93,7 @@ class DriverHand:
         return tree
 
     def aim(self, find: Callable[[Node], list[Node]], label: str, timeout_ms: float) -> Aim:
-        query = Query((Step(label, lambda roots: find(roots[0]), label=label),))
+        query = Query((Step(label, lambda roots: find(in_view(roots[0])), label=label),))
         target = await_target(self._stage, query, timeout_ms)
         locator = _Aimed(self._stage, query, target)
 

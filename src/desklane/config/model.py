@@ -82,6 +82,7 @@ class AppConfig(Struct, kw_only=True, frozen=True):
     cwd: Folder = "."
     timeout: Seconds = 30
     tree: Switch = True
+    debugging_port: Switch = False
 
     @property
     def shows_pages(self) -> bool:

@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple, Protocol
 from PIL import Image
 
 from desklane.config.model import DesktopConfig
+from desklane.desktop.gaps import USUAL_LIMIT
 from desklane.errors import ActionError, AppError
 from desklane.records.sentinel import SentinelEvent
 from desklane.records.tree import Node, Point, Rect
@@ -128,8 +129,13 @@ class Windows(Protocol):
 
 
 class Accessibility(Protocol):
-    def tree(self, pids: Container[int], windows: Sequence[Window] = ()) -> Node | None:
-        """What these processes show in their windows; None if none of them has registered."""
+    def tree(
+        self, pids: Container[int], windows: Sequence[Window] = (), limit: int = USUAL_LIMIT
+    ) -> Node | None:
+        """Return the full tree of these processes, or None if none of them has registered.
+
+        It has about `limit` of the widgets that are scrolled away, and gaps for the rest.
+        """
 
     def sleep_mark(self, pids: Container[int]) -> object:
         """While it stays equal, and isn't None, their tree can't have changed."""
@@ -139,6 +145,12 @@ class Accessibility(Protocol):
 
     def ref_at(self, document: Node, point: Point) -> str | None:
         """What a page has on top at that point."""
+
+    def description(self, node: Node) -> str:
+        """Return the widget's accessible description, which is usually its tooltip."""
+
+    def scroll_to(self, node: Node) -> bool:
+        """Ask the toolkit to scroll a widget into view. Returns False if it takes no such order."""
 
     def misplaces_options(self, node: Node) -> bool:
         """Whether the tree's places for this combobox's options can't be trusted."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from PIL import Image
 
+from desklane.driver.page.channels import remedy_for
 from desklane.driver.query import require_str
 from desklane.driver.stage import Stage
 from desklane.driver.waiting import attempts
@@ -53,6 +54,9 @@ def capture(stage: Stage, surface: str, expectation: str, theme: str | None) -> 
     theme = stage.desktop.look.theme if theme is None else theme
     require_name(surface, "a capture's surface")
     require_name(theme, "a capture's theme")
+    if stage.app.lacks_pipe:
+        cause = f'a capture holds the console of app "{stage.app.name}", which no pipe reaches'
+        raise ActionError(cause, fix=remedy_for(stage.app.name))
     image, sidecar = still_screen(stage, expectation)
     sidecar.surface, sidecar.theme = redact(surface), theme
     with stage.app.responding():

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from pathlib import Path
+from collections.abc import Callable
 from typing import NamedTuple
 
 from desklane.driver.page.pages import Pages
@@ -20,6 +20,10 @@ _ERRORS = re.compile(
             r"^thread '.*panicked at .*(?:\n.*)?",
             r"^(?:Exception in thread |Unhandled [Ee]xception\b|panic: |Uncaught ).*",
             r"^.*(?:UnhandledPromiseRejection|Unhandled Exception:|JS ERROR:).*",
+            r'(?<=] ")Uncaught .*?(?=", source: |$)',  # Chromium
+            r"^js: Uncaught .*",  # Qt WebEngine
+            r"^terminate called after throwing .*(?:\n +what\(\): .*)?",
+            r"^\S+:\d+:in [`'].*\(\w*(?:Error|Exception)\)$",  # Ruby
         ]
     ),
     re.M,
@@ -40,8 +44,12 @@ def errors_in(output: str) -> list[str]:
 
 
 class Console:
-    def __init__(self, log: Path, pages: Pages | None, *, needs_pages: bool) -> None:
-        self._log, self._pages, self._needs_pages = log, pages, needs_pages
+    """`output` returns all that the app has printed."""
+
+    def __init__(
+        self, output: Callable[[], str], pages: Pages | None, *, needs_pages: bool
+    ) -> None:
+        self._output, self._pages, self._needs_pages = output, pages, needs_pages
         self._told: Counter[str] = Counter()
 
     def listen(self) -> bool:
@@ -51,10 +59,12 @@ class Console:
     def take(self) -> Heard:
         """What is new since the last call."""
         # All of it each time, since a log that grows too long is cut in its middle.
-        found = Counter(errors_in(self._log.read_bytes().decode(errors="replace")))
+        found = Counter(errors_in(self._output()))
         errors, self._told = list(found - self._told), found
         if self._pages and self.listen():
             on_pages, failures = self._pages.console.take()
+            # A page's uncaught error comes both ways, and this way with its stack.
+            errors = [e for e in errors if not any(whole.startswith(e) for whole in on_pages)]
             return Heard(errors + on_pages, failures)
         return Heard(errors or (None if self._needs_pages else []), [])
 

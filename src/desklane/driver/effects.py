@@ -51,7 +51,7 @@ class Effect:
         """None if the widget has gone, as a menu's entry does once it is clicked."""
         send()
         for _ in attempts(self._timeout_ms):
-            if (now := find_again(self._node, self._stage.app.tree())) is None or shows(now):
+            if (now := find_again(self._node, self._stage.app.full_tree())) is None or shows(now):
                 return now
         value = "" if now is None or now.value is None else f", at {now.value:g}"
         raise ActionError(f"{failure}: {now}{value}")

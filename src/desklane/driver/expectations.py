@@ -1,28 +1,46 @@
 """The matchers of `expect(locator)` and `expect(app)`, which wait and say what they found."""
 
+import re
 import textwrap
 from collections.abc import Callable, Sequence
 
+from desklane.desktop.gaps import OFFSCREEN, in_view
 from desklane.driver import query, snapshot
 from desklane.driver.app import App
 from desklane.driver.ledger import Ledger
 from desklane.driver.locator import Locator
-from desklane.driver.query import Wanted
-from desklane.driver.waiting import EXPECT_TIMEOUT_MS, attempts
+from desklane.driver.passwords import is_password_field
+from desklane.driver.query import Found, Query, Wanted
+from desklane.driver.searching import (
+    doubts_about_text,
+    explain_doubts,
+    looked_at,
+    readings,
+    unless_found,
+)
+from desklane.driver.stage import STILL_AFTER_ACTION, Stage
+from desklane.driver.waiting import EXPECT_TIMEOUT_MS
+from desklane.errors import ActionError
 from desklane.records.tree import Node
 from desklane.redaction import secret
 from desklane.text import one_line, shorten
 
 __tracebackhide__ = True
 
+_UNHEARD_PAGES = (
+    "none in its output, but the errors of its web pages may not go there. For Chromium, set the "
+    "app's toolkit. For WebKitGTK, turn on enable-write-console-messages-to-stdout in the app, and "
+    "pass output_only=True"
+)
+
 
 class ExpectationError(AssertionError):
     def __init__(self, subject: str, timeout: float, expected: str, found: str) -> None:
         self.expected, self.actual = shorten(expected, 2000), shorten(found, 2000)
         found = self.actual.replace("\n", "\n  ")
+        within = f" within {timeout:g} ms" if timeout else ""
         super().__init__(
-            f"{subject} didn't hold within {timeout:g} ms\n"
-            f"  expected: {self.expected}\n  found:    {found}"
+            f"{subject} didn't hold{within}\n  expected: {self.expected}\n  found:    {found}"
         )
 
 
@@ -53,6 +71,34 @@ class PictureExpectation:
 
 class AppExpectation(PictureExpectation):
     """The matchers of `expect(app)`."""
+
+    def to_have_no_errors(
+        self, *, ignore: Wanted | Sequence[Wanted] = (), output_only: bool = False
+    ) -> None:
+        """Check that the app has told of no uncaught exception or other error since it started.
+
+        `ignore` has pieces of text or patterns, and an error that holds one doesn't count.
+        The check fails on an app whose web pages keep their errors from its output, unless
+        `output_only` is set.
+        """
+        stage = self._subject._stage
+        ignored = [ignore] if isinstance(ignore, str | re.Pattern) else list(ignore)
+        for piece in ignored:
+            query.require_text(piece)
+            if query.matches(piece, "", exact=False):
+                raise ActionError(f"ignore={piece!r} would ignore every error")
+        stage.wait_until_still(STILL_AFTER_ACTION)
+        stage.app.require_no_crash()
+        errors = [
+            error
+            for error in stage.app.errors()
+            if not any(query.matches(piece, error, exact=False) for piece in ignored)
+        ]
+        if not (errors or output_only) and stage.app.hides_page_errors():
+            errors = [_UNHEARD_PAGES]
+        if errors:
+            raise ExpectationError(f"expect({self._subject})", 0, "no errors", "\n".join(errors))
+        Ledger.note_check()
 
 
 class LocatorExpectation(PictureExpectation):
@@ -116,13 +162,30 @@ class LocatorExpectation(PictureExpectation):
         self._state("visible", lambda _: True, timeout, wanted=True)
 
     def not_to_be_visible(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._count("nothing showing", lambda count: count == 0, timeout)
+        """Check that nothing matches, in view or scrolled away."""
+        self._count("nothing matching", 0, timeout, wanted=True)
+
+    def to_be_in_viewport(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that some part of the widget is in view, and so needs no scrolling."""
+        self._state("in view", self._is_in_view, timeout, wanted=True)
+
+    def not_to_be_in_viewport(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that nothing that matches is in view. It may be scrolled away, or not exist."""
+        stage, found_by = self._locator._stage, self._locator._query
+        for found in readings(stage, found_by, timeout):
+            shown = [node for node in found.nodes if self._is_in_view(node)]
+            # What wasn't read is out of view, but a blind spot isn't.
+            if not (shown or (blind := _blind_spots(stage, found_by, found))):
+                Ledger.note_check()
+                return
+        seen = f"{shown[0]}, which is in view" if shown else explain_doubts(blind)
+        raise ExpectationError(f"expect({found_by})", timeout, "not in view", seen)
 
     def to_have_count(self, count: int, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._count(f"{count} showing", lambda found: found == count, timeout)
+        self._count(f"{count} matching", count, timeout, wanted=True)
 
     def not_to_have_count(self, count: int, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._count(f"other than {count} showing", lambda found: found != count, timeout)
+        self._count(f"other than {count} matching", count, timeout, wanted=False)
 
     to_be_hidden = not_to_be_visible
     to_be_disabled = not_to_be_enabled
@@ -136,14 +199,16 @@ class LocatorExpectation(PictureExpectation):
                 return query.matches(text, found, exact=True), repr(found)
             return one_line(text) in found, repr(found)
 
-        self._one(f"text {'' if whole else 'containing '}{text!r}", judge, timeout, wanted)
+        claim = f"text {'' if whole else 'containing '}{text!r}"
+        is_exact = whole and isinstance(text, str)
+        self._one(claim, judge, timeout, wanted, reads_inside=True, is_exact=is_exact)
 
     def _value(self, value: Wanted, timeout: float, *, wanted: bool) -> None:
         query.require_text(value)
 
         def judge(node: Node) -> tuple[bool, str]:
             found = query.value_of(node)
-            if "password" in node.states and isinstance(value, str):
+            if is_password_field(node) and isinstance(value, str):
                 secret(value)
             holds = found == value if isinstance(value, str) else bool(value.search(found))
             return holds, repr(found)
@@ -157,7 +222,7 @@ class LocatorExpectation(PictureExpectation):
             return snapshot.fits(template, node), f"\n{snapshot.render(node)}"
 
         claim = f"\n{textwrap.dedent(outline).strip()}".replace("\n", "\n  ")
-        self._one(f"a tree with:{claim}", judge, timeout, wanted)
+        self._one(f"a tree with:{claim}", judge, timeout, wanted, reads_inside=True)
 
     def _state(
         self, name: str, has: Callable[[Node], bool | None], timeout: float, *, wanted: bool
@@ -168,33 +233,77 @@ class LocatorExpectation(PictureExpectation):
 
         self._one(name, judge, timeout, wanted)
 
+    def _is_in_view(self, node: Node) -> bool:
+        is_on_screen = node.bounds and node.bounds.intersect(self._locator._stage.screen).area
+        return bool(is_on_screen) and OFFSCREEN not in node.states
+
     def _one(
         self,
         claim: str,
         judge: Callable[[Node], tuple[bool | None, str]],
         timeout: float,
         wanted: bool,
+        *,
+        reads_inside: bool = False,
+        is_exact: bool = False,
     ) -> None:
-        """A claim about one widget. Its negation needs that widget too."""
-        found_by = self._locator._query
-        for _ in attempts(timeout):
-            tree = self._locator._stage.read_tree()
-            nodes = found_by.find(tree)
-            if len(nodes) == 1 and judge(nodes[0])[0] == wanted:
+        """Check a claim about one widget. Its negation needs that widget too.
+
+        With `reads_inside`, the claim is about all that the widget holds. To deny it then takes
+        all of that, and so does to confirm one that `is_exact`.
+        """
+        stage, found_by = self._locator._stage, self._locator._query
+
+        def holds(found: Found) -> bool:
+            return len(found.nodes) == 1 and judge(found.nodes[0])[0] == wanted
+
+        def open_doubts(found: Found) -> list[Node]:
+            is_settled = wanted and not is_exact and holds(found)
+            return (
+                doubts_about_text(found) if reads_inside and not is_settled else unless_found(found)
+            )
+
+        for found in readings(stage, found_by, timeout, open_doubts):
+            if reads_inside and not wanted and holds(found):
+                found = looked_at(stage.app, found_by, found.tree)
+            if holds(found) and not open_doubts(found):
                 Ledger.note_check()
                 return
-        is_single = len(nodes) == 1
-        found = judge(nodes[0])[1] if is_single else f"it {found_by.explain_mismatch(tree)}"
+        if len(found.nodes) != 1:
+            seen = f"it {found_by.explain_mismatch(found.tree)}"
+        else:
+            seen = explain_doubts(open_doubts(found)) if holds(found) else judge(found.nodes[0])[1]
         raise ExpectationError(
-            f"expect({found_by})", timeout, f"{'' if wanted else 'not '}{claim}", found
+            f"expect({found_by})", timeout, f"{'' if wanted else 'not '}{claim}", seen
         )
 
-    def _count(self, claim: str, holds: Callable[[int], bool], timeout: float) -> None:
-        for _ in attempts(timeout):
-            if holds(count := self._locator.count()):
+    def _count(self, claim: str, count: int, timeout: float, *, wanted: bool) -> None:
+        stage, found_by = self._locator._stage, self._locator._query
+
+        def open_doubts(found: Found) -> list[Node]:
+            return [] if len(found.nodes) > count else found.doubts
+
+        for found in readings(stage, found_by, timeout, open_doubts):
+            # To say that there are none, or too few, is to say that something is absent.
+            is_absence = len(found.nodes) == count == 0 if wanted else len(found.nodes) < count
+            if is_absence and not found.doubts:
+                found = looked_at(stage.app, found_by, found.tree)
+            if (len(found.nodes) == count) == wanted and not open_doubts(found):
                 Ledger.note_check()
                 return
-        raise ExpectationError(f"expect({self._locator})", timeout, claim, f"{count} showing")
+        seen = f"{len(found.nodes)} matching"
+        if away := sum(OFFSCREEN in node.states for node in found.nodes):
+            seen += f", {away} of them scrolled away"
+        if doubts := open_doubts(found):
+            seen += f", but {explain_doubts(doubts)}"
+        raise ExpectationError(f"expect({found_by})", timeout, claim, seen)
+
+
+def _blind_spots(stage: Stage, found_by: Query, found: Found) -> list[Node]:
+    """Return the doubts that lie in view, unless the widget is known to be elsewhere."""
+    if found.nodes:
+        return []
+    return looked_at(stage.app, found_by, in_view(found.tree)).doubts
 
 
 def _is_enabled(node: Node) -> bool:

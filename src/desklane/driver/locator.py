@@ -6,15 +6,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from desklane.desktop.gaps import READABLE
 from desklane.desktop.keys import parse_chord
 from desklane.desktop.protocol import Button, Send
 from desklane.driver import query, snapshot
 from desklane.driver.actions import Plan, click_tool, perform
 from desklane.driver.effects import Effect
-from desklane.driver.query import Query, Step, Wanted
+from desklane.driver.query import Found, Query, Step, Wanted
 from desklane.driver.routes.route import Route
+from desklane.driver.searching import doubts_about_text, explain_doubts, looked_at, readings
 from desklane.driver.stage import Stage
-from desklane.driver.targeting import Target, await_keyboard, await_one, await_target, find_again
+from desklane.driver.targeting import (
+    Target,
+    await_in_view,
+    await_keyboard,
+    await_one,
+    await_target,
+    find_again,
+)
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
 from desklane.records.tree import Node, Rect
@@ -22,6 +31,8 @@ from desklane.records.tree import Node, Rect
 __tracebackhide__ = True
 
 _UNLOCK_MS = 1000
+# A doubt may pass, as when a dialog has left the tree but is still fading out.
+_DOUBT_MS = 1000
 
 
 class Finder:
@@ -60,7 +71,7 @@ class Finder:
 
 
 class Locator(Finder):
-    """Waits for exactly one match that is showing. Timeouts are in milliseconds."""
+    """Waits for exactly one match, in view or scrolled away. Timeouts are in milliseconds."""
 
     def __repr__(self) -> str:
         return str(self._query)
@@ -83,15 +94,25 @@ class Locator(Finder):
         return self._then(query.by_index(index))
 
     def count(self) -> int:
-        """How many match now, without waiting."""
-        return len(self._query.find(self._stage.read_tree()))
+        """Return how many match now, in view or not. It raises if it can't see all that could."""
+        for found in readings(self._stage, self._query, _DOUBT_MS, lambda found: found.doubts):
+            if not (found.nodes or found.doubts):
+                found = looked_at(self._stage.app, self._query, found.tree)
+            if not found.doubts:
+                return len(found.nodes)
+        raise ActionError(f"{self} can't be counted: {explain_doubts(found.doubts)}")
 
     def text(self, *, timeout: float = ACTION_TIMEOUT_MS) -> str:
-        return query.text_of(await_one(self._stage, self._query, timeout))
+        """Return the widget's text, with that of the parts that are scrolled away."""
+        return query.text_of(await_one(self._stage, self._query, timeout, doubts_about_text))
 
     def aria_snapshot(self, *, timeout: float = ACTION_TIMEOUT_MS) -> str:
         """The widget and what it holds, as `to_match_aria_snapshot` takes them."""
-        return snapshot.render(await_one(self._stage, self._query, timeout))
+
+        def readable(found: Found) -> list[Node]:
+            return [doubt for doubt in doubts_about_text(found) if READABLE in doubt.states]
+
+        return snapshot.render(await_one(self._stage, self._query, timeout, readable))
 
     def bounding_box(self, *, timeout: float = ACTION_TIMEOUT_MS) -> dict[str, int]:
         """x, y, width and height, in the coordinates of `app.mouse` and `app.screenshot()`."""
@@ -177,8 +198,15 @@ class Locator(Finder):
         ends: list[Target] = []
 
         def aim() -> Target:
-            ends.append(await_target(target._stage, target._query, timeout))
-            return await_target(self._stage, self._query, timeout)
+            ends.append(end := await_target(target._stage, target._query, timeout))
+            start = await_target(self._stage, self._query, timeout)
+            if target._stage is self._stage:
+                # Scrolling to the start may have moved the end.
+                if not (now := find_again(end.node, start.tree)):
+                    raise ActionError(f"{self} and {target} can't be in view at the same time")
+                if now.bounds != end.node.bounds:
+                    ends[0] = await_target(target._stage, target._query, timeout)
+            return start
 
         arguments = {"locator": repr(self), "to": repr(target)}
         perform(self._stage, "drag", arguments, aim, lambda way, at: way.drag(at, ends[0].point))
@@ -187,7 +215,7 @@ class Locator(Finder):
         """In this file dialog, enter a path and confirm it. Returns once the dialog has gone."""
         dialog = await_one(self._stage, self._query, timeout)
         field = self._then(query.focused_field())
-        if not field.count():
+        if not field._query.find(self._stage.app.tree()):
             self.press("Control+L", timeout=timeout)  # GTK hides the field until asked.
         if not self._stage.is_background:
             # Completions open below the field, and Enter would pick one that the pointer rests on.
@@ -253,7 +281,7 @@ class Locator(Finder):
         self._perform(verb, plan, timeout)
 
     def _bounds(self, timeout: float) -> Rect:
-        node = await_one(self._stage, self._query, timeout)
+        node = await_in_view(self._stage, self._query, timeout)
         if node.bounds is None:
             raise ActionError(f"{self} has no place on the screen: {node}")
         return node.bounds

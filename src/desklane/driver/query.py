@@ -3,8 +3,10 @@
 import difflib
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
+from desklane.desktop.gaps import GAP, MAYBE_HIDDEN, is_gap, may_hold
 from desklane.errors import ActionError
 from desklane.records.tree import ROLES, Node
 from desklane.text import one_line, suggest
@@ -34,6 +36,11 @@ def text_of(node: Node) -> str:
     return inner or node.name
 
 
+def gaps_in_text(node: Node) -> list[Node]:
+    """Return the gaps that may hold more of the widget's text."""
+    return [] if node.role in _EDITED_ROLES else [*filter(is_gap, node.walk())]
+
+
 def value_of(node: Node) -> str:
     if node.role in _EDITED_ROLES and node.text is not None:
         return node.text
@@ -56,17 +63,31 @@ def is_checked(node: Node) -> bool | None:
 
 
 class Step(NamedTuple):
-    """Narrows the widgets found so far. `role` and `label` only serve to suggest others."""
+    """Narrows the widgets found so far, and keeps the gaps in which more may match.
+
+    `role` and `label` serve to suggest others. `position` is that of `nth`, which has no `narrow`.
+    """
 
     source: str
-    narrow: Callable[[list[Node]], list[Node]]
+    narrow: Callable[[list[Node]], list[Node]] = list
     role: str | None = None
     label: str = ""
+    position: int | None = None
 
 
-def _below(parents: list[Node], keep: Callable[[Node], bool]) -> list[Node]:
+def _below(
+    parents: list[Node],
+    keep: Callable[[Node], bool],
+    may_be_in: Callable[[Node], bool] = lambda gap: False,
+) -> list[Node]:
+    # What may be in a gap has its descendants there too.
+    nodes = (n for parent in parents for n in ([parent] if is_gap(parent) else parent.walk()))
     # By identity: nested parents would find the same widget twice.
-    return list({id(n): n for parent in parents for n in parent.walk() if keep(n)}.values())
+    return list({id(n): n for n in nodes if (may_be_in if is_gap(n) else keep)(n)}.values())
+
+
+def _may_hold_widgets(gap: Node) -> bool:
+    return may_hold(gap, None)
 
 
 def _written(wanted: Wanted, exact: bool) -> str:
@@ -98,8 +119,11 @@ def by_role(role: str, name: Wanted | None, exact: bool) -> Step:
     def keep(node: Node) -> bool:
         return node.role == role and (name is None or matches(name, node.name, exact=exact))
 
+    def narrow(parents: list[Node]) -> list[Node]:
+        return _below(parents, keep, partial(may_hold, role=role))
+
     named = "" if name is None else f", name={_written(name, exact)}"
-    return Step(f"get_by_role({role!r}{named})", lambda p: _below(p, keep), role, _label(name))
+    return Step(f"get_by_role({role!r}{named})", narrow, role, _label(name))
 
 
 def by_label(name: Wanted, exact: bool) -> Step:
@@ -109,7 +133,9 @@ def by_label(name: Wanted, exact: bool) -> Step:
         return node.role not in _NOT_CONTROLS and matches(name, node.name, exact=exact)
 
     source = f"get_by_label({_written(name, exact)})"
-    return Step(source, lambda parents: _below(parents, keep), label=_label(name))
+    return Step(
+        source, lambda parents: _below(parents, keep, _may_hold_widgets), label=_label(name)
+    )
 
 
 def by_text(text: Wanted, exact: bool) -> Step:
@@ -119,10 +145,10 @@ def by_text(text: Wanted, exact: bool) -> Step:
         return node.role != "window" and matches(text, text_of(node), exact=exact)
 
     def keep(node: Node) -> bool:
-        return shows(node) and not any(map(shows, node.walk()))
+        return shows(node) and not any(shows(inner) for inner in node.walk() if not is_gap(inner))
 
     source = f"get_by_text({_written(text, exact)})"
-    return Step(source, lambda parents: _below(parents, keep), label=_label(text))
+    return Step(source, lambda parents: _below(parents, keep, is_gap), label=_label(text))
 
 
 def by_selector(selector: str, matching: Callable[[str], set[str]]) -> Step:
@@ -130,7 +156,7 @@ def by_selector(selector: str, matching: Callable[[str], set[str]]) -> Step:
 
     def narrow(parents: list[Node]) -> list[Node]:
         refs = matching(selector)
-        return _below(parents, lambda node: node.ref in refs)
+        return _below(parents, lambda node: node.ref in refs, _may_hold_widgets)
 
     return Step(f"locator({require_str(selector)!r})", narrow, label=selector.lstrip("#."))
 
@@ -162,8 +188,46 @@ def option_of(holder: Node, label: str | None) -> Step:
 
 
 def by_index(index: int) -> Step:
-    source = {0: "first", -1: "last"}.get(index, f"nth({index})")
-    return Step(source, lambda found: [found[index]] if -len(found) <= index < len(found) else [])
+    return Step({0: "first", -1: "last"}.get(index, f"nth({index})"), position=index)
+
+
+def _is_doubt(node: Node) -> bool:
+    return is_gap(node) or MAYBE_HIDDEN in node.states
+
+
+def _nth(found: list[Node], index: int, tree: Node) -> list[Node]:
+    """Return the match at that index, or else the doubts that keep it from being known."""
+    ordered, wanted = (found, index) if index >= 0 else (found[::-1], -index - 1)
+    sure = [node for node in ordered if not _is_doubt(node)]
+    if wanted >= len(sure):
+        return [node for node in ordered if _is_doubt(node)]
+    matched = {id(node) for node in sure}
+    for node in ordered:
+        if node is sure[wanted]:
+            break
+        # A gap in a list of other things is no reason to doubt which button comes first.
+        if is_gap(node):
+            holder = [tree, *tree.path_to(node)][-2]
+            if any(id(inner) in matched for inner in holder.walk()):
+                return [node]
+        elif _is_doubt(node):
+            return [node]
+    return [sure[wanted]]
+
+
+class Found(NamedTuple):
+    """What a query finds in a tree. `doubts` are gaps, and matches that may be hidden."""
+
+    tree: Node
+    nodes: list[Node]
+    doubts: list[Node]
+
+
+def explain_doubt(doubt: Node) -> str:
+    """Return why the driver doesn't know whether something matches there."""
+    if is_gap(doubt):
+        return f"the driver can't see {doubt.note}"
+    return f"the toolkit doesn't tell whether {doubt} is hidden or only scrolled away"
 
 
 class Query(NamedTuple):
@@ -172,23 +236,34 @@ class Query(NamedTuple):
     def then(self, step: Step) -> "Query":
         return Query((*self.steps, step))
 
-    def find(self, tree: Node) -> list[Node]:
+    @property
+    def role(self) -> str | None:
+        """The role of what it finds, if it names one."""
+        return next((step.role for step in self.steps[::-1] if step.position is None), None)
+
+    def search(self, tree: Node) -> Found:
         found = [tree]
         for step in self.steps:
-            found = step.narrow(found)
-        return found
+            found = (
+                step.narrow(found) if step.position is None else _nth(found, step.position, tree)
+            )
+        return Found(tree, [n for n in found if not _is_doubt(n)], [*filter(_is_doubt, found)])
+
+    def find(self, tree: Node) -> list[Node]:
+        return self.search(tree).nodes
 
     def explain_mismatch(self, tree: Node) -> str:
         """Why there isn't exactly one match, with what is there instead."""
-        if found := self.find(tree):
+        _, found, doubts = self.search(tree)
+        if found:
             return (
                 f"matches {len(found)} widgets; narrow it with a name, exact=True, nesting, "
                 f".first or .nth(i):{_bullets(found)}"
             )
         if not tree.children:
             return "matches nothing: the app shows no window"
-        nearest = _bullets(self._nearest(tree))
-        return f"matches nothing that is in view; the nearest are:{nearest}"
+        unseen = f", but {explain_doubt(doubts[0])}" if doubts else ""
+        return f"matches nothing{unseen}; the nearest are:{_bullets(self._nearest(tree))}"
 
     def _nearest(self, tree: Node) -> list[Node]:
         last = next((s for s in reversed(self.steps) if s.role or s.label), self.steps[0])
@@ -198,7 +273,9 @@ class Query(NamedTuple):
             alike = difflib.SequenceMatcher(None, *names).ratio() if last.label else 0
             return alike + 0.6 * (node.role == last.role)
 
-        candidates = [node for node in tree.walk() if node.role != "generic" or node.name]
+        candidates = [
+            node for node in tree.walk() if node.role not in ("generic", GAP) or node.name
+        ]
         return sorted(candidates, key=closeness, reverse=True)[:6]
 
     def __str__(self) -> str:

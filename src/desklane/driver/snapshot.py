@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from desklane.desktop.gaps import is_gap
 from desklane.driver import query
 from desklane.driver.query import Wanted
 from desklane.errors import ActionError
@@ -114,6 +115,8 @@ def render(node: Node) -> str:
 
 def _lines(node: Node, above: str) -> list[str]:
     """`above` is the name of the parent, which a label inside it needn't repeat."""
+    if is_gap(node):
+        return [f"# The driver can't see {node.note}."]
     is_plain_box = node.role == "generic" and not node.name
     content = one_line(_content(node))
     if node.role == "text" and not node.children:

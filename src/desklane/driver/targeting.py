@@ -3,15 +3,20 @@
 import time
 from typing import NamedTuple
 
-from desklane.desktop.protocol import Window, window_of
+from desklane.desktop.gaps import OFFSCREEN, READABLE, is_gap
+from desklane.desktop.protocol import NoRouteError, Window, window_of
 from desklane.driver.aiming import aim_within, visible_part
-from desklane.driver.query import Query
+from desklane.driver.query import Found, Query
+from desklane.driver.scrolling import scroll_into_view, search_by_scrolling
+from desklane.driver.searching import OpenDoubts, explain_doubts, readings, searches, unless_found
 from desklane.driver.stage import PAINT_INTERVAL, Stage
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
 from desklane.records.tree import PRESSED_ROLES, Node, Point, Rect, floats_free
 
 __tracebackhide__ = True
+
+_SECONDS_BEFORE_PAGING = 1
 
 
 class Target(NamedTuple):
@@ -38,22 +43,70 @@ def find_again(node: Node, tree: Node) -> Node | None:
     return next((other for other in tree.walk() if other.ref == node.ref), None)
 
 
-def await_one(stage: Stage, query: Query, timeout_ms: float) -> Node:
-    for _ in attempts(timeout_ms):
-        tree = stage.read_tree()
-        if len(found := query.find(tree)) == 1:
-            return found[0]
-    raise ActionError(f"after {timeout_ms:g} ms, {query} {query.explain_mismatch(tree)}")
+def await_one(
+    stage: Stage, query: Query, timeout_ms: float, open_doubts: OpenDoubts = unless_found
+) -> Node:
+    """Wait for the one match, in view or not, and until `open_doubts` has none about it."""
+    for found in readings(stage, query, timeout_ms, open_doubts):
+        if len(found.nodes) == 1 and not open_doubts(found):
+            return found.nodes[0]
+    if len(found.nodes) == 1:
+        raise ActionError(f"{query} can't be read whole: {explain_doubts(open_doubts(found))}")
+    raise ActionError(f"after {timeout_ms:g} ms, {query} {query.explain_mismatch(found.tree)}")
+
+
+def await_in_view(stage: Stage, query: Query, timeout_ms: float) -> Node:
+    """Wait for the one match, and scroll to it if need be."""
+    for found in readings(stage, query, timeout_ms):
+        if len(found.nodes) == 1 and OFFSCREEN not in found.nodes[0].states:
+            return found.nodes[0]
+        outcome = _scroll_to_match(stage, query, found)
+    raise ActionError(f"after {timeout_ms:g} ms, {query} {outcome}")
 
 
 def await_target(stage: Stage, query: Query, timeout_ms: float) -> Target:
-    """Wait until the widget is showing, enabled, still and, in the foreground, in front."""
-    stage.app.require_tree()
-    for _ in attempts(timeout_ms):
-        outcome = _try_target(stage, query)
+    """Wait until the widget is in view, enabled, still and, in the foreground, in front."""
+    began, has_paged = time.monotonic(), False
+    for found in searches(stage.app, query, timeout_ms):
+        outcome: Target | str
+        if len(found.nodes) == 1 and OFFSCREEN not in found.nodes[0].states:
+            outcome = _try_target(stage, found.nodes[0], found.tree)
+        elif found.nodes or has_paged or not _is_worth_paging(found, began):
+            try:
+                outcome = _scroll_to_match(stage, query, found)
+            except NoRouteError as lack:
+                return _out_of_reach(stage, found, lack.cause)
+        else:
+            outcome, has_paged = query.explain_mismatch(found.tree), True
+            search_by_scrolling(stage, query, found, began + timeout_ms / 1000)
         if isinstance(outcome, Target):
             return outcome
     raise ActionError(f"after {timeout_ms:g} ms, {query} {outcome}")
+
+
+def _is_worth_paging(found: Found, began: float) -> bool:
+    """Return whether only scrolling can show more, and a match has had time to come by itself."""
+    is_unreadable = all(is_gap(doubt) and READABLE not in doubt.states for doubt in found.doubts)
+    return (
+        bool(found.doubts) and is_unreadable and time.monotonic() - began > _SECONDS_BEFORE_PAGING
+    )
+
+
+def _scroll_to_match(stage: Stage, query: Query, found: Found) -> str:
+    """Scroll to the one match, if there is one. Returns why it wasn't in view."""
+    # Scrolling also shows whether a widget that may be hidden is so.
+    matches = found.nodes or [doubt for doubt in found.doubts if not is_gap(doubt)]
+    if len(matches) != 1:
+        return query.explain_mismatch(found.tree)
+    scroll_into_view(stage, matches[0], found.tree)
+    return f"is out of view, and scrolling didn't bring it there: {matches[0]}"
+
+
+def _out_of_reach(stage: Stage, found: Found, obstacle: str) -> Target:
+    """Return a target that a background action is refused for."""
+    window = stage.require_main_window()
+    node = (found.nodes or found.doubts)[0]
+    return Target(node, stage.app.view_of(found.tree), window.bounds.centre, window, True, obstacle)
 
 
 def await_keyboard(stage: Stage) -> Target:
@@ -132,12 +185,9 @@ def _dialog_over(path: list[Node]) -> Node | None:
     return None if any(node is dialog for node in path) else dialog
 
 
-def _try_target(stage: Stage, query: Query) -> Target | str:
-    still_tree = stage.app.remembered_tree()
-    tree = still_tree or stage.app.tree()
-    if len(found := query.find(tree)) != 1:
-        return query.explain_mismatch(tree)
-    node = found[0]
+def _try_target(stage: Stage, match: Node, full_tree: Node) -> Target | str:
+    tree = stage.app.view_of(full_tree)
+    node = find_again(match, tree) or match
     if "disabled" in node.states:
         return f"is disabled: {node}"
     path = tree.path_to(node)
@@ -159,7 +209,7 @@ def _try_target(stage: Stage, query: Query) -> Target | str:
         obstacle = _bring_within_reach(stage, window, aim, in_popup=in_popup)
     if obstacle:
         return f"{obstacle}: {node}"
-    if not (still_tree and stage.app.remembered_tree()):
+    if stage.app.remembered_tree() is not tree:
         time.sleep(PAINT_INTERVAL / 2)
         if stage.app.has_moved(node):
             return f"keeps moving: {node}"

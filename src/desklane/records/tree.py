@@ -17,8 +17,10 @@ _ROLE_NAMES = (
     "treegrid treeitem window "
 )
 ROLES = tuple(_ROLE_NAMES.split())
+# What these hold may be scrolled out of view.
+SCROLLING_ROLES = ("document", "scrollarea", "listbox", "table", "tree", "treegrid")
 # Nothing inside these is drawn outside them.
-CLIPPING_ROLES = ("window", "dialog", "alertdialog", "document", "scrollarea", "listbox", "table")
+CLIPPING_ROLES = ("window", "dialog", "alertdialog", *SCROLLING_ROLES)
 # These act on each click, wherever on them it lands.
 PRESSED_ROLES = (
     *("button", "checkbox", "radio", "switch", "link", "tab"),

@@ -1,6 +1,6 @@
 """What a process tree is started with."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ class Launch(NamedTuple):
     log: Path | None
     stdin: int | None
     stdout: int | None
-    passed_fds: Sequence[int]
+    # Our descriptor for each number that the command expects.
+    passed_fds: Mapping[int, int]
     remove: Sequence[Path]
     grace: float

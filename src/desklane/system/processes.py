@@ -33,7 +33,7 @@ class Kept(ProcessTree):
         log: Path | None = None,
         stdin: int | None = None,
         stdout: int | None = None,
-        passed_fds: Sequence[int] = (),
+        passed_fds: Mapping[int, int] | None = None,
         remove: Sequence[Path] = (),
         grace: float = 1,
     ) -> None:
@@ -41,7 +41,9 @@ class Kept(ProcessTree):
         env = dict(os.environ if env is None else env)
         program = [shutil.which(name, path=env.get("PATH")) or name for name in command[:1]]
         folder, whole = (cwd or Path()).absolute(), [*program, *command[1:]]
-        super().__init__(Launch(whole, env, folder, log, stdin, stdout, passed_fds, remove, grace))
+        super().__init__(
+            Launch(whole, env, folder, log, stdin, stdout, passed_fds or {}, remove, grace)
+        )
 
     def ending(self) -> str:
         return describe_status(self.wait())
@@ -64,6 +66,12 @@ def describe_status(status: int | None) -> str:
         return f"exited with {signal.Signals(-status).name}"
     # Windows tells of a crash by the exception's code, which people know in hex.
     return f"exited with status {f'0x{status:08X}' if status >= 2**31 else status}"
+
+
+def is_alive(process: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.Error):
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    return False
 
 
 def is_stopped(pid: int) -> bool:

@@ -66,6 +66,8 @@ def arguments_for(app: AppConfig, look: DesktopConfig) -> list[str]:
 
 def _chromium_flags(app: AppConfig, look: DesktopConfig) -> list[str]:
     flags = ["--force-renderer-accessibility", "--password-store=basic"]
+    # This brings the uncaught errors of its pages into its output.
+    flags.append("--enable-logging=stderr")
     if app.toolkit == "chromium":
         flags += ["--no-first-run", "--no-default-browser-check"]
         flags += ["--disable-background-networking", "--disable-component-update"]

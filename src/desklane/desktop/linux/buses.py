@@ -62,7 +62,9 @@ def start_session_bus(folder: Path, env: dict[str, str], log: Path) -> tuple[Kep
     env = env | {"ATSPI_DBUS_IMPLEMENTATION": "dbus-daemon"}
     with signal_pipe() as (reader, writer):
         command = ["dbus-daemon", "--nofork", f"--config-file={config}"]
-        bus = Kept([*command, f"--print-address={writer}"], env=env, log=log, passed_fds=[writer])
+        bus = Kept(
+            [*command, f"--print-address={writer}"], env=env, log=log, passed_fds={writer: writer}
+        )
         try:
             return bus, await_line(reader, bus, "the session bus (dbus-daemon)", "dbus-daemon")
         except BaseException:

@@ -36,7 +36,7 @@ class SentinelProcess:
                 env=env,
                 log=log,
                 stdin=orders,
-                passed_fds=[answers],
+                passed_fds={answers: answers},
             )
         finally:
             os.close(orders)

@@ -59,7 +59,7 @@ class XServer(XvfbDisplay):
             self._pipe_wfd = writer
             command = self._cmd() + self._extra_args  # type: ignore[no-untyped-call]
             env = without_desktop() | REUSING_VARIABLES
-            self.process = Kept(command, env=env, log=self._log, passed_fds=[writer])
+            self.process = Kept(command, env=env, log=self._log, passed_fds={writer: writer})
             try:
                 self.display = int(await_line(reader, self.process, "the X server (Xvfb)", "xvfb"))
             except BaseException:

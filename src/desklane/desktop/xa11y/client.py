@@ -89,7 +89,9 @@ class Xa11y:
             talk, self._talk, self._nodes_read = self._talk, None, 0
             talk.close()
 
-    def tree(self, pids: Container[int], windows: Sequence[Window] = ()) -> Node | None:
+    def tree(
+        self, pids: Container[int], windows: Sequence[Window] = (), limit: int = 0
+    ) -> Node | None:
         owners = sorted({w.pid for w in windows if w.pid is not None and w.pid in pids})
         if not owners:
             return None
@@ -121,6 +123,14 @@ class Xa11y:
 
     def ref_at(self, document: Node, point: Point) -> str | None:
         return None  # xa11y has no hit test.
+
+    def description(self, node: Node) -> str:
+        return str((self._look(node) or {}).get("description") or "")
+
+    def scroll_to(self, node: Node) -> bool:
+        with contextlib.suppress(_TurnedDownError):
+            return bool(self._ask("act", node.ref, "scroll_into_view"))
+        return False
 
     def misplaces_options(self, node: Node) -> bool:
         """Each system puts a combobox's popup elsewhere in the tree, or nowhere."""

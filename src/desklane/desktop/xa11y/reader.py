@@ -7,7 +7,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
+from desklane.desktop.gaps import new_gap
 from desklane.desktop.xa11y import roles
+from desklane.records.tree import SCROLLING_ROLES
 
 _MAX_DEPTH, _SLOW_SECONDS = 150, 2
 _WITH_TEXT = ("textbox", "text", "combobox", "spinbutton", "cell", "heading", "paragraph")
@@ -44,7 +48,14 @@ class Reader:
         return None if name is None else {"role": "application", "name": name, "children": tops}
 
     def _node(
-        self, pid: int, ref: str, element: Any, parent_role: str, depth: int
+        self,
+        pid: int,
+        ref: str,
+        element: Any,
+        parent_role: str,
+        depth: int,
+        *,
+        scrolls: bool = False,
     ) -> dict[str, Any]:
         self._elements[pid][ref] = element
         # A failure here fails the whole read: a tree with a part missing would pass for the app's.
@@ -52,11 +63,16 @@ class Reader:
         role = roles.role_of(element, parent_role, children)
         name = (element.name or (element.value if role == "text" else "") or "").strip()
         text = element.value or (name if role == "text" else "")
+        scrolls = scrolls or role in SCROLLING_ROLES
         inner = [
-            self._node(pid, own, child, role, depth + 1)
+            self._node(pid, own, child, role, depth + 1, scrolls=scrolls)
             for own, child in _named(ref, children)
             if roles.is_showing(child)
         ]
+        # The systems say the same of a widget that is hidden and of one that is scrolled away.
+        if scrolls and any(map(roles.may_be_scrolled_away, children)):
+            gap = new_gap("rows", f"what is scrolled away in {name or role}")
+            inner.append(msgspec.to_builtins(gap))
         roles.mark_current_tab([node["states"] for node in inner if node["role"] == "tab"])
         return {
             "role": role,
@@ -86,6 +102,7 @@ class Reader:
             "name": (element.name or "").strip(),
             "bounds": self._bounds(element),
             "text": element.value or "",
+            "description": element.description,
             "actions": element.actions,
             "range": [element.min_value, element.max_value],
         }

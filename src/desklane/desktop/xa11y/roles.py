@@ -57,6 +57,13 @@ def is_showing(element: Any) -> bool:
     return element.role not in ("menu", "menu_item") or bool(place and place.width * place.height)
 
 
+def may_be_scrolled_away(element: Any) -> bool:
+    """Return whether a widget in a scroll area isn't showing, though it may have room there."""
+    place = element.bounds
+    has_no_room = bool(place and place.width * place.height <= 1)
+    return not (element.visible or has_no_room or element.role in ("scroll_bar", "menu"))
+
+
 def role_of(element: Any, parent_role: str, children: list[Any]) -> str:
     role = _RENAMED.get(element.role) or (element.role if element.role in _KEPT else "generic")
     role = next((_FINER[own] for own in _own_roles(element) if own in _FINER), role)

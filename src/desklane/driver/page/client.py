@@ -25,10 +25,10 @@ class PageError(ActionError):
 
 
 def require_playwright() -> None:
-    if not importlib.util.find_spec("playwright"):
+    if not all(map(importlib.util.find_spec, ("playwright", "websockets"))):
         raise NotReadyError(
-            "page targeting needs Playwright, which is not installed",
-            fix="pip install 'playwright>=1.60'; it needs no browser of its own",
+            "page targeting needs Playwright and websockets, which are not both installed",
+            fix="pip install 'playwright>=1.60' 'websockets>=15'; no other browser is needed",
         )
 
 

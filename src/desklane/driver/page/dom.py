@@ -1,14 +1,20 @@
 """From Chromium's snapshot of a document, and its accessibility tree, to our nodes."""
 
 import itertools
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
+from desklane.desktop.gaps import OFFSCREEN, new_gap
 from desklane.driver.query import text_of
-from desklane.records.tree import ROLES, Node, Rect
+from desklane.records.tree import ROLES, Node, Point, Rect
 from desklane.text import one_line
 
-STYLES = ("visibility", "overflow-x", "overflow-y", "position", "display")
-_ELEMENT, _TEXT = 1, 3
+STYLES = (
+    *("visibility", "overflow-x", "overflow-y", "position", "display"),
+    *("border-left-width", "border-top-width", "padding-left", "padding-top"),
+)
+_ELEMENT, _TEXT, _DOCUMENT = 1, 3, 9
+_FRAME_TAGS = ("IFRAME", "FRAME", "WEBVIEW", "EMBED")
 _OUR_ROLES = {
     "Canvas": "canvas",
     "grid": "table",
@@ -19,45 +25,114 @@ _OUR_ROLES = {
 _FLAGS = ("disabled", "expanded", "focusable", "focused", "modal", "multiline", "selected")
 
 
-def read_document(snapshot: Any, ax_nodes: list[Any], view: Rect, prefix: str) -> Node:
-    """Each element and text of the main frame that is drawn in `view`, the page's place."""
-    strings, document = snapshot["strings"], snapshot["documents"][0]
-    nodes, layout = document["nodes"], document["layout"]
-    boxes = {index: place for place, index in reversed(list(enumerate(layout["nodeIndex"])))}
-    meanings = {ax["backendDOMNodeId"]: ax for ax in ax_nodes if "backendDOMNodeId" in ax}
-    left, top = view.x - document["scrollOffsetX"], view.y - document["scrollOffsetY"]
+class _Holder(NamedTuple):
+    """Our node that takes the children of a DOM node, and the area in which they can show."""
+
+    node: Node
+    clip: Rect
+    # They lie in a box with no room, which no scrolling opens.
+    is_folded: bool = False
+
+
+def frame_ids(snapshot: Any) -> list[str]:
+    """Return the frames of a snapshot, which are those that share the page's process."""
+    return [snapshot["strings"][document["frameId"]] for document in snapshot["documents"]]
+
+
+def walk_dom(root: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Yield the nodes of an answer to DOM.getDocument, but not the insides of built-in controls."""
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        pending += [*node.get("children", []), *filter(None, [node.get("contentDocument")])]
+        pending += [r for r in node.get("shadowRoots", []) if r["shadowRootType"] != "user-agent"]
+
+
+def is_root(dom_node: dict[str, Any]) -> bool:
+    return dom_node["nodeType"] == _DOCUMENT or "shadowRootType" in dom_node
+
+
+def read_document(
+    snapshot: Any, ax_nodes: list[Any], view: Rect, prefix: str, scale: float
+) -> Node:
+    """Return each element and text that is drawn, in `view`, the page's place, or out of it."""
     root = Node(role="document", name="", bounds=view, ref=f"{prefix}document", children=[])
-    # For each DOM node: our node that takes its children, and the area that they can show in.
-    holders: dict[int, tuple[Node, Rect]] = {-1: (root, view)}
-    inline: set[str] = set()
-    for index, parent_index in enumerate(nodes["parentIndex"]):
-        parent, clip = holders[index] = holders[parent_index]
-        kind, tag = nodes["nodeType"][index], strings[nodes["nodeName"][index]]
-        if index not in boxes or kind not in (_ELEMENT, _TEXT) or tag in ("HTML", "BODY"):
-            continue
-        box = boxes[index]
-        visibility, *overflows, position, display = (strings[i] for i in layout["styles"][box])
-        x, y, width, height = layout["bounds"][box]
-        whole = Rect(round(left + x), round(top + y), round(width), round(height))
-        if kind == _ELEMENT and position in ("fixed", "absolute"):
-            clip = view
-        bounds = whole.intersect(clip)
-        if bounds.area and visibility == "visible":
-            backend_id = nodes["backendNodeId"][index]
-            node = _text(strings[nodes["nodeValue"][index]]) if kind == _TEXT else None
-            node = node or _element(meanings.get(backend_id, {}))
-            attributes = [strings[i].lower() for i in nodes["attributes"][index] if i >= 0]
-            if tag == "INPUT" and ("type", "password") in itertools.pairwise(attributes):
-                node.states = [*node.states, "password"]
-            node.bounds, node.ref = bounds, f"{prefix}{backend_id}"
-            parent.children.append(node)
-            parent = node
-            if kind == _TEXT or (display.startswith("inline") and tag != "BR"):
-                inline.add(node.ref)
-        holders[index] = parent, clip if set(overflows) == {"visible"} else bounds
+    reader = _DocumentReader(snapshot, ax_nodes, prefix, scale)
+    reader.read(0, _Holder(root, view), Point(view.x, view.y))
     for node in reversed([root, *root.walk()]):
-        _join_text(node, inline)
+        _join_text(node, reader.inline)
     return root
+
+
+class _DocumentReader:
+    def __init__(self, snapshot: Any, ax_nodes: list[Any], prefix: str, scale: float) -> None:
+        self._strings, self._documents = snapshot["strings"], snapshot["documents"]
+        self._meanings = {ax["backendDOMNodeId"]: ax for ax in ax_nodes if "backendDOMNodeId" in ax}
+        self._prefix, self._scale = prefix, scale
+        self.inline: set[str] = set()
+
+    def read(self, number: int, top: _Holder, corner: Point) -> None:
+        """Add one frame's document to `top`."""
+        strings, document = self._strings, self._documents[number]
+        nodes, layout = document["nodes"], document["layout"]
+        boxes = {index: place for place, index in reversed(list(enumerate(layout["nodeIndex"])))}
+        framed = nodes.get("contentDocumentIndex", {"index": [], "value": []})
+        frames = dict(zip(framed["index"], framed["value"], strict=True))
+        left, upper = corner.x - document["scrollOffsetX"], corner.y - document["scrollOffsetY"]
+        holders = {-1: top}
+        for index, parent_index in enumerate(nodes["parentIndex"]):
+            holder = holders[index] = holders[parent_index]
+            kind, tag = nodes["nodeType"][index], strings[nodes["nodeName"][index]]
+            if index not in boxes or kind not in (_ELEMENT, _TEXT) or tag in ("HTML", "BODY"):
+                continue
+            values = (strings[i] for i in layout["styles"][boxes[index]])
+            style = dict(zip(STYLES, values, strict=True))
+            x, y, width, height = layout["bounds"][boxes[index]]
+            whole = Rect(round(left + x), round(upper + y), round(width), round(height))
+            if kind == _ELEMENT and style["position"] in ("fixed", "absolute"):
+                holder = top._replace(node=holder.node)
+            shown = whole.intersect(holder.clip)
+            if is_drawn := whole.area and style["visibility"] == "visible" and not holder.is_folded:
+                node = self._node(nodes, index)
+                node.bounds = shown if shown.area else whole
+                node.states = node.states if shown.area else [*node.states, OFFSCREEN]
+                holder.node.children.append(node)
+                holder = holder._replace(node=node)
+                if kind == _TEXT or (style["display"].startswith("inline") and tag != "BR"):
+                    self.inline.add(node.ref)
+            if {style["overflow-x"], style["overflow-y"]} != {"visible"}:
+                holder = _Holder(holder.node, shown, holder.is_folded or not whole.area)
+            holders[index] = holder
+            if is_drawn and index in frames:
+                self.read(
+                    frames[index], holder._replace(clip=shown), self._inner_corner(whole, style)
+                )
+            elif is_drawn and tag in _FRAME_TAGS:
+                reason = "into a frame that another process shows, as one from another site"
+                holder.node.children.append(new_gap("page", reason))
+
+    def _node(self, nodes: Any, index: int) -> Node:
+        strings, backend_id = self._strings, nodes["backendNodeId"][index]
+        if nodes["nodeType"][index] == _TEXT:
+            node = _text(strings[nodes["nodeValue"][index]])
+        else:
+            node = _element(self._meanings.get(backend_id, {}))
+        tag = strings[nodes["nodeName"][index]]
+        attributes = [strings[i].lower() for i in nodes["attributes"][index] if i >= 0]
+        if tag == "INPUT" and ("type", "password") in itertools.pairwise(attributes):
+            node.states = [*node.states, "password"]
+        if tag == "CANVAS" and node.role == "generic":
+            node.role = "canvas"
+        node.ref = f"{self._prefix}{backend_id}"
+        return node
+
+    def _inner_corner(self, frame: Rect, style: dict[str, str]) -> Point:
+        def inset(side: str) -> int:
+            lengths = (style[f"border-{side}-width"], style[f"padding-{side}"])
+            pixels = (float(length[:-2]) for length in lengths if length.endswith("px"))
+            return round(sum(pixels) * self._scale)
+
+        return Point(frame.x + inset("left"), frame.y + inset("top"))
 
 
 def _join_text(node: Node, inline: set[str]) -> None:

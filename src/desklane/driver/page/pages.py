@@ -2,32 +2,30 @@
 
 import contextlib
 import itertools
-import re
 from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import psutil
-
 from desklane.desktop.protocol import NotRespondingError, Window
+from desklane.driver.page.channels import DebuggingPipe, DebuggingPort
 from desklane.driver.page.client import Client, PageError, shared_client
 from desklane.driver.page.console import PageConsole
-from desklane.driver.page.dom import STYLES, read_document
+from desklane.driver.page.dom import STYLES, frame_ids, is_root, read_document, walk_dom
 from desklane.errors import ActionError
 from desklane.records.tree import Node, Point, Rect
-from desklane.system.processes import Kept
 
 if TYPE_CHECKING:
     from playwright import async_api
 
-DEBUGGING_FLAG = "--remote-debugging-port"
-_ANNOUNCEMENT = re.compile(rb"DevTools listening on (ws://127\.0\.0\.1:(\d+)/[\w/-]+)\s")
 _FACTS = (
     "[document.title, innerWidth, innerHeight, devicePixelRatio, !document.hidden"
     " && document.readyState != 'loading' && !!document.body?.hasChildNodes()]"
 )
+_SCROLL_TO = """function () {
+    const element = this instanceof Element ? this : this.parentElement;
+    element.scrollIntoView({block: "center", inline: "nearest", behavior: "instant"});
+}"""
 
 
 class Page:
@@ -71,12 +69,11 @@ class Page:
         # A browser's own parts are above the page, and its border is the same on the other sides.
         border = max(window.bounds.width - width, 0) // 2
         self._origin = Point(window.bounds.x + border, window.bounds.bottom - border - height)
-        document = read_document(
-            self.send("DOMSnapshot.captureSnapshot", computedStyles=list(STYLES)),
-            self.send("Accessibility.getFullAXTree")["nodes"],
-            Rect(*self._origin, width, height),
-            self.prefix,
-        )
+        snapshot = self.send("DOMSnapshot.captureSnapshot", computedStyles=list(STYLES))
+        trees = (self.send("Accessibility.getFullAXTree", frameId=id) for id in frame_ids(snapshot))
+        meanings = [node for tree in trees for node in tree["nodes"]]
+        view = Rect(*self._origin, width, height)
+        document = read_document(snapshot, meanings, view, self.prefix, self._scale)
         document.name = title
         return Node(
             role="window",
@@ -87,15 +84,20 @@ class Page:
         )
 
     def matching(self, selector: str) -> set[str]:
-        root = self.send("DOM.getDocument", depth=0)["root"]["nodeId"]
+        """Return the refs of what a selector finds in the page, its frames and its shadow roots."""
+        nodes = [*walk_dom(self.send("DOM.getDocument", depth=-1, pierce=True)["root"])]
+        backend_ids = {node["nodeId"]: node["backendNodeId"] for node in nodes}
+        found: list[int] = []
         try:
-            found = self.send("DOM.querySelectorAll", nodeId=root, selector=selector)["nodeIds"]
+            for root in filter(is_root, nodes):
+                answer = self.send("DOM.querySelectorAll", nodeId=root["nodeId"], selector=selector)
+                found += answer["nodeIds"]
         except PageError as error:
             if "DOM Error while querying" in error.cause:
                 raise ActionError(f"{selector!r} is no CSS selector") from None
             raise
-        described = (self.send("DOM.describeNode", nodeId=node_id)["node"] for node_id in found)
-        return {f"{self.prefix}{node['backendNodeId']}" for node in described}
+        # An element that is newer than the list of nodes is newer than the tree too.
+        return {f"{self.prefix}{backend_ids[one]}" for one in found if one in backend_ids}
 
     def ref_at(self, point: Point) -> str:
         view = self.send("Page.getLayoutMetrics")["cssLayoutViewport"]
@@ -125,8 +127,8 @@ class Page:
 
 
 class Pages:
-    def __init__(self, process: Kept, log: Path) -> None:
-        self._process, self._log = process, log
+    def __init__(self, channel: DebuggingPipe | DebuggingPort) -> None:
+        self._channel = channel
         self._browser: async_api.Browser | None = None
         self._pages: dict[async_api.Page, Page] = {}
         self._numbers = itertools.count(1)
@@ -145,7 +147,7 @@ class Pages:
         return is_heard
 
     def tree(self, name: str, windows: Sequence[Window]) -> Node | None:
-        """None until the app has opened its debugging port, and once it has gone."""
+        """None until the app has answered, and once it has gone."""
         self._browser = self._browser or self._connect()
         if not (self._browser and self._browser.is_connected()):
             return None
@@ -161,6 +163,11 @@ class Pages:
     def has_moved(self, node: Node) -> bool:
         tree = self.tree("", self._last_windows)
         return not tree or all((n.ref, n.bounds) != (node.ref, node.bounds) for n in tree.walk())
+
+    def scroll_to(self, node: Node) -> bool:
+        with contextlib.suppress(PageError):
+            self.holding(node).call_on(node, _SCROLL_TO, None)
+        return True
 
     def ref_at(self, document: Node, point: Point) -> str | None:
         page = self.holding(document)
@@ -193,17 +200,4 @@ class Pages:
 
     def _connect(self) -> "async_api.Browser | None":
         client = shared_client()
-        with self._log.open("rb") as log:
-            found = _ANNOUNCEMENT.search(log.read(2**20))
-        # A line in a log could name anyone's port.
-        if not found or int(found[2]) not in self._own_ports():
-            return None
-        return client.connect(found[1].decode())
-
-    def _own_ports(self) -> set[int]:
-        ports = set()
-        for pid in self._process.pids():
-            with contextlib.suppress(psutil.Error):
-                sockets = psutil.Process(pid).net_connections("tcp4")
-                ports |= {s.laddr.port for s in sockets if s.status == psutil.CONN_LISTEN}
-        return ports
+        return client.connect(address) if (address := self._channel.address()) else None

@@ -6,6 +6,7 @@ from desklane.driver import query
 from desklane.driver.aiming import visible_part
 from desklane.driver.query import Query
 from desklane.driver.routes.route import Route
+from desklane.driver.scrolling import TREE_LAG_MS
 from desklane.driver.stage import STILL_AFTER_ACTION, Stage
 from desklane.driver.targeting import Target, await_target
 from desklane.driver.waiting import attempts
@@ -14,8 +15,6 @@ from desklane.records.tree import Point, Rect
 __tracebackhide__ = True
 
 _SLIVER, _ARROW_WIDTH, _MAX_STRIDE = 6, 20, 6
-# Chromium tells of new places only twice a second.
-_TREE_LAG_MS = 1500
 
 
 class Chooser:
@@ -88,7 +87,7 @@ class Chooser:
                 middle = self._at(in_view[len(in_view) // 2][1].centre)
                 self._hands.wheel(middle, 0, direction * (stride or 1))()
                 self._stage.wait_until_still(STILL_AFTER_ACTION)
-                views = (self._options_in_view() for _ in attempts(_TREE_LAG_MS))
+                views = (self._options_in_view() for _ in attempts(TREE_LAG_MS))
                 if not (moved := next((view for view in views if view != in_view), None)):
                     break
                 stride = stride or _notches_in_a_view(in_view, moved)

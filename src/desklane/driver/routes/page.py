@@ -32,6 +32,11 @@ _FOCUS = """function (selectsAll) {
 }"""
 # On a busy machine, Chromium now and then drops a wheel event that comes over CDP.
 _WHEEL = """function ([clientX, clientY, deltaX, deltaY]) {
+    for (let frame = frameElement; frame; frame = frame.ownerDocument.defaultView.frameElement) {
+        const {left, top} = frame.getBoundingClientRect();
+        clientX -= left + frame.clientLeft;
+        clientY -= top + frame.clientTop;
+    }
     let element = this.getRootNode().elementFromPoint(clientX, clientY);
     if (!element) return "has nothing at the point of the wheel";
     const how = {bubbles: true, cancelable: true, composed: true, clientX, clientY, deltaX, deltaY};

@@ -6,9 +6,9 @@ from desklane.driver import query
 from desklane.driver.query import Query
 from desklane.driver.routes.repeats import await_release, paced
 from desklane.driver.routes.route import NotOfferedError, Route
+from desklane.driver.scrolling import own_scrollbars
 from desklane.driver.targeting import Target
 from desklane.errors import ActionError
-from desklane.records.tree import Node
 
 __tracebackhide__ = True
 
@@ -33,8 +33,9 @@ class ActionRoute(Route):
         if target.node.role == "combobox":
             raise NoRouteError(f"{target.node} opens a menu, which would take the keyboard")
         wanted = Query((query.option_of(target.node, label),))
-        if len(options := wanted.find(target.tree)) != 1:
-            raise ActionError(f"{wanted} {wanted.explain_mismatch(target.tree)}")
+        tree = self._stage.app.full_tree(is_thorough=not wanted.find(target.tree))
+        if len(options := wanted.find(tree)) != 1:
+            raise ActionError(f"{wanted} {wanted.explain_mismatch(tree)}")
         return self._stage.desktop.controls.press(options[0])
 
 
@@ -73,7 +74,7 @@ class ValueRoute(Route):
     def _scroll(self, target: Target, notches: int, *, is_upright: bool) -> Send:
         controls = self._stage.desktop.controls
         for holder in reversed(target.tree.path_to(target.node)):
-            for bar in _own_scrollbars(holder):
+            for bar in own_scrollbars(holder):
                 if not (place := bar.bounds) or (place.height > place.width) != is_upright:
                     continue
                 lowest, highest, step = controls.value_range(bar)
@@ -82,12 +83,6 @@ class ValueRoute(Route):
                 wanted = (bar.value or 0) + notches * notch
                 return controls.set_value(bar, min(max(wanted, lowest), highest))
         raise NoRouteError(f"{target.node} has no scrollbar that can be set")
-
-
-def _own_scrollbars(holder: Node) -> list[Node]:
-    # Qt wraps each in a nameless box.
-    wrapped = [n for child in holder.children if child.role == "generic" for n in child.children]
-    return [node for node in (*holder.children, *wrapped) if node.role == "scrollbar"]
 
 
 class PostedKeysRoute(Route):

@@ -35,7 +35,7 @@ class ProcessTree:
         self._lineage: Lineage | None = None
         mark = "" if IS_LINUX else os.urandom(8).hex()
         marks = {MARKS: f"{os.environ.get(MARKS, '')} {mark}".strip()} if mark else {}
-        given = {fd: fd for fd in launch.passed_fds}
+        given = dict(launch.passed_fds)
         given |= {} if launch.stdout is None else {1: launch.stdout}
         orders = {
             "command": launch.command,

@@ -3,21 +3,25 @@
 from collections.abc import Callable, Container, Sequence
 from typing import Literal
 
+from desklane.desktop.gaps import USUAL_LIMIT
 from desklane.desktop.linux.atspi import roles
 from desklane.desktop.linux.atspi.gtk4.placing import Display, place_window
 from desklane.desktop.linux.atspi.gtk4.reader import Gtk4Reader
 from desklane.desktop.linux.atspi.idleness import sleep_mark
 from desklane.desktop.linux.atspi.mending import mend
-from desklane.desktop.linux.atspi.reader import TreeReader, Widget, as_rect, extents_call
+from desklane.desktop.linux.atspi.offscreen import mark_unshown
+from desklane.desktop.linux.atspi.reader import TreeReader, as_rect, extents_call
 from desklane.desktop.linux.atspi.refs import LIST_APPS, Ref, ask, refs_in, unwrap
 from desklane.desktop.linux.atspi.scaling import to_pixels
 from desklane.desktop.linux.atspi.shortcuts import Shortcuts
 from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, Toolkit, identify
+from desklane.desktop.linux.atspi.widget import Widget
 from desklane.desktop.linux.dbus import Bus, Refusal, pid_call
 from desklane.desktop.protocol import DEADLINE, Window, lacks_window, window_of
 from desklane.errors import NotReadyError
 from desklane.records.tree import Node, Point
 
+_ANYWHERE = 6
 # Moves a window's widgets to their places on the screen, and says whether they have any.
 Placer = Callable[[Node, Toolkit, Sequence[Window]], bool]
 
@@ -31,7 +35,9 @@ class AtSpi:
         self._shortcuts = Shortcuts(bus)
         self._silence: NotReadyError | None = None
 
-    def tree(self, pids: Container[int], windows: Sequence[Window] = ()) -> Node | None:
+    def tree(
+        self, pids: Container[int], windows: Sequence[Window] = (), limit: int = USUAL_LIMIT
+    ) -> Node | None:
         root = None
         for app in self._apps(pids):
             name, toolkit_name, version, tops = ask(
@@ -49,11 +55,12 @@ class AtSpi:
             own = Node(role="application", name=unwrap(name, ""), children=[])
             if toolkit in (GTK3, CHROMIUM):
                 self._shortcuts.find(app)
-            reader = TreeReader(self._shortcuts)
+            reader = TreeReader(self._shortcuts, limit)
             if toolkit is GTK4:
-                reader = Gtk4Reader(self.bus, version, sum(w.is_popup for w in windows))
+                reader = Gtk4Reader(self.bus, limit, version, sum(w.is_popup for w in windows))
             reader.read(own, refs_in(tops), toolkit)
             self._widgets[app] = reader.widgets
+            mark_unshown(reader.widgets.values())
             for top in own.children:
                 to_pixels(top, toolkit, windows, self._display.scale)
             own.children = [
@@ -62,7 +69,7 @@ class AtSpi:
                 if self._put_on_screen(top, toolkit, reader, windows)
             ]
             for top in own.children:
-                mend(top, toolkit)
+                mend(top, toolkit, reader.widgets)
             if root:
                 root.children += own.children
             else:
@@ -114,6 +121,15 @@ class AtSpi:
             y = own.y + (y - shown.y) * own.height // shown.height
         call = Ref.of(document).call("Component", "GetAccessibleAtPoint", "iiu", x, y, 0)
         return next((ref.peer + ref.path for ref in refs_in(ask(self.bus, [call]))), None)
+
+    def description(self, node: Node) -> str:
+        answer = ask(self.bus, [Ref.of(node).get("Accessible", "Description")])[0]
+        return str(unwrap(answer, "")).strip()
+
+    def scroll_to(self, node: Node) -> bool:
+        return (
+            ask(self.bus, [Ref.of(node).call("Component", "ScrollTo", "u", _ANYWHERE)])[0] is True
+        )
 
     def misplaces_options(self, node: Node) -> bool:
         # Chromium's tree follows neither the place nor the scrolling of a <select>'s list.

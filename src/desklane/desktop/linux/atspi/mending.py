@@ -2,17 +2,26 @@
 
 import functools
 import itertools
+from collections.abc import Mapping
 
+from desklane.desktop.gaps import OFFSCREEN
 from desklane.desktop.linux.atspi.gtk4.normalize import normalize_gtk4
+from desklane.desktop.linux.atspi.offscreen import (
+    add_gap_to_quick_view,
+    add_gaps_to_list_view,
+    mark_clipped,
+)
+from desklane.desktop.linux.atspi.refs import Ref
 from desklane.desktop.linux.atspi.roles import CELLS, NAMED_BY_CONTENT, content_of
 from desklane.desktop.linux.atspi.toolkits import GTK3, GTK4, QT, Toolkit
-from desklane.records.tree import CLIPPING_ROLES, Node, Rect, floats_free
+from desklane.desktop.linux.atspi.widget import Widget
+from desklane.records.tree import Node, Rect
 
 _EMBEDDED_CHILD = "\ufffc"
 _CONTAINERS = ("generic", "window", "dialog", "document", "group", "list", "table", "row")
 
 
-def mend(top: Node, toolkit: Toolkit) -> None:
+def mend(top: Node, toolkit: Toolkit, widgets: Mapping[Ref, Widget]) -> None:
     """Bring the node of a window, and all below it, into shape."""
     _inline_embedded_text(top)
     own_mending = {GTK3: _mend_gtk3, GTK4: normalize_gtk4, QT: _mend_qt}.get(toolkit)
@@ -21,11 +30,14 @@ def mend(top: Node, toolkit: Toolkit) -> None:
         if own_mending:
             own_mending(node)
         if node.role in ("table", "treegrid", "tree"):
-            _group_into_rows(node)
+            _group_into_rows(node, widgets)
         if not node.name and node.role in NAMED_BY_CONTENT:
             node.name = content_of(node)
+        if toolkit is GTK4 and node.role == "scrollarea":
+            add_gaps_to_list_view(node)
+    if toolkit in (GTK3, GTK4, QT):
+        mark_clipped(top, toolkit, None, scrolls=False)
     if toolkit in (GTK4, QT):
-        _drop_scrolled_out(top, None)
         _spread_disabled(top)
 
 
@@ -49,6 +61,7 @@ def _mend_qt(node: Node) -> None:
             if tab.role == "tab" and tab.name == node.name:
                 tab.states = [*tab.states, "selected"]
         node.name = ""
+    add_gap_to_quick_view(node)
     has_scrollbar = any(n.role == "scrollbar" for child in node.children for n in child.children)
     if node.role in ("generic", "group") and has_scrollbar and not node.children[0].name:
         node.role = "scrollarea"
@@ -56,11 +69,16 @@ def _mend_qt(node: Node) -> None:
         node.role = "group"
 
 
-def _group_into_rows(table: Node) -> None:
+def _group_into_rows(table: Node, widgets: Mapping[Ref, Widget]) -> None:
     """GTK 3 and Qt put the cells straight into the table."""
 
     def line_of(node: Node) -> int | None:
-        return node.bounds.y if node.role in CELLS and node.bounds else None
+        if node.role not in CELLS:
+            return None
+        widget = widgets.get(Ref.of(node))
+        if widget and widget.holder and widget.holder.row_length:
+            return widget.index // widget.holder.row_length
+        return node.bounds.y if node.bounds else None
 
     children: list[Node] = []
     for line, group in itertools.groupby(table.children, line_of):
@@ -68,31 +86,18 @@ def _group_into_rows(table: Node) -> None:
         if line is None:
             children += cells
             continue
+        places = [cell.bounds for cell in cells if cell.bounds]
         row = Node(
             role="row",
             name="",
-            states=["selected"] if all("selected" in cell.states for cell in cells) else [],
-            bounds=functools.reduce(Rect.union, (cell.bounds for cell in cells if cell.bounds)),
+            states=[s for s in ("selected", OFFSCREEN) if all(s in c.states for c in cells)],
+            bounds=functools.reduce(Rect.union, places) if places else None,
             ref=f"{cells[0].ref}#row",
             children=cells,
         )
         row.name = content_of(row)
         children.append(row)
     table.children = children
-
-
-def _drop_scrolled_out(node: Node, view: Rect | None) -> None:
-    if floats_free(node):
-        view = None
-    if node.role in CLIPPING_ROLES and node.bounds:
-        view = view.intersect(node.bounds) if view else node.bounds
-    node.children = [
-        child
-        for child in node.children
-        if not (view and child.bounds) or floats_free(child) or view.intersect(child.bounds).area
-    ]
-    for child in node.children:
-        _drop_scrolled_out(child, view)
 
 
 def _spread_disabled(top: Node) -> None:

@@ -1,13 +1,14 @@
 """Reading an app's tree a level at a time, with all of a level's calls in flight."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from desklane.desktop.linux.atspi import roles
+from desklane.desktop import gaps
+from desklane.desktop.linux.atspi import offscreen, roles
 from desklane.desktop.linux.atspi.refs import Caller, Ref, ask, refs_in, short_names, unwrap
 from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit
+from desklane.desktop.linux.atspi.widget import Widget
 from desklane.desktop.linux.dbus import Call, Refusal
 from desklane.errors import AppError
 from desklane.records.tree import Node, Rect
@@ -18,9 +19,7 @@ MAX_DEPTH = 150
 _SCREEN, WINDOW = 0, 1
 _LABELLED_BY = 2
 _NAMED_BY_LABEL = ("textbox", "combobox", "spinbutton", "slider", "listbox", "switch")
-# A table with more cells than this is asked only for those in view.
-_MANY_CELLS = 200
-_PROBE_STEP = 8
+_PROBE_STEP, _ENDS = 8, 2
 
 
 def extents_call(ref: Ref, toolkit: Toolkit) -> Call:
@@ -45,26 +44,17 @@ def labels_in(relations: Any) -> list[Ref]:
     return refs_in(next((refs for kind, refs in relations or [] if kind == _LABELLED_BY), []))
 
 
-@dataclass
-class Widget:
-    """A node, with what reading it took. `place` stays as the toolkit gave it."""
-
-    parent: Node
-    ref: Ref
-    toolkit: Toolkit
-    is_plugged: bool = False
-    is_joint: bool = False
-    place: Rect | None = None
-    interfaces: set[str] = field(default_factory=set)
-    node: Node = field(init=False)
-
-
 class TreeReader:
-    """Reads one app's tree. A toolkit that needs other questions has a subclass."""
+    """Reads one app's tree. A toolkit that needs other questions has a subclass.
 
-    def __init__(self, bus: Caller) -> None:
-        self._bus = bus
+    `limit` is the number of widgets out of view that it takes in. It leaves gaps for the rest.
+    """
+
+    def __init__(self, bus: Caller, limit: int) -> None:
+        self._bus, self._limit, self._allowance = bus, limit, limit
         self.widgets: dict[Ref, Widget] = {}
+        # For each widget with children that weren't read, the positions of those.
+        self._unread: dict[Ref, list[int]] = {}
 
     def read(self, root: Node, windows: list[Ref], toolkit: Toolkit) -> None:
         """Add the windows that are showing to root."""
@@ -75,24 +65,30 @@ class TreeReader:
             level = [widget for widget in level if widget.ref not in seen]
             seen.update(widget.ref for widget in level)
             if not level:
+                self._add_gaps()
                 return
-            if len(seen) > MAX_NODES:
-                break
             level = self._read_details(self._read_basics(level))
+            if len(self.widgets) > MAX_NODES:
+                break
         raise AppError(f"its tree has over {MAX_NODES} widgets or {MAX_DEPTH} levels")
 
     def _read_basics(self, level: list[Widget]) -> list[Widget]:
-        """Those that say that they are showing."""
+        """Return those that are showing or scrolled away, each with its node."""
         states = ask(self._bus, [widget.ref.call("Accessible", "GetState") for widget in level])
-        showing = [pair for pair in zip(level, states, strict=True) if _is_showing(*pair)]
-        answers = iter(ask(self._bus, [call for widget, _ in showing for call in _basics(widget)]))
+        wanted = self._worth_reading(list(zip(level, states, strict=True)))
+        questions = [_basics(widget, state) for widget, state in wanted]
+        answers = iter(ask(self._bus, [call for asked in questions for call in asked]))
         found = []
-        for widget, state in showing:
-            role, name, interfaces, extents = (next(answers) for _ in range(4))
+        for (widget, state), asked in zip(wanted, questions, strict=True):
+            role, name, interfaces, *placed = (next(answers) for _ in asked)
+            extents = placed[0] if placed else None
             widget.place, widget.interfaces = as_rect(extents), short_names(interfaces)
             if isinstance(role, Refusal):
                 continue
-            widget.is_joint = not any(state)
+            widget.is_joint = not any(state) and widget.toolkit is not QT
+            widget.role_number, widget.size = role, tuple(extents[2:]) if extents else (0, 0)
+            if widget.holder and offscreen.fills_its_holder(widget):
+                widget.place, widget.is_showing = widget.holder.place, widget.holder.is_showing
             name = unwrap(name, "").strip()
             widget.node = Node(
                 role=_role_of(widget, role, name, state),
@@ -102,8 +98,56 @@ class TreeReader:
                 ref=widget.ref.peer + widget.ref.path,
                 children=[],
             )
-            found.append(widget)
+            widget.view = offscreen.view_of(widget)
+            if not offscreen.is_hidden(widget, state):
+                found.append(widget)
         return found
+
+    def _worth_reading(self, level: list[tuple[Widget, Any]]) -> list[tuple[Widget, Any]]:
+        """Return the widgets that are showing, and as many others as the limit allows."""
+        wanted = []
+        away: dict[Ref, list[Widget]] = {}
+        for widget, state in level:
+            widget.is_showing = _is_showing(widget, state)
+            if widget.is_showing or (state and offscreen.may_be_scrolled_away(widget, state)):
+                wanted.append((widget, state))
+                # A table has chosen its cells already.
+                if not widget.is_showing and widget.holder and not widget.holder.row_length:
+                    away.setdefault(widget.holder.ref, []).append(widget)
+        is_too_many = sum(map(len, away.values())) > self._allowance
+        left_out: set[Ref] = set()
+        for holder, children in away.items():
+            # Those at the two ends are what `first` and `last` ask for.
+            skipped = children[_ENDS:-_ENDS] if is_too_many else []
+            if len(children) - len(skipped) > self._allowance:
+                skipped = children
+            self._allowance -= len(children) - len(skipped)
+            if skipped:
+                self._unread.setdefault(holder, []).extend(child.index for child in skipped)
+                left_out.update(child.ref for child in skipped)
+        return [(widget, state) for widget, state in wanted if widget.ref not in left_out]
+
+    def _add_gaps(self) -> None:
+        """Put one gap in the place of each run of children that weren't read."""
+        while self._unread:
+            ref, indexes = self._unread.popitem()
+            holder = self.widgets[ref]
+            node = holder.node
+            read = [(self.widgets[Ref.of(child)].index, child) for child in node.children]
+            entries = sorted([*read, *((index, None) for index in indexes)], key=lambda e: e[0])
+            node.children = []
+            for _, child in entries:
+                if child or not (node.children and gaps.is_gap(node.children[-1])):
+                    node.children.append(child or self._gap_in(holder))
+
+    def _gap_in(self, holder: Widget) -> Node:
+        content: gaps.Content = "page" if holder.toolkit in (CHROMIUM, WEBKIT) else "widgets"
+        if holder.row_length:
+            content = "cells"
+        elif holder.node.role in ("list", "listbox", "listitem", "option", "table", "row"):
+            content = "rows"
+        reason = f"all that is scrolled away in {holder.node}, which is too big to read"
+        return gaps.new_gap(content, reason, is_readable=self._limit < gaps.THOROUGH_LIMIT)
 
     def _read_details(self, level: list[Widget]) -> list[Widget]:
         """Add the widgets to their parents. Returns the next level."""
@@ -125,12 +169,16 @@ class TreeReader:
                 node.value = value
             children = self._children(widget, told)
             if node.role == "combobox":
-                borrowed += [(node, "text", ref) for ref in self._choice(widget, children)]
+                borrowed += [
+                    (node, "text", ref) for ref in self._choice(widget, [*children.values()])
+                ]
             borrowed += [(node, "name", ref) for ref in labels_in(told.get("relations"))[:1]]
-            for ref in children:
+            for index, ref in children.items():
                 # WebKitGTK's page is served by another process.
                 toolkit = widget.toolkit if ref.peer == widget.ref.peer else WEBKIT
-                below.append(Widget(node, ref, toolkit, is_plugged=widget.is_joint))
+                below.append(
+                    Widget(node, ref, toolkit, widget.is_joint, holder=widget, index=index)
+                )
         names = ask(self._bus, [ref.get("Accessible", "Name") for *_, ref in borrowed])
         for (node, attribute, _), name in zip(borrowed, names, strict=True):
             if name:
@@ -140,7 +188,10 @@ class TreeReader:
     def _questions(self, widget: Widget) -> Iterator[tuple[str, Call]]:
         """What to ask a widget, by topic. GTK logs a critical for what a widget lacks."""
         ref, node, toolkit = widget.ref, widget.node, widget.toolkit
-        if widget.is_joint or ("Table" in widget.interfaces and toolkit in (GTK3, QT)):
+        if is_table := "Table" in widget.interfaces and toolkit in (GTK3, QT):
+            yield "rows", ref.get("Table", "NRows")
+            yield "columns", ref.get("Table", "NColumns")
+        if widget.is_joint or is_table:
             yield "child_count", ref.get("Accessible", "ChildCount")
         else:
             yield "children", ref.call("Accessible", "GetChildren")
@@ -168,34 +219,44 @@ class TreeReader:
         calls = [holder.call("Selection", "GetSelectedChild", "i", 0) for holder in holders]
         return refs_in(ask(self._bus, calls))
 
-    def _children(self, widget: Widget, told: dict[str, Any]) -> list[Ref]:
+    def _children(self, widget: Widget, told: dict[str, Any]) -> dict[int, Ref]:
+        """Return the children that are to be read, by their position."""
         if "children" in told:
-            return refs_in(told["children"])
+            return dict(enumerate(refs_in(told["children"])))
         count = unwrap(told["child_count"], 0)
-        indexes = self._cells_in_view(widget, count) if count > _MANY_CELLS else range(count)
+        indexes: Sequence[int] = range(count)
+        if "rows" in told:
+            rows, columns = unwrap(told["rows"], 0), max(unwrap(told["columns"], 1), 1)
+            # A table of Qt has a header before each row, as well as above each column.
+            widget.row_length = columns + (count == (rows + 1) * (columns + 1))
+        if count > self._limit and widget.row_length:
+            indexes = self._cells_to_read(widget, count)
+            starts = {index + 1 for index in indexes} - {*indexes, count}
+            self._unread[widget.ref] = sorted(starts)
         calls = [widget.ref.call("Accessible", "GetChildAtIndex", "i", i) for i in indexes]
-        return refs_in(ask(self._bus, calls))
+        answers = zip(indexes, ask(self._bus, calls), strict=True)
+        return {index: ref for index, answer in answers for ref in refs_in([answer])}
 
-    def _cells_in_view(self, table: Widget, count: int) -> list[int]:
-        """The headers, and the rows that lie under a line down the table."""
-        if not (area := table.place):
-            return []
-        columns, *hits = ask(
-            self._bus,
-            [
-                table.ref.get("Table", "NColumns"),
-                *(
-                    table.ref.call("Component", "GetAccessibleAtPoint", "iiu", x, y, _SCREEN)
-                    for x in (area.x + _PROBE_STEP, area.centre.x)
-                    for y in range(area.y, area.bottom, _PROBE_STEP)
-                ),
-            ],
-        )
-        width = unwrap(columns, 1) + 1
-        calls = [ref.call("Accessible", "GetIndexInParent") for ref in set(refs_in(hits))]
-        found = [index for index in ask(self._bus, calls) if isinstance(index, int)]
-        near = {i for index in found for i in range(index - width, index + width + 1)}
-        return sorted(i for i in near.union(range(width)) if 0 <= i < count)
+    def _cells_to_read(self, table: Widget, count: int) -> list[int]:
+        """Return the cells of a big table's header, first and last row, and rows in view."""
+        area, length = table.place or Rect(0, 0, 0, 0), table.row_length
+        # In Qt, the left edge may be a row's header, and the middle may be empty.
+        lines = {
+            area.x + _PROBE_STEP,
+            area.x + min(8 * _PROBE_STEP, area.width // 4),
+            area.centre.x,
+        }
+        probes = [
+            table.ref.call("Component", "GetAccessibleAtPoint", "iiu", x, y, _SCREEN)
+            for x in lines
+            for y in range(area.y, area.bottom, _PROBE_STEP)
+        ]
+        hits = set(refs_in(ask(self._bus, probes)))
+        calls = [ref.call("Accessible", "GetIndexInParent") for ref in hits]
+        found = [index // length for index in ask(self._bus, calls) if isinstance(index, int)]
+        rows = {0, 1, (count - 1) // length, *(row + step for row in found for step in (-1, 0, 1))}
+        cells = (row * length + column for row in sorted(rows) for column in range(length))
+        return [index for index in cells if 0 <= index < count]
 
 
 def _is_showing(widget: Widget, state: Any) -> bool:
@@ -234,10 +295,12 @@ def _states_of(widget: Widget, role: int, state: Any) -> list[str]:
     return names
 
 
-def _basics(widget: Widget) -> list[Call]:
-    return [
+def _basics(widget: Widget, state: Any) -> list[Call]:
+    calls = [
         widget.ref.call("Accessible", "GetRole"),
         widget.ref.get("Accessible", "Name"),
         widget.ref.call("Accessible", "GetInterfaces"),
-        extents_call(widget.ref, widget.toolkit),
     ]
+    # GTK 3's socket for a page has no place, and logs a critical when it is asked for one.
+    is_socket = widget.toolkit is GTK3 and not any(state)
+    return calls if is_socket else [*calls, extents_call(widget.ref, widget.toolkit)]

@@ -82,13 +82,13 @@ _STATES = {
     23: "selected",
     32: "mixed",
 }
-MENU, _PANEL, PASSWORD = 33, 39, 40
+MENU, PANEL, PASSWORD, SCROLL_PANE, VIEWPORT = 33, 39, 40, 49, 68
 _ENABLED, _SENSITIVE, _SHOWING, _VISIBLE, _CHECKABLE, _READ_ONLY = 8, 24, 25, 30, 41, 43
 
 
 def role_name(number: int, name: str, parent_role: str) -> str:
     role = _ROLES.get(number, "generic")
-    if number == _PANEL and name:
+    if number == PANEL and name:
         return "group"
     if role == "listitem" and parent_role == "listbox":
         return "option"

@@ -8,7 +8,6 @@ from desklane.desktop.linux.atspi.reader import (
     MAX_DEPTH,
     WINDOW,
     TreeReader,
-    Widget,
     as_rect,
     extents_call,
     labels_in,
@@ -17,6 +16,7 @@ from desklane.desktop.linux.atspi.reader import (
 from desklane.desktop.linux.atspi.refs import Caller, Ref, ask, refs_in, unwrap
 from desklane.desktop.linux.atspi.roles import MENU, NAMED_BY_CONTENT
 from desklane.desktop.linux.atspi.toolkits import GTK4, Toolkit
+from desklane.desktop.linux.atspi.widget import Widget
 from desklane.desktop.linux.dbus import Call
 from desklane.errors import AppError
 from desklane.records.tree import Node, Rect
@@ -48,8 +48,8 @@ class Gtk4Reader(TreeReader):
     `popup_count` is the number of popup windows that the app has on the screen.
     """
 
-    def __init__(self, bus: Caller, version: str, popup_count: int) -> None:
-        super().__init__(bus)
+    def __init__(self, bus: Caller, limit: int, version: str, popup_count: int) -> None:
+        super().__init__(bus, limit)
         self._popup_count = popup_count
         self.version: Version = tuple(map(int, re.findall(r"\d+", version)))
         self._labels: dict[Ref, list[Ref]] = {}
@@ -85,6 +85,9 @@ class Gtk4Reader(TreeReader):
             yield "labels", ref.call("Accessible", "GetRelationSet")
         if node.role == "textbox" and (not node.name or CLASS_NAME.fullmatch(node.name)):
             yield "attributes", ref.call("Accessible", "GetAttributes")
+        # Up to 4.10, a field that hides its text tells that text, but its layout has the dots.
+        if node.role == "textbox" and "multiline" not in node.states and self.version < (4, 12):
+            yield "first_shown", ref.call("Text", "GetStringAtOffset", "iu", 0, 0)
         if widget.place and node.role != "text":
             yield "layer", ref.call("Component", "GetLayer")
         # Up to 4.10, a hidden page keeps its states and its last place, but holds no point.
@@ -114,6 +117,8 @@ class Gtk4Reader(TreeReader):
             node.states = [*node.states, "popup"]
         if told.get("attributes"):
             node.name = told["attributes"].get("placeholder-text", "").strip()
+        if (shown := told.get("first_shown")) and not str(told.get("text")).startswith(shown):
+            node.states = list(dict.fromkeys([*node.states, "password"]))
         if "labels" in told:
             self._labels[widget.ref] = labels_in(told["labels"])
         if "EditableText" in widget.interfaces and node.role in ("option", "listitem", "generic"):
@@ -123,11 +128,12 @@ class Gtk4Reader(TreeReader):
             told["text"] = None
         return bool(widget.place) and told.get("is_mapped") is not False
 
-    def _children(self, widget: Widget, told: dict[str, Any]) -> list[Ref]:
+    def _children(self, widget: Widget, told: dict[str, Any]) -> dict[int, Ref]:
         listed = super()._children(widget, told)
         is_list = widget.toolkit is GTK4 and widget.node.role == "listbox"
         if is_list and widget.place and self.version >= (4, 14):
-            return self._with_unlisted_rows(widget.ref, widget.place, listed)
+            rows = self._with_unlisted_rows(widget.ref, widget.place, [*listed.values()])
+            return dict(enumerate(rows))
         return listed
 
     def _with_unlisted_rows(self, holder: Ref, place: Rect, listed: list[Ref]) -> list[Ref]:

@@ -1,0 +1,198 @@
+"""Telling a widget that is scrolled away from one that is hidden.
+
+AT-SPI calls both "visible" but not "showing", and each toolkit leaves other clues.
+"""
+
+import functools
+import itertools
+from collections.abc import Iterable, Sequence
+
+from desklane.desktop.gaps import OFFSCREEN, is_gap, mark_offscreen, new_gap
+from desklane.desktop.linux.atspi import roles
+from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit
+from desklane.desktop.linux.atspi.widget import Widget
+from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Rect, floats_free
+
+_LIST_ROLES = ("list", "listbox")
+_QUICK_CACHE_PIXELS = 320
+
+
+def view_of(widget: Widget) -> Rect | None:
+    """Return the area in which a widget's children can be seen, or None if nothing scrolls them."""
+    outer = widget.holder.view if widget.holder else None
+    if floats_free(widget.node):
+        return None
+    # A list box of GTK doesn't scroll by itself, and is as tall as all of its rows.
+    if widget.node.role in SCROLLING_ROLES and widget.place:
+        return outer.intersect(widget.place) if outer else widget.place
+    return outer
+
+
+def may_be_scrolled_away(widget: Widget, state: Sequence[int]) -> bool:
+    """Return whether a widget that isn't showing is worth reading."""
+    if not (holder := widget.holder) or widget.toolkit is GTK4:
+        return False
+    if widget.toolkit is QT:
+        # The items of a view lose both states.
+        return bool(holder.row_length) or roles.is_visible(state)
+    if widget.toolkit is WEBKIT and holder.role_number == roles.PANEL:
+        return True  # It may be a frame; see `fills_its_holder`.
+    if not (holder.view and roles.is_visible(state)):
+        return False
+    if widget.toolkit is not GTK3 or not holder.place or _scrolls_itself(holder):
+        return True
+    # What GTK 3 draws in a widget that is wholly in view would be showing.
+    return holder.view.intersect(holder.place) != holder.place
+
+
+def _scrolls_itself(widget: Widget) -> bool:
+    is_in_area = bool(widget.holder and widget.holder.node.role == "scrollarea")
+    return widget.node.role == "scrollarea" or (is_in_area and widget.role_number != roles.VIEWPORT)
+
+
+def fills_its_holder(widget: Widget) -> bool:
+    """Return whether a widget shows just where its holder does, though it says otherwise.
+
+    GTK 3 takes a viewport for scrolled away with its own content. WebKitGTK gives the area of a
+    frame a wrong place, and never calls it showing.
+    """
+    if widget.toolkit is WEBKIT:
+        return widget.role_number == roles.SCROLL_PANE and not widget.is_plugged
+    return widget.toolkit is GTK3 and widget.role_number == roles.VIEWPORT
+
+
+def is_hidden(widget: Widget, state: Sequence[int]) -> bool:
+    """Return whether a widget is hidden, whatever its states say, now that its size is known."""
+    holder, role = widget.holder, widget.node.role
+    if not holder:
+        return False
+    if widget.toolkit is QT:
+        # The cells of a hidden row or column have no size.
+        return bool(holder.row_length) and not widget.place
+    if widget.is_showing and holder.is_showing:
+        return False
+    if role == "scrollbar":
+        return True
+    if widget.toolkit is GTK3:
+        if holder.node.role == "tab":
+            return "selected" not in holder.node.states
+        if holder.node.role == "button" and "expanded" not in holder.node.states:
+            return True  # It is inside a closed expander.
+        return role != "tab" and min(widget.size) <= 1
+    if widget.is_showing or fills_its_holder(widget):
+        return False
+    if not roles.is_visible(state):
+        return True
+    if not widget.place:
+        return not widget.is_joint and role != "generic"
+    return widget.toolkit is CHROMIUM and _lies_within_all(widget.place, holder)
+
+
+def _lies_within_all(place: Rect, holder: Widget | None) -> bool:
+    """Return whether no scrolling explains why it isn't showing, as in a folded section."""
+    while holder:
+        if not (holder.is_showing and holder.place and holder.place.intersect(place) == place):
+            return False
+        holder = holder.holder
+    return True
+
+
+def mark_unshown(widgets: Iterable[Widget]) -> None:
+    """Mark the widgets that were read though they aren't showing."""
+    children: dict[int, list[Widget]] = {}
+    for widget in widgets:
+        children.setdefault(id(widget.parent), []).append(widget)
+        # GTK 3 calls every cell of a table showing, but places only those that are.
+        in_table = widget.toolkit is GTK3 and widget.holder and widget.holder.view
+        is_unplaced_cell = in_table and widget.node.role in roles.CELLS and not widget.place
+        if is_unplaced_cell or not widget.is_showing:
+            widget.node.states = [*widget.node.states, OFFSCREEN]
+    for rows in children.values():
+        holder = rows[0].holder
+        if holder and holder.toolkit is GTK3 and rows[0].node.role in ("option", "listitem"):
+            _drop_filtered_rows(holder, rows)
+
+
+def _drop_filtered_rows(holder: Widget, rows: list[Widget]) -> None:
+    """Find the rows that a GTK 3 list has filtered out by the room that the others leave."""
+    top = holder.place.y if holder.place else 0
+    reached, end = top, top + holder.size[1]
+    has_gaps = any(map(is_gap, holder.node.children))
+    runs = [list(run) for _, run in itertools.groupby(rows, lambda row: row.place is None)]
+    for run, following in itertools.zip_longest(runs, runs[1:]):
+        if last := run[-1].place:
+            reached = last.bottom
+            continue
+        room = (following[0].place.y if following and following[0].place else end) - reached
+        heights = [row.size[1] for row in run]
+        if room < min(heights):
+            gone = {id(row.node) for row in run}
+            holder.node.children = [n for n in holder.node.children if id(n) not in gone]
+        elif room < sum(heights) and not has_gaps:
+            for row in run:
+                mark_offscreen(row.node, may_be_hidden=True)
+
+
+def mark_clipped(node: Node, toolkit: Toolkit, view: Rect | None, *, scrolls: bool) -> None:
+    """Mark what lies outside its scroll area, and drop what lies outside a window with none."""
+    if floats_free(node):
+        view, scrolls = None, False
+    scrolls = scrolls or node.role in SCROLLING_ROLES
+    is_clipping = node.role in (SCROLLING_ROLES if toolkit is GTK3 else CLIPPING_ROLES)
+    if is_clipping and node.bounds:
+        view = view.intersect(node.bounds) if view else node.bounds
+    for child in list(node.children):
+        if not (view and child.bounds) or floats_free(child) or view.intersect(child.bounds).area:
+            mark_clipped(child, toolkit, view, scrolls=scrolls)
+        elif scrolls:
+            mark_offscreen(child)
+        elif OFFSCREEN in child.states:
+            # Older Qt Quick says the same of a row that is scrolled away and a page that is swiped.
+            mark_offscreen(child, may_be_hidden=True)
+        else:
+            node.children = [other for other in node.children if other is not child]
+
+
+def add_gaps_to_list_view(area: Node) -> None:
+    """Mark where a GTK 4 list view has more rows. It makes widgets only for those in view."""
+    bars = [bar for bar in area.children if bar.role == "scrollbar" and bar.bounds]
+    upright = [bar for bar in bars if bar.bounds and bar.bounds.height > bar.bounds.width]
+    content = [child for child in area.children if child.role != "scrollbar"]
+    # A clamp may lie around it, and a column view has its header first.
+    while len(content) == 1 and content[0].role == "generic":
+        content = content[0].children
+    if not (upright and area.bounds and len(content) == 1):
+        return
+    view = content[0]
+    if view.role not in (*_LIST_ROLES, "table") or not (view.bounds and view.children):
+        return
+    if view.bounds.height > area.bounds.height:
+        return  # A list box, which has a widget for every row.
+    body = view.children[-1] if view.children[-1].role == "generic" else view
+    last = body.children[-1].bounds if body.children else None
+    reason = f"the rows of {view} that are scrolled away, which GTK 4 makes only when they show"
+    if is_scrolled := bool(upright[0].value):
+        body.children.insert(0, new_gap("rows", reason))
+    if not (is_scrolled and last and last.bottom <= area.bounds.bottom):
+        body.children.append(new_gap("rows", reason))
+
+
+def add_gap_to_quick_view(node: Node) -> None:
+    """Mark where a Qt Quick view has more. It hides what lies past the window's edge."""
+    places = [child.bounds for child in node.children if child.bounds and child.role == "listitem"]
+    # A list view has no node of its own. It makes rows for its view and a stretch beyond it.
+    has_more = node.role not in _LIST_ROLES and bool(places) and bool(node.bounds)
+    if has_more and node.bounds:
+        span = functools.reduce(Rect.union, places)
+        has_more = span.height >= _QUICK_CACHE_PIXELS or span.intersect(node.bounds) != span
+    bars = [child.bounds for child in node.children if child.role == "scrollbar" and child.bounds]
+    if node.bounds and len(bars) < len(node.children) and any(_spans(b, node.bounds) for b in bars):
+        node.role = "scrollarea"
+        inside = (child.bounds for child in node.children if child.bounds)
+        has_more = any(place.intersect(node.bounds) != place for place in inside)
+    if has_more:
+        node.children.append(new_gap("rows", "what a view of Qt Quick has scrolled far away"))
+
+
+def _spans(bar: Rect, area: Rect) -> bool:
+    return bar.height > bar.width and (bar.y, bar.height) == (area.y, area.height)

@@ -1,0 +1,140 @@
+"""An app's processes: starting them in a fresh home, and telling how they ended."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from desklane.config.model import Project
+from desklane.desktop.protocol import Desktop
+from desklane.driver.page import channels
+from desklane.driver.page.channels import DebuggingPipe, DebuggingPort
+from desklane.errors import AppError
+from desklane.records.failure import ProcessFacts
+from desklane.system import toolchains
+from desklane.system.browser_profile import prepare_profile, with_own_profile
+from desklane.system.distributions import file_search_command, install_command
+from desklane.system.folders import folder_for_keeper
+from desklane.system.java import without_notices
+from desklane.system.keeping.chores import MAX_OUTPUT_BYTES
+from desklane.system.processes import Kept, describe_status
+from desklane.system.toolkits import arguments_for, variables_for
+from desklane.system.wrappers import command_text
+
+if sys.platform == "linux":
+    from desklane.system.exit_watch import ExitWatch
+
+_FIXES = {
+    'Qt platform plugin "xcb"': install_command("libxcb-cursor0"),
+    'Qt platform plugin "wayland"': (
+        f"{install_command('qt6-wayland')}; or, for Qt 5: {install_command('qtwayland5')}"
+    ),
+    "error while loading shared libraries": (
+        f"install that library; {file_search_command()} names its package"
+    ),
+    "without --no-sandbox": 'set the app\'s toolkit to "chromium" or "electron"',
+}
+
+
+class AppProcess:
+    """The app's command and all that it starts.
+
+    With `debugs_pages`, `channel` leads to its web pages, if it is an app that has them.
+    """
+
+    def __init__(
+        self, project: Project, name: str, desktop: Desktop, log: Path, *, debugs_pages: bool
+    ) -> None:
+        self._name, config = name, project.apps[name]
+        program, arguments = config.command[0], arguments_for(config, desktop.look)
+        command = command_text(config.command, project.folder_of(name))
+        flag = channels.flag_for(config, command) if debugs_pages else None
+        written = " ".join(arguments) if config.debugging_port else command
+        if flag and flag.partition("=")[0] not in written:
+            arguments.append(flag)
+        pipe = DebuggingPipe() if flag == channels.PIPE_FLAG else None
+        is_debugged = bool(flag) or channels.PORT_FLAG in command
+        with folder_for_keeper() as self.home:
+            env = desktop.environment(self.home)
+            env |= prepare_profile(config, self.home, is_debugged=is_debugged)
+            env = toolchains.for_app(env, config.env, command)
+            arguments = with_own_profile(config, arguments, self.home, command)
+            self.family = Kept(
+                [project.locate(name, program) or program, *arguments],
+                cwd=project.folder_of(name),
+                env=env | variables_for(config, env),
+                log=log,
+                passed_fds=pipe.descriptors() if pipe else {},
+                remove=[self.home],
+            )
+        if pipe:
+            pipe.close_app_end()
+        self.channel = pipe or (DebuggingPort(self.family) if flag else None)
+        # The process that owns the main window, once there is one.
+        self.pid = self.family.pid
+        if sys.platform == "linux":
+            self._watch: ExitWatch | None = None
+
+    def follow(self, pid: int) -> None:
+        """Take this process as the app itself. A wrapper may keep its end to itself."""
+        self.pid = pid
+        if sys.platform == "linux" and pid != self.family.pid:
+            self._watch = ExitWatch(pid)
+
+    def status(self) -> int | None:
+        """Return the exit status of the app or its command. 0 and None are no crash."""
+        if sys.platform == "linux" and self._watch and (own := self._watch.status()):
+            return own
+        return self.family.wait() or self.family.orphan_status(self.pid)
+
+    def require_no_flood(self) -> None:
+        if self.family.has_flooded():
+            fix = "turn its logging down; the log keeps the first and the last lines"
+            raise self.error(f"printed over {MAX_OUTPUT_BYTES // 2**20} MiB", fix)
+
+    def require_no_crash(self) -> None:
+        self.require_no_flood()
+        if status := self.status():
+            raise self.error(describe_status(status))
+        if sys.platform == "linux" and self._watch and self._watch.has_ended_unseen():
+            raise self.error(
+                "has ended behind a wrapper, and this system doesn't tell whether it crashed",
+                fix="start the app with exec in the wrapper's last line",
+            )
+
+    def facts(self) -> list[ProcessFacts]:
+        found: dict[int, tuple[str, str]] = {}
+        for pid in sorted(self.family.pids()):
+            with suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                found[pid] = process.name(), process.status()
+        if self.pid not in found:
+            status = self.status()
+            found[self.pid] = "", "ended" if status is None else describe_status(status)
+        return [
+            ProcessFacts(app=self._name, pid=pid, name=name, state=state)
+            for pid, (name, state) in found.items()
+        ]
+
+    def output(self) -> str:
+        """Return what the app has printed so far."""
+        return self.family.log.read_bytes().decode(errors="replace") if self.family.log else ""
+
+    def error(self, what: str, fix: str = "") -> AppError:
+        """Return an error about the app, with the end of its output and a remedy that fits it."""
+        output = without_notices(self.family.last_output())
+        fix = next((remedy for sign, remedy in _FIXES.items() if sign in output), fix)
+        return AppError(
+            f'app "{self._name}" {what}', stderr=output, fix=fix, log=str(self.family.log)
+        )
+
+    def stop(self) -> None:
+        try:
+            self.family.stop()
+        finally:
+            # Only now, since Chromium quits when its pipe closes.
+            if self.channel:
+                self.channel.close()
+            if sys.platform == "linux" and self._watch:
+                self._watch.close()

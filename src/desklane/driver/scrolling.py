@@ -1,0 +1,197 @@
+"""Scrolling a widget into view, for an action that is aimed at it."""
+
+import time
+from collections.abc import Callable
+
+from desklane.desktop.gaps import OFFSCREEN, in_view, is_gap
+from desklane.desktop.protocol import NoRouteError, window_of
+from desklane.driver.aiming import visible_part
+from desklane.driver.query import Found, Query
+from desklane.driver.stage import STILL_AFTER_ACTION, Stage
+from desklane.driver.waiting import attempts
+from desklane.records.tree import SCROLLING_ROLES, Node, Point, Rect
+
+__tracebackhide__ = True
+
+# Chromium tells of new places only twice a second.
+TREE_LAG_MS = 1500
+_MAX_MOVES = 40
+# The wheel would change their value instead of scrolling what they lie in.
+_WHEEL_TAKERS = ("combobox", "slider", "spinbutton", "tab", "scrollbar")
+# Scrolls by a signed number of its own units.
+Move = Callable[[float], None]
+
+
+def scroll_into_view(stage: Stage, node: Node, tree: Node) -> None:
+    """Bring a widget of a full tree nearer to the view. Nested scroll areas take one call each.
+
+    Raises NoRouteError where only the wheel could do that, and the cell runs in the background.
+    """
+    path = tree.path_to(node)
+    if stage.app.scroll_to(next(iter(node.children), node) if "#row" in node.ref else node):
+        for _ in attempts(TREE_LAG_MS):
+            if _find(node.ref, stage.app.tree()):
+                stage.wait_until_still(STILL_AFTER_ACTION)
+                return
+    holders = [above for above in path[:-1] if above.role in SCROLLING_ROLES]
+    goal = next((holder for holder in holders if OFFSCREEN in holder.states), node)
+    order = {inner.ref: index for index, inner in enumerate(tree.walk())}
+    for holder in holders[::-1]:
+        if OFFSCREEN not in holder.states and _Approach(stage, holder, goal, order).run():
+            return
+
+
+def search_by_scrolling(stage: Stage, query: Query, found: Found, deadline: float) -> None:
+    """Page through the lists whose unread rows may match. One with no match is put back."""
+    gaps = [gap for gap in found.doubts if is_gap(gap)]
+    areas = (next((n for n in found.tree.path_to(g)[::-1] if _bar_of(n)), None) for g in gaps)
+    for area in {area.ref: area for area in areas if area}.values():
+        if not ((bar := _bar_of(area)) and bar.bounds):
+            continue
+        controls, is_at_the_end = stage.desktop.controls, False
+        position, highest, _ = controls.value_range(bar)
+        # A page, or less for a bar that doesn't count in pixels, as Qt Quick's goes up to 100.
+        step = min(bar.bounds.height / stage.desktop.look.scale, highest / 4)
+        while not is_at_the_end and time.monotonic() < deadline:
+            controls.set_value(bar, position)()
+            stage.wait_until_still(STILL_AFTER_ACTION)
+            if query.find(stage.app.full_tree()):
+                return
+            is_at_the_end = position >= highest
+            position = min(position + step, highest)
+        controls.set_value(bar, bar.value or 0)()
+
+
+def own_scrollbars(holder: Node) -> list[Node]:
+    # Qt wraps each in a nameless box.
+    wrapped = [n for child in holder.children if child.role == "generic" for n in child.children]
+    return [node for node in (*holder.children, *wrapped) if node.role == "scrollbar"]
+
+
+def _bar_of(holder: Node, *, is_upright: bool = True) -> Node | None:
+    bars = own_scrollbars(holder) if holder.role == "scrollarea" else []
+    fitting = (b for b in bars if b.bounds and (b.bounds.height > b.bounds.width) == is_upright)
+    return next(fitting, None)
+
+
+def _find(ref: str, tree: Node) -> Node | None:
+    return next((node for node in tree.walk() if node.ref == ref), None)
+
+
+class _Approach:
+    """Scrolls one area until a widget is in view.
+
+    Toolkits scroll in pixels, rows or notches, and GTK 3 doesn't tell where the widget is. So this
+    only asks on which side it lies, doubles each step until it has passed it, and then halves them.
+    """
+
+    def __init__(self, stage: Stage, holder: Node, goal: Node, order: dict[str, int]) -> None:
+        self._stage, self._holder, self._goal, self._order = stage, holder, goal, order
+        self._tree = stage.app.full_tree()
+
+    def run(self) -> bool:
+        """Return whether the widget has come into view."""
+        for is_upright in (True, False):
+            if self._side(is_upright=is_upright) and (way := self._way(is_upright=is_upright)):
+                self._close_in(*way, is_upright=is_upright)
+        return bool(_find(self._goal.ref, in_view(self._tree)))
+
+    def _close_in(self, move: Move, step: float, least: float, *, is_upright: bool) -> None:
+        side, has_passed = self._side(is_upright=is_upright), False
+        for _ in range(_MAX_MOVES):
+            before = self._places()
+            move(side * step)
+            self._stage.wait_until_still(STILL_AFTER_ACTION)
+            self._tree = self._stage.app.full_tree()
+            last_side, side = side, self._side(is_upright=is_upright, if_lost=-side)
+            if not side or self._places() == before or (side != last_side and step <= least):
+                return
+            if side != last_side:
+                step, has_passed = max(step // 2, least), True
+            elif not has_passed:
+                step *= 2
+
+    def _shown(self) -> list[Node]:
+        holder = _find(self._holder.ref, in_view(self._tree))
+        inside = (node for node in (holder.walk() if holder else ()) if node.bounds)
+        return [node for node in inside if not node.children and node.role != "scrollbar"]
+
+    def _places(self) -> list[tuple[str, str, Rect | None]]:
+        return [(node.ref, node.name, node.bounds) for node in self._shown()]
+
+    def _view(self) -> Rect:
+        """Return the part of the area that shows, without the headers that stay in place."""
+        path = self._tree.path_to(_find(self._holder.ref, self._tree) or self._holder)
+        view = visible_part(path or [self._holder], self._stage.screen)
+        headers = (node for node in self._holder.walk() if node.role == "columnheader")
+        top = max([view.y, *(header.bounds.bottom for header in headers if header.bounds)])
+        return view.intersect(Rect(view.x, top, view.width, view.height))
+
+    def _side(self, *, is_upright: bool, if_lost: int = 1) -> int:
+        """Return 1 if the widget lies further down or right, -1 if the other way, or else 0.
+
+        `if_lost` is the answer when neither the widget nor any that was known with it is there.
+        """
+        goal, view = _find(self._goal.ref, self._tree), self._view()
+        if goal and (box := goal.bounds):
+            start, size = (box.y, box.height) if is_upright else (box.x, box.width)
+            first, room = (view.y, view.height) if is_upright else (view.x, view.width)
+            middle = start + min(size, room) // 2
+            return (middle >= first + room) - (start + size - min(size, room) // 2 < first)
+        shown = [node for node in self._shown() if node.role not in ("columnheader", "rowheader")]
+        if not is_upright and goal and len(path := self._tree.path_to(goal)) > 1:
+            beside = {node.ref for node in path[-2].walk()}
+            shown = [node for node in shown if node.ref in beside] or shown
+        places = [self._order[node.ref] for node in shown if node.ref in self._order]
+        own = self._order[self._goal.ref]
+        return (own > max(places)) - (own < min(places)) if places else if_lost
+
+    def _way(self, *, is_upright: bool) -> tuple[Move, float, float] | None:
+        """Return how to scroll the area, with a first step and the smallest one."""
+        path = self._tree.path_to(_find(self._holder.ref, self._tree) or self._holder)
+        # A table of GTK has its bars in the area around it.
+        for area in path[:-3:-1]:
+            if (bar := _bar_of(area, is_upright=is_upright)) and bar.bounds:
+                length = max(bar.bounds.width, bar.bounds.height) // self._stage.desktop.look.scale
+                return self._by_scrollbar(bar), length, 4
+        if any(map(own_scrollbars, path[-2:])) or self._is_in_its_own_view():
+            return None
+        if self._stage.is_background:
+            raise NoRouteError(f"only the wheel can scroll {self._holder}, which has no scrollbar")
+        return self._by_wheel(path[0], is_upright=is_upright), 1, 1
+
+    def _is_in_its_own_view(self) -> bool:
+        """Return whether the area holds the widget already, so that one around it must scroll."""
+        area, box = self._holder.bounds, self._goal.bounds
+        is_whole = area and self._view().area >= area.area / 2
+        return bool(area and (area.contains(box.centre) if box else not is_whole))
+
+    def _by_scrollbar(self, bar: Node) -> Move:
+        controls = self._stage.desktop.controls
+
+        def move(distance: float) -> None:
+            lowest, highest, _ = controls.value_range(bar)
+            position = (_find(bar.ref, self._tree) or bar).value or 0
+            controls.set_value(bar, min(max(position + distance, lowest), highest))()
+
+        return move
+
+    def _by_wheel(self, top: Node, *, is_upright: bool) -> Move:
+        stage = self._stage
+
+        def move(notches: float) -> None:
+            if window := window_of(top, stage.app.windows()):
+                stage.app.bring_forward(window)
+            stage.desktop.input.move(self._harmless_point())
+            stage.app.catch_up()
+            stage.desktop.input.wheel(*((0, int(notches)) if is_upright else (int(notches), 0)))
+
+        return move
+
+    def _harmless_point(self) -> Point:
+        view, holder = self._view(), _find(self._holder.ref, self._tree) or self._holder
+        takers = [n.bounds for n in holder.walk() if n.role in _WHEEL_TAKERS and n.bounds]
+        columns = (view.centre.x, view.x + 2, view.right - 3)
+        # No row is safe in a column that has one, since scrolling brings each under the pointer.
+        free = (x for x in columns if not any(box.x <= x < box.right for box in takers))
+        return Point(next(free, view.x), view.centre.y)

@@ -1,0 +1,83 @@
+"""Searching an app's tree again and again, and reading further when the answer depends on it."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from desklane.desktop.gaps import READABLE, WINDOW_ROLES, new_gap
+from desklane.driver.blind_spots import with_blind_spots
+from desklane.driver.launch import RunningApp
+from desklane.driver.query import Found, Query, explain_doubt, gaps_in_text
+from desklane.driver.stage import Stage
+from desklane.driver.waiting import attempts
+from desklane.records.tree import Node
+
+# Most waits are for something that is about to come into view, which the usual read shows.
+_SECONDS_BEFORE_A_THOROUGH_READ = 0.3
+_NARROW_IT = (
+    "narrow the locator by role or by nesting, so that it leaves that part out, "
+    "or check what the app stores"
+)
+# The doubts that stand between what was found and an answer.
+OpenDoubts = Callable[[Found], list[Node]]
+
+
+def unless_found(found: Found) -> list[Node]:
+    """Return the doubts that matter to a search for one widget."""
+    return [] if found.nodes else found.doubts
+
+
+def doubts_about_text(found: Found) -> list[Node]:
+    """Return the doubts that matter to a search for one widget and all of its text."""
+    return gaps_in_text(found.nodes[0]) if len(found.nodes) == 1 else unless_found(found)
+
+
+def searches(
+    app: RunningApp, query: Query, timeout_ms: float, open_doubts: OpenDoubts = unless_found
+) -> Iterator[Found]:
+    """Yield what the query finds, until the time is up.
+
+    A thorough read of a big tree takes seconds, so such reads get a third of the time at most.
+    """
+    app.require_tree()
+    deadline = time.monotonic() + timeout_ms / 1000
+    due = time.monotonic() + _SECONDS_BEFORE_A_THOROUGH_READ
+    for _ in attempts(timeout_ms):
+        found = query.search(app.full_tree())
+        is_due = (began := time.monotonic()) >= min(due, deadline)
+        if is_due and any(READABLE in doubt.states for doubt in open_doubts(found)):
+            found = query.search(app.full_tree(is_thorough=True))
+            due = began + 3 * (time.monotonic() - began)
+        yield found
+
+
+def readings(
+    stage: Stage, query: Query, timeout_ms: float, open_doubts: OpenDoubts = unless_found
+) -> Iterator[Found]:
+    """Search for the cell itself, which earns the tree's oracles by checking what it finds."""
+    for found in searches(stage.app, query, timeout_ms, open_doubts):
+        stage.ledger.note_read("ax_state")
+        if stage.case.targeting == "page":
+            stage.ledger.note_read("protocol")
+        yield found
+
+
+def looked_at(app: RunningApp, query: Query, tree: Node) -> Found:
+    """Search once more, doubting all that the screen shows and the tree doesn't tell."""
+    found = query.search(with_blind_spots(app, tree))
+    # Asked last, since a tree that was read while the app's window went may lack anything.
+    has_window = any(not window.is_popup for window in app.windows())
+    if query.role in WINDOW_ROLES or (has_window and tree.children):
+        return found
+    if app.minimized_windows():
+        state = "is minimized"
+    else:
+        state = "shows no tree" if has_window else "has quit or shows no window"
+    return found._replace(doubts=[new_gap("window", f'anything, as app "{app.name}" {state}')])
+
+
+def explain_doubts(doubts: list[Node]) -> str:
+    """Return why a check can't be made, and the way out."""
+    reason = explain_doubt(doubts[0])
+    if doubts[0].states[:1] == ["window"]:
+        return f'{reason}; to check that a window has gone, use get_by_role("window")'
+    return f"{reason}; {_NARROW_IT}"

@@ -1,4 +1,4 @@
-"""A read-only gRPC server on loopback. It reads the records anew for every call."""
+"""A read-only gRPC server for its own user. It reads the records anew for every call."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +15,7 @@ from desklane.records.answers import TestResults
 from desklane.records.tree import Node
 from desklane.report.formatting import envelope, formatted, plain_data
 from desklane.report.results import AmbiguousTestError, RunResults
+from desklane.service.access import OwnerOnly
 from desklane.service.proto import METHODS, PACKAGE, SERVICE, descriptor
 
 HOST = "127.0.0.1"
@@ -48,6 +49,7 @@ def serving(top: Path, port: int) -> Iterator[int]:
     server = grpc.server(
         ThreadPoolExecutor(4),
         [grpc.method_handlers_generic_handler(name, handlers)],
+        interceptors=[OwnerOnly(lambda: port)],
         # Or else two servers would share a port, and each get some of the calls.
         options=[("grpc.so_reuseport", 0)],
     )

@@ -48,6 +48,18 @@ def listeners(port: int) -> set[int | None]:
     }
 
 
+def is_own_client(host: str, port: int, server_port: int) -> bool:
+    """Return whether this process's user holds the client's end of a local connection."""
+    for pid, entry in _connections():
+        if not (pid and entry.raddr and entry.raddr.port == server_port):
+            continue
+        ends = (entry.laddr.ip.removeprefix("::ffff:"), entry.raddr.ip.removeprefix("::ffff:"))
+        if (*ends, entry.laddr.port) == (host, "127.0.0.1", port):
+            with contextlib.suppress(psutil.Error):
+                return bool(psutil.Process(pid).username() == psutil.Process().username())
+    return False
+
+
 def _connections() -> Iterator[tuple[int | None, Any]]:
     try:
         yield from ((entry.pid, entry) for entry in psutil.net_connections("tcp"))

@@ -56,13 +56,15 @@ def test_a_job_gets_a_desktop_its_builds_and_its_variables(new_project):
     """
     project = new_project(config)
     script = "#!/bin/sh\nenv\ntest -z $(command -v cargo) || cargo --version\n"
+    script += 'cd "$DESKLANE_BUNDLE"; mkdir own; echo "$TOKEN" > own/token\n'
     project.write("tools/run.in", script, executable=True)
     sha = project.commit()
     done = project.desklane("e2e", DESKLANE_CASES="/from/an/outer/run")
     assert (done.returncode, "JOB PASSED" in done.output) == (0, True), done.output
     log = (project.bundle() / "command.log").read_text()
     seen = dict(re.findall(r"^(\w+)=(.*)", log, re.M))
-    assert (seen["DESKLANE_SOURCE_SHA"], seen["DESKLANE_BUNDLE"]) == (sha, str(project.bundle()))
+    assert seen["DESKLANE_SOURCE_SHA"] == sha
+    assert (project.bundle() / "own/token").read_text() == "***\n"
     assert seen["HOME"].startswith(str(project.temp))
     assert not {"DESKLANE_CASES", "DESKLANE_RECORDER"} & seen.keys()
     assert ("cargo 1." in log) == bool(shutil.which("cargo"))

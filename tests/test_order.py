@@ -15,7 +15,7 @@ HERE = os.getcwd()
 
 def change():
     secret("save")
-    redaction.tell_of_secrets(lambda value: value == "save" or pytest.fail("an old listener"))
+    redaction._listeners.append(lambda new: new.value == "save" or pytest.fail("an old listener"))
     os.environ["LEFT_BEHIND"] = "1"
     del os.environ["TAKEN_AWAY"]
     os.chdir("/")

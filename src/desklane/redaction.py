@@ -1,94 +1,177 @@
 """The secrets that this process knows of, and text with them masked."""
 
+import html
 import itertools
 import json
 import operator
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 from urllib.parse import quote, quote_plus
 
 MASK = "***"
 # Shorter pieces of a secret say little about it, and would match other text.
 _LEAST_PIECE, _LEAST_AT_A_CUT = 6, 3
+# Nobody asked for a guessed secret to be masked, so "password123" must leave "password" alone.
+_LEAST_GUESSED_PIECE, _LEAST_GUESSED_AT_A_CUT = 16, 9
+_LEAST_INSIDE_A_WORD = 4
+# A word may also follow an escape in a string or a URL, or a colour code.
+_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\dm))"
 _CUT = re.compile(r"\.\.\.| ?… ?")
+_COMMON = re.compile(r".{0,6}|[A-Za-z][a-z]{,11}|[A-Z]{,12}|[-+]?[\d.,_]{,11}[a-zA-Z]?")
 
-_values: set[str] = set()
-_spellings: set[str] = set()
-_listeners: list[Callable[[str], None]] = []
+
+class Secret(NamedTuple):
+    """A value to mask. It is guessed if only the name of its variable makes it secret."""
+
+    value: str
+    is_guessed: bool = False
+
+
+class Secrets:
+    """A set of secrets, which finds them in text. One thread may add while others mask."""
+
+    def __init__(self, *secrets: Secret) -> None:
+        self._spellings: dict[Secret, frozenset[str]] = {}
+        for each in secrets:
+            self.add(each)
+
+    def __iter__(self) -> Iterator[Secret]:
+        return iter(self._spellings.copy())
+
+    def __len__(self) -> int:
+        return len(self._spellings)
+
+    def add(self, new: Secret) -> bool:
+        """Return whether the set has changed."""
+        if not new.value.strip() or new in self._spellings:
+            return False
+        self._spellings[new] = frozenset(_spellings_of(new))
+        return True
+
+    def remove(self, known: Secret) -> None:
+        del self._spellings[known]
+
+    def redact(self, text: str) -> str:
+        parts, position = [], 0
+        for start, end in sorted(self._places_in(text)):
+            if start >= position:
+                parts += [text[position:start], MASK]
+            position = max(position, end)
+        return "".join(parts) + text[position:]
+
+    def _places_in(self, text: str) -> Iterator[tuple[int, int]]:
+        has_cut = "..." in text or "…" in text
+        cuts = [cut.span() for cut in _CUT.finditer(text)] if has_cut and self else []
+        short = []
+        for each, spellings in self._spellings.copy().items():
+            if len(each.value.strip()) < _LEAST_INSIDE_A_WORD:
+                short += [re.escape(spelling) for spelling in spellings if spelling in text]
+                continue
+            for spelling in spellings:
+                yield from _places_of(spelling, text, cuts, is_guessed=each.is_guessed)
+        if short:
+            # Several in a row are a password that was typed in parts.
+            choices = "|".join(sorted(short, key=len, reverse=True))
+            words = re.finditer(rf"{_WORD_START}(?:{choices})++(?![A-Za-z0-9])", text)
+            yield from (word.span() for word in words)
+
+
+# All that this process masks, and those of them that a step's recording has placeholders for.
+known_secrets, step_secrets = Secrets(), Secrets()
+_listeners: list[Callable[[Secret], None]] = []
 
 
 def secret(value: str) -> str:
     """Returns the value as it is. From now on, desklane masks it in all text that it keeps."""
     if not isinstance(value, str):
         raise TypeError(f"secret() takes a str, not {type(value).__name__}")
-    if value.strip() and value not in _values:
-        _values.add(value)
-        _spellings.update(_spellings_of(value))
-        for listener in _listeners:
-            listener(value)
+    learn(Secret(value))
     return value
 
 
-def tell_of_secrets(listener: Callable[[str], None]) -> None:
-    """Of those that are known, and of each new one."""
-    _listeners.append(listener)
-    for value in _values:
-        listener(value)
-
-
-def known_secrets() -> frozenset[str]:
-    """Return every value that is secret by now."""
-    return frozenset(_values)
-
-
-def has_secrets() -> bool:
-    return bool(_values)
-
-
-def _spellings_of(value: str) -> Iterator[str]:
-    """As Python, JSON and URLs write it; a value of several lines also line by line."""
-    lines = [line.strip() for line in value.splitlines()]
-    raw = value.encode(errors="backslashreplace")
-    yield from (value.strip(), " ".join(value.split()), quote(raw, safe=""), quote_plus(raw))
-    yield from (line for line in lines if len(line) >= _LEAST_PIECE)
-    # Beside a double quote, repr() escapes a single one.
-    for written in (repr(value), repr(f'"{value}')[1:], ascii(value), repr(raw)[1:]):
-        yield written[1:-1]
-    yield from (json.dumps(value, ensure_ascii=choice)[1:-1] for choice in (True, False))
+def learn(new: Secret, *, for_steps: bool = True) -> None:
+    """Add a secret, and return once every listener has dealt with it."""
+    if for_steps:
+        step_secrets.add(new)
+    if known_secrets.add(new):
+        for listener in _listeners:
+            listener(new)
 
 
 def redact(text: str) -> str:
-    spans = sorted(span for spelling in _spellings for span in _places_of(spelling, text))
-    parts, position = [], 0
-    for start, end in spans:
-        if start >= position:
-            parts += [text[position:start], MASK]
-        position = max(position, end)
-    return "".join(parts) + text[position:]
+    return known_secrets.redact(text)
 
 
-def _places_of(spelling: str, text: str) -> Iterator[tuple[int, int]]:
+def is_common(value: str) -> bool:
+    """Return whether a value is short, a plain word or a number, and so may occur by chance."""
+    return bool(_COMMON.fullmatch(value.strip()))
+
+
+@contextmanager
+def telling_of_secrets(listener: Callable[[Secret], None]) -> Iterator[None]:
+    """Call the listener with each secret that is known, and with each new one within the block."""
+    _listeners.append(listener)
+    try:
+        for each in known_secrets:
+            listener(each)
+        yield
+    finally:
+        _listeners.remove(listener)
+
+
+@contextmanager
+def secrets_of_one_cell() -> Iterator[None]:
+    """Keep a common word that becomes secret within the block from changing later steps."""
+    before = set(step_secrets)
+    try:
+        yield
+    finally:
+        for each in set(step_secrets) - before:
+            if is_common(each.value):
+                step_secrets.remove(each)
+
+
+def _spellings_of(known: Secret) -> Iterator[str]:
+    """As Python, JSON, XML and URLs write it; a value of several lines also line by line."""
+    value = known.value
+    lines = [line.strip() for line in value.splitlines()]
+    least = _LEAST_GUESSED_PIECE if known.is_guessed else _LEAST_PIECE
+    raw = value.encode(errors="backslashreplace")
+    yield from (value.strip(), " ".join(value.split()), quote(raw, safe=""), quote_plus(raw))
+    yield from (line for line in lines if len(line) >= least)
+    # Beside a double quote, repr() escapes a single one.
+    for written in (repr(value), repr(f'"{value}')[1:], ascii(value), repr(raw)[1:]):
+        yield written[1:-1]
+    for choice in (True, False):
+        yield from (json.dumps(value, ensure_ascii=choice)[1:-1], html.escape(value, choice))
+
+
+def _places_of(
+    spelling: str, text: str, cuts: list[tuple[int, int]], *, is_guessed: bool
+) -> Iterator[tuple[int, int]]:
     """Its long starts and ends count too: an app echoes as one types, and pytest cuts values."""
     size = len(spelling)
-    piece = min(size, max(_LEAST_PIECE, size // 2))
-
-    def start_at(index: int) -> int:
-        return _common_start(spelling, text[index : index + size])
-
-    def end_at(index: int) -> int:
-        return _common_start(spelling[::-1], text[max(index - size, 0) : index][::-1])
-
-    for found in re.finditer(re.escape(spelling[:piece]), text):
-        yield found.start(), found.start() + start_at(found.start())
-    for found in re.finditer(re.escape(spelling[-piece:]), text):
-        yield found.end() - end_at(found.end()), found.end()
-    for cut in _CUT.finditer(text):
-        before, after = cut.span()
-        for length in range(_LEAST_AT_A_CUT, piece):
+    piece = min(size, max(_LEAST_GUESSED_PIECE if is_guessed else _LEAST_PIECE, size // 2))
+    least = _LEAST_GUESSED_AT_A_CUT if is_guessed else _LEAST_AT_A_CUT
+    for start in _indexes_of(spelling[:piece], text):
+        yield start, start + _common_start(spelling, text[start : start + size])
+    for end in (start + piece for start in _indexes_of(spelling[-piece:], text)):
+        yield end - _common_start(spelling[::-1], text[max(end - size, 0) : end][::-1]), end
+    for before, after in cuts if spelling[:least] in text or spelling[-least:] in text else ():
+        for length in range(least, piece):
             if text.endswith(spelling[:length], 0, before):
                 yield before - length, before
             if text.startswith(spelling[-length:], after):
                 yield after, after + length
+
+
+def _indexes_of(part: str, text: str) -> Iterator[int]:
+    index = text.find(part)
+    while index >= 0:
+        yield index
+        index = text.find(part, index + len(part))
 
 
 def _common_start(one: str, other: str) -> int:

@@ -23,7 +23,9 @@ def restored_process_state():
     """On leaving, secrets, variables, the folder, signal handlers and caches are as they were."""
     with contextlib.ExitStack() as stack:
         for owner, name in (
-            *((redaction, name) for name in ("_values", "_spellings", "_listeners")),
+            (redaction, "_listeners"),
+            (redaction.known_secrets, "_spellings"),
+            (redaction.step_secrets, "_spellings"),
             (MemoryFileSystem, "store"),
             (MemoryFileSystem, "pseudo_dirs"),
         ):

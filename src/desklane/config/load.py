@@ -1,7 +1,6 @@
 """Reading the config. Every mistake gets one line: the place, the fault and a suggestion."""
 
 import json
-import os
 import re
 import shlex
 import tomllib
@@ -29,14 +28,16 @@ from desklane.config.model import (
     Settings,
 )
 from desklane.config.platforms import PLATFORM, PLATFORMS
+from desklane.config.secret_variables import learn_secrets, secret_env_faults
 from desklane.errors import UsageError
 from desklane.records.jsonfiles import UnreadableError, read_text
 from desklane.records.reports import REPORTS
 from desklane.records.run import MANIFEST
-from desklane.redaction import secret
 from desklane.text import one_line, shorten, suggest
 
 Table = TypeVar("Table", bound=msgspec.Struct)
+
+_MAY_HOLD_SECRETS = ("secret_env", "env", "exports")
 
 
 def load_project(start: Path) -> Project:
@@ -83,7 +84,9 @@ class _ConfigFile:
         )
         project.vision.model_among(project.model)
         # Here, since every process that might print one loads the config first.
-        _learn_secrets(project)
+        learn_secrets(project)
+        for fault in secret_env_faults(project):
+            raise self._error(("secret_env",), fault)
         for key, fault in faults_of(project, settings.lanes):
             raise self._error(key, fault)
         return project
@@ -155,6 +158,8 @@ class _ConfigFile:
                     values[name] = msgspec.convert(table[name], field.type)
                 except msgspec.ValidationError:
                     fault = _wrong_value(table[name], field.type, wanted)
+                    if name in _MAY_HOLD_SECRETS:
+                        fault = _wrong_variables(table[name], wanted)
                     raise self._error((*key, name), fault) from None
             elif field.required:
                 raise self._error((*key, name), f"is missing; add it: {wanted}")
@@ -190,15 +195,6 @@ def _filled_in(lane: object, settings: Settings) -> object:
     return defaults | lane
 
 
-def _learn_secrets(project: Project) -> None:
-    places = [dict(os.environ), *(service.exports for service in project.services.values())]
-    for tables in (project.apps, project.services, project.lanes):
-        places += [table.env for table in tables.values()]
-    for variables in places:
-        for name in project.secret_env:
-            secret(variables.get(name, ""))
-
-
 def _split_key(written: str) -> Key:
     return tuple(part.strip().strip("\"'") for part in written.split("."))
 
@@ -210,6 +206,14 @@ def _hint(key: Key, name: str, kind: type[msgspec.Struct]) -> str:
         return f"the check is one of {', '.join(READY_KEYS)}"
     systems = PLATFORMS if kind in (AppConfig, ServiceConfig) and len(key) == 2 else ()
     return suggest(name, [*kind.__struct_fields__, *systems])
+
+
+def _wrong_variables(value: object, wanted: str) -> str:
+    """Describe the fault without any value, since no secret is known yet."""
+    entries = value.items() if isinstance(value, dict) else ()
+    wrong = [name for name, item in entries if not isinstance(item, str)]
+    hint = f"; put the value of {wrong[0]} in quotes" if wrong else ""
+    return f"must be {wanted}{hint}"
 
 
 def _wrong_value(value: object, kind: object, wanted: str) -> str:

@@ -12,7 +12,7 @@ from desklane.evidence.turn import Turn
 from desklane.evidence.video import Video
 from desklane.records import recording as names
 from desklane.records.failure import FAILURE_FOLDER
-from desklane.records.jsonfiles import append_lines, replace_file, write_json
+from desklane.records.jsonfiles import append_lines, write_json, write_masked
 from desklane.records.recording import (
     BehaviorVideo,
     RunnerConsole,
@@ -130,4 +130,4 @@ class Recording:
 
 def explain_missing_clip(folder: Path, reason: str) -> None:
     (folder / names.VIDEO).unlink(missing_ok=True)
-    replace_file(folder / names.RECORDING_ERROR, reason + "\n")
+    write_masked(folder / names.RECORDING_ERROR, reason + "\n")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from desklane.records.output_guard import masking
 from desklane.system.threads import leave_signals_to_main_thread
 
 
@@ -24,7 +25,8 @@ class Scribe:
         def write_all() -> None:
             data = content()
             for path in paths:
-                path.write_bytes(data)
+                with masking(path, data) as safe:
+                    path.write_bytes(safe)
 
         self._pending.append(self._thread.submit(write_all))
 

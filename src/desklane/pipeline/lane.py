@@ -2,8 +2,8 @@
 
 import platform
 import time
-from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from desklane.desktop import PLATFORM, backend_for
 from desklane.errors import DesklaneError, GaveUpError, Interrupted, UsageError, describe_os_error
-from desklane.evidence.scrubbing import scrub
 from desklane.pipeline import actions_log, output
 from desklane.pipeline.cells import CellsRunner
 from desklane.pipeline.context import RunContext, Runner
@@ -24,8 +23,10 @@ from desklane.pipeline.voice import Voice
 from desklane.records.cells import Result
 from desklane.records.flows import is_in_cache
 from desklane.records.jsonfiles import write_json
+from desklane.records.output_guard import mask_again, protect, save_finally
 from desklane.records.run import LANE, LaneInfo
 from desklane.records.verdict import EXIT_CODES
+from desklane.redaction import known_secrets
 from desklane.report.bundle import Bundle, validate_bundle
 from desklane.report.decoded import Decoded
 from desklane.report.merge import lone_lane
@@ -41,6 +42,8 @@ class LaneOutcome(NamedTuple):
     bundle: Bundle
     exit_code: int
     interruption: Interrupted | None
+    # Returns the bundle without the secrets that other lanes have learnt since this one ended.
+    read_again: Callable[[], Bundle]
 
 
 class Lane:
@@ -89,7 +92,7 @@ class Lane:
     def _run_and_judge(self, may_start: Callable[[], bool]) -> Generator[None, None, LaneOutcome]:
         interruption = None
         try:
-            with scratch_folder() as scratch, closing(self._services):
+            with self._saving_logs(), scratch_folder() as scratch, closing(self._services):
                 self._runner = runner = self._new_runner(scratch)
                 try:
                     yield from self._run(runner, may_start)
@@ -111,10 +114,26 @@ class Lane:
                 raise
             self.info.errors.append(describe_os_error(error))
         write_json(self.folder / LANE, self.info)
-        scrub(self.folder)
+        mask_again(self.folder)
+        bundle, secret_count = self._validate(), len(known_secrets)
+
+        def read_again() -> Bundle:
+            return bundle if len(known_secrets) == secret_count else self._validate()
+
+        exit_code = self._exit_code or EXIT_CODES[bundle.verdict]
+        return LaneOutcome(bundle, exit_code, interruption, read_again)
+
+    @contextmanager
+    def _saving_logs(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            save_finally(self.folder)
+
+    def _validate(self) -> Bundle:
         bundle = validate_bundle(self.folder, self._decoded)
         write_summary(lone_lane(bundle), self.folder)
-        return LaneOutcome(bundle, self._exit_code or EXIT_CODES[bundle.verdict], interruption)
+        return bundle
 
     def _new_runner(self, scratch: Path) -> Runner:
         if not self.config.command:
@@ -175,6 +194,7 @@ class Lane:
 
     def _open_bundle(self) -> None:
         replace_folder(self.folder)
+        protect(self.folder)
         output.drop_merged_reports(self.context.folder)
         write_json(self.folder / LANE, self.info)
         self._has_bundle = True

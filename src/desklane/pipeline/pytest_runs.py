@@ -4,19 +4,21 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from desklane.config.model import LaneConfig, Project
 from desklane.desktop import PLATFORM, backend_for
 from desklane.errors import NotReadyError, UsageError
 from desklane.pipeline.pytest_config import options_for_pyproject
-from desklane.records.jsonfiles import read_record, write_json
+from desklane.records.jsonfiles import read_record, write_json, write_masked
 from desklane.records.logs import read_log
-from desklane.redaction import secret
+from desklane.records.output_guard import OutputGuard, live_path
+from desklane.records.shared_secrets import SharedSecrets
+from desklane.redaction import known_secrets
 from desklane.system import handover, toolchains
 from desklane.system.environment import without_desktop
-from desklane.system.handover import Collection, Gate, Job, News, Orders, PlannedCell, Secret
+from desklane.system.handover import Collection, Gate, Job, News, Orders, PlannedCell
 from desklane.system.processes import Kept, last_lines
 
 PYTEST_LOG = "pytest.log"
@@ -38,6 +40,7 @@ class LanePytest:
         # For pytest's own work, such as collecting.
         self.patience = max(lane.timeout, 60)
         self._news = handover.NewsFile(scratch)
+        self._shared = OutputGuard.current.shared if OutputGuard.current else SharedSecrets(scratch)
         self._running = ExitStack()
         self._start(1, collects=True)
         self._is_unused = True
@@ -62,6 +65,7 @@ class LanePytest:
         command = [
             *(sys.executable, "-m", "pytest", f"--rootdir={root}", "--color=no", "--tb=short"),
             *("-p", "desklane.plugin.lane", f"--desklane-handover={scratch}"),
+            f"--desklane-secrets={self._shared.private}",
             # pytest-xvfb would put a DISPLAY of its own in the process.
             *("-p", "no:xvfb", "--assert=rewrite"),
             *("-o", f"cache_dir={scratch / 'cache'}", f"--basetemp={scratch / 'tmp'}"),
@@ -110,6 +114,10 @@ class LanePytest:
         if not (self._is_unused and workers == 1):
             self._start(workers, collects=False)
         self._is_unused = False
+        # The log began before there was a bundle. With this link, even a killed run keeps it.
+        if (live := live_path(saved := Path(orders.bundle, PYTEST_LOG))) != saved:
+            with suppress(OSError):
+                live.hardlink_to(self.log)
         write_json(self.scratch / handover.ORDERS, orders)
         self._orders_gate.open()
 
@@ -119,18 +127,18 @@ class LanePytest:
 
     def news(self) -> Iterator[News]:
         """Secrets are learnt on the way, before anything that might show one."""
-        for news in self._news.unread():
-            if isinstance(news, Secret):
-                secret(news.value)
-            else:
-                yield news
+        unread = list(self._news.unread())
+        self._shared.refresh()
+        for each in self._shared.secrets:
+            known_secrets.add(each)
+        yield from unread
 
     def stop(self) -> None:
         self._running.close()
 
     def keep_log(self, bundle: Path) -> None:
         list(self.news())
-        (bundle / PYTEST_LOG).write_text(read_log(self.log), encoding="utf-8")
+        write_masked(bundle / PYTEST_LOG, read_log(self.log))
 
 
 def _has_stdin() -> bool:

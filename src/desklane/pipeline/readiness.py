@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from desklane.config.model import DesktopConfig
+from desklane.config.secret_variables import unset_warnings
 from desklane.desktop import PLATFORM, backend_for
 from desklane.errors import DesklaneError, GaveUpError, Interrupted
 from desklane.pipeline.context import RunContext
@@ -14,6 +15,7 @@ from desklane.pipeline.terminal import say
 from desklane.preflight.needs import Needs
 from desklane.records.cells import Environment
 from desklane.records.jsonfiles import append_lines
+from desklane.records.output_guard import live_path, protect, save_now
 from desklane.records.run import ENVIRONMENT
 from desklane.redaction import redact
 from desklane.system.services import Services
@@ -29,17 +31,23 @@ def run_preflight(
 ) -> None:
     from desklane.preflight.checks import Preflight
 
+    protect(folder)
+    for warning in unset_warnings(context.source.project):
+        tell(f"  warning: {warning}")
     preflight = Preflight(context.source.project, needs, folder, lane)
-    with preflight.step("source"):
-        context.source.require_sound()
-    preflight.check_programs()
-    for app in needs.apps:
-        context.builds.ensure(app, folder, tell)
-    preflight.start_services(services)
-    preflight.check_desktop()
-    if needs.services:
-        with preflight.step("services still run"):
-            services.require_alive()
+    try:
+        with preflight.step("source"):
+            context.source.require_sound()
+        preflight.check_programs()
+        for app in needs.apps:
+            context.builds.ensure(app, folder, tell)
+        preflight.start_services(services)
+        preflight.check_desktop()
+        if needs.services:
+            with preflight.step("services still run"):
+                services.require_alive()
+    finally:
+        save_now(live_path(preflight.log))
 
 
 def while_alive(services: Services, steps: Generator[None]) -> Generator[None]:

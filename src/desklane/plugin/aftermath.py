@@ -7,7 +7,7 @@ from desklane.plugin.blame import Blame
 from desklane.plugin.deadline import time_limit
 from desklane.plugin.scene import Scene
 from desklane.records.failure import DRIVER_LOG, FAILURE, FAILURE_FOLDER, TEST_LOG, Failure
-from desklane.records.jsonfiles import write_json
+from desklane.records.jsonfiles import write_json, write_masked
 from desklane.records.recording import evidence_in
 
 
@@ -43,8 +43,8 @@ class Aftermath:
         sections = [f"--- {title}\n{text}" for title, text in self.output]
         try:
             failure.logs.app = evidence_in(self._recording.folder).log
-            failure.logs.test = self._append(TEST_LOG, [*self._accounts, *sections])
-            failure.logs.driver = self._append(DRIVER_LOG, self._recording.notes)
+            failure.logs.test = self._write_log(TEST_LOG, [*self._accounts, *sections])
+            failure.logs.driver = self._write_log(DRIVER_LOG, self._recording.notes)
             if not failure.logs.app:
                 failure.unavailable["logs.app"] = "the app was never started"
             write_json(self._recording.folder / FAILURE_FOLDER / FAILURE, failure)
@@ -52,8 +52,7 @@ class Aftermath:
             failure.unavailable["logs"] = f"they couldn't be written: {error.strerror}"
         return failure
 
-    def _append(self, name: str, lines: list[str]) -> str:
+    def _write_log(self, name: str, lines: list[str]) -> str:
         path, in_bundle = self._recording.failure_file(name)
-        with path.open("a", encoding="utf-8", errors="backslashreplace") as log:
-            log.writelines(f"{line}\n" for line in lines)
+        write_masked(path, "".join(f"{line}\n" for line in lines))
         return in_bundle

@@ -6,6 +6,7 @@ PYTEST_DONT_REWRITE
 import gc
 import os
 from collections.abc import Generator
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -14,15 +15,16 @@ from desklane.config.load import load_project
 from desklane.plugin.collect import Collector
 from desklane.plugin.hooks import LANE_PLUGIN, RUNNER
 from desklane.records.jsonfiles import read_json, read_record
-from desklane.redaction import tell_of_secrets
+from desklane.records.output_guard import OutputGuard
 from desklane.system import handover
-from desklane.system.handover import Job, NewsFile, Orders, Secret
+from desklane.system.handover import Job, Orders
 from desklane.system.memory import reuse_freed_memory
 from desklane.system.signals import heed_interrupts
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--desklane-handover", type=Path, help="internal to desklane")
+    parser.addoption("--desklane-secrets", type=Path, help="internal to desklane")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -37,7 +39,9 @@ def pytest_configure(config: pytest.Config) -> None:
         config.option.maxfail = 0
     elif extra := [word for word in config.args if word not in job.paths]:
         raise pytest.UsageError(f"{extra[0]} would add to the lane; choose tests with --cell or -k")
-    tell_of_secrets(lambda value: NewsFile(folder).tell(Secret(value)))
+    guarding = ExitStack()
+    guarding.enter_context(OutputGuard(config.option.desklane_secrets).joined())
+    config.add_cleanup(guarding.close)
     collector = Collector(job, folder / handover.COLLECTION) if job.collects else None
     if collector:
         config.pluginmanager.register(collector)

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from desklane.config.model import Project
+from desklane.config.secret_variables import learn_secrets
 from desklane.desktop.protocol import Desktop, Sentinel
 from desklane.driver.launch import RunningApp
 from desklane.driver.ledger import Ledger
@@ -12,8 +13,10 @@ from desklane.driver.stage import Stage
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.evidence.recording import Recording
 from desklane.records.cells import Oracle
+from desklane.records.output_guard import live_path
 from desklane.records.recording import APP_LOG, SENTINEL
 from desklane.records.sentinel import SentinelEvent, guard_faults
+from desklane.redaction import secrets_of_one_cell
 from desklane.system.handover import PlannedCell
 
 __tracebackhide__ = True
@@ -35,16 +38,19 @@ class Scene:
 
     def open(self, project: Project, desktop: Desktop, log: Path, cleanup: ExitStack) -> None:
         case, folder = self._planned.case, self._recording.folder
+        # A fixture may have set more variables.
+        learn_secrets(project)
+        cleanup.enter_context(secrets_of_one_cell())
         self.desktop = desktop
         self._recording.prepare(desktop)
         cleanup.callback(self._recording.close)
         if case.delivery == "background":
-            self._sentinel = desktop.start_sentinel(folder / SENTINEL, log)
+            self._sentinel = desktop.start_sentinel(live_path(folder / SENTINEL), log)
             cleanup.callback(self._sentinel.close)
         # The first app starts last, and so stands in front.
         for name in reversed(self._planned.apps):
             is_first = name == self._planned.apps[0]
-            app_log = folder / (APP_LOG if is_first else f"app-{name}.log")
+            app_log = live_path(folder / (APP_LOG if is_first else f"app-{name}.log"))
             by_page = case.targeting == "page" and (is_first or project.apps[name].shows_pages)
             self._recording.note(f'starting app "{name}": {shlex.join(project.apps[name].command)}')
             captures = self._planned.captures

@@ -10,6 +10,8 @@ from desklane.config.model import DesktopConfig, Project
 from desklane.config.switches import Switches
 from desklane.desktop.protocol import Desktop
 from desklane.errors import NotReadyError
+from desklane.evidence.scrubbing import guarding_output
+from desklane.records.output_guard import live_path, protect
 from desklane.records.recording import RECORDINGS, recording_name
 from desklane.records.run import worker_log_name
 from desklane.system.build import build_app
@@ -31,7 +33,7 @@ class Worker:
     ) -> None:
         self.folder, self.in_lane = folder, handover is not None
         self.switches = switches or Switches()
-        self.log = folder / worker_log_name(os.getpid())
+        self._guarding: contextlib.ExitStack | None = None
         self._handover, self._watch = handover, watch
         self.pauses_on_failure = bool(watch and watch.pauses_on_failure)
         self._numbers = itertools.count(1)
@@ -41,7 +43,21 @@ class Worker:
         self._services: dict[Path, Services] = {}
         self._service_faults: dict[Path, NotReadyError] = {}
 
+    @property
+    def log(self) -> Path:
+        """The live file that the desktop's programs write to."""
+        self._guard_folder()
+        return live_path(self.folder / worker_log_name(os.getpid()))
+
+    def _guard_folder(self) -> None:
+        if not self._guarding:
+            self._guarding = contextlib.ExitStack()
+            if not self.in_lane:
+                self._guarding.enter_context(guarding_output())
+            protect(self.folder)
+
     def next_recording_folder(self, cell_id: str) -> Path:
+        self._guard_folder()
         return self.folder / RECORDINGS / recording_name(cell_id, os.getpid(), next(self._numbers))
 
     def tell(self, news: News) -> None:
@@ -104,6 +120,9 @@ class Worker:
         finally:
             while self._services:
                 self._services.popitem()[1].close()
+            if self._guarding:
+                guarding, self._guarding = self._guarding, None
+                guarding.close()
 
     def _close_desktop(self) -> None:
         if self._desktop:

@@ -25,6 +25,7 @@ from desklane.preflight.scripts import find_scripts, run_script
 from desklane.preflight.trial import Trial
 from desklane.records.jsonfiles import UnreadableError
 from desklane.records.media import decode_video
+from desklane.records.output_guard import live_path
 from desklane.records.recording import PREFLIGHT_RECORDING, RECORDINGS, VIDEO, recording_name
 from desklane.records.run import PREFLIGHT_LOG
 from desklane.records.tree import Point, Rect
@@ -63,7 +64,7 @@ class Preflight:
         return failure
 
     def _write_log(self, text: str) -> None:
-        with self.log.open("a", encoding="utf-8", errors="backslashreplace") as file:
+        with live_path(self.log).open("a", encoding="utf-8", errors="backslashreplace") as file:
             file.write(text + "\n")
 
     def check_programs(self) -> None:
@@ -185,7 +186,7 @@ class Preflight:
             yield path
         finally:
             if path.exists():
-                with path.open("rb") as side, self.log.open("ab") as log:
+                with path.open("rb") as side, live_path(self.log).open("ab") as log:
                     shutil.copyfileobj(side, log)
 
 

@@ -9,6 +9,8 @@ from typing import Any, NoReturn, TypeVar, get_args
 
 import msgspec
 
+from desklane.records.atomic import replace_bytes
+from desklane.records.output_guard import masking
 from desklane.text import decode, shorten
 
 MAX_FILE_BYTES = 64 * 2**20
@@ -156,26 +158,23 @@ def _without_none(value: Any) -> Any:
 
 
 def write_json(path: Path, record: object) -> None:
-    replace_file(path, encode(record) + "\n")
+    write_masked(path, encode(record) + "\n")
 
 
 def append_lines(path: Path, *records: object) -> None:
     """One write, so that lines from several workers never interleave."""
-    data = "".join(encode(record) + "\n" for record in records).encode()
-    with path.open("ab", buffering=0) as file:
+    lines = "".join(encode(record) + "\n" for record in records)
+    with masking(path, lines.encode()) as data, path.open("ab", buffering=0) as file:
         if file.write(data) < len(data):
             raise OSError(f"{path}: the disk took only part of a record")
 
 
+def write_masked(path: Path, text: str) -> None:
+    """Replace a file. In a run's output, its secrets are masked on the way."""
+    with masking(path, text.encode(errors="backslashreplace")) as data:
+        replace_bytes(path, [data])
+
+
 def replace_file(path: Path, text: str) -> None:
-    """Write whole or not at all, and never through a link."""
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    try:
-        with partial.open("x", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-            file.write(text)
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        if partial.exists():
-            partial.unlink()
+    """Write whole or not at all, and never through a link. The text must hold no secret."""
+    replace_bytes(path, [text.encode(errors="backslashreplace")])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Launch(NamedTuple):
-    """Windows passes no descriptors but `stdin` and `stdout`, and ends a tree with no `grace`."""
+    """Windows passes only `stdin` and `stdout`, and heeds neither `grace` nor `if_owner_dies`."""
 
     command: list[str]
     env: dict[str, str]
@@ -17,3 +17,4 @@ class Launch(NamedTuple):
     passed_fds: Sequence[int]
     remove: Sequence[Path]
     grace: float
+    if_owner_dies: Sequence[str]

@@ -11,6 +11,7 @@ from typing import Self
 
 import psutil
 
+from desklane.records.output_guard import live_path, newest_path, save_now, saved_path
 from desklane.system.launch import Launch
 from desklane.system.waiting import wait_readable as wait_readable
 from desklane.text import printable, shorten
@@ -22,7 +23,12 @@ else:
 
 
 class Kept(ProcessTree):
-    """A command and all its descendants. With no command, it only guards `remove`."""
+    """A command and all its descendants. With no command, it only guards `remove`.
+
+    `log` is the live file that the command writes, with its secrets. If that is meant for a run's
+    output, `saved_log` is its masked copy there. The command `if_owner_dies` runs before the
+    folders are removed, if this process ends without a call of `stop`.
+    """
 
     def __init__(
         self,
@@ -36,12 +42,26 @@ class Kept(ProcessTree):
         passed_fds: Sequence[int] = (),
         remove: Sequence[Path] = (),
         grace: float = 1,
+        if_owner_dies: Sequence[str] = (),
     ) -> None:
-        self.log = log
+        self.log = log = log and live_path(log)
+        self.saved_log = log and saved_path(log)
         env = dict(os.environ if env is None else env)
         program = [shutil.which(name, path=env.get("PATH")) or name for name in command[:1]]
         folder, whole = (cwd or Path()).absolute(), [*program, *command[1:]]
-        super().__init__(Launch(whole, env, folder, log, stdin, stdout, passed_fds, remove, grace))
+        super().__init__(
+            Launch(whole, env, folder, log, stdin, stdout, passed_fds, remove, grace, if_owner_dies)
+        )
+        if self.saved_log and not self.saved_log.exists():
+            self._save_log()
+
+    def stop(self) -> None:
+        super().stop()
+        self._save_log()
+
+    def _save_log(self) -> None:
+        if self.log:
+            save_now(self.log)
 
     def ending(self) -> str:
         return describe_status(self.wait())
@@ -74,7 +94,7 @@ def is_stopped(pid: int) -> bool:
 
 def last_lines(log: Path, count: int = 8) -> str:
     try:
-        with log.open("rb") as file:
+        with newest_path(log).open("rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - 16384, 0))
             text = file.read(16384).decode(errors="replace")
     except OSError:

@@ -8,8 +8,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from desklane.config.model import PORT_MARK, Project, locate, port_variable
+from desklane.config.secret_variables import learn_from
 from desklane.errors import GaveUpError, NotReadyError
-from desklane.redaction import secret
+from desklane.records.output_guard import live_path
 from desklane.system import ports
 from desklane.system.environment import without_desktop
 from desklane.system.folders import scratch_folder
@@ -67,9 +68,8 @@ class _Service:
         own = {port_variable(name): str(self._port)}
         self.exports = {key: self._filled(text) for key, text in config.exports.items()} | own
         env = {key: self._filled(text) for key, text in config.env.items()}
-        for key in project.secret_env:
-            secret(self.exports.get(key, ""))
-            secret(env.get(key, ""))
+        learn_from(self.exports, project)
+        learn_from(env, project)
         self._env = without_desktop() | env | own
         if config.fixed_port and ports.is_taken(self._port):
             cause = f"{self} can't start: something else holds its port {self._port}"
@@ -85,7 +85,8 @@ class _Service:
     def _start(self, command: list[str], log: Path, grace: float) -> Kept:
         program, *arguments = map(self._filled, command)
         program = locate(program, self._folder, self._env) or program
-        log.unlink(missing_ok=True)  # An earlier start's line must not pass for this one's.
+        # An earlier start's line must not pass for this one's.
+        (log := live_path(log)).write_bytes(b"")
         return Kept([program, *arguments], cwd=self._folder, env=self._env, log=log, grace=grace)
 
     @property
@@ -115,7 +116,7 @@ class _Service:
         """Why it isn't ready, if it isn't."""
         if self._config.ready_log:
             wanted = self._filled(self._config.ready_log)
-            printed = _COLOUR.sub("", Path(self.log).read_text("utf-8", "replace"))
+            printed = _COLOUR.sub("", live_path(Path(self.log)).read_text("utf-8", "replace"))
             return None if wanted in printed else f'it hasn\'t printed and flushed "{wanted}"'
         if self._config.ready_command:
             return self._lack_by_command(patience)

@@ -18,6 +18,7 @@ from desklane.pipeline.command.echo import Echo
 from desklane.pipeline.command.recorder import Recorder
 from desklane.pipeline.command.seal import Seal
 from desklane.pipeline.command.variables import command_environment
+from desklane.pipeline.command.workspace import apply_removals, open_workspace
 from desklane.pipeline.signals import heeding_signals
 from desklane.pipeline.watching import Watching
 from desklane.preflight.needs import Needs
@@ -47,6 +48,7 @@ class CommandRunner:
         self._job = Job(
             command=list(map(redact, lane.config.command)), has_records=lane.config.records
         )
+        self._workspace = lane.folder
         self._process: Kept | None = None
         self._watching: Watching | None = None
         self._was_interrupted = False
@@ -64,7 +66,8 @@ class CommandRunner:
         return f"running {shorten(shlex.join(self._job.command), 200)}"
 
     def run(self, variables: dict[str, str]) -> Generator[None]:
-        lane, seal = self._lane, Seal(self._lane.folder)
+        self._workspace = open_workspace(self._lane.folder)
+        lane, seal = self._lane, Seal(self._workspace)
         lane.info.job = self._job
         try:
             with closing(reserve(lane.folder, _RESERVE_BYTES)), self._blaming_the_machine():
@@ -78,7 +81,8 @@ class CommandRunner:
             if changed := seal.restore():
                 fault = f"the command changed {', '.join(changed)}, which only desklane may write"
                 lane.info.errors.append(fault)
-        if self._config.records and not any((lane.folder / n).exists() for n in (CASES, RESULTS)):
+        has_written = any((self._workspace / name).exists() for name in (CASES, RESULTS))
+        if self._config.records and not has_written:
             raise DesklaneError(
                 "the command wrote nothing to $DESKLANE_CASES or $DESKLANE_RESULTS",
                 fix=f"if it never does, set records = false in [lanes.{lane.name}]",
@@ -98,7 +102,7 @@ class CommandRunner:
     def _run_on_desktop(self, variables: dict[str, str]) -> Generator[None]:
         lane = self._lane
         with ExitStack() as stack:
-            desktop = start_desktop(self._config.look, lane.folder / DESKTOP_LOG)
+            desktop = start_desktop(self._config.look, self._workspace / DESKTOP_LOG)
             stack.callback(desktop.close)
             # In the middle, the pointer would hover over whatever opens there.
             desktop.input.move(Point(desktop.size[0] - 1, desktop.size[1] - 1))
@@ -108,20 +112,19 @@ class CommandRunner:
             recorder = None
             if self._config.records:
                 recorder = stack.enter_context(
-                    closing(Recorder(self._scratch, desktop, lane.folder))
+                    closing(Recorder(self._scratch, desktop, self._workspace))
                 )
             else:
                 stack.enter_context(self._filmed(desktop))
             address = recorder.address if recorder else None
-            env = command_environment(lane, desktop, self._scratch / "home", address, variables)
+            home = self._scratch / "home"
+            env = command_environment(lane, self._workspace, desktop, home, address, variables)
             process = stack.enter_context(self._started(env))
             yield from self._follow(process, desktop, recorder)
 
     @contextmanager
     def _filmed(self, desktop: Desktop) -> Iterator[None]:
-        recording = Recording(
-            self._lane.folder / RECORDINGS / recording_name("job", os.getpid(), 1)
-        )
+        recording = Recording(self._workspace / RECORDINGS / recording_name("job", os.getpid(), 1))
         with closing(recording):
             recording.prepare(desktop)
             recording.start()
@@ -146,7 +149,7 @@ class CommandRunner:
 
     @contextmanager
     def _started(self, env: dict[str, str]) -> Iterator[Kept]:
-        folder, log = self._lane.project.root / self._config.cwd, self._lane.folder / COMMAND_LOG
+        folder, log = self._lane.project.root / self._config.cwd, self._workspace / COMMAND_LOG
         program, *arguments = self._config.command
         log.touch()
         self._job.log, began = COMMAND_LOG, time.monotonic()
@@ -202,6 +205,8 @@ class CommandRunner:
     def close(self, bundle: Path | None) -> None:
         if self._watching:
             self._watching.close()
+        if bundle and self._workspace != bundle:
+            apply_removals(self._workspace, bundle)
 
 
 def _require_sound(desktop: Desktop) -> None:

@@ -14,9 +14,14 @@ if TYPE_CHECKING:
 
 
 def command_environment(
-    lane: "Lane", desktop: Desktop, home: Path, recorder: str | None, of_services: dict[str, str]
+    lane: "Lane",
+    workspace: Path,
+    desktop: Desktop,
+    home: Path,
+    recorder: str | None,
+    of_services: dict[str, str],
 ) -> dict[str, str]:
-    bundle, has_records = lane.folder.absolute(), lane.config.records
+    bundle, has_records = workspace.absolute(), lane.config.records
     own = {
         "DESKLANE_LANE": lane.name,
         "DESKLANE_SOURCE_SHA": lane.info.source_sha,

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 PR_SET_CHILD_SUBREAPER = 36
 _MAX_FDS = 16
+_LAST_COMMAND_SECONDS = 30
 
 
 class Keeper:
@@ -123,6 +124,10 @@ class Keeper:
             if self.sleep(LOG_CHECK_SECONDS if self.child else None, self.orders_fd):
                 return
 
+    def was_dismissed(self) -> bool:
+        """Return whether the owner has said that it is done, as one that is killed can't."""
+        return self.sleep(0, self.orders_fd) and bool(os.read(self.orders_fd, 1))
+
     def end_descendants(self, grace: float) -> None:
         self.is_stopping = True  # The deaths that we cause are no news.
         if not self.reap():
@@ -181,8 +186,17 @@ def keep(orders_fd: int, news_fd: int, log_fd: int, *other_fds: int) -> None:
     finally:
         keeper.end_descendants(orders["grace"])
         keeper.log.finish()
+        if orders["if_owner_dies"] and not keeper.was_dismissed():
+            _run_briefly(orders["if_owner_dies"])
         for folder in orders["remove"]:
             remove_tree(folder)
+
+
+def _run_briefly(command: list[str]) -> None:
+    import subprocess
+
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        subprocess.run(command, timeout=_LAST_COMMAND_SECONDS, check=False)
 
 
 def serve(requests: socket.socket) -> None:

@@ -44,6 +44,7 @@ class ProcessTree:
             "fd_numbers": [0, *given],
             "remove": [str(folder) for folder in launch.remove],
             "grace": launch.grace,
+            "if_owner_dies": list(launch.if_owner_dies),
             "mark": mark,
             "psutil_folder": str(Path(psutil.__file__).parent.parent),
         }

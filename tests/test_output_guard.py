@@ -1,0 +1,108 @@
+"""What reaches a guarded output folder, from this process and from others."""
+
+import json
+import sys
+
+import msgspec
+import pytest
+from support.projects import finished
+
+from desklane import secret
+from desklane.evidence.scrubbing import guarding_output, scrub
+from desklane.records.jsonfiles import append_lines, write_json
+from desklane.records.masking import FIXED_FIELDS
+from desklane.records.output_guard import OutputGuard, live_path, protect, save_now
+from desklane.records.schemas import FORMATS
+from desklane.records.vision import capture_digest
+
+TOKEN = 'tok-é"51f0c2a9e7b3'
+
+
+@pytest.fixture
+def output(tmp_path):
+    with guarding_output():
+        (folder := tmp_path / "output").mkdir()
+        protect(folder)
+        yield folder
+
+
+def test_half_a_secret_at_the_end_of_a_log_is_not_copied(output):
+    secret(TOKEN)
+    live = live_path(output / "app.log")
+    with live.open("a", encoding="utf-8") as log:
+        for part, saved in [(f"a {TOKEN[:5]}", "a ***"), (f"{TOKEN[5:]} b", "a *** b")]:
+            print(part, end="", file=log, flush=True)
+            save_now(live)
+            assert (output / "app.log").read_text() == saved
+    assert live.read_text("utf-8") == f"a {TOKEN} b"
+
+
+def test_a_secret_of_another_process_leaves_old_files_and_stays_out_of_new_ones(output, tmp_path):
+    (tmp_path / "users.log").write_text(TOKEN)
+    append_lines(output / "results.jsonl", {"message": TOKEN})
+    script = f"""
+import pathlib, sys
+from desklane import secret
+from desklane.records.output_guard import OutputGuard
+with OutputGuard(pathlib.Path(sys.argv[1])).joined():
+    secret({TOKEN!r})
+"""
+    done = finished([sys.executable, "-c", script, OutputGuard.current.shared.private])
+    assert done.returncode == 0, done.output
+    append_lines(output / "results.jsonl", {"their_field": [TOKEN]})
+    assert (
+        output / "results.jsonl"
+    ).read_text() == '{"message": "***"}\n{"their_field": ["***"]}\n'
+    assert (tmp_path / "users.log").read_text() == TOKEN
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "masked"),
+    [
+        ("own.json", lambda text: json.dumps({"state": text}).encode(), b'{"state": "***"}'),
+        ("own.out", lambda text: b"\xff" + text.encode(), b"\xff***"),
+        ("own.db", lambda text: b"\0" + text.encode(), b"\0" + b"*" * 19),
+        ("own.log", lambda text: text.encode("utf-16"), ("*" * 18).encode("utf-16")),
+        (
+            "results.jsonl",
+            lambda text: json.dumps({"message": text}).encode("utf-16"),
+            b'{"message": "***"}',
+        ),
+        (
+            "action.json",
+            lambda text: json.dumps({"arguments": {"path": text}}, indent=2).encode(),
+            b'{"arguments": {"path": "***"}}',
+        ),
+    ],
+)
+def test_each_kind_of_file_that_a_command_may_write(output, name, write, masked):
+    secret(TOKEN)
+    live_path(output / name).write_bytes(write(TOKEN))
+    scrub(output)
+    assert (output / name).read_bytes() == masked
+
+
+def test_a_capture_that_is_masked_after_its_verdict_keeps_it(output):
+    (folder := output / "captures").mkdir()
+    (folder / "home.png").write_bytes(b"png")
+    write_json(sidecar := folder / "home.json", {"expectation": TOKEN})
+    write_json(
+        folder / "vision-report.json", {"sha256": capture_digest(b"png", sidecar.read_bytes())}
+    )
+    secret(TOKEN)
+    assert json.loads(sidecar.read_text()) == {"expectation": "***"}
+    digest = capture_digest(b"png", sidecar.read_bytes())
+    assert json.loads((folder / "vision-report.json").read_text()) == {"sha256": digest}
+
+
+def test_no_field_with_fixed_choices_is_masked():
+    def has_choices(schema):
+        parts = [*schema.get("anyOf", []), *filter(None, [schema.get("items")])]
+        return "enum" in schema or any(map(has_choices, parts))
+
+    in_bundles = ["action", "capture", "case", "environment", "evidence", "lane", "result"]
+    in_bundles += ["sentinel", "session", "state", "trajectory", "vision-report"]
+    _, records = msgspec.json.schema_components([FORMATS[name] for name in in_bundles])
+    fields = [pair for record in records.values() for pair in record.get("properties", {}).items()]
+    with_choices = {name for name, schema in fields if has_choices(schema)}
+    assert {"test_status"} <= with_choices <= FIXED_FIELDS

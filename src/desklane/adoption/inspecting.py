@@ -13,10 +13,9 @@ from desklane.config.find import find_config
 from desklane.config.load import load_project
 from desklane.config.model import Project
 from desklane.errors import ExitCode, NotReadyError, UsageError
-from desklane.evidence.scrubbing import scrub
+from desklane.evidence.scrubbing import guarding_output
 from desklane.pipeline.builds import Builds
 from desklane.pipeline.terminal import say, shown
-from desklane.records.run import BUILD_FOLDER
 from desklane.records.tree import PRESSED_ROLES, Node, Rect
 from desklane.system.folders import as_typed, make_folder
 from desklane.system.toolkits import tree_needs
@@ -38,10 +37,8 @@ def inspect(
     project, name = _choose(app, command, toolkit)
     folder = as_typed(artifact_dir) if artifact_dir else project.root / "artifacts" / "inspect"
     if project.apps[name].build:
-        try:
+        with guarding_output():
             Builds(project, make_folder(folder)).ensure(name)
-        finally:
-            scrub(folder / BUILD_FOLDER)
     seen = visit(project, name)
     locators = Locators(seen.tree)
     controls = [(n, code) for n in seen.tree.walk() if _is_control(n) and (code := locators.of(n))]

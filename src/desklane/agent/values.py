@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from desklane.errors import UsageError
-from desklane.redaction import MASK, known_secrets, redact
+from desklane.redaction import MASK, step_secrets
 from desklane.text import suggest
 
 Given = Mapping[str, str | float | os.PathLike[str]]
@@ -14,6 +14,7 @@ HOME = "app_home"
 _PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)}")
 # A shorter value may be on the screen by chance, as the 3 of "Delete item 3" is.
 _TELLING_LENGTH = 4
+redact = step_secrets.redact
 
 
 class Values:
@@ -48,7 +49,7 @@ class Values:
                 self._all[name] = self._varying[name] = value
             return names[value]
 
-        return _replaced(text, {value for value in known_secrets() if value in text}, name_of)
+        return _replaced(text, {each.value for each in step_secrets if each.value in text}, name_of)
 
     @property
     def shown(self) -> dict[str, str]:

@@ -126,7 +126,7 @@ class AppProcess:
         output = without_notices(self.family.last_output())
         fix = next((remedy for sign, remedy in _FIXES.items() if sign in output), fix)
         return AppError(
-            f'app "{self._name}" {what}', stderr=output, fix=fix, log=str(self.family.log)
+            f'app "{self._name}" {what}', stderr=output, fix=fix, log=str(self.family.saved_log)
         )
 
     def stop(self) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from desklane.config.model import Project
 from desklane.errors import NotReadyError
 from desklane.pipeline.terminal import say
+from desklane.records.output_guard import protect
 from desklane.records.run import BUILD_FOLDER
 from desklane.system import electron
 from desklane.system.build import build_app
@@ -27,6 +28,7 @@ class Builds:
         if not (has_build or electron.package_lacking_binary(self._project, app)):
             return
         log = make_folder(self._logs) / f"build-{app}.log"
+        protect(self._logs)
         if app not in self._outcomes:
             self._outcomes[app] = self._prepare(app, log, tell)
         if bundle and log.exists():

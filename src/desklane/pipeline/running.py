@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from desklane.config.model import Project
 from desklane.config.platforms import PLATFORM
 from desklane.errors import ExitCode, NotReadyError, UsageError
-from desklane.evidence.scrubbing import scrub
+from desklane.evidence.scrubbing import guarding_output
 from desklane.pipeline import actions_log, github, healing, output
 from desklane.pipeline.builds import Builds
 from desklane.pipeline.cells import choose_cells
@@ -31,7 +31,7 @@ from desklane.pipeline.terminal import say, say_verdict
 from desklane.pipeline.upload.destinations import default_destination
 from desklane.pipeline.upload.publish import keep_copy
 from desklane.preflight.needs import Needs
-from desklane.records.run import BUILD_FOLDER, PREFLIGHT_FOLDER
+from desklane.records.run import PREFLIGHT_FOLDER
 from desklane.records.verdict import EXIT_CODES
 from desklane.report.merge import lone_lane, merge
 from desklane.report.summary import write_environment_summary
@@ -52,14 +52,10 @@ def _context(
     if source.ref and options and options.switches.update_baselines:
         raise UsageError("--update-baselines would write into a copy of --ref; check that ref out")
     reuse_freed_memory()
-    with output.open_run_folder(source, artifact_dir) as folder:
+    with output.open_run_folder(source, artifact_dir) as folder, guarding_output():
         say(f"{source.project.name} at {source.sha}{' (dirty tree)' * bool(source.dirty_paths)}")
         builds = Builds(source.project, folder)
-        try:
-            yield RunContext(source, folder, builds, options or LaneOptions(), diagnostic)
-        finally:
-            scrub(folder / BUILD_FOLDER)
-            scrub(folder / PREFLIGHT_FOLDER)
+        yield RunContext(source, folder, builds, options or LaneOptions(), diagnostic)
 
 
 def _annotate(schedule: Schedule, source: Source) -> None:
@@ -83,7 +79,8 @@ def e2e(ref: str | None, options: LaneOptions, artifact_dir: str | None) -> int:
             schedule.run()
             outcomes = schedule.outcomes
             _annotate(schedule, source)
-            run = merge([each.bundle for each in outcomes], context.plan, source.sha, PLATFORM)
+            bundles = [each.read_again() for each in outcomes]
+            run = merge(bundles, context.plan, source.sha, PLATFORM)
             say_verdict(run, output.write_all_reports(run, context.folder))
             github.write_step_summary(run, context.folder)
         if schedule.interruption:

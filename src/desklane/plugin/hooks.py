@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 # The names under which the cells' runner and a lane's own plugin are registered.
 RUNNER, LANE_PLUGIN = "desklane-cells", "desklane-lane"
 
+pytest_plugins = ["desklane.plugin.masking"]
+
 
 @pytest.fixture
 def app(_desklane_apps: dict[str, "App"]) -> "App":

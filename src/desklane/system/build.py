@@ -8,6 +8,7 @@ from pathlib import Path
 
 from desklane.config.model import Project
 from desklane.errors import NotReadyError
+from desklane.records.jsonfiles import write_masked
 from desklane.system import toolchains
 from desklane.system.environment import without_desktop
 from desklane.system.folders import locked, state_folder
@@ -30,7 +31,7 @@ def build_app(
             return False
         stamp.unlink(missing_ok=True)
         announce(shlex.join(app.build))
-        log.write_text(f"$ {shlex.join(app.build)}\n", encoding="utf-8")
+        write_masked(log, f"$ {shlex.join(app.build)}\n")
         _run_build(project, name, log)
         # The digest from before the build, so an edit made meanwhile is built next time.
         stamp.write_text(inputs + _outputs(project, name))

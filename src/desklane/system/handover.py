@@ -66,10 +66,6 @@ class Orders(Struct, kw_only=True):
     switches: Switches = Switches()
 
 
-class Secret(Struct, tag=True):
-    value: str
-
-
 class Shown(Struct, tag=True):
     """A viewer can connect now."""
 
@@ -94,7 +90,7 @@ class Ended(Struct, tag=True):
     was_interrupted: bool
 
 
-News = Secret | Shown | Began | Paused | Ended
+News = Shown | Began | Paused | Ended
 
 
 class NewsFile:

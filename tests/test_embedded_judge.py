@@ -1,8 +1,11 @@
 """Each rule of the embedded judge, on a small drawn screen. `nox -s vision-eval` scores it."""
 
+import sys
+
 import pytest
 from PIL import Image, ImageDraw
-from support.screens import FORM, drawn, put, report_in, verdicts_in, write
+from support.projects import finished
+from support.screens import FORM, drawn, put, verdicts_in, write
 
 from desklane.records.tree import Node, Point, Rect
 from desklane.records.vision import FLOW, NO_ERROR, RENDERS, THEME, Sidecar
@@ -24,6 +27,19 @@ def overlapped():
     image = drawn(["Notes", "Invoices go out on the first day", "Everyone can view these boards"])
     write(image, (23, 58), "The delivery has moved to Friday")
     return write(image, (23, 94), "Archived projects stay searchable")
+
+
+def on_wallpaper(shapes, ink="#222"):
+    """Rows of faint shapes, beside a sidebar with two faint hints."""
+    image = Image.new("RGB", (900, 420), "#f4f4f4")
+    for y in range(14, 420, 44):
+        write(image, (230, y), shapes * (30 // len(shapes)), "#e4e4e4", 26)
+    ImageDraw.Draw(image).rectangle((0, 0, 220, 420), "#dde2e8")
+    for index, text in enumerate(["Projects", "Reports", "Members", "Billing", "Archive"]):
+        write(image, (20, 40 + 36 * index), text, ink)
+    for index in range(2):
+        write(image, (150, 42 + 36 * index), f"Ctrl+{index + 1}", "#bcc1c7", 12)
+    return write(image, (470, 195), "Nothing is planned")
 
 
 def tree_with(text, box, *others):
@@ -75,6 +91,32 @@ GOOD = {
 @pytest.mark.parametrize("name", GOOD)
 def test_a_look_alike_passes(judged, name):
     assert judged(GOOD[name]).reasons() == []
+
+
+@pytest.mark.parametrize("shapes", ["⬡", "XO"])
+def test_a_faint_wallpaper_is_no_unreadable_text(judged, shapes):
+    capture = judged(on_wallpaper(shapes))
+    assert capture.verdict != "FAIL", capture.reasons()
+
+
+def test_unreadable_text_beside_a_wallpaper_fails(judged):
+    capture = judged(on_wallpaper("XO", ink="#ced3d9"))
+    assert capture.verdict == "FAIL"
+    assert capture.dimensions[THEME].region.right < 230
+
+
+def test_an_error_at_the_end_of_a_long_page_fails(judged):
+    image = drawn(size=(1280, 4000))
+    image.paste(with_toast("Failed to save"), (0, 3700))
+    capture = judged(image)
+    assert capture.verdict == "FAIL"
+    assert capture.dimensions[NO_ERROR].region.contains(Point(400, 3910))
+
+
+def test_loading_the_judge_leaves_no_telemetry(tmp_path):
+    load = "from desklane.vision.gate import open_judge; open_judge(None)"
+    done = finished([sys.executable, "-c", load], env={"HOME": str(tmp_path)})
+    assert (done.returncode, list(tmp_path.iterdir())) == (0, []), done.output
 
 
 def test_an_error_that_is_expected_passes(judged):
@@ -134,6 +176,5 @@ def test_any_folder_of_images_needs_no_config(command, tmp_path):
     put(tmp_path, "strip", drawn(size=(7000, 60)))
     put(tmp_path, "long", drawn(size=(1280, 9000)))
     assert command("judge", ".")[0] == 1
-    assert "only the top" in report_in(tmp_path)["long.png"]["dimensions"][RENDERS]["note"]
     expected = {"palette.png": "PASS", "clear.png": "FAIL", "dot.png": "FAIL", "strip.png": "PASS"}
     assert verdicts_in(tmp_path) == expected | {"long.png": "PASS"}

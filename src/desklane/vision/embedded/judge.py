@@ -1,8 +1,10 @@
 """From findings to the four dimensions."""
 
 import re
+from collections.abc import Iterator
 
 import cv2
+from msgspec.structs import replace
 
 from desklane.records.usage import Usage
 from desklane.records.vision import FLOW, NO_ERROR, RENDERS, THEME, Dimension
@@ -34,31 +36,49 @@ class EmbeddedJudge:
 
     def assess(self, screen: Screen) -> dict[str, Dimension]:
         page = Page(screen.image, self._ocr)
-        found = _without_findings(page, screen.sidecar.expectation)
-        findings = [finding for check in _CHECKS for finding in check(page, screen.sidecar)]
-        for finding in findings:
+        found = _without_findings(page, screen)
+        for finding in self._findings(page, screen):
             if not found[finding.dimension].fails_from(finding.confidence):
-                found[finding.dimension] = _as_dimension(finding, page.scale)
-        if page.rows < screen.image.height:
-            for dimension in found.values():
-                dimension.note += f" (only the top {page.rows} pixels were measured)"
+                found[finding.dimension] = _as_dimension(finding)
         return found
 
+    def _findings(self, top: Page, screen: Screen) -> Iterator[Finding]:
+        """Yield what is wrong with the top of the image, and with each further part of it."""
+        image, sidecar = screen
+        for check in _CHECKS:
+            yield from (_in_image(finding, top, 0) for finding in check(top, sidecar))
+        checks = [tofu, glyphs.overlap, legibility.legibility]
+        checks += [] if states.has_errors_as_topic(top) else [states.errors]
+        for start in range(top.rows, image.height, top.rows):
+            # The last part overlaps the one before, so that a footer is not judged alone.
+            y = min(start, image.height - top.rows)
+            part = Page(image.crop((0, y, image.width, y + top.rows)), self._ocr)
+            for check in checks:
+                # The tree's bounds don't fit a part.
+                found = check(part, replace(sidecar, tree=None))
+                yield from (_in_image(finding, part, y) for finding in found)
 
-def _as_dimension(finding: Finding, scale: float) -> Dimension:
-    region = finding.region and scaled(finding.region, 1 / scale)
-    return Dimension(holds=False, confidence=finding.confidence, note=finding.note, region=region)
+
+def _in_image(finding: Finding, page: Page, y: int) -> Finding:
+    """Put a finding's region into the image's pixels, where its page starts at `y`."""
+    region = finding.region and scaled(finding.region, 1 / page.scale)
+    return finding._replace(region=region and replace(region, y=region.y + y))
+
+
+def _as_dimension(finding: Finding) -> Dimension:
+    _, confidence, note, region = finding
+    return Dimension(holds=False, confidence=confidence, note=note, region=region)
 
 
 def _passed(note: str) -> Dimension:
     return Dimension(holds=True, confidence=_SURE_OF_A_PASS, note=note)
 
 
-def _without_findings(page: Page, expectation: str) -> dict[str, Dimension]:
+def _without_findings(page: Page, screen: Screen) -> dict[str, Dimension]:
     found = {
         RENDERS: _passed("not blank, and no tofu or overlap was found"),
         NO_ERROR: Dimension(note="no text was read"),
-        FLOW: _flow(page, expectation),
+        FLOW: _flow(page, screen.sidecar.expectation, is_all=page.rows == screen.image.height),
         THEME: Dimension(note="no text was read"),
     }
     if read := [line for line in page.lines if line.words]:
@@ -68,7 +88,7 @@ def _without_findings(page: Page, expectation: str) -> dict[str, Dimension]:
     return found
 
 
-def _flow(page: Page, expectation: str) -> Dimension:
+def _flow(page: Page, expectation: str, *, is_all: bool) -> Dimension:
     """Measurement can't tell what a sentence means, but it can look for text in quotes."""
     if not (quotes := wording.quoted_in(expectation)):
         return Dimension(note='not stuck; beyond that, only "quoted text" can be looked for')
@@ -76,7 +96,7 @@ def _flow(page: Page, expectation: str) -> Dimension:
     shown = _squashed("".join(line.text or "" for line in rows))
     if not (missing := [quote for quote in quotes if _squashed(quote) not in shown]):
         return _passed("the text in quotes is on the screen")
-    if all(line.is_whole for line in page.lines):
+    if is_all and all(line.is_whole for line in page.lines):
         return Dimension(holds=False, confidence=0.6, note=f'"{missing[0]}" is not on the screen')
     return Dimension(note=f'"{missing[0]}" is not in the part of the screen that was read')
 

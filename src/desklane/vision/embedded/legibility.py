@@ -4,11 +4,8 @@ from collections.abc import Iterator
 
 from desklane.records.tree import Rect
 from desklane.records.vision import THEME, Sidecar
-from desklane.vision.embedded.page import FAINT, Finding, Line, Page, around_all, scaled
+from desklane.vision.embedded.page import DIM, FAINT, Finding, Line, Page, around_all, scaled
 from desklane.vision.embedded.pixels import luminance
-
-# Far below WCAG's 4.5, which real apps' secondary text and disabled controls don't reach either.
-_DIM = 2.1
 
 
 def legibility(page: Page, sidecar: Sidecar) -> Iterator[Finding]:
@@ -21,7 +18,7 @@ def legibility(page: Page, sidecar: Sidecar) -> Iterator[Finding]:
         if not any(box.contains(line.box.centre) for box in disabled)
     ]
     total = sum(line.letters for line in lines)
-    for limit, share in ((FAINT, 0.15), (_DIM, 0.7)):
+    for limit, share in ((FAINT, 0.15), (DIM, 0.7)):
         faint = [line for line in lines if line.ink.contrast < limit]
         read = [line for line in faint if line.words]
         if not read or _is_behind_dialog(page, faint, lines):
@@ -52,7 +49,9 @@ def _is_behind_dialog(page: Page, faint: list[Line], lines: list[Line]) -> bool:
 def _is_in_dialog(page: Page, clear: Line, faint: list[Line], lines: list[Line]) -> bool:
     panel, whole = page.panel_of(clear), page.whole
     is_centred = abs(panel.centre.x - whole.centre.x) < 0.03 * whole.width
-    is_sheet = panel.height > 0.95 * whole.height and panel.right == whole.right
+    # What is wider is the window's main pane, beside a sidebar.
+    is_narrow = panel.width < 0.7 * whole.width
+    is_sheet = is_narrow and panel.height > 0.95 * whole.height and panel.right == whole.right
     is_set_in = panel.width < 0.9 * whole.width and panel.height > 5 * clear.size
     # A line that runs into the dialog has its edge for ink.
     outside = [line for line in lines if not line.box.intersect(panel).area]

@@ -13,6 +13,8 @@ from desklane.vision.embedded.pixels import (
     Ink,
     Pixels,
     crop,
+    distance,
+    extent,
     ink_in,
     marks_of,
     panel_around,
@@ -26,6 +28,9 @@ _BUDGET, _COST_OF_A_CALL, _FOUND_PIXELS_FOR_A_COLUMN = 7200, 24, 265
 _LONGEST_READ = 22
 _MAX_PIXELS, _LEAST_SCALE = 2_100_000, 0.7
 FAINT = 1.6
+# Far below WCAG's 4.5, which real apps' secondary text and disabled controls don't reach either.
+DIM = 2.1
+_SAME_COLOUR, _LEAST_SHAPES_OF_WALLPAPER = 6, 12
 
 
 @dataclass
@@ -47,6 +52,15 @@ class Line:
     def words(self) -> str:
         """Its text, if that can be trusted."""
         return self.text or "" if self.sureness >= 0.75 else ""
+
+    def has_varied_letters(self, least: int) -> bool:
+        """Whether it reads as words. OCR also makes letters of a row of shapes, but few kinds."""
+        kinds = set(filter(str.isalnum, self.words.lower().replace("0", "o")))
+        return len(kinds) >= max(least, min(len(self.words) // 4, 6))
+
+    def has_ink_of(self, other: "Line") -> bool:
+        pairs = (self.ink.paper, other.ink.paper), (self.ink.colour, other.ink.colour)
+        return all(distance(*pair) <= _SAME_COLOUR for pair in pairs)
 
     @property
     def is_whole(self) -> bool:
@@ -71,7 +85,7 @@ class Page:
 
     def __init__(self, image: Image.Image, ocr: Ocr) -> None:
         fitting = (_MAX_PIXELS / (image.width * image.height)) ** 0.5
-        # Shrunk to fit, the text of a long page would blur. Only its top is taken.
+        # Shrunk to fit, the text of a long page would blur. It is measured in parts of `rows`.
         self.scale = min(max(fitting, min(_LEAST_SCALE, 1400 / image.width)), 1)
         self.rows = min(image.height, round(_MAX_PIXELS / image.width / self.scale**2))
         if self.scale < 1:
@@ -86,6 +100,16 @@ class Page:
         found = (self._line_at(box) for box in sorted(boxes, key=lambda box: (box.y, box.x)))
         self.lines = [line for line in found if line]
         self._read(ocr, _BUDGET - searched // _FOUND_PIXELS_FOR_A_COLUMN)
+        self.lines = [line for line in self.lines if not self._is_wallpaper(line)]
+
+    def _is_wallpaper(self, line: Line) -> bool:
+        """Whether it is dim, and neither it nor most of what was read in its ink is words."""
+        if line.ink.contrast >= DIM or line.has_varied_letters(3):
+            return False
+        alike = [other for other in self.lines if other.text is not None and line.has_ink_of(other)]
+        shapes = [other.letters for other in alike if not other.has_varied_letters(2)]
+        is_most = 2 * sum(shapes) > sum(other.letters for other in alike)
+        return is_most and sum(shapes) >= _LEAST_SHAPES_OF_WALLPAPER
 
     def _line_at(self, box: Rect) -> Line | None:
         ink = ink_in(crop(self.pixels, box))
@@ -97,10 +121,13 @@ class Page:
             return None
         # With less paper around them, the letters are larger to the model.
         margin = max(drawn.height // 5, 3)
-        rows = Rect(0, drawn.y - margin, box.width, drawn.height + 2 * margin)
-        rows = rows.intersect(Rect(0, 0, box.width, box.height))
-        box = Rect(box.x, box.y + rows.y, box.width, rows.height)
-        return Line(box, ink._replace(strength=crop(ink.strength, rows)), drawn.height)
+        # The box may run on over a wallpaper on either side of the text.
+        across, reach = extent(strokes), 2 * drawn.height
+        part = Rect(
+            across.x - reach, drawn.y - margin, across.width + 2 * reach, drawn.height + 2 * margin
+        ).intersect(Rect(0, 0, box.width, box.height))
+        box = Rect(box.x + part.x, box.y + part.y, part.width, part.height)
+        return Line(box, ink._replace(strength=crop(ink.strength, part)), drawn.height)
 
     def _read(self, ocr: Ocr, budget: int) -> None:
         lines = self._by_interest()
@@ -108,10 +135,14 @@ class Page:
         # Narrower letters take less time, at the price of an i or an l now and then.
         whole = sum(reading_width(start, 1) + _COST_OF_A_CALL for start in starts)
         stretch = 1 if whole <= budget else 0.8
-        for line, start in zip(lines, starts, strict=True):
-            if (cost := reading_width(start, stretch) + _COST_OF_A_CALL) <= budget:
-                budget -= cost
-                line.text, line.sureness = ocr.read(255 - start, stretch)
+        # What looks like wallpaper gets only the budget that the text leaves.
+        for reads_wallpaper in (False, True):
+            for line, start in zip(lines, starts, strict=True):
+                cost = reading_width(start, stretch) + _COST_OF_A_CALL
+                is_due = line.text is None and cost <= budget
+                if is_due and (reads_wallpaper or not self._is_wallpaper(line)):
+                    budget -= cost
+                    line.text, line.sureness = ocr.read(255 - start, stretch)
 
     def _by_interest(self) -> list[Line]:
         """What stands out comes first, and lines take turns with those that look different."""

@@ -67,9 +67,7 @@ def stuck(page: Page, sidecar: Sidecar) -> Iterator[Finding]:
 def errors(page: Page, sidecar: Sidecar) -> Iterator[Finding]:
     if wording.expects_error_page(sidecar.expectation):
         return
-    # A link to the FAQ in a footer makes no page a manual.
-    titles = [line for line in _matching(page, wording.ABOUT_ERRORS) if page.is_title(line)]
-    is_about_errors = _is_log(page) or bool(titles)
+    is_about_errors = has_errors_as_topic(page)
     found = [] if is_about_errors else [*_raw_json(page), *_traceback(page), *_error_page(page)]
     if not wording.expects_error(sidecar.expectation):
         yield from found
@@ -79,6 +77,13 @@ def errors(page: Page, sidecar: Sidecar) -> Iterator[Finding]:
         yield from found
     else:
         yield from (f._replace(confidence=0.5) for f in found if f.confidence >= FAILS_FROM)
+
+
+def has_errors_as_topic(page: Page) -> bool:
+    """Whether it is a log or a manual, in which an error's words are in their place."""
+    # A link to the FAQ in a footer makes no page a manual.
+    titles = [line for line in _matching(page, wording.ABOUT_ERRORS) if page.is_title(line)]
+    return _is_log(page) or bool(titles)
 
 
 def _matching(page: Page, pattern: re.Pattern[str]) -> list[Line]:

@@ -8,15 +8,17 @@ from pathlib import Path
 from desklane.config.model import Project
 from desklane.errors import NotReadyError
 from desklane.pipeline.terminal import say
+from desklane.records.reports import path_to_write
 from desklane.records.run import BUILD_FOLDER
 from desklane.system import electron
 from desklane.system.build import build_app
-from desklane.system.folders import make_folder
+from desklane.system.folders import is_replaceable, make_folder
 
 
 class Builds:
     def __init__(self, project: Project, run_folder: Path) -> None:
-        self._project, self._logs = project, run_folder / BUILD_FOLDER
+        self._project = project
+        self.log_folder = path_to_write(run_folder / BUILD_FOLDER, is_replaceable)
         self._outcomes: dict[str, NotReadyError | None] = {}
 
     def ensure(
@@ -26,7 +28,7 @@ class Builds:
         has_build = bool(self._project.apps[app].build)
         if not (has_build or electron.package_lacking_binary(self._project, app)):
             return
-        log = make_folder(self._logs) / f"build-{app}.log"
+        log = make_folder(self.log_folder) / f"build-{app}.log"
         if app not in self._outcomes:
             self._outcomes[app] = self._prepare(app, log, tell)
         if bundle and log.exists():
@@ -50,4 +52,4 @@ class Builds:
         began = time.monotonic()
         ran = build_app(self._project, app, log, lambda line: tell(f"  build {app}: {line}"))
         outcome = f"done in {time.monotonic() - began:.1f} s"
-        tell(f"  build {app}: {outcome if ran else 'skipped, its inputs are unchanged'}")
+        tell(f"  build {app}: {outcome if ran else 'skipped, nothing has changed'}")

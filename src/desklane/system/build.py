@@ -1,40 +1,91 @@
-"""Running an app's build command, unless nothing that it depends on has changed."""
+"""Running an app's build command, unless its inputs and its outputs are as it left them."""
 
 import hashlib
 import json
+import os
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+from msgspec import Struct
 
 from desklane.config.model import Project
 from desklane.errors import NotReadyError
+from desklane.records.jsonfiles import UnreadableError, read_record, write_json
 from desklane.system import toolchains
+from desklane.system.build_outputs import (
+    CHANGING_FOLDERS,
+    Output,
+    changed_files,
+    digest_files,
+    looking_outdated,
+    named_files,
+    program_of,
+    project_files,
+)
 from desklane.system.environment import without_desktop
 from desklane.system.folders import locked, state_folder
 from desklane.system.processes import Kept
 from desklane.system.programs import missing_for_app, require_none_missing
 
 
+class _Stamp(Struct):
+    """What is known of an app's last build. `inputs` is empty unless that build succeeded."""
+
+    inputs: str = ""
+    # The files that any build so far was seen to write. An incremental one rewrites only some.
+    written: set[str] = set()
+    outputs: dict[str, Output] = {}
+
+
 def build_app(
     project: Project, name: str, log: Path, announce: Callable[[str], None] = lambda _: None
 ) -> bool:
-    """Returns whether the command had to run."""
+    """Build the app, unless its inputs and outputs are unchanged. Returns whether it was built."""
     app = project.apps[name]
     state = state_folder(project.root)
-    stamp = state / f"build-{name}.stamp"
+    stamp_file = state / f"build-{name}.stamp"
     with locked(state / f"build-{name}.lock"):
-        inputs = _digest_inputs(project, name)
-        if app.inputs and stamp.exists() and stamp.read_text() == inputs + _outputs(project, name):
+        sources = _input_files(project, name)
+        inputs = _digest_inputs(project, name, sources)
+        stamp = _read_stamp(stamp_file)
+        outputs = digest_files(stamp.written | named_files(project, name), stamp.outputs)
+        changed = changed_files(stamp.outputs, outputs)
+        # Without a written file, nothing shows that the app is still the one that was built.
+        if app.inputs and stamp.inputs == inputs and stamp.written and not changed:
             with log.open("a", encoding="utf-8") as file:
-                file.write("skipped: the inputs are unchanged since the last build\n")
+                file.write("skipped: the inputs and outputs are unchanged since the last build\n")
             return False
-        stamp.unlink(missing_ok=True)
+        write_json(stamp_file, _Stamp("", stamp.written, stamp.outputs))
         announce(shlex.join(app.build))
         log.write_text(f"$ {shlex.join(app.build)}\n", encoding="utf-8")
-        _run_build(project, name, log)
+        if not app.inputs:
+            _run_build(project, name, log)
+            return True
+        made = (stamp.written | {program_of(project, name)}) - set(map(os.path.realpath, sources))
+        written = _run_watched_build(project, name, log, changed & stamp.outputs.keys() & made)
+        written |= stamp.written & outputs.keys()
+        outputs = digest_files(written | named_files(project, name), outputs)
         # The digest from before the build, so an edit made meanwhile is built next time.
-        stamp.write_text(inputs + _outputs(project, name))
+        write_json(stamp_file, _Stamp(inputs, written, outputs))
     return True
+
+
+def _read_stamp(path: Path) -> _Stamp:
+    try:
+        return read_record(path, _Stamp)
+    except UnreadableError:
+        return _Stamp()
+
+
+def _run_watched_build(project: Project, name: str, log: Path, replaced: set[str]) -> set[str]:
+    """Run the build so that it makes the replaced files anew. Returns the files that it wrote."""
+    root = project.root.resolve()
+    with looking_outdated(path for path in replaced if Path(path).is_relative_to(root)):
+        before = project_files(project, name)
+        _run_build(project, name, log)
+        after = project_files(project, name)
+    return {path for path, status in after.items() if status != before.get(path)}
 
 
 def _run_build(project: Project, name: str, log: Path) -> None:
@@ -55,44 +106,47 @@ def _run_build(project: Project, name: str, log: Path) -> None:
             )
 
 
-def _digest_inputs(project: Project, name: str) -> str:
-    app = project.apps[name]
-    digest = hashlib.sha256(json.dumps([app.build, app.env, app.cwd, str(project.root)]).encode())
-    for pattern in app.inputs:
+def _input_files(project: Project, name: str) -> list[Path]:
+    found = []
+    for pattern in project.apps[name].inputs:
         files = _files_matching(project.root, pattern)
         if not files:
             raise NotReadyError(
                 f'apps.{name}.inputs: "{pattern}" matches no file, so no change would be noticed',
                 fix=f"correct the pattern; it starts from {project.root}",
             )
-        for path in files:
-            with path.open("rb") as file:
-                digest.update(bytes(path) + hashlib.file_digest(file, "sha256").digest())
+        found += files
+    return found
+
+
+def _digest_inputs(project: Project, name: str, files: list[Path]) -> str:
+    app = project.apps[name]
+    digest = hashlib.sha256(json.dumps([app.build, app.env, app.cwd, str(project.root)]).encode())
+    for path in files:
+        with path.open("rb") as file:
+            digest.update(bytes(path) + hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
 
 
 def _files_matching(root: Path, pattern: str) -> list[Path]:
     """A folder stands for every file below it, but for those that git and we keep changing."""
     matches = [root / pattern] if (root / pattern).exists() else root.glob(pattern)
-    changing = {".git", ".desklane", "__pycache__"}
     return sorted(
         {
             path
             for match in matches
-            for path in (match.rglob("*") if match.is_dir() else [match])
-            if path.is_file() and changing.isdisjoint(path.relative_to(root).parts)
+            for path in _files_through_links(match, ())
+            if CHANGING_FOLDERS.isdisjoint(path.relative_to(root).parts)
         }
     )
 
 
-def _outputs(project: Project, name: str) -> str:
-    """Which of the command's words are files, so that a deleted program is built again."""
-    folder = project.folder_of(name)
-    return "".join(f"\n{_exists(folder / word)}" for word in project.apps[name].command)
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except OSError:  # A long argument is too long for a file name.
-        return False
+def _files_through_links(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Yield the file, or those below the folder. A link back to a folder above is not followed."""
+    if path.is_file():
+        yield path
+    elif path.is_dir() and path.name not in CHANGING_FOLDERS:
+        real = path.resolve()
+        if not any(folder.is_relative_to(real) for folder in above):
+            for entry in path.glob("*"):
+                yield from _files_through_links(entry, (*above, real))

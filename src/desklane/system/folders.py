@@ -44,8 +44,12 @@ def make_folder(folder: Path) -> Path:
     return folder
 
 
+def is_replaceable(folder: Path) -> bool:
+    return _is_free(folder) or is_ours(folder)
+
+
 def require_replaceable(folder: Path) -> None:
-    if not (_is_free(folder) or is_ours(folder)):
+    if not is_replaceable(folder):
         raise UsageError(
             f"{folder} is in the way, and desklane didn't make it; "
             "move it, or choose another --artifact-dir"

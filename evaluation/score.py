@@ -25,7 +25,7 @@ EDITION = "b"
 def score(folder: Path, seconds: list[float]) -> dict[str, Counter[str]]:
     """The verdicts of the good screens and of the bad."""
     judge, kinds = open_judge(None), defaultdict(Counter)
-    for capture in captures_in(folder):
+    for capture in captures_in(folder).captures:
         began = time.process_time()
         verdict = judge_capture(capture, judge, ()).verdict
         seconds.append(time.process_time() - began)

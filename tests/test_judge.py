@@ -110,6 +110,95 @@ def test_a_manifest_as_powershell_writes_it(judge, tmp_path):
     assert report_in(tmp_path)["shots/a.png"]["surface"] == "é"
 
 
+def test_every_kind_of_image_is_judged_in_every_subfolder(judge, tmp_path):
+    names = ["a.jpg", "b.JPEG", "c.PNG", "d.webp", "e.gif", "f.bmp", "g.tiff", "deep/er/h.png"]
+    (tmp_path / "deep/er").mkdir(parents=True)
+    for name in names:
+        drawn().save(tmp_path / name)
+    (tmp_path / "i.heic").write_bytes(b"no decoder")
+    for sidecar in ("a.JSON", "d.webp.json", "deep/er/h.json"):
+        (tmp_path / sidecar).write_text('{"consoleErrors": ["boom"]}')
+    red = dict.fromkeys(["a.jpg", "d.webp", "deep/er/h.png"], "FAIL") | {"i.heic": "ERROR"}
+    assert judge()[0] == 3
+    assert verdicts_in(tmp_path) == dict.fromkeys(names, "PASS") | red
+
+
+def test_what_is_not_judged_is_named(judge, server, tmp_path):
+    server.replies = [answer(False, 0.5, region=[0, 0, 1, 1])]
+    shots = put(tmp_path / "shots", "home", viewport="wide")
+    put(shots / ".cache", "old")
+    put(shots, ".hidden")
+    (shots / "linked").symlink_to(put(tmp_path / "elsewhere", "other"))
+    for name in ("clip.webm", "package.json"):
+        (shots / name).write_text("{}")
+    # The second time, the folder also holds the gate's own output.
+    for _ in range(2):
+        code, printed = judge(place=shots)
+        lines = json.loads((shots / "vision-report.json").read_text())["passedOver"]
+        named = {".cache", ".hidden.png", "linked", "clip.webm", "package.json", "home.json"}
+        assert (code, {line.partition(":")[0] for line in lines}) == (0, named)
+        assert list(verdicts_in(shots)) == ["home.png"]
+    assert 'passed over home.json: the unknown key "viewport"' in printed
+    assert "clip.webm" in (shots / "vision-report.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("sidecar", "verdict"),
+    [
+        ({"consoleError": "boom"}, "FAIL"),
+        ({"Console-Errors": ["boom"]}, "FAIL"),
+        ({"consoleErrors": [], "console_errors": ["boom"]}, "FAIL"),
+        ({"networkFailure": ["/a"]}, "WARN"),
+        ({"consoleErorrs": ["boom"]}, "ERROR"),
+        ({"expectaton": "a form"}, "ERROR"),
+        ({"pageErrors": ["boom"]}, "ERROR"),
+        ({"failedRequests": ["/a"]}, "ERROR"),
+        ({"pageErrors": [], "errorCount": 0, "expectedErrors": ["a"], "scheme": "dark"}, "PASS"),
+    ],
+)
+def test_a_misspelt_key_is_read_or_refused(judge, tmp_path, sidecar, verdict):
+    put(tmp_path, "home", **sidecar)
+    judge()
+    assert verdicts_in(tmp_path) == {"home.png": verdict}
+
+
+@pytest.mark.parametrize(
+    "manifest",
+    [
+        [{"png": "home.png", "consoleErrors": ["boom"]}],
+        {"screenshots": [{"path": "home.png", "consoleError": "boom"}]},
+    ],
+)
+@pytest.mark.parametrize("name", ["list.json", "home.json"])
+def test_a_manifest_of_another_shape(judge, tmp_path, manifest, name):
+    put(tmp_path / "deep", "home")
+    (tmp_path / "deep" / name).write_text(json.dumps(manifest))
+    assert judge()[0] == 1
+    assert verdicts_in(tmp_path) == {"deep/home.png": "FAIL"}
+    assert judge(place=tmp_path / "deep" / name)[0] == 1
+
+
+def test_errors_beside_a_manifests_captures_are_not_passed_over(judge, tmp_path):
+    put(tmp_path, "home")
+    (tmp_path / "list.json").write_text('{"captures": ["home.png"], "consoleErrors": ["boom"]}')
+    code, printed = judge()
+    assert (code, 'the key "consoleErrors"' in printed) == (2, True)
+
+
+def test_a_users_files_with_the_reports_names_stay(judge, server, tmp_path):
+    server.replies = [answer(False, 0.9, region=[0, 0, 1, 1])]
+    put(tmp_path, "home")
+    (tmp_path / "vision-marked").mkdir()
+    names = ("vision-report.md", "vision-report.json", "vision-marked/1-home.marked.png")
+    for name in names:
+        (tmp_path / name).write_text('"mine"')
+    for _ in range(2):
+        code, printed = judge()
+        assert (code, "report: vision-report-2.md" in printed) == (1, True)
+    assert [(tmp_path / name).read_text() for name in names] == ['"mine"'] * 3
+    assert len([*tmp_path.glob("vision-report*"), *tmp_path.glob("vision-marked/*")]) == 6
+
+
 def test_what_cant_be_read_is_an_error_and_costs_no_other_its_verdict(judge, tmp_path):
     for name in ("good", "cut", "garbled", "future"):
         put(tmp_path, name)
@@ -127,7 +216,7 @@ def test_what_cant_be_read_is_an_error_and_costs_no_other_its_verdict(judge, tmp
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        (["."], "holds no capture; try `desklane judge shots`"),
+        (["notes"], "passed over a.txt"),
         (["shot"], 'did you mean "shots"?'),
         (["shots/a.png"], "give a folder of PNGs"),
         (["shots", "--model", "local"], "--model takes"),
@@ -137,6 +226,8 @@ def test_what_cant_be_read_is_an_error_and_costs_no_other_its_verdict(judge, tmp
 )
 def test_wrong_usage(command, tmp_path, arguments, said):
     put(tmp_path / "shots", "a")
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes/a.txt").touch()
     code, printed = command("judge", *arguments)
     assert (code, said in printed) == (2, True), printed
 

@@ -58,6 +58,8 @@ HARMS = {
     "no folder": (shutil.rmtree, "vision_missing"),
     "no image": (lambda f: (f / "home-light.png").unlink(), "missing_file"),
     "a later capture": (lambda f: put(f, "late"), "capture_unjudged"),
+    "a later JPEG": (lambda f: drawn().save(f / "late.JPG"), "capture_unjudged"),
+    "a later folder": (lambda f: put(f / "deep", "late"), "capture_unjudged"),
     "another image": (lambda f: put(f, "home-light", drawn([])), "capture_unjudged"),
     "another sidecar": (lambda f: edit(f / "home-light.json", "boom", ""), "capture_unjudged"),
     "a kinder verdict": (lambda f: edit(f / "vision-report.json", "FAIL", "PASS"), "wrong_verdict"),
@@ -71,6 +73,12 @@ def test_a_report_that_doesnt_fit_its_files_is_invalid(gated, command, name):
     harm(folder / "captures")
     code, _, problems = validated(command, folder)
     assert (code, problems) == (4, [problem])
+
+
+def test_a_verdict_on_any_image_in_a_subfolder_is_valid(gated, bundle, command):
+    deep = put(bundle.folder / "captures/deep", "other", expectation="a form")
+    drawn().save(deep / "other.webp")
+    assert validated(command, gated(answer())) == (0, "PASS", [])
 
 
 def test_with_the_gate_off_captures_need_no_verdict(bundle, command):

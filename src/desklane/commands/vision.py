@@ -4,7 +4,7 @@ from desklane.commands.declaring import Context, command
 from desklane.commands.outcomes import errors_as_exit_codes, finish
 
 _HELP = {
-    "directory": "a folder of NAME.png and NAME.json, or a manifest",
+    "directory": "a folder of screenshots, each with an optional NAME.json; or a manifest",
     "model": "anthropic:NAME or openai:NAME (default: the config's judge, or the embedded one)",
     "base_url": "where --model is served, if not by its provider",
     "api_key_env": "the variable that holds the key of --model",

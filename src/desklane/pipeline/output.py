@@ -11,7 +11,7 @@ from desklane.errors import NotReadyError, UsageError, describe_os_error
 from desklane.pipeline.terminal import say, shown
 from desklane.records import reports
 from desklane.records.jsonfiles import UnreadableError, read_record
-from desklane.records.run import LANE, SUMMARY, LaneInfo
+from desklane.records.run import LANE, LaneInfo
 from desklane.report.merge import Run
 from desklane.report.render import write_reports
 from desklane.system import folders
@@ -48,8 +48,12 @@ def write_all_reports(run: Run, folder: Path) -> Path:
     """Returns the one for a person to open."""
     written = write_reports(run, folder)
     for path in reports.in_the_way(folder):
-        say(f"{shown(path)} is not desklane's, so it stays as it is", "yellow", to_stderr=True)
-    return folder / (reports.PAGE if folder / reports.PAGE in written else SUMMARY)
+        say_kept(path)
+    return page if (page := folder / reports.PAGE) in written else reports.summary_path(folder)
+
+
+def say_kept(path: Path) -> None:
+    say(f"{shown(path)} is not desklane's, so it stays as it is", "yellow", to_stderr=True)
 
 
 def try_reports(run: Run, folder: Path) -> Path | None:
@@ -64,7 +68,7 @@ def try_reports(run: Run, folder: Path) -> Path | None:
 def drop_merged_reports(folder: Path) -> None:
     """Once a lane is replaced, the run's reports would tell of evidence that is gone."""
     scripts = reports.our_cell_scripts(folder)
-    for path in (*filter(reports.is_our_report, map(folder.joinpath, reports.REPORTS)), *scripts):
+    for path in reports.our_reports(folder):
         path.unlink()
     if scripts and not any(scripts[0].parent.iterdir()):
         scripts[0].parent.rmdir()
@@ -75,9 +79,14 @@ def clear_earlier_run(folder: Path, lanes: list[str]) -> None:
     for lane in lanes:
         folders.require_replaceable(folder / lane)
     drop_merged_reports(folder)
-    for entry in folder.iterdir():
-        if folders.is_ours(entry) and _lane_in(entry) == entry.name:
-            folders.remove_folder(entry)
+    for bundle in our_bundles(folder):
+        folders.remove_folder(bundle)
+
+
+def our_bundles(folder: Path) -> list[Path]:
+    """Return the bundles that runs have left in a run's folder."""
+    entries = sorted(folder.iterdir())
+    return [entry for entry in entries if folders.is_ours(entry) and _lane_in(entry) == entry.name]
 
 
 def _lane_in(folder: Path) -> str | None:

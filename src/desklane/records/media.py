@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 MAX_PIXELS = 8192 * 8192
 MAX_IMAGE_BYTES = 256 * 2**20
 MAX_VIDEO_BYTES = 4096 * 2**20
+# By Pillow's names.
+CAPTURE_FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM")
 
 _PNG_START = b"\x89PNG\r\n\x1a\n"
 # By colour type: grey, RGB, and each with alpha.
@@ -120,10 +122,10 @@ def decode_image(path: Path | str) -> None:
     require_image(read_bytes(path, MAX_IMAGE_BYTES))
 
 
-def require_image(data: bytes) -> None:
+def require_image(data: bytes, formats: tuple[str, ...] = ("PNG", "JPEG")) -> None:
     try:
         if not (data.startswith(_PNG_START) and _is_plain_png(_chunks_of(data))):
-            _load_image(data)
+            _load_image(data, formats)
     except Exception as error:  # Pillow's decoders raise many kinds.
         raise UnreadableError(f"doesn't decode as an image: {error}") from None
 
@@ -167,18 +169,21 @@ def _is_plain_png(chunks: list[tuple[bytes, bytes]]) -> bool:
     return True
 
 
-def _load_image(data: bytes) -> None:
+def _load_image(data: bytes, formats: tuple[str, ...]) -> None:
     from PIL import Image, UnidentifiedImageError
 
+    Image.init()
+    # Not every build of Pillow reads AVIF.
+    known = [name for name in formats if name in Image.OPEN]
     try:
         with (
             warnings.catch_warnings(action="ignore"),
-            Image.open(io.BytesIO(data), formats=["PNG", "JPEG"]) as image,
+            Image.open(io.BytesIO(data), formats=known) as image,
         ):
             _require_few_pixels(*image.size)
             image.load()
     except UnidentifiedImageError:
-        raise ValueError("it is no PNG or JPEG") from None
+        raise ValueError(f"it is no {', '.join(known[:-1])} or {known[-1]}") from None
 
 
 def _require_few_pixels(width: int, height: int) -> None:

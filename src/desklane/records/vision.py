@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct, field
@@ -111,12 +112,16 @@ class JudgedCapture(Struct, kw_only=True):
 
 
 class VisionReport(Struct, kw_only=True):
-    """vision-report.json. `judge` is "embedded", or a model's name."""
+    """vision-report.json. `judge` is "embedded", or a model's name.
+
+    `passedOver` has a line for each file, folder or key that had no part in any verdict.
+    """
 
     schema: Literal["desklane-vision-report/v1"] = "desklane-vision-report/v1"
     judge: str
     usage: Usage | None = None
     captures: list[JudgedCapture]
+    passed_over: list[str] = field(default_factory=list, name="passedOver")
 
 
 class CachedAnswer(Struct, kw_only=True):
@@ -125,6 +130,13 @@ class CachedAnswer(Struct, kw_only=True):
     schema: Literal["desklane-vision-cache/v1"] = "desklane-vision-cache/v1"
     model: str
     dimensions: dict[str, Dimension]
+
+
+def is_our_vision_report(path: Path) -> bool:
+    if not (path.match("vision-report*.json") and path.is_file()):
+        return False
+    with path.open("rb") as file:
+        return b'"desklane-vision-report/' in file.read(200)
 
 
 def capture_digest(png: bytes, sidecar: bytes) -> str:

@@ -44,7 +44,7 @@ def render_vision_report(report: VisionReport) -> str:
         for capture in sorted(report.captures, key=worst_first)
     ]
     sections = _sections(f"{SUMMARY_MARK}\n#", shown, [judge_line(report)], can_embed=True)
-    return joined(list(sections), None)
+    return joined([*sections, _passed_over([report])], None)
 
 
 def vision_sections(run: Run, links: Links) -> Iterator[Section]:
@@ -55,6 +55,12 @@ def vision_sections(run: Run, links: Links) -> Iterator[Section]:
     judges = [judge_line(bundle.vision) for bundle in run.bundles if bundle.vision]
     if shown:
         yield from _sections("##", shown, judges, can_embed=not links.archives)
+    yield _passed_over([bundle.vision for bundle in run.bundles if bundle.vision])
+
+
+def _passed_over(reports: list[VisionReport]) -> Section:
+    lines = [f"- {code(line)}" for report in reports for line in report.passed_over]
+    return Section("### Passed over\n", lines)
 
 
 def _sections(

@@ -1,27 +1,23 @@
 """Finding the captures of a folder or a manifest, whoever wrote them."""
 
-import json
-from collections.abc import Iterator
+import contextlib
+import os
+import posixpath
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from desklane.errors import UsageError
-from desklane.records.jsonfiles import (
-    UnreadableError,
-    as_record,
-    as_text,
-    parse,
-    read_bytes,
-    read_json,
-)
-from desklane.records.vision import VISION_REPORT, Sidecar
+from desklane.errors import UsageError, describe_os_error
+from desklane.records.jsonfiles import UnreadableError, as_text, parse, read_bytes, read_json
+from desklane.records.vision import Sidecar
+from desklane.text import listed, shorten
+from desklane.vision.listing import IMAGE_SUFFIXES, Listing, list_folder
+from desklane.vision.sidecars import looks_like_sidecar, plain_key, read_sidecar, require_harmless
 
-_SIGNS_OF_A_SIDECAR = {"expectation", "consoleErrors", "networkFailures"}
-_SPELLINGS = {name.lower(): name for name in Sidecar.__struct_encode_fields__}
+_IMAGE_KEYS = ("png", "image", "screenshot", "file", "path")
 
 
 class Capture(NamedTuple):
-    """`png` is as the report names it. With a `fault`, its sidecar can't be trusted."""
+    """`png` is the image as the report names it. With a `fault`, its sidecar can't be trusted."""
 
     png: str
     path: Path
@@ -30,84 +26,142 @@ class Capture(NamedTuple):
     fault: str | None = None
 
 
-def captures_in(folder: Path) -> list[Capture]:
-    """Its manifests' captures, its other images, and the sidecars whose image is missing."""
-    files = sorted(p for p in folder.iterdir() if not p.name.startswith(".") and not p.is_dir())
-    images = [path for path in files if path.suffix.lower() == ".png"]
-    sidecars = {path.stem: path for path in files if path.suffix.lower() == ".json"}
-    listed: list[Capture] = []
-    for stem in sorted(sidecars.keys() - {image.stem for image in images}):
-        if (path := sidecars[stem]).name == VISION_REPORT:
-            continue
+class Found(NamedTuple):
+    """The captures, and a line for each file, folder or key that has no part in any of them."""
+
+    captures: list[Capture]
+    passed_over: list[str]
+
+
+def captures_in(folder: Path) -> Found:
+    """Find its manifests' captures, its other images, and the sidecars whose image is missing."""
+    try:
+        listing = list_folder(folder)
+    except OSError as error:
+        raise UsageError(f"{describe_os_error(error)}; make it readable, or move it") from None
+    sidecars = listing.sidecars()
+    beside_images = set(sidecars.values())
+    captures, manifests = [], set()
+    for path in listing.json_files:
         try:
             content = read_json(path)
         except UnreadableError as error:
             # It may be the manifest, or the sidecar of an image that never came.
-            listed.append(Capture(path.name, path, Sidecar(), fault=f"{path.name} {error}"))
+            if path not in beside_images:
+                name = listing.name_of(path)
+                captures.append(Capture(name, path, Sidecar(), fault=f"{name} {error}"))
             continue
-        if isinstance(content, dict) and "captures" in content:
-            listed += _entries(path, content)
-        elif isinstance(content, dict) and _SIGNS_OF_A_SIDECAR & content.keys():
-            images.append(path.with_suffix(".png"))
-    taken = {capture.path.absolute() for capture in listed}
-    # An image that has its own sidecar is judged with that too, since it may list other errors.
-    others = [image for image in images if image.stem in sidecars or image.absolute() not in taken]
-    alone = [_with_sidecar(image, sidecars.get(image.stem)) for image in others]
-    told = {capture.path: capture.sidecar_bytes for capture in alone}
-    return [each._replace(sidecar_bytes=told.get(each.path, b"")) for each in listed] + alone
+        if _entries_of(content) is not None:
+            manifests.add(path)
+            captures += _of_manifest(listing, path, content)
+        elif path in beside_images:
+            continue
+        elif looks_like_sidecar(content):
+            captures.append(_of_entry(listing, path, content, listing.name_of(path)))
+        else:
+            listing.pass_over(path, "no manifest, and no image has its name")
+    taken = {os.path.normpath(capture.path) for capture in captures}
+    for image in listing.images:
+        sidecar = sidecars.get(image)
+        # An image that has its own sidecar is judged with that too, since it may list other errors.
+        if sidecar and sidecar not in manifests:
+            captures.append(_with_sidecar(listing, image, sidecar))
+        elif os.path.normpath(image) not in taken:
+            captures.append(Capture(listing.name_of(image), image, Sidecar()))
+    return Found([_with_digested_bytes(each, sidecars) for each in captures], listing.passed_over)
 
 
-def captures_of_manifest(path: Path) -> list[Capture]:
+def captures_of_manifest(path: Path) -> Found:
+    listing = Listing(path.parent)
     try:
-        return list(_entries(path, read_json(path)))
+        return Found(_of_manifest(listing, path, read_json(path)), listing.passed_over)
     except UnreadableError as error:
         raise UsageError(f"{path} {error}; give a folder of PNGs, or a JSON manifest") from None
 
 
-def _entries(manifest: Path, content: Any) -> Iterator[Capture]:
-    entries = content.get("captures") if isinstance(content, dict) else None
+def _entries_of(content: Any) -> tuple[str | None, Any] | None:
+    """Return a manifest's entries, with the key that holds them; or None for any other JSON."""
+    if isinstance(content, list):
+        is_manifest = any(_image_of(e) or looks_like_sidecar(e) for e in content)
+        return (None, content) if is_manifest else None
+    for key, value in content.items() if isinstance(content, dict) else ():
+        # Beside a capture's own fields, another list of images is no list of captures.
+        entries = value if isinstance(value, list) and not looks_like_sidecar(content) else []
+        if key == "captures" or any(isinstance(e, dict) and _image_of(e) for e in entries):
+            return key, value
+    return None
+
+
+def _image_of(entry: Any) -> tuple[str | None, str] | None:
+    """Return the image that an entry names, with the key that names it."""
+    named = entry.items() if isinstance(entry, dict) else [(None, entry)]
+    for key, value in sorted(named, key=lambda pair: pair[0] != "png"):
+        if isinstance(value, str) and value.isprintable() and value.strip():
+            may_name_it = key is None or plain_key(key) in _IMAGE_KEYS
+            if key == "png" or (may_name_it and value.lower().endswith(IMAGE_SUFFIXES)):
+                return key, value.replace("\\", "/")
+    return None
+
+
+def _of_manifest(listing: Listing, manifest: Path, content: Any) -> list[Capture]:
+    key, entries = _entries_of(content) or (None, None)
     if not isinstance(entries, list):
         raise UsageError(f'{manifest} is no manifest; write {{"captures": [{{"png": "a.png"}}]}}')
-    for number, entry in enumerate(entries, start=1):
-        name = f"capture {number} of {manifest.name}"
-        png = entry.get("png") if isinstance(entry, dict) else None
-        if not (isinstance(png, str) and png.isprintable() and png.strip()):
-            raise UsageError(f'{name} names no image; add "png": "NAME.png"')
-        png = png.replace("\\", "/")
+    name = listing.name_of(manifest)
+    if key is not None and (others := [other for other in content if other != key]):
         try:
-            yield Capture(png, manifest.parent / png, _as_sidecar(entry))
+            for other in others:
+                require_harmless(other, content[other])
         except UnreadableError as error:
-            yield Capture(png, manifest.parent / png, Sidecar(), fault=f"{name} {error}")
+            raise UsageError(f"{name} {error}") from None
+        _name_unknown_keys(listing, name, others)
+    captures = []
+    for number, entry in enumerate(entries, start=1):
+        place = f"capture {number} of {name}"
+        if not _image_of(entry):
+            raise UsageError(f'{place} names no image; add "png": "NAME.png"')
+        captures.append(_of_entry(listing, manifest, entry, place))
+    return captures
 
 
-def _with_sidecar(image: Path, path: Path | None) -> Capture:
-    if not path:
-        return Capture(image.name, image, Sidecar())
-    data = b""
+def _of_entry(listing: Listing, file: Path, entry: Any, place: str) -> Capture:
+    """An entry that names no image is a sidecar, whose image would have the file's name."""
+    key, image = _image_of(entry) or (None, file.with_suffix(".png").name)
+    png = posixpath.join(posixpath.dirname(listing.name_of(file)), image)
+    capture = Capture(png, file.parent / image, Sidecar())
+    fields = {k: value for k, value in entry.items() if k != key} if isinstance(entry, dict) else {}
+    try:
+        return capture._replace(sidecar=_read(listing, fields, place))
+    except UnreadableError as error:
+        return capture._replace(fault=f"{place} {error}")
+
+
+def _with_sidecar(listing: Listing, image: Path, path: Path) -> Capture:
+    capture, name = Capture(listing.name_of(image), image, Sidecar()), listing.name_of(path)
     try:
         data = read_bytes(path)
-        return Capture(image.name, image, _as_sidecar(parse(as_text(data))), data)
+        return capture._replace(
+            sidecar=_read(listing, parse(as_text(data)), name), sidecar_bytes=data
+        )
     except UnreadableError as error:
-        return Capture(image.name, image, Sidecar(), data, f"{path.name} {error}")
+        return capture._replace(fault=f"{name} {error}")
 
 
-def _as_sidecar(content: Any) -> Sidecar:
-    if isinstance(content, dict):
-        # Read as an unknown field, console_errors would be passed over, and its errors with it.
-        for key in list(content):
-            known = _SPELLINGS.get(key.lower().replace("_", ""))
-            if known and known not in content:
-                content[known] = content.pop(key)
-        for key in ("consoleErrors", "networkFailures"):
-            # PowerShell writes a list of one as the item alone.
-            if isinstance(content.get(key), str | dict):
-                content[key] = [content[key]]
-        content.setdefault("schema", Sidecar().schema)
-    return as_record(content, Sidecar)
+def _with_digested_bytes(capture: Capture, sidecars: dict[Path, Path]) -> Capture:
+    """The digest of every verdict on an image covers the JSON file of the image's name."""
+    if not capture.sidecar_bytes and (path := sidecars.get(capture.path)):
+        with contextlib.suppress(UnreadableError):
+            return capture._replace(sidecar_bytes=read_bytes(path))
+    return capture
 
 
-def as_line(entry: object) -> str:
-    """A console error or network failure, which Playwright's users often keep as an object."""
-    if isinstance(entry, dict) and entry.get("text"):
-        return str(entry["text"])
-    return entry if isinstance(entry, str) else json.dumps(entry, ensure_ascii=False)
+def _read(listing: Listing, content: Any, place: str) -> Sidecar:
+    sidecar, unknown = read_sidecar(content)
+    _name_unknown_keys(listing, place, unknown)
+    return sidecar
+
+
+def _name_unknown_keys(listing: Listing, place: str, keys: list[str]) -> None:
+    if keys:
+        names = listed((f'"{shorten(key, 60)}"' for key in keys), 20)
+        listing.passed_over.append(f"{place}: the unknown key{'s' if keys[1:] else ''} {names}")

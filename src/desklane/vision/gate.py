@@ -10,12 +10,12 @@ from pathlib import PurePosixPath
 from queue import Empty, SimpleQueue
 
 from msgspec.structs import replace
-from PIL import Image
+from PIL import Image, ImageOps
 
 from desklane.config.judges import ModelConfig
 from desklane.errors import DesklaneError, NotReadyError
 from desklane.records.jsonfiles import UnreadableError, read_bytes
-from desklane.records.media import MAX_IMAGE_BYTES, require_image
+from desklane.records.media import CAPTURE_FORMATS, MAX_IMAGE_BYTES, require_image
 from desklane.records.vision import (
     CONSOLE,
     JUDGED,
@@ -27,8 +27,9 @@ from desklane.records.vision import (
 from desklane.redaction import redact
 from desklane.system.threads import leave_signals_to_main_thread
 from desklane.text import shorten
-from desklane.vision.folder import Capture, as_line
+from desklane.vision.folder import Capture
 from desklane.vision.protocol import Judge, Screen
+from desklane.vision.sidecars import as_line
 
 _MAX_TEXT, _MAX_LINES = 2000, 50
 
@@ -98,7 +99,7 @@ def judge_capture(
     except UnreadableError as error:
         fault = fault or f"{capture.png} {error}"
     judged = _conclude(fault or image, capture.sidecar, judge, ignored)
-    judged.surface = judged.surface or PurePosixPath(capture.png).stem
+    judged.surface = judged.surface or capture.png.removesuffix(PurePosixPath(capture.png).suffix)
     return replace(judged, png=capture.png, sha256=capture_digest(png, capture.sidecar_bytes))
 
 
@@ -165,8 +166,9 @@ def _safe(text: str) -> str:
 
 def as_rgb(png: bytes) -> Image.Image:
     """What is transparent shows as a browser would show it: on white."""
-    require_image(png)
+    require_image(png, CAPTURE_FORMATS)
     with Image.open(io.BytesIO(png)) as opened:
+        ImageOps.exif_transpose(opened, in_place=True)
         # Converted as they are, 16 bits of grey would be clipped to white.
         image = opened.point(lambda grey: grey / 257) if opened.mode == "I;16" else opened
         white = Image.new("RGBA", image.size, "white")

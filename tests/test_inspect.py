@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from desklane.adoption.first_cell import drafts
+from desklane.adoption.inspecting import save_screenshot
 from desklane.adoption.locators import Locators
 from desklane.driver.locator import Finder
 from desklane.driver.query import Query
@@ -105,3 +106,11 @@ def test_an_empty_tree_gets_its_toolkits_remedy_and_a_screenshot(project):
     done = project.desklane("inspect", "calc")
     assert (done.returncode, "ensureSemantics" in done.stderr) == (3, True), done.output
     assert (project.root / "artifacts/inspect/calc.png").exists()
+
+
+def test_its_screenshot_replaces_only_its_own(tmp_path):
+    Image.new("RGB", (8, 8), "red").save(mine := tmp_path / "calc.png")
+    before = mine.read_bytes()
+    places = [save_screenshot(Image.new("RGB", (n, n)), mine) for n in (1, 2)]
+    assert (places, mine.read_bytes()) == ([tmp_path / "calc-2.png"] * 2, before)
+    assert Image.open(places[0]).size == (2, 2)

@@ -1,6 +1,7 @@
 """The validate task as a whole: damage anywhere, its output, and the files that it writes."""
 
 import json
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -104,3 +105,26 @@ def test_a_folder_that_is_no_bundle_keeps_its_summary(command, tmp_path):
     (tmp_path / "summary.md").write_text("mine")
     assert command("validate", tmp_path)[0] == 4
     assert (tmp_path / "summary.md").read_text() == "mine"
+
+
+@pytest.mark.parametrize("task", ["validate", "report", "upload"])
+def test_a_summary_that_is_not_ours_stays(bundle, command, tmp_path, task):
+    (bundle.folder / "summary.md").write_text("mine")
+    bundle.save()
+    for _ in range(2):
+        code, printed = command(task, bundle.folder)
+        assert (code, "summary.md is not desklane's" in printed) == (0, True)
+    folders = [bundle.folder, *tmp_path.glob(".desklane/uploads/*/")]
+    for folder in folders:
+        summaries = {path.name: path.read_text() for path in folder.glob("summary*")}
+        assert (summaries.pop("summary.md"), list(summaries)) == ("mine", ["summary-2.md"])
+        assert "passed" in summaries["summary-2.md"]
+    assert len(folders) == (2 if task == "upload" else 1)
+
+
+def test_a_report_without_its_bundles_is_not_replaced(bundle, command, tmp_path):
+    command("report", bundle.save().parent)
+    page = (tmp_path / "report.html").read_text()
+    shutil.rmtree(bundle.folder)
+    assert command("report", tmp_path)[0] == 4
+    assert (tmp_path / "report.html").read_text() == page

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
 from desklane.adoption.detection import UNKNOWN
 from desklane.adoption.locators import Locators
@@ -16,7 +17,7 @@ from desklane.errors import ExitCode, NotReadyError, UsageError
 from desklane.evidence.scrubbing import scrub
 from desklane.pipeline.builds import Builds
 from desklane.pipeline.terminal import say, shown
-from desklane.records.run import BUILD_FOLDER
+from desklane.records.reports import path_to_write
 from desklane.records.tree import PRESSED_ROLES, Node, Rect
 from desklane.system.folders import as_typed, make_folder
 from desklane.system.toolkits import tree_needs
@@ -30,6 +31,7 @@ _CONTROLS = (
 _STATES = ("checked", "disabled", "expanded", "focused", "mixed", "pressed", "selected")
 _WIDEST_OUTLINE = 48
 _INK = "#c2185b"
+_SOFTWARE = "desklane inspect"
 
 
 def inspect(
@@ -38,15 +40,16 @@ def inspect(
     project, name = _choose(app, command, toolkit)
     folder = as_typed(artifact_dir) if artifact_dir else project.root / "artifacts" / "inspect"
     if project.apps[name].build:
+        builds = Builds(project, make_folder(folder))
         try:
-            Builds(project, make_folder(folder)).ensure(name)
+            builds.ensure(name)
         finally:
-            scrub(folder / BUILD_FOLDER)
+            scrub(builds.log_folder)
     seen = visit(project, name)
     locators = Locators(seen.tree)
     controls = [(n, code) for n in seen.tree.walk() if _is_control(n) and (code := locators.of(n))]
-    picture = make_folder(folder).resolve() / f"{name}.png"
-    numbered(seen.screen, [node for node, _ in controls]).save(picture)
+    image = numbered(seen.screen, [node for node, _ in controls])
+    picture = save_screenshot(image, make_folder(folder).resolve() / f"{name}.png")
     say("\n".join(outline(seen.tree, controls)))
     say(f"\n{name}: {counted(len(controls), 'control')}, toolkit {seen.app.toolkit}", "bold")
     say(f"screenshot: {shown(picture)}")
@@ -58,6 +61,25 @@ def inspect(
             f'app "{name}" shows a window, but {lack}', fix=tree_needs(seen.app.toolkit)
         )
     return ExitCode.GREEN
+
+
+def save_screenshot(image: Image.Image, path: Path) -> Path:
+    """Save over an earlier screenshot of `inspect`, or beside any other file. Returns the place."""
+    mark = PngInfo()
+    mark.add_text("Software", _SOFTWARE)
+    path = path_to_write(path, _is_our_screenshot)
+    image.save(path, pnginfo=mark)
+    return path
+
+
+def _is_our_screenshot(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    try:
+        with Image.open(path, formats=["PNG"]) as image:
+            return bool(image.info.get("Software") == _SOFTWARE)
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return False
 
 
 def _choose(app: str | None, command: list[str], toolkit: str | None) -> tuple[Project, str]:

@@ -53,7 +53,9 @@ def report(directory: str, pinned: str | None, *, save_durations: bool = False) 
             as_typed(directory).mkdir(parents=True)
     folder = _existing_folder(directory)
     run = _judge_all(folder, plan, pinned)
-    say_verdict(run, output.try_reports(run, folder))
+    # A report whose bundles are elsewhere is all that the folder has left of its run.
+    is_only_a_report = not (run.bundles or pinned) and is_our_report(folder / PAGE)
+    say_verdict(run, None if is_only_a_report else output.try_reports(run, folder))
     github.write_step_summary(run, folder)
     if timed:
         durations.save_durations(timed, run)
@@ -101,7 +103,10 @@ def _existing_folder(directory: str) -> Path:
 def _try_summary(run: Run, folder: Path) -> Path | None:
     """A bundle on a read-only disk still gets its verdict."""
     try:
-        return write_summary(run, folder)
+        summary = write_summary(run, folder)
     except OSError as error:
         say(f"no summary was written: {describe_os_error(error)}", "yellow", to_stderr=True)
         return None
+    if summary.name != SUMMARY:
+        output.say_kept(folder / SUMMARY)
+    return summary

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from desklane.errors import NotReadyError, describe_os_error
 from desklane.records.jsonfiles import encode
-from desklane.records.reports import PAGE, REPORTS, is_our_report, our_cell_scripts
+from desklane.records.reports import PAGE, our_reports, summary_path
 from desklane.records.run import MANIFEST, SUMMARY, Manifest, OmittedRecording, UploadedFile
 from desklane.report import summary
 from desklane.report.links import Links, as_url
@@ -94,7 +94,7 @@ class Contents:
         rendered = {} if as_they_are else self._render_all()
         # Another tool's junit.xml in a bundle is evidence, and ours gives way to it.
         self._reports = {name: data for name, data in rendered.items() if name not in paths}
-        self.front_page = PAGE if PAGE in self._reports else SUMMARY
+        self.front_page = PAGE if PAGE in self._reports else summary_path(top).name
         self._evidence = [Item.of_file(name, path) for name, path in sorted(paths.items())]
 
     def folder_name(self) -> str:
@@ -132,16 +132,16 @@ class Contents:
         passed_over = {MANIFEST, *(each.path for each in self._omitted)}
         for folder in (bundle.folder for bundle in self._run.bundles):
             if not with_reports:
-                passed_over.update(map(self._name_of, _our_reports(folder)))
+                passed_over.update(map(self._name_of, our_reports(folder)))
             yield from _walk(folder, str(folder), self._start_of(folder), passed_over)
         if with_reports:
-            yield from ((self._name_of(path), str(path)) for path in _our_reports(self._top))
+            yield from ((self._name_of(path), str(path)) for path in our_reports(self._top))
 
     def _render_all(self) -> dict[str, bytes]:
         """The run's reports, and in place of each lane's own, ones that fit the upload."""
         reports = self._render(self._run, self._top, with_page=True)
         for bundle in self._run.bundles:
-            if bundle.folder != self._top and (own := _our_reports(bundle.folder)):
+            if bundle.folder != self._top and (own := our_reports(bundle.folder)):
                 has_page = bundle.folder / PAGE in own
                 reports |= self._render(lone_lane(bundle), bundle.folder, with_page=has_page)
         return reports
@@ -150,18 +150,16 @@ class Contents:
         start = self._start_of(folder)
         omitted = frozenset((e.lane, e.cell_id) for e in self._omitted if e.path.startswith(start))
         base_url = self._public_url and f"{self._public_url}/{_UNNAMED}/{as_url(start)}"
+        summary_name = summary_path(folder).name
         if not with_page:
             text = summary.render(run, Links(folder, base_url=base_url, omitted=omitted))
-            return {start + SUMMARY: text.encode(errors="backslashreplace")}
+            return {start + summary_name: text.encode(errors="backslashreplace")}
         with tempfile.TemporaryDirectory(prefix="desklane-") as scratch:
             into = Path(scratch)
             paths = write_reports(run, folder, into=into, omitted=omitted, base_url=base_url)
-            return {start + p.relative_to(into).as_posix(): p.read_bytes() for p in paths}
-
-
-def _our_reports(folder: Path) -> list[Path]:
-    named = [folder / name for name in REPORTS if is_our_report(folder / name)]
-    return named + our_cell_scripts(folder)
+            names = {path: path.relative_to(into).as_posix() for path in paths}
+            names[into / SUMMARY] = summary_name
+            return {start + name: path.read_bytes() for path, name in names.items()}
 
 
 def _walk(root: Path, folder: str, start: str, passed_over: set[str]) -> Iterator[tuple[str, str]]:

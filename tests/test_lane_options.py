@@ -57,8 +57,8 @@ def test_fail_on_flaky(new_project):
     done = project.desklane("lane", "native", "--cell", "*flaky")
     assert (done.returncode, "fail_on_flaky" in done.output) == (1, True)
     assert project.results()["calc-flaky"]["flaky"] is True
-    nothing = project.desklane("lane", "native", "--last-failed")
-    assert (nothing.returncode, "no cell failed" in nothing.stderr) == (2, True)
+    listed = project.desklane("lane", "native", "--last-failed", "--list")
+    assert listed.stdout.split()[::2] == ["calc-flaky"]
 
 
 def test_a_repeat_is_a_cell_of_its_own(new_project):

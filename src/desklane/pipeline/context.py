@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from desklane.pipeline.builds import Builds
+from desklane.pipeline.failures import FailureMemory
 from desklane.pipeline.options import LaneOptions
 from desklane.pipeline.plans import plan_of
 from desklane.pipeline.source import Source
@@ -19,6 +20,7 @@ class RunContext:
     folder: Path
     builds: Builds
     options: LaneOptions
+    failures: FailureMemory
     diagnostic: bool = False
 
     @property

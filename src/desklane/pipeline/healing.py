@@ -14,7 +14,7 @@ from desklane.records.attempts import all_steps, has_evicted
 from desklane.records.cells import Result
 from desklane.records.flows import CACHE_FOLDER
 from desklane.records.jsonfiles import UnreadableError, read_lines, read_text
-from desklane.records.run import RESULTS
+from desklane.records.run import RESULTS, later_reruns
 from desklane.report.steps import outcome_in_words
 
 
@@ -53,6 +53,12 @@ def _require_healable(options: LaneOptions, source: Source) -> None:
 
 
 def evicted_cells(bundle: Path) -> list[str]:
+    """Return the cells that evicted a recording in the lane's last run, or in a rerun since."""
+    reruns = [rerun for rerun in later_reruns(bundle) if (rerun / RESULTS).exists()]
+    return list(dict.fromkeys(cell for each in (bundle, *reruns) for cell in _evicted_in(each)))
+
+
+def _evicted_in(bundle: Path) -> list[str]:
     try:
         results = list(read_lines(bundle / RESULTS, Result))
     except UnreadableError:

@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -17,13 +17,15 @@ from desklane.pipeline.builds import Builds
 from desklane.pipeline.cells import choose_cells
 from desklane.pipeline.command.flags import require_applicable
 from desklane.pipeline.context import RunContext
+from desklane.pipeline.failures import FailureMemory
+from desklane.pipeline.history import keeping_earlier_run, rerun_folder
 from desklane.pipeline.lane import Lane
 from desklane.pipeline.options import LaneOptions
 from desklane.pipeline.plans import lanes_here, require_here
 from desklane.pipeline.pytest_runs import LanePytest
 from desklane.pipeline.readiness import run_preflight, write_environment
 from desklane.pipeline.schedule import Schedule
-from desklane.pipeline.selection import last_failed
+from desklane.pipeline.selection import CellsGoneError
 from desklane.pipeline.shards import matrix_jobs
 from desklane.pipeline.signals import holding_signals
 from desklane.pipeline.source import Source, open_source
@@ -31,12 +33,13 @@ from desklane.pipeline.terminal import say, say_verdict
 from desklane.pipeline.upload.destinations import default_destination
 from desklane.pipeline.upload.publish import keep_copy
 from desklane.preflight.needs import Needs
-from desklane.records.run import BUILD_FOLDER, PREFLIGHT_FOLDER
+from desklane.records.reports import our_reports
+from desklane.records.run import PREFLIGHT_FOLDER
 from desklane.records.verdict import EXIT_CODES
 from desklane.report.merge import lone_lane, merge
 from desklane.report.summary import write_environment_summary
 from desklane.system.capacity import usable_workers
-from desklane.system.folders import replace_folder, scratch_folder
+from desklane.system.folders import is_ours, replace_folder, scratch_folder
 from desklane.system.memory import reuse_freed_memory
 from desklane.system.services import Services
 
@@ -47,19 +50,32 @@ def _context(
     artifact_dir: str | None,
     options: LaneOptions | None = None,
     *,
+    lane: str | None = None,
     diagnostic: bool = False,
 ) -> Iterator[RunContext]:
-    if source.ref and options and options.switches.update_baselines:
+    options = options or LaneOptions()
+    if source.ref and options.switches.update_baselines:
         raise UsageError("--update-baselines would write into a copy of --ref; check that ref out")
+    diagnostic = diagnostic or options.switches.update_baselines
     reuse_freed_memory()
-    with output.open_run_folder(source, artifact_dir) as folder:
+    with output.open_run_folder(source, artifact_dir) as folder, ExitStack() as stack:
         say(f"{source.project.name} at {source.sha}{' (dirty tree)' * bool(source.dirty_paths)}")
-        builds = Builds(source.project, folder)
+        failures = FailureMemory(source.home, folder)
+        own = folder
+        if lane and options.keep_report and ((folder / lane).exists() or our_reports(folder)):
+            own = stack.enter_context(rerun_folder(folder, failures))
+        builds = Builds(source.project, own)
         try:
-            yield RunContext(source, folder, builds, options or LaneOptions(), diagnostic)
+            yield RunContext(source, own, builds, options, failures, diagnostic)
         finally:
-            scrub(folder / BUILD_FOLDER)
-            scrub(folder / PREFLIGHT_FOLDER)
+            for logs in filter(is_ours, (builds.log_folder, own / PREFLIGHT_FOLDER)):
+                scrub(logs)
+
+
+def _run_lanes(schedule: Schedule, context: RunContext) -> None:
+    schedule.run()
+    for outcome in schedule.outcomes:
+        context.failures.record(outcome.bundle)
 
 
 def _annotate(schedule: Schedule, source: Source) -> None:
@@ -72,6 +88,7 @@ def e2e(ref: str | None, options: LaneOptions, artifact_dir: str | None) -> int:
     with (
         open_source(ref) as source,
         _context(source, artifact_dir, healing.with_cache_settled(options, source)) as context,
+        keeping_earlier_run(context.folder, None, context.failures),
     ):
         names = lanes_here(source.project)
         if others := [name for name in source.project.lanes if name not in names]:
@@ -80,10 +97,12 @@ def e2e(ref: str | None, options: LaneOptions, artifact_dir: str | None) -> int:
         lanes = [Lane(context, name) for name in names]
         schedule = Schedule(lanes, options.workers or usable_workers())
         with holding_signals():
-            schedule.run()
+            _run_lanes(schedule, context)
             outcomes = schedule.outcomes
             _annotate(schedule, source)
-            run = merge([each.bundle for each in outcomes], context.plan, source.sha, PLATFORM)
+            # The merge of a pinned run refuses diagnostic lanes.
+            pinned = None if context.diagnostic else source.sha
+            run = merge([each.bundle for each in outcomes], context.plan, pinned, PLATFORM)
             say_verdict(run, output.write_all_reports(run, context.folder))
             github.write_step_summary(run, context.folder)
         if schedule.interruption:
@@ -106,11 +125,17 @@ def lane(
             return healing.nothing_to_heal(name)
         diagnostic = pinned is None or options.is_filtered
         with (
-            _context(source, artifact_dir, options, diagnostic=diagnostic) as context,
+            _context(source, artifact_dir, options, lane=name, diagnostic=diagnostic) as context,
+            keeping_earlier_run(context.folder, name, context.failures),
             holding_signals(),
         ):
             schedule = Schedule([Lane(context, name)], 1, is_lone=True)
-            schedule.run()
+            try:
+                _run_lanes(schedule, context)
+            except CellsGoneError:
+                if options.last_failed and not (options.pytest_arguments or ref):
+                    context.failures.forget_all(name)
+                raise
             if schedule.interruption and not schedule.outcomes:
                 raise schedule.interruption
             _annotate(schedule, source)
@@ -148,9 +173,12 @@ def _settled(options: LaneOptions, source: Source, lane: str, folder: str | None
         require_applicable(options, lane, config)
     options = healing.with_cache_settled(options, source)
     if options.last_failed or options.heal:
-        choose = healing.evicted_cells if options.heal else last_failed
         with output.open_run_folder(source, folder) as run_folder:
-            options = replace(options, cell_ids=choose(run_folder / lane))
+            if options.heal:
+                cell_ids = healing.evicted_cells(run_folder / lane)
+            else:
+                cell_ids = FailureMemory(source.home, run_folder).last_failed(run_folder / lane)
+        options = replace(options, cell_ids=cell_ids)
     return options
 
 

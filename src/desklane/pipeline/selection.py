@@ -2,22 +2,21 @@
 
 import fnmatch
 import re
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from desklane.errors import UsageError
 from desklane.pipeline.options import LaneOptions
-from desklane.pipeline.terminal import say, shown
-from desklane.records.cells import Case, Result
-from desklane.records.jsonfiles import UnreadableError, read_lines
-from desklane.records.rules import MAX_CELL_ID_LENGTH, outcome_of
-from desklane.records.run import CASES, RESULTS
-from desklane.report.captures import cells_with_red_captures
+from desklane.pipeline.terminal import say
+from desklane.records.rules import MAX_CELL_ID_LENGTH
 from desklane.system.handover import PlannedCell
 from desklane.text import listed, suggest
 
 _REPEAT = "-repeat"
+
+
+class CellsGoneError(UsageError):
+    """The lane has none of the cells that were asked for by their ids."""
 
 
 def select(cells: list[PlannedCell], options: LaneOptions, lane: str) -> list[PlannedCell]:
@@ -29,28 +28,17 @@ def select(cells: list[PlannedCell], options: LaneOptions, lane: str) -> list[Pl
     return cells + again
 
 
-def last_failed(bundle: Path) -> list[str]:
-    """With those that never got a result."""
-    try:
-        cases = [case for _, case in read_lines(bundle / CASES, Case) if isinstance(case, Case)]
-        results = [result for _, result in read_lines(bundle / RESULTS, Result)]
-    except UnreadableError:
-        raise UsageError(
-            f"{shown(bundle)} holds no cells that ran; leave --last-failed out"
-        ) from None
-    fine = {r.cell_id for r in results if isinstance(r, Result) and outcome_of(r) != "failed"}
-    fine -= cells_with_red_captures(bundle)
-    if failed := [case.cell_id for case in cases if case.cell_id not in fine]:
-        return failed
-    raise UsageError(f"no cell failed in {shown(bundle)}; leave --last-failed out")
+def without_repeat(cell_id: str) -> str:
+    """Return the id of the cell that this one repeats, or the id itself."""
+    return re.sub(rf"{_REPEAT}\d+$", "", cell_id)
 
 
 def _with_ids(cells: list[PlannedCell], ids: list[str], lane: str) -> list[PlannedCell]:
     known = {cell.case.cell_id for cell in cells}
-    wanted = {one if one in known else re.sub(rf"{_REPEAT}\d+$", "", one) for one in ids}
+    wanted = {one if one in known else without_repeat(one) for one in ids}
     gone = f'lane "{lane}" has no cell {listed(sorted(wanted - known))}'
     if not wanted & known:
-        raise UsageError(f"{gone}; see `desklane lane {lane} --list`")
+        raise CellsGoneError(f"{gone}; see `desklane lane {lane} --list`")
     if wanted - known:
         say(gone, "yellow", to_stderr=True)
     return [cell for cell in cells if cell.case.cell_id in wanted]
@@ -58,8 +46,7 @@ def _with_ids(cells: list[PlannedCell], ids: list[str], lane: str) -> list[Plann
 
 def _matching(cells: list[PlannedCell], glob: str, lane: str) -> list[PlannedCell]:
     """A glob is tried on the cell's id, then on its test's name and pytest id."""
-    plain = re.sub(rf"{_REPEAT}\d+$", "", glob)
-    for pattern in (glob, plain):
+    for pattern in (glob, without_repeat(glob)):
         if by_id := [cell for cell in cells if fnmatch.fnmatchcase(cell.case.cell_id, pattern)]:
             return by_id
 

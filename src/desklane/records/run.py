@@ -18,6 +18,11 @@ PREFLIGHT_LOG = "environment-preflight.log"
 # In a run's folder, beside the lanes. A lane's name can't start with "_".
 BUILD_FOLDER = "_build"
 PREFLIGHT_FOLDER = "_preflight"
+# These two hold whole runs, each in a folder that is named by its number.
+EARLIER_FOLDER = "_earlier"
+RERUNS_FOLDER = "_reruns"
+# The bundles in these are no lanes of the run.
+ASIDE_FOLDERS = (PREFLIGHT_FOLDER, EARLIER_FOLDER, RERUNS_FOLDER)
 
 # As many jobs as a matrix of GitHub's may have.
 MAX_SHARDS = 256
@@ -85,6 +90,8 @@ class LaneInfo(Struct, kw_only=True):
     dirty: bool = False
     dirty_paths: list[str] = []
     diagnostic: bool = False
+    # The run wrote the baselines that were missing or differed, instead of failing on them.
+    updates_baselines: bool | None = None
     filters: Filters = field(default_factory=Filters)
     shard: Shard | None = None
     min_cells: int = 1
@@ -131,6 +138,20 @@ class Manifest(Struct, kw_only=True):
     diagnostic: bool = False
     omitted: list[OmittedRecording] | None = None
     files: list[UploadedFile]
+
+
+def numbered_runs(folder: Path) -> list[Path]:
+    """Return the runs in _earlier or _reruns, the oldest first."""
+    runs = [path for path in folder.glob("*") if path.name.isdecimal()]
+    return sorted(runs, key=lambda path: int(path.name))
+
+
+def later_reruns(bundle: Path) -> list[Path]:
+    """Return the bundles of this lane's reruns that came after this bundle, the oldest first."""
+    own = bundle / LANE
+    reruns = [run / bundle.name for run in numbered_runs(bundle.parent / RERUNS_FOLDER)]
+    since = own.stat().st_mtime_ns if own.exists() else 0
+    return [r for r in reruns if (r / LANE).exists() and (r / LANE).stat().st_mtime_ns > since]
 
 
 def is_upload(folder: Path) -> bool:

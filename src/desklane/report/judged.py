@@ -57,6 +57,10 @@ class Bundle:
         return self.info is not None and self.info.job is None
 
     @property
+    def updates_baselines(self) -> bool:
+        return bool(self.info and self.info.updates_baselines)
+
+    @property
     def sha(self) -> str | None:
         source = self.environment or self.info
         return source.source_sha.lower() if source else None

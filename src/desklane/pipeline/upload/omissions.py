@@ -30,7 +30,7 @@ def omitted_recordings(run: Run, top: Path, *, only_failed: bool) -> list[Omitte
 def _clean_passes(bundle: Bundle) -> Iterator[str]:
     # A command that failed though no cell did leaves no telling which recording shows why.
     is_unexplained = bundle.job and bundle.job.exit_status != 0 and not bundle.counts["failed"]
-    if bundle.problems or is_unexplained:
+    if bundle.problems or is_unexplained or bundle.updates_baselines:
         return
     # Another tool's bundle may keep other evidence in the folder of a pass.
     kept = [

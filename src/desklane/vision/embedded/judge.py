@@ -53,9 +53,9 @@ class EmbeddedJudge:
             # The last part overlaps the one before, so that a footer is not judged alone.
             y = min(start, image.height - top.rows)
             part = Page(image.crop((0, y, image.width, y + top.rows)), self._ocr)
-            for check in checks:
+            for part_check in checks:
                 # The tree's bounds don't fit a part.
-                found = check(part, replace(sidecar, tree=None))
+                found = part_check(part, replace(sidecar, tree=None))
                 yield from (_in_image(finding, part, y) for finding in found)
 
 

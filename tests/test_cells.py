@@ -286,7 +286,7 @@ def test_fails_for_its_own_reason(run, name, observed, phrases):
     assert (result["test_status"], result["observed_behavior"]) == ("fail", observed)
     for phrase in phrases:
         assert phrase in result["message"]
-    assert f"rerun: desklane lane native --cell calc-{name}\n" in run.done.stdout
+    assert f"rerun: desklane lane native --cell calc-{name} --keep-report\n" in run.done.stdout
 
 
 def test_skips_keep_their_reason(run):

@@ -49,7 +49,7 @@ def test_each_outcome_and_its_evidence(bundle, command, tmp_path):
         "the disk is full",
     )
     assert "at: line 12" in save.result[0].text
-    assert properties(save)["rerun"] == "desklane lane native --cell save"
+    assert properties(save)["rerun"] == "desklane lane native --cell save --keep-report"
     assert properties(cases["deny"])["refusal_code"] == "background_occluded"
     kinds = ["screenshot", "video", "trajectory", "test_log", "driver_log"]
     assert attachments(save) == [properties(save)[kind] for kind in kinds]

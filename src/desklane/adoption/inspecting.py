@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
 from desklane.adoption.detection import UNKNOWN
 from desklane.adoption.locators import Locators
@@ -16,6 +17,7 @@ from desklane.errors import ExitCode, NotReadyError, UsageError
 from desklane.evidence.scrubbing import guarding_output
 from desklane.pipeline.builds import Builds
 from desklane.pipeline.terminal import say, shown
+from desklane.records.reports import path_to_write
 from desklane.records.tree import PRESSED_ROLES, Node, Rect
 from desklane.system.folders import as_typed, make_folder
 from desklane.system.toolkits import tree_needs
@@ -29,6 +31,7 @@ _CONTROLS = (
 _STATES = ("checked", "disabled", "expanded", "focused", "mixed", "pressed", "selected")
 _WIDEST_OUTLINE = 48
 _INK = "#c2185b"
+_SOFTWARE = "desklane inspect"
 
 
 def inspect(
@@ -42,8 +45,8 @@ def inspect(
     seen = visit(project, name)
     locators = Locators(seen.tree)
     controls = [(n, code) for n in seen.tree.walk() if _is_control(n) and (code := locators.of(n))]
-    picture = make_folder(folder).resolve() / f"{name}.png"
-    numbered(seen.screen, [node for node, _ in controls]).save(picture)
+    image = numbered(seen.screen, [node for node, _ in controls])
+    picture = save_screenshot(image, make_folder(folder).resolve() / f"{name}.png")
     say("\n".join(outline(seen.tree, controls)))
     say(f"\n{name}: {counted(len(controls), 'control')}, toolkit {seen.app.toolkit}", "bold")
     say(f"screenshot: {shown(picture)}")
@@ -55,6 +58,25 @@ def inspect(
             f'app "{name}" shows a window, but {lack}', fix=tree_needs(seen.app.toolkit)
         )
     return ExitCode.GREEN
+
+
+def save_screenshot(image: Image.Image, path: Path) -> Path:
+    """Save over an earlier screenshot of `inspect`, or beside any other file. Returns the place."""
+    mark = PngInfo()
+    mark.add_text("Software", _SOFTWARE)
+    path = path_to_write(path, _is_our_screenshot)
+    image.save(path, pnginfo=mark)
+    return path
+
+
+def _is_our_screenshot(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    try:
+        with Image.open(path, formats=["PNG"]) as image:
+            return bool(image.info.get("Software") == _SOFTWARE)
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return False
 
 
 def _choose(app: str | None, command: list[str], toolkit: str | None) -> tuple[Project, str]:

@@ -15,7 +15,8 @@ _HELP = {
     "cache": "read-write, read-only or off: how steps use their recordings",
     "cell": "only the cells whose id, or else whose test's name, matches this glob",
     "heal": "only the cells whose recordings this lane's last run evicted; shows the changes",
-    "last_failed": "only the cells that failed in this lane's last run",
+    "keep_report": "leave the last run and its report in place, and write to a new folder",
+    "last_failed": "only the cells that have failed, and not passed since",
     "list": "print the cells that would run, and run none",
     "name": "a lane in the config",
     "pause_on_failure": "with --watch: keep a failed cell's app open until Enter is pressed",
@@ -88,6 +89,7 @@ def lane(
     cache: str | None = None,
     strict_cache: bool = False,
     heal: bool = False,
+    keep_report: bool = False,
 ) -> None:
     """Run one lane with its preflight. pytest's own arguments may follow after --."""
     with errors_as_exit_codes():
@@ -100,6 +102,7 @@ def lane(
             cell_glob=cell,
             last_failed=last_failed,
             heal=heal,
+            keep_report=keep_report,
             shard=None if shard is None else parse_shard(shard),
             repeat=number_of("--repeat", repeat) or 1,
             retries=number_of("--retries", retries, least=0),

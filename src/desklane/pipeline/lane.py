@@ -210,6 +210,7 @@ class Lane:
             dirty=bool(source.dirty_paths),
             dirty_paths=source.dirty_paths[:_MAX_DIRTY_PATHS],
             diagnostic=self.context.diagnostic,
+            updates_baselines=options.switches.update_baselines or None,
             filters=options.filters,
             shard=options.shard,
             # A filter asks for fewer cells, and pytest's -x for skips.

@@ -13,6 +13,7 @@ class LaneOptions:
     cell_ids: list[str] | None = None
     last_failed: bool = False
     heal: bool = False
+    keep_report: bool = False
     shard: Shard | None = None
     repeat: int = 1
     retries: int | None = None

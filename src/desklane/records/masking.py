@@ -12,7 +12,7 @@ from desklane.redaction import Secrets
 from desklane.text import decode
 
 _LOG_SUFFIXES = (".log", ".txt")
-_MEDIA_SUFFIXES = (".png", ".jpg", ".jpeg", ".mp4", ".mkv", ".webm")
+_MEDIA_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".mp4", ".mkv", ".webm")
 _RECORD = re.compile(
     r"(environment|cases|results|cursor|sentinel)\.jsonl"
     r"|(lane|trajectory|session|action|evidence|failure|(before|after|app|widget)_state)\.json"
@@ -85,7 +85,7 @@ def _is_exempt(path: Path) -> bool:
 
 
 def _is_record(path: Path) -> bool:
-    is_capture = path.suffix == ".json" and path.parent.name == "captures"
+    is_capture = path.suffix == ".json" and "captures" in path.parts[-4:-1]
     return is_capture or bool(_RECORD.fullmatch(path.name))
 
 

@@ -204,8 +204,10 @@ def _mask_files(folder: Path, wanted: Secrets, *, cuts_logs: bool = False) -> No
 @contextmanager
 def _keeping_verdict(sidecar: Path) -> Iterator[None]:
     """The vision gate's report holds a digest of each sidecar, which has to follow its masking."""
-    report, image = sidecar.with_name(VISION_REPORT), sidecar.with_suffix(".png")
-    if not (sidecar.suffix == ".json" and report.is_file() and image.is_file()):
+    report = next(filter(Path.is_file, (up / VISION_REPORT for up in sidecar.parents)), None)
+    beside = sidecar.parent.iterdir() if report and sidecar.suffix == ".json" else ()
+    image = next((path for path in beside if path.stem == sidecar.stem and path != sidecar), None)
+    if not (report and image and image.is_file()):
         yield
         return
     before = capture_digest(png := image.read_bytes(), sidecar.read_bytes())

@@ -3,8 +3,9 @@
 import contextlib
 from pathlib import Path
 
+from desklane.errors import describe_os_error
 from desklane.records.jsonfiles import UnreadableError, read_bytes, read_record
-from desklane.records.media import MAX_IMAGE_BYTES, require_image
+from desklane.records.media import CAPTURE_FORMATS, MAX_IMAGE_BYTES, require_image
 from desklane.records.run import LANE
 from desklane.records.vision import (
     CAPTURES,
@@ -15,6 +16,7 @@ from desklane.records.vision import (
 )
 from desklane.report.files import BundleFiles, normal_path
 from desklane.text import counted
+from desklane.vision.listing import Listing, list_folder
 
 _REPORT = f"{CAPTURES}/{VISION_REPORT}"
 
@@ -23,8 +25,13 @@ def check_captures(files: BundleFiles, gated: int | None) -> VisionReport | None
     """`gated` is lane.json's count. A report counts even where the gate was off."""
     if gated is None and not files.exists(_REPORT):
         return None
-    names = [name for name in files.names_in(CAPTURES) if not name.startswith(".")]
-    images = [name for name in names if name.lower().endswith(".png")]
+    listing = Listing(files.root / CAPTURES)
+    if files.names_in(CAPTURES):
+        try:
+            listing = list_folder(listing.top)
+        except OSError as error:
+            files.report("unreadable_file", None, describe_os_error(error))
+    images = list(map(listing.name_of, listing.images))
     if not files.exists(_REPORT):
         if gated or images:
             files.report("vision_missing", None, f"the vision gate is on, but left no {_REPORT}")
@@ -38,9 +45,9 @@ def check_captures(files: BundleFiles, gated: int | None) -> VisionReport | None
     for name in images:
         if name not in judged:
             files.report("capture_unjudged", None, f"{CAPTURES}/{name} has no verdict")
-    sidecars = {n.rpartition(".")[0]: n for n in names if n.lower().endswith(".json")}
+    sidecars = {image: listing.name_of(path) for image, path in listing.sidecars().items()}
     for capture in report.captures:
-        _check_capture(files, capture, sidecars.get(capture.png.rpartition(".")[0]))
+        _check_capture(files, capture, sidecars.get(listing.top / capture.png))
     return report
 
 
@@ -53,7 +60,7 @@ def _check_capture(files: BundleFiles, capture: JudgedCapture, sidecar: str | No
     if capture.error or not (path := files.locate(name, cell_id)):
         return
     try:
-        require_image(png := read_bytes(path, MAX_IMAGE_BYTES))
+        require_image(png := read_bytes(path, MAX_IMAGE_BYTES), CAPTURE_FORMATS)
     except UnreadableError as error:
         code = "unreadable_file" if files.exists(name) else "missing_file"
         files.report(code, cell_id, f"{name} {error}")

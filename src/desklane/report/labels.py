@@ -30,6 +30,8 @@ def counts_line(run: Run) -> str:
         parts.append(f"{len(flaky)} flaky")
     if run.not_run:
         parts.append(f"{run.not_run} not run")
+    if any(bundle.updates_baselines for bundle in run.bundles):
+        parts.append("baselines updated, not checked")
     outcomes = [job_outcome(job) for _, job in run.jobs()]
     parts += [f"{counted(outcomes.count(o), 'job')} {o}" for o in sorted(set(outcomes))]
     if captures := [capture for _, capture in run.captures()]:
@@ -62,6 +64,7 @@ def part_note(run: Run) -> str | None:
 def filters_of(info: LaneInfo) -> list[str]:
     filters = info.filters
     words = [
+        info.updates_baselines and "--update-baselines, so no baseline was checked",
         filters.cell and f"--cell {filters.cell}",
         filters.cell_ids and f"only {listed(filters.cell_ids)}",
         filters.repeat and f"--repeat {filters.repeat}",

@@ -8,7 +8,7 @@ from typing import get_args
 
 from desklane.records.cells import Platform, Result
 from desklane.records.rules import Outcome, breach_of, outcome_of
-from desklane.records.run import PREFLIGHT_FOLDER, Job, RunPlan, is_upload
+from desklane.records.run import ASIDE_FOLDERS, Job, RunPlan, is_upload
 from desklane.records.verdict import EXIT_CODES, Problem, Validation, Verdict
 from desklane.records.vision import JudgedCapture, worst_first
 from desklane.report.bundle import Bundle, is_bundle
@@ -120,7 +120,7 @@ def find_bundles(top: Path) -> list[Path]:
             folders.clear()
         elif folder != top and is_upload(folder):
             folders.clear()
-        folders[:] = sorted(f for f in folders if f != PREFLIGHT_FOLDER and not f.startswith("."))
+        folders[:] = sorted(f for f in folders if f not in ASIDE_FOLDERS and not f.startswith("."))
     return found
 
 
@@ -186,4 +186,4 @@ def rerun_command(bundle: Bundle, cell_id: str | None = None) -> list[str]:
         command += ["--shard", str(bundle.shard)]
     if bundle.info and bundle.info.ref:
         command += ["--ref", bundle.info.source_sha]
-    return command
+    return [*command, "--keep-report"]

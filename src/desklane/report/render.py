@@ -4,8 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from desklane.records.jsonfiles import replace_file
-from desklane.records.reports import CELL_SCRIPTS, JUNIT, PAGE, in_the_way
-from desklane.records.run import SUMMARY
+from desklane.records.reports import CELL_SCRIPTS, JUNIT, PAGE, in_the_way, summary_path
 from desklane.report import summary
 from desklane.report.junit import render_junit
 from desklane.report.links import Links
@@ -31,8 +30,8 @@ def write_reports(
     target.mkdir(parents=True, exist_ok=True)
     already_out = {(bundle.lane, cell_id) for bundle in run.bundles for cell_id in bundle.omitted}
     links = Links(folder, base_url=base_url, omitted=frozenset({*omitted, *already_out}))
-    replace_file(target / SUMMARY, summary.render(run, links))
-    written = [target / SUMMARY]
+    written = [summary_path(target)]
+    replace_file(written[0], summary.render(run, links))
     taken = {path.name for path in in_the_way(target)}
     if JUNIT not in taken:
         replace_file(target / JUNIT, render_junit(run, links))

@@ -10,7 +10,7 @@ from desklane.records.answers import Logs, TestList, TestResults, TestSummary
 from desklane.records.attempts import has_evicted, is_flaky
 from desklane.records.cells import Case, Environment, Result
 from desklane.records.rules import outcome_of
-from desklane.records.run import CASES, ENVIRONMENT, LANE, RESULTS, Job, LaneInfo
+from desklane.records.run import CASES, ENVIRONMENT, LANE, RESULTS, Job, LaneInfo, later_reruns
 from desklane.report.bundle import Bundle
 from desklane.report.captures import check_captures
 from desklane.report.details import CAPTURED, Details
@@ -93,10 +93,24 @@ class RunResults:
         tell_systems_apart([bundle for _, bundle in found])
         for files, bundle in found:
             self._read(files, bundle)
+            if bundle.folder != top:
+                self._read_reruns(bundle)
         seen = Counter(cell.cell_id for cell in self._cells)
         self._repeated = {cell_id for cell_id, count in seen.items() if count > 1}
 
+    def _read_reruns(self, bundle: Bundle) -> None:
+        """A cell that was run again with --keep-report is answered for by its latest run."""
+        for rerun in map(RunResults, later_reruns(bundle.folder)):
+            for cell in rerun._cells:
+                cell.bundle.shows_platform = bundle.shows_platform
+            cells = {cell.full_id: cell for cell in rerun._cells}
+            self._cells = [cells.pop(cell.full_id, cell) for cell in self._cells]
+            self._cells += cells.values()
+            self._problems += rerun._problems
+
     def _read(self, files: BundleFiles, bundle: Bundle) -> None:
+        if bundle.updates_baselines:
+            self._problems.append(f"lane {bundle.name} updated its baselines, and checked none")
         if bundle.environment_error:
             self._problems.append(f"lane {bundle.name} ran no cell: {bundle.environment_error}")
             return

@@ -8,6 +8,7 @@ from pathlib import Path
 from desklane.records.attempts import earlier_attempts, is_flaky
 from desklane.records.cells import Environment, Evidence, Result
 from desklane.records.jsonfiles import replace_file
+from desklane.records.reports import summary_path
 from desklane.records.rules import Outcome, outcome_of
 from desklane.records.run import SUMMARY, SUMMARY_MARK
 from desklane.records.verdict import Verdict
@@ -29,8 +30,8 @@ OUTCOMES: dict[Outcome, str] = {"failed": "❌", "delivered": "✅", "refused": 
 
 
 def write_summary(run: Run, folder: Path) -> Path:
-    replace_file(folder / SUMMARY, render(run, Links(folder)))
-    return folder / SUMMARY
+    replace_file(path := summary_path(folder), render(run, Links(folder)))
+    return path
 
 
 def write_environment_summary(environment: Environment, folder: Path, dirty: list[str]) -> None:

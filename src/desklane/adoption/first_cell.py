@@ -10,6 +10,7 @@ from typing import NamedTuple
 from desklane.adoption.locators import Locators, literal
 from desklane.adoption.templating import config_text
 from desklane.config.model import Project
+from desklane.desktop.gaps import in_view
 from desklane.driver.query import text_of
 from desklane.errors import NotReadyError
 from desklane.pipeline.terminal import say
@@ -48,13 +49,16 @@ def _is_steady(name: str) -> bool:
     )
 
 
-def drafts(tree: Node) -> Iterator[Draft]:
+def drafts(full_tree: Node) -> Iterator[Draft]:
     """The best first. A browser's own bars are left alone."""
+    tree = in_view(full_tree)
     pages = [node for node in tree.walk() if node.role == "document" and node.children]
     dialogs = [top for top in tree.children if top.role in ("dialog", "alertdialog")]
     nodes = [n for n in (dialogs or pages or [tree])[-1].walk() if "disabled" not in n.states]
     for kind in (_press_digit, _fill_field, _open_menu, _switch_tab, _see_controls):
-        found = kind(nodes, Locators(tree, _is_steady), Locators(tree, lambda name: False))
+        found = kind(
+            nodes, Locators(full_tree, _is_steady), Locators(full_tree, lambda name: False)
+        )
         fitting = (d for d in found if all(len(line) + 4 <= _LINE_LENGTH for line in d.lines))
         yield from itertools.islice(fitting, 2)
     if tree.children:

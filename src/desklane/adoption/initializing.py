@@ -53,7 +53,7 @@ def init(command: list[str], toolkit: str | None) -> int:
         )
     say(f"toolkit: {seen.app.toolkit}")
     project = replace(project, apps={name: seen.app})
-    cell = first_that_passes(project, name, seen.tree).source(name)
+    cell = first_that_passes(project, name, seen.full_tree).source(name)
 
     program = Path(project.locate(name, seen.app.command[0]) or seen.app.command[0])
     needed = packages.packages_for(seen.app.toolkit, [program, *seen.programs])

@@ -43,11 +43,12 @@ def inspect(
         with guarding_output():
             Builds(project, make_folder(folder)).ensure(name)
     seen = visit(project, name)
-    locators = Locators(seen.tree)
-    controls = [(n, code) for n in seen.tree.walk() if _is_control(n) and (code := locators.of(n))]
+    locators = Locators(seen.full_tree)
+    tree = seen.tree
+    controls = [(n, code) for n in tree.walk() if _is_control(n) and (code := locators.of(n))]
     image = numbered(seen.screen, [node for node, _ in controls])
     picture = save_screenshot(image, make_folder(folder).resolve() / f"{name}.png")
-    say("\n".join(outline(seen.tree, controls)))
+    say("\n".join(outline(tree, controls)))
     say(f"\n{name}: {counted(len(controls), 'control')}, toolkit {seen.app.toolkit}", "bold")
     say(f"screenshot: {shown(picture)}")
     if not command and project.apps[name].toolkit == UNKNOWN != seen.app.toolkit:

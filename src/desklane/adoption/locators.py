@@ -45,6 +45,8 @@ class Locators:
         """None for a widget that no role leads to."""
         if node.role not in ROLES:
             return None
+        # The caller may have it from the part of the tree that is in view.
+        node = next((own for own in self._tree.walk() if node.ref and own.ref == node.ref), node)
         return next((way.source for way in self._ways(node) if self._is_only(way, node)), None)
 
     def _ways(self, node: Node) -> Iterator[_Way]:

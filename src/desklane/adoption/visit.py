@@ -13,6 +13,7 @@ from desklane import desktop as desktops
 from desklane.adoption import detection
 from desklane.adoption.detection import UNKNOWN
 from desklane.config.model import AppConfig, DesktopConfig, Project
+from desklane.desktop.gaps import in_view
 from desklane.driver.launch import RunningApp
 from desklane.driver.waiting import attempts
 from desklane.errors import AppError, NotReadyError, UsageError
@@ -40,9 +41,14 @@ class Visit(NamedTuple):
     """`app` has the toolkit that was found. `programs` are those that its processes ran."""
 
     app: AppConfig
-    tree: Node
+    full_tree: Node
     screen: Image.Image
     programs: list[Path]
+
+    @property
+    def tree(self) -> Node:
+        """The widgets that are in view."""
+        return in_view(self.full_tree)
 
     @property
     def is_empty(self) -> bool:
@@ -154,7 +160,7 @@ def _await_tree(running: RunningApp, app: AppConfig) -> Node:
         return running.empty_tree("the app shows no tree")
     shape, since = None, time.monotonic()
     for _ in attempts(_SETTLE_MS):
-        tree = running.tree()
+        tree = running.full_tree()
         if (now := [(node.role, node.bounds) for node in tree.walk()]) != shape:
             shape, since = now, time.monotonic()
         elif time.monotonic() - since > _REST_SECONDS and not _lacks_page(app, tree):

@@ -54,19 +54,19 @@ def capture(stage: Stage, surface: str, expectation: str, theme: str | None) -> 
     theme = stage.desktop.look.theme if theme is None else theme
     require_name(surface, "a capture's surface")
     require_name(theme, "a capture's theme")
-    if stage.app.lacks_pipe:
-        cause = f'a capture holds the console of app "{stage.app.name}", which no pipe reaches'
-        raise ActionError(cause, fix=remedy_for(stage.app.name))
     image, sidecar = still_screen(stage, expectation)
     sidecar.surface, sidecar.theme = redact(surface), theme
     with stage.app.responding():
-        errors, failures = stage.app.console.take()
+        heard = stage.app.console.take()
+    if not heard:
+        cause = f'a capture holds the console of app "{stage.app.name}", which no pipe reaches'
+        raise ActionError(cause, fix=remedy_for(stage.app.name))
+    errors, failures = heard
     sidecar.network_failures = list(map(redact, failures))
-    if errors is not None:
-        pieces = stage.app.project.vision.ignore_console
-        ignored = [error for error in errors if any(piece in error for piece in pieces)]
-        sidecar.console_errors = [redact(error) for error in errors if error not in ignored]
-        sidecar.ignored_console_errors = list(map(redact, ignored)) or None
+    pieces = stage.app.project.vision.ignore_console
+    ignored = [error for error in errors if any(piece in error for piece in pieces)]
+    sidecar.console_errors = [redact(error) for error in errors if error not in ignored]
+    sidecar.ignored_console_errors = list(map(redact, ignored)) or None
     return keep_capture(stage.folder, png_bytes(image), sidecar)
 
 

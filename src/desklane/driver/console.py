@@ -32,9 +32,9 @@ _MAX_LINE, _MAX_ERROR = 1000, 2000
 
 
 class Heard(NamedTuple):
-    """`errors` is None if there were none on stderr, and the app's pages couldn't be asked."""
+    """What has gone wrong in an app and in its pages."""
 
-    errors: list[str] | None
+    errors: list[str]
     network_failures: list[str]
 
 
@@ -56,8 +56,8 @@ class Console:
         """From now on, a page's errors outlast its navigations. False if none can be reached."""
         return bool(self._pages and self._pages.listen())
 
-    def take(self) -> Heard:
-        """What is new since the last call."""
+    def take(self) -> Heard | None:
+        """Return what is new since the last call, or None if the app's pages can't be asked."""
         # All of it each time, since a log that grows too long is cut in its middle.
         found = Counter(errors_in(self._output()))
         errors, self._told = list(found - self._told), found
@@ -66,7 +66,7 @@ class Console:
             # A page's uncaught error comes both ways, and this way with its stack.
             errors = [e for e in errors if not any(whole.startswith(e) for whole in on_pages)]
             return Heard(errors + on_pages, failures)
-        return Heard(errors or (None if self._needs_pages else []), [])
+        return None if self._needs_pages else Heard(errors, [])
 
     def close(self) -> None:
         if self._pages:

@@ -60,8 +60,6 @@ class RunningApp:
         self._last_read: _Trees | None = None
         self._remembered: tuple[_Trees, object, float] | None = None
         self._has_lost_a_page = False
-        # A wrapper has closed the debugging pipe, and the app runs without it.
-        self.lacks_pipe = False
         self.is_read_as_page = by_page
         require_none_missing(missing_for_app(project, name, built=True))
         # A lane has done this with its builds, but plain pytest hasn't.
@@ -127,7 +125,6 @@ class RunningApp:
             ending = f"{process.family.ending()} before it showed a {lacking}"
             raise process.error(ending, self._way_to_pages if is_the_pipe else "")
         self.stop()
-        self.lacks_pipe = True
         self._start(debugs_pages=False)
 
     def _await_first_paint(self, window: Window) -> None:

@@ -56,7 +56,7 @@ class MacWatch(Watch):
     def _hear(self, event: Any) -> None:
         kind = event.type()
         if kind in _KEYS:
-            self.note("key", f"key code {event.keyCode()}")
+            self.note("key")
         elif kind in _BUTTONS:
             self.note("button", f"button {event.buttonNumber()}")
         elif kind == kit.NSEventTypeScrollWheel:

@@ -77,8 +77,8 @@ class Sentinel:
     def _hear(self, event: str, arguments: tuple[int, ...]) -> None:
         if event.startswith("focus"):
             self._has_focus = event == "focus_gained"
-        is_press = event in ("key", "button")
-        self._journal.note(event, f"code {arguments[2]}" if is_press else "")
+        # Never which key it was, as that may be part of a password.
+        self._journal.note(event, f"code {arguments[2]}" if event == "button" else "")
 
 
 if __name__ == "__main__":

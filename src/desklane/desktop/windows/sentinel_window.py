@@ -49,7 +49,7 @@ class WindowsWatch(Watch):
 
     def _hear(self, message: int, detail: int) -> None:
         if message in _KEYS:
-            self.note("key", f"virtual key {detail}")
+            self.note("key")
         elif message in _WHEELS:
             self.note("wheel")
         elif message in _BUTTONS:

@@ -99,7 +99,7 @@ class Sentinel:
     def _take(self, heard: Any) -> None:
         match heard.type:
             case X.KeyPress | X.KeyRelease:
-                self._note("key", f"keycode {heard.detail}")
+                self._note("key")
             case X.ButtonPress | X.ButtonRelease:
                 self._note(
                     "wheel" if 4 <= heard.detail <= 7 else "button", f"button {heard.detail}"

@@ -19,6 +19,7 @@ _HELP = {
     "list": "print the cells that would run, and run none",
     "name": "a lane in the config",
     "pause_on_failure": "with --watch: keep a failed cell's app open until Enter is pressed",
+    "prove": "run each cell again without its last checked action, and fail it if it still passes",
     "ref": "use this commit, in a worktree, instead of the checkout",
     "repeat": "run each cell this many times",
     "retries": "try a failed cell again up to this many times (default: the lane's)",
@@ -35,14 +36,18 @@ def _help(*names: str) -> dict[str, str]:
     return {name: _HELP[name] for name in names}
 
 
-def _switches(update_baselines: bool, cache: str | None, strict_cache: bool) -> "Switches":
+def _switches(
+    update_baselines: bool, cache: str | None, strict_cache: bool, prove: bool = False
+) -> "Switches":
     from desklane.config.agent import CacheMode
     from desklane.config.switches import Switches
 
     if cache is not None and cache not in get_args(CacheMode):
         raise UsageError(f'--cache can\'t be "{cache}"; {suggest(cache, get_args(CacheMode))}')
     mode = cast("CacheMode | None", cache)
-    return Switches(update_baselines=update_baselines, cache=mode, strict_cache=strict_cache)
+    return Switches(
+        update_baselines=update_baselines, cache=mode, strict_cache=strict_cache, prove=prove
+    )
 
 
 _SWITCHES = ("update_baselines", "cache", "strict_cache")
@@ -88,6 +93,7 @@ def lane(
     cache: str | None = None,
     strict_cache: bool = False,
     heal: bool = False,
+    prove: bool = False,
 ) -> None:
     """Run one lane with its preflight. pytest's own arguments may follow after --."""
     with errors_as_exit_codes():
@@ -106,8 +112,17 @@ def lane(
             watch=watch or pause_on_failure,
             pause_on_failure=pause_on_failure,
             pytest_arguments=words_after_dashes(c),
-            switches=_switches(update_baselines, cache, strict_cache),
+            switches=_switches(update_baselines, cache, strict_cache, prove),
         )
+        writing = {
+            "--update-baselines": update_baselines,
+            "--heal": heal,
+            "--cache read-write": cache == "read-write",
+        }
+        if prove and (flags := [flag for flag, is_given in writing.items() if is_given]):
+            raise UsageError(
+                f"--prove writes no baseline and no recording; leave out {', '.join(flags)}"
+            )
         if list:
             finish(running.list_cells(name, options, ref, artifact_dir))
         else:

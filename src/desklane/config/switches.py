@@ -10,3 +10,4 @@ class Switches(Struct, kw_only=True, frozen=True):
     cache: CacheMode | None = None
     strict_cache: bool = False
     heals: bool = False
+    prove: bool = False

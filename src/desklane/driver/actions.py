@@ -50,7 +50,7 @@ def perform(
             _refuse(stage, turn, refusal, target)
             return
         stage.begin(turn, target.tree, target.point, route.name if send else None)
-        if send:
+        if send and not stage.ledger.is_withholding:
             stage.last_aim = target.point
             send()
 
@@ -73,6 +73,8 @@ def change_window(stage: Stage, tool: str, change: Callable[[], bool], failure: 
             _refuse(stage, turn, RefusalError("background_unavailable", tool, why))
             return
         stage.begin(turn, stage.app.tree())
+        if stage.ledger.is_withholding:
+            return
         for _ in attempts(ACTION_TIMEOUT_MS):
             stage.app.require_no_crash()
             if change():

@@ -1,20 +1,26 @@
 """`expect`, which picks the matchers for its subject, and `expect.poll`."""
 
+import functools
+import inspect
 import operator
 from collections.abc import Callable
-from typing import Any, overload
+from typing import Any, NoReturn, TypeVar, cast, overload
 
+from desklane.driver import truthiness
 from desklane.driver.app import App
+from desklane.driver.callers import current_callers
 from desklane.driver.expectations import (
     AppExpectation,
     ExpectationError,
     LocatorExpectation,
 )
-from desklane.driver.ledger import Ledger
+from desklane.driver.ledger import CheckError, Ledger
 from desklane.driver.locator import Locator
 from desklane.driver.waiting import EXPECT_TIMEOUT_MS, attempts
 
 __tracebackhide__ = True
+
+Matchers = TypeVar("Matchers")
 
 
 class PollExpectation:
@@ -30,7 +36,11 @@ class PollExpectation:
         self._until(f"to contain {item!r}", lambda found: item in found)
 
     def to_be_truthy(self) -> None:
-        self._until("a true value", bool)
+        def is_true(found: object) -> bool:
+            truthiness.require_falsifiable(found)
+            return bool(found)
+
+        self._until("a true value", is_true)
 
     to_be = to_equal
 
@@ -38,13 +48,70 @@ class PollExpectation:
         for _ in attempts(self._timeout):
             try:
                 value = self._read()
+                truthiness.require_comparable(value)
                 if holds(value):
+                    _require_input(self._read)
                     Ledger.note_check()
                     return
                 found = repr(value)
+            except CheckError:
+                raise
             except Exception as error:
                 found = f"it raised {type(error).__name__}: {error}"
         raise ExpectationError("expect.poll()", self._timeout, expected, found)
+
+
+def _require_input(read: Callable[[], Any]) -> None:
+    """Fail the cell if the polled function reads nothing, as `lambda: True` does."""
+    if not inspect.isfunction(read):
+        return
+    if not (read.__code__.co_names or read.__closure__ or inspect.signature(read).parameters):
+        Ledger.reject(
+            "this check can't fail: the polled function returns a constant",
+            fix="return what the app shows or wrote",
+        )
+
+
+class _TrackedExpectation:
+    """Stands for an expectation, and tells the ledger whether a matcher ran and if it failed."""
+
+    def __init__(self, expectation: object, call: str, example: str) -> None:
+        self._expectation, self._call = expectation, call
+        self._fix = f"call a matcher, as in {call}.{example}"
+        self._finish = Ledger.begin_check(
+            f"no matcher of {call} was called, so it checked nothing", fix=self._fix
+        )
+
+    def __repr__(self) -> str:
+        return self._call
+
+    def __bool__(self) -> NoReturn:
+        Ledger.reject(
+            f"this check can't fail: {self._call} is neither true nor false",
+            fix=f"leave assert out, and {self._fix}",
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        matcher = getattr(self._expectation, name)
+        if name.startswith("_"):
+            return matcher
+        if Ledger.current:
+            Ledger.current.matcher_lookups.append((name, current_callers()))
+
+        @functools.wraps(matcher)
+        def run(*arguments: Any, **options: Any) -> Any:
+            self._finish()
+            try:
+                return matcher(*arguments, **options)
+            except AssertionError as error:
+                Ledger.note_failed_check(error)
+                raise
+
+        return run
+
+
+def _tracked(expectation: Matchers, call: str, example: str) -> Matchers:
+    return cast("Matchers", _TrackedExpectation(expectation, call, example))
 
 
 class _Expect:
@@ -54,20 +121,20 @@ class _Expect:
     def __call__(self, locator: App) -> AppExpectation: ...
     def __call__(self, locator: Locator | App) -> LocatorExpectation | AppExpectation:
         if isinstance(locator, App):
-            return AppExpectation(locator)
+            return _tracked(AppExpectation(locator), "expect(app)", 'to_have_screenshot("main")')
         if not isinstance(locator, Locator):
             raise TypeError(
                 f"expect() takes a locator or the app, not {type(locator).__name__}; "
                 "for a value, use assert or expect.poll(function)"
             )
-        return LocatorExpectation(locator)
+        return _tracked(LocatorExpectation(locator), f"expect({locator})", "to_be_visible()")
 
     def poll(
         self, read: Callable[[], Any], *, timeout: float = EXPECT_TIMEOUT_MS
     ) -> PollExpectation:
         if not callable(read):
             raise TypeError("expect.poll() takes a function, such as lambda: path.read_text()")
-        return PollExpectation(read, timeout)
+        return _tracked(PollExpectation(read, timeout), "expect.poll(...)", "to_be_truthy()")
 
 
 expect = _Expect()

@@ -77,15 +77,20 @@ class Stage:
     @contextlib.contextmanager
     def turn(self, tool: str, **arguments: Any) -> Iterator[Turn]:
         """Record an action. Its body calls `begin` just before it sends any input."""
-        turn = self._recording.new_turn(tool, {"pid": self.app.pid, **arguments})
-        try:
-            with self.app.responding():
-                yield turn
-            tree = self.settle(STILL_AFTER_ACTION)
-        except BaseException as failure:
-            self._end(turn, str(failure) or type(failure).__name__)
-            raise
-        self._end(turn, None, tree)
+        with self.ledger.action(_describe(tool, arguments)):
+            turn = self._recording.new_turn(tool, {"pid": self.app.pid, **arguments})
+            refusals = len(self.ledger.refusals)
+            try:
+                with self.app.responding():
+                    yield turn
+                tree = self.settle(STILL_AFTER_ACTION)
+            except BaseException as failure:
+                self._end(turn, str(failure) or type(failure).__name__)
+                raise
+            self._end(turn, None, tree)
+            # The guards check a refusal.
+            if len(self.ledger.refusals) == refusals:
+                self.ledger.unchecked_turns.append(self._recording.turn_count)
 
     def begin(
         self, turn: Turn, tree: Node, aim: Point | None = None, route: str | None = None
@@ -192,3 +197,13 @@ class Stage:
             if picture := self.desktop.picture(windows, shown):
                 return picture, shown
         raise NotReadyError("the app's windows never held still for a picture")
+
+
+def _describe(tool: str, arguments: dict[str, Any]) -> str:
+    """Name an action for a message. What it types is left out, as that may be a password."""
+    shown = [
+        str(value) if name == "locator" else f"{name}={value}"
+        for name, value in arguments.items()
+        if name != "text" and not (name == "key" and len(value) == 1)
+    ]
+    return f"{tool}({', '.join(shown)})"

@@ -30,6 +30,7 @@ class LaneOptions:
             cell_ids=self.cell_ids,
             repeat=self.repeat if self.repeat > 1 else None,
             pytest_arguments=self.pytest_arguments or None,
+            prove=self.switches.prove or None,
         )
 
     @property

@@ -1,5 +1,6 @@
 """Following a lane's cells to their results, through as many runs of pytest as that takes."""
 
+import shutil
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
@@ -17,7 +18,15 @@ from desklane.pipeline.watching import Watching
 from desklane.records.cells import Result
 from desklane.records.recording import RECORDINGS, evidence_in
 from desklane.system.disk import full_disk, reserve
-from desklane.system.handover import GRACE_SECONDS, Began, Ended, Orders, Paused
+from desklane.system.handover import (
+    GRACE_SECONDS,
+    INTERRUPTED,
+    Began,
+    Ended,
+    Experiment,
+    Orders,
+    Paused,
+)
 from desklane.system.processes import last_lines
 
 _TIME_TO_WRAP_UP = 3
@@ -83,11 +92,14 @@ class Rounds:
                     self._stop()
         except GaveUpError as error:
             self._is_giving_up = True
-            self._settle()
+            self._settle("the lane gave up during this cell")
             self._tally.leave_rest("environment_error", error.cause)
             raise
-        except (Interrupted, DesklaneError):
-            self._settle()
+        except Interrupted:
+            self._settle(INTERRUPTED)
+            raise
+        except DesklaneError:
+            self._settle("the lane broke off during this cell")
             raise
 
     def interrupt(self) -> None:
@@ -100,12 +112,13 @@ class Rounds:
         self._pytest.process.wait(_TIME_TO_WRAP_UP)
         self._pytest.stop()
 
-    def _settle(self) -> None:
-        """Once pytest has been stopped."""
+    def _settle(self, why_stopped: str) -> None:
+        """Conclude the cells that pytest had no time to conclude before we stopped it."""
         self._tally.give_up_retries()
         self._take_news()
         for began in list(self._watchdog.running.values()):
-            self._lose(began)
+            self._lose(began, why_stopped)
+        self._tally.give_up_experiments()
 
     def _run(self, variables: dict[str, str]) -> Generator[None]:
         while True:
@@ -162,34 +175,50 @@ class Rounds:
                 if len(deaths) <= _MAX_DESKTOP_DEATHS:
                     self._desktop_deaths = deaths if news.desktop_fault else []
                 self._conclude(
-                    news.result, is_whole=news.has_whole_recording, was_cut_off=news.was_interrupted
+                    news.result,
+                    news.experiment,
+                    is_whole=news.has_whole_recording,
+                    was_cut_off=news.was_interrupted,
                 )
         return paused
 
-    def _lose(self, began: Began) -> None:
+    def _lose(self, began: Began, why_stopped: str = "") -> None:
         if began.cell_id in self._watchdog.running:
             self._has_loss = True
             cell = self._tally.pending[began.cell_id]
             self._conclude(
-                self._watchdog.result_of_loss(began, cell), is_whole=False, was_cut_off=True
+                self._watchdog.result_of_loss(began, cell, why_stopped),
+                None,
+                is_whole=False,
+                was_cut_off=True,
             )
 
-    def _conclude(self, result: Result, *, is_whole: bool, was_cut_off: bool) -> None:
+    def _conclude(
+        self, result: Result, experiment: Experiment | None, *, is_whole: bool, was_cut_off: bool
+    ) -> None:
         if not (began := self._watchdog.running.get(result.cell_id)):
             return  # It was given up for lost already.
-        if result.test_status == "fail":
-            self._has_failure = True
+        folder = self._bundle / RECORDINGS / began.recording
+        is_experiment = self._tally.pending[result.cell_id].experiment is not None
+        self._has_failure |= result.test_status == "fail"
+        if is_experiment:
+            # It shows an action that never happened, so it is no evidence.
+            shutil.rmtree(folder, ignore_errors=True)
+        elif result.test_status == "fail":
             if not is_whole:
-                salvage(folder := self._bundle / RECORDINGS / began.recording, result.message)
+                salvage(folder, result.message)
                 screenshot, result.evidence = result.evidence.screenshot, evidence_in(folder)
                 result.evidence.screenshot = screenshot
             if self._is_giving_up and was_cut_off:
                 result.test_status, result.observed_behavior = "environment_error", "not_run"
                 result.refusal_code, result.passed_oracles = None, []
-        self._tally.add(result)
+        # An experiment that our own stop cut off has shown nothing about its cell.
+        if not (is_experiment and was_cut_off and self._was_interrupted):
+            self._tally.add(result, experiment)
         self._watchdog.end(result.cell_id)
         self._ended += 1
-        self._on_result(result)
+        if not is_experiment:
+            self._on_result(result)
 
     def _require_progress(self) -> None:
         """Cells have their own time limit. This one is for pytest before and after them."""

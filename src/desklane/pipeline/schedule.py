@@ -47,6 +47,8 @@ class Schedule:
                     entry.steps = entry.lane.steps(partial(self._may_start, entry))
                 elif self._open:
                     time.sleep(_PAUSE)
+                    # The signal may have reached a lane's pytest too, which is then no crash.
+                    raise_held_signal()
                 self._release_voices()
                 for entry in self._open:
                     self._advance(entry)

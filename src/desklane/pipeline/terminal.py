@@ -94,7 +94,15 @@ def say_result(result: Result, done: int, total: int) -> None:
     outcome = "flaky" if is_flaky(result) else outcome_of(result)
     progress = f"[{done:>{len(str(total))}}/{total}]"
     tries = f", attempt {attempt_count(result)}" if earlier_attempts(result) else ""
-    say(f"  {progress} {outcome:<9} {_briefly(result, tries)}", _STYLES[outcome])
+    line = f"  {progress} {outcome:<9} {_briefly(result, tries)}"
+    if result.proof and outcome != "failed":
+        line += f": {labels.proof_note(result.proof)}"
+    say(line, _STYLES[outcome])
+
+
+def say_experiment(result: Result, action: str) -> None:
+    """Say that a cell has passed under --prove, and will run again without the action."""
+    say(f"  passed {_briefly(result, '')}; it will run again without {shorten(action, 160)}")
 
 
 def say_retry(result: Result, attempt: int, attempts: int) -> None:
@@ -128,7 +136,8 @@ def _say_cells(run: Run) -> None:
             _say_evidence(bundle, attempt.evidence, f" of attempt {number}")
     for bundle, result in run.failures():
         tries = f", after {attempt_count(result)} attempts" if earlier_attempts(result) else ""
-        say(f"\nFAILED {result.cell_id} in lane {bundle.name}{tries}", "bold red")
+        title = result.proof.verdict.upper() if result.proof else "FAILED"
+        say(f"\n{title} {result.cell_id} in lane {bundle.name}{tries}", "bold red")
         say(indented(why_failed(result)))
         _say_evidence(bundle, result.evidence)
         if bundle.info:

@@ -57,12 +57,15 @@ class Watchdog:
         self._killed_for[pid] = why
         self._pytest.kill(pid)
 
-    def result_of_loss(self, began: Began, cell: PlannedCell) -> Result:
+    def result_of_loss(self, began: Began, cell: PlannedCell, why_stopped: str = "") -> Result:
+        """The result of a cell whose process is gone. `why_stopped` says that we stopped it."""
         worker_log = worker_log_name(began.pid)
         if why := self._killed_for.get(began.pid):
             message = f"{why}, so it was ended"
         elif "Timeout (" in last_lines(self._bundle / worker_log, 200):
             message = f"the cell timed out and didn't stop, so it was ended; see {worker_log}"
+        elif why_stopped:
+            message = why_stopped
         else:
             fate = f" (pytest {self._pytest.ending()})" * (began.pid == self._pytest.pid)
             message = f"the test process died during the cell{fate}; see {PYTEST_LOG}"

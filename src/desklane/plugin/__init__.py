@@ -52,4 +52,4 @@ def _wake(config: pytest.Config, config_file: Path) -> None:
     if not config.pluginmanager.has_plugin(_CELLS):
         config.pluginmanager.import_plugin(_CELLS)
         asserts.report_passing_asserts(config)
-    asserts.count_asserts_in_helpers(config_file)
+    asserts.count_asserts_in_helpers(config, config_file)

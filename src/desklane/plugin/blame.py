@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import pytest
 
+from desklane.driver.callers import Caller, callers_of
 from desklane.driver.expectations import ExpectationError
+from desklane.driver.ledger import CheckError
 from desklane.errors import DesklaneError
 from desklane.records.failure import SourcePlace
 from desklane.text import shorten
@@ -30,6 +32,7 @@ class Blame(NamedTuple):
     source: SourcePlace | None = None
     expected: str | None = None
     actual: str | None = None
+    error: BaseException | None = None
 
 
 def blame(
@@ -39,19 +42,38 @@ def blame(
     root: Path,
 ) -> Blame:
     error = excinfo.value
-    lines = [entry.lineno + 1 for entry in excinfo.traceback if entry.path == item.path]
-    source = _place(item.path, lines[-1] if lines else (item.location[1] or 0) + 1, root)
-    message = f"{_describe(error)}\n  at:     {source.path}:{source.line}"
+    callers = error.callers if isinstance(error, CheckError) else callers_of(error)
+    source = source_of(callers, getattr(item, "originalname", item.name), root) or _place(
+        item.path, (item.location[1] or 0) + 1, root
+    )
+    message = f"{describe(error)}\n{source.as_details()}"
     expected = actual = None
     if isinstance(error, ExpectationError):
         expected, actual = error.expected, error.actual
     elif isinstance(error, AssertionError) and comparison:
         operator = "" if comparison.operator == "==" else f"{comparison.operator} "
         expected, actual = operator + _shown(comparison.right), _shown(comparison.left)
-    return Blame(message, isinstance(error, AssertionError), source, expected, actual)
+    return Blame(message, isinstance(error, AssertionError), source, expected, actual, error)
 
 
-def _describe(error: BaseException) -> str:
+def source_of(callers: list[Caller], test_name: str, root: Path) -> SourcePlace | None:
+    """The line of the test, or else of the fixture, with that of the helper that it led to."""
+    names = [caller.function for caller in callers]
+    if test_name in names:
+        callers = callers[names.index(test_name) :]
+    else:
+        callers = [caller for caller in callers if not caller.function.startswith("pytest_")]
+    if not callers:
+        return None
+    outer, inner = callers[0], callers[-1]
+    source = _place(Path(outer.file), outer.line, root)
+    if (inner.file, inner.line) != (outer.file, outer.line):
+        source.helper = _place(Path(inner.file), inner.line, root)
+    return source
+
+
+def describe(error: BaseException) -> str:
+    """The error's message, after its type where the message alone might not tell."""
     if isinstance(error, pytest.FixtureLookupError):
         return f'there is no fixture "{error.argname}"'
     is_plain = isinstance(error, DesklaneError | AssertionError | pytest.fail.Exception)

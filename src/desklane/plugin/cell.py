@@ -17,15 +17,16 @@ from desklane.evidence.scrubbing import scrub
 from desklane.plugin.aftermath import Aftermath
 from desklane.plugin.blame import Blame
 from desklane.plugin.deadline import Deadline
+from desklane.plugin.experiment import judge_experiment, plan_experiment
 from desklane.plugin.scene import Scene
 from desklane.plugin.worker import Worker
-from desklane.records.cells import Behavior, Result
+from desklane.records.cells import Behavior, Proof, Result
 from desklane.records.recording import evidence_in
 from desklane.records.rules import PAGE_ROUTE, READ_ONLY_ROUTES, breach, conclude
 from desklane.records.sentinel import GUARDS
 from desklane.records.steps import Step
 from desklane.redaction import redact
-from desklane.system.handover import PlannedCell
+from desklane.system.handover import INTERRUPTED, Experiment, PlannedCell
 from desklane.text import shorten
 
 __tracebackhide__ = True
@@ -50,6 +51,10 @@ class CellRun:
         self._cleanup = ExitStack()
         self.scene = Scene(planned, self.recording)
         self._ledger = self.scene.ledger
+        self._ledger.experiment = planned.experiment
+        # Under --prove, what to try next on this cell. It is known once the result is.
+        self.next_experiment: Experiment | None = None
+        self._first_failure: Blame | None = None
         self.aftermath = Aftermath(self.scene, self.recording)
         self._failures: list[str] = []
         # What the first failure makes of the cell, where the actions don't speak for themselves.
@@ -77,9 +82,6 @@ class CellRun:
                 stage.updates_baselines = self.worker.switches.update_baselines
         return {name: App(stage) for name, stage in self.scene.stages.items()}
 
-    def open_ledger(self) -> None:
-        Ledger.current = self._ledger
-
     def require_proof(self) -> None:
         """After the test's body: raise unless the contract was met."""
         if not self.scene.stages:
@@ -91,7 +93,9 @@ class CellRun:
             stage.app.require_no_crash()
             if stage.is_background:
                 stage.wait_until_still(STILL_AFTER_ACTION)
-        self._require_declared_route()
+        # An action that was withheld took no route.
+        if not self.planned.experiment:
+            self._require_declared_route()
         if case.expected_behavior.kind == "refuse" and not ledger.has_acted:
             raise DesklaneError("the cell expects a refusal, but tried no action")
         for oracle in case.oracles:
@@ -100,7 +104,7 @@ class CellRun:
                 what = f"didn't earn {oracle}" if ledger.passed else f"checked nothing{when}"
                 raise DesklaneError(f"the cell {what}", fix=HOW_TO_EARN[oracle])
         self._was_judged = True
-        if unmet := self._unmet_contract():
+        if not self.planned.experiment and (unmet := self._unmet_contract()):
             self._broke_contract = True
             raise unmet
 
@@ -139,7 +143,8 @@ class CellRun:
 
     def note_failure(self, blame: Blame, account: str = "") -> None:
         """With pytest's `account` of it, the desktop is captured as it is now."""
-        self.aftermath.note(blame, account)
+        self._first_failure = self._first_failure or blame
+        self.aftermath.note(blame, "" if self.planned.experiment else account)
         message, is_failed_check = blame.message, blame.is_failed_check
         if not (self._failures or self._broke_contract):
             expects_refusal = self.planned.case.expected_behavior.kind == "refuse"
@@ -155,7 +160,7 @@ class CellRun:
 
     def note_interruption(self) -> None:
         self.was_interrupted = True
-        self.note_failure(Blame("the run was interrupted during this cell"))
+        self.note_failure(Blame(INTERRUPTED))
 
     def was_cut_off(self) -> bool:
         """By a signal or a broken desktop, neither of which says anything about the app."""
@@ -198,7 +203,7 @@ class CellRun:
             raise NotReadyError(f"{_BROKEN_DESKTOP}: {fault.cause}") from None
 
     def _pause_if_asked(self) -> None:
-        if self.worker.pauses_on_failure:
+        if self.worker.pauses_on_failure and not self.planned.experiment:
             self._deadline.cancel()
             self.worker.pause(self.planned.case.cell_id, redact(self._failures[0]))
 
@@ -230,8 +235,27 @@ class CellRun:
         result.steps = self.steps() or None
         if result.failure:
             result.evidence.screenshot = result.failure.screenshot_path
+        if result.test_status == "pass":
+            result.unchecked_turns = self._ledger.unchecked_turns or None
+        if self.worker.switches.prove:
+            result.proof = self._proof(result)
         scrub(self.recording.folder)
         return result
+
+    def _proof(self, result: Result) -> Proof | None:
+        if experiment := self.planned.experiment:
+            if self.desktop_fault or result.test_status == "skip":
+                return experiment.inconclusive(f"it was cut short: {result.message}")
+            proof = judge_experiment(experiment, self._ledger, self._first_failure)
+            proof.message = shorten(redact(proof.message), _MAX_MESSAGE)
+            return proof
+        if result.test_status != "pass":
+            return None
+        plan = plan_experiment(self.planned, self._ledger, self.project.root)
+        if isinstance(plan, Proof):
+            return plan
+        self.next_experiment = plan
+        return None
 
 
 def _require_supported(planned: PlannedCell) -> None:

@@ -3,14 +3,15 @@
 PYTEST_DONT_REWRITE
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
 from desklane.config.model import Project
 from desklane.errors import UsageError
+from desklane.plugin import unseen
 from desklane.plugin.declare import declare, place_of
-from desklane.plugin.unseen import unseen_cells
 from desklane.records.jsonfiles import write_json
 from desklane.system.handover import Collection, Job
 from desklane.text import shorten
@@ -21,6 +22,9 @@ class Collector:
         self._job, self._answer = job, answer
         self._found = Collection()
         self._modules: list[pytest.Module] = []
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._config = session.config
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if isinstance(collector, pytest.Module):
@@ -48,12 +52,7 @@ class Collector:
             if item.nodeid not in kept_ids and not self._job.may_select
         ]
         if not (found.failures or found.mistakes):
-            found.mistakes += [
-                f"{module.nodeid}: {name} is marked as a cell, but pytest doesn't collect it; "
-                "name a test test_*, and its class Test* with no __init__"
-                for module in self._modules
-                for name in unseen_cells(module.obj, collected)
-            ]
+            found.mistakes += self._unseen_cells(project, collected)
         found.mistakes += [
             f"{place_of(item)}: {item.name} is in a lane but is no cell; "
             "add @pytest.mark.cell(app=...), or move it out"
@@ -70,3 +69,14 @@ class Collector:
         except UsageError as error:
             found.mistakes.append(error.cause)
         write_json(self._answer, found)
+
+    def _unseen_cells(self, project: Project, collected: list[pytest.Item]) -> Iterator[str]:
+        for module in self._modules:
+            yield from unseen.uncollected_in_module(module, collected)
+            yield from unseen.hidden_in_module(module)
+        seen = {module.path for module in self._modules}
+        files = [file for file in unseen.python_files(project, self._job.paths) if file not in seen]
+        if self._job.may_select:
+            # The user's own arguments, such as --ignore, may leave test files out.
+            files = [file for file in files if not unseen.is_test_file(file, self._config)]
+        yield from unseen.cells_in_uncollected(files, collected, project.root)

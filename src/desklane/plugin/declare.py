@@ -22,7 +22,7 @@ from desklane.text import suggest
 _GENERATED_ID_LENGTH = 64
 # A bundle is of one display server.
 _LOOK_KEYS = [key for key in LOOK_KEYS if key != "server"]
-_MARK_KEYS = ("app", "refuses", *_LOOK_KEYS, *Contract.__struct_fields__)
+_MARK_KEYS = ("app", "refuses", "no_change", *_LOOK_KEYS, *Contract.__struct_fields__)
 
 
 def declare(cells: list[tuple[pytest.Item, Project, DesktopConfig]]) -> list[PlannedCell]:
@@ -74,6 +74,8 @@ def _declare_one(
     marked = _marked_fields(item)
     apps = _apps(marked.pop("app", list(project.apps) if len(project.apps) == 1 else None), project)
     look = _look(look, {key: marked.pop(key) for key in _LOOK_KEYS if key in marked})
+    if not isinstance(no_change := marked.pop("no_change", False), bool):
+        raise UsageError(f"no_change can't be {no_change!r}; it is True or False")
     backend = backend_for(look)
     place = {"platform": backend.platform, "display_server": backend.display_server}
     fields: dict[str, Any] = {
@@ -105,7 +107,9 @@ def _declare_one(
         if getattr(case, name) != value:
             raise UsageError(f'{name} is the desktop\'s, which is "{value}"; leave it out')
     captures = any(".capture(" in line for line in linecache.getlines(str(item.path)))
-    return PlannedCell(node_id=item.nodeid, apps=apps, look=look, case=case, captures=captures)
+    return PlannedCell(
+        node_id=item.nodeid, apps=apps, look=look, case=case, captures=captures, no_change=no_change
+    )
 
 
 def _apps(marked: object, project: Project) -> list[str]:

@@ -12,8 +12,9 @@ import pytest
 from desklane.config.load import load_project
 from desklane.config.model import LaneConfig, Project
 from desklane.driver.ledger import Ledger
-from desklane.plugin.asserts import assert_is_the_projects
+from desklane.plugin.assertions import note_passed_assert
 from desklane.plugin.blame import Blame, Comparison, blame
+from desklane.plugin.body import has_unittest_outcome, watching_body
 from desklane.plugin.cell import CellRun
 from desklane.plugin.deadline import Deadline
 from desklane.plugin.declare import declare
@@ -71,9 +72,10 @@ class CellRunner:
             return (yield)
         with self._deadline.enforced():
             cell.start()
-            cell.open_ledger()
-            yield
-            cell.require_proof()
+            with watching_body(item, cell.scene.ledger):
+                yield
+            if not has_unittest_outcome(item):
+                cell.require_proof()
         return None
 
     @pytest.hookimpl(wrapper=True)
@@ -91,10 +93,9 @@ class CellRunner:
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
         self._comparison = Comparison(op, left, right)
 
-    def pytest_assertion_pass(self) -> None:
+    def pytest_assertion_pass(self, lineno: int) -> None:
         self._comparison = None
-        if Ledger.current and assert_is_the_projects():
-            Ledger.note_check()
+        note_passed_assert(lineno)
 
     def pytest_enter_pdb(self) -> None:
         self._deadline.cancel()
@@ -108,6 +109,9 @@ class CellRunner:
         report = yield
         if cell := self.run_of(item):
             self._note_outcome(cell, item, call, report)
+            if cell.planned.experiment and call.when == "call" and report.failed:
+                # This failure is wanted, so it must set off neither -x nor --pdb.
+                report.outcome, report.longrepr, call.excinfo = "passed", None, None
             _make_safe(report)
             if report.failed and not cell.worker.in_lane:
                 report.sections.append(("desklane evidence", str(cell.recording.folder)))
@@ -151,7 +155,13 @@ class CellRunner:
         self._deadline.cancel()
         result = cell.result()
         cell.worker.tell(
-            Ended(result, cell.recording.is_whole, cell.desktop_fault, cell.was_interrupted)
+            Ended(
+                result,
+                cell.recording.is_whole,
+                cell.desktop_fault,
+                cell.was_interrupted,
+                cell.next_experiment,
+            )
         )
         if cell.desktop_fault:
             cell.worker.close()

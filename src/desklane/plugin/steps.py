@@ -1,21 +1,40 @@
 """Giving a cell its agent."""
 
 from pathlib import Path
+from typing import Any
 
 import pytest
 from msgspec.structs import replace
 
 from desklane.agent import Agent, Executor, Store
-from desklane.agent.agent import Attempt
+from desklane.agent.agent import Attempt, Concluded
 from desklane.agent.hand import DriverHand
 from desklane.agent.store import FolderStore
 from desklane.config.agent import AgentConfig
 from desklane.config.model import Project
 from desklane.config.switches import Switches
+from desklane.driver.ledger import Ledger
 from desklane.errors import UsageError
 from desklane.plugin.cell import CellRun
 from desklane.records.flows import CACHE_FOLDER
+from desklane.records.steps import Step
 from desklane.system.environment import in_ci
+
+__tracebackhide__ = True
+
+
+class _CellAgent(Agent):
+    """An agent whose every step is one action in the cell's ledger."""
+
+    ledger: Ledger
+
+    def act(self, instruction: str, **options: Any) -> Step:
+        with self.ledger.action(f"the step {instruction!r}"):
+            # The whole step is withheld, since an executor would make up for one missing click.
+            if self.ledger.is_withholding:
+                app = options.get("app") or next(iter(self._attempt.hands))
+                return Concluded(instruction=instruction, app=app, status="passed")
+            return super().act(instruction, **options)
 
 
 def default_executor(project: Project) -> Executor:
@@ -34,6 +53,8 @@ def default_store(project: Project) -> Store:
 
 def in_effect(config: AgentConfig, switches: Switches) -> AgentConfig:
     mode = switches.cache or config.cache or ("read-only" if in_ci() else "read-write")
+    if switches.prove and mode == "read-write":
+        mode = "read-only"
     is_strict = switches.strict_cache or (config.strict_cache and not switches.heals)
     return replace(config, cache=mode, strict_cache=is_strict)
 
@@ -54,7 +75,11 @@ def new_agent(cell: CellRun, item: pytest.Item, executor: Executor, store: Store
         count_checks=lambda: scene.ledger.check_count,
         is_retry=planned.is_retry,
     )
-    return Agent(attempt, in_effect(cell.project.agent, cell.worker.switches), executor, store)
+    agent = _CellAgent(
+        attempt, in_effect(cell.project.agent, cell.worker.switches), executor, store
+    )
+    agent.ledger = scene.ledger
+    return agent
 
 
 def _test_id(item: pytest.Item, root: Path) -> str:

@@ -21,6 +21,11 @@ def attempt_count(result: Result) -> int:
     return len(earlier_attempts(result)) + 1
 
 
+def total_duration_ms(result: Result) -> float:
+    """The time that all of the cell's attempts took together."""
+    return result.duration_ms + sum(tried.duration_ms or 0 for tried in earlier_attempts(result))
+
+
 def as_result(result: Result, attempt: Attempt) -> Result:
     """The result that the cell would have had, had it ended with this earlier attempt."""
     return replace(
@@ -32,9 +37,12 @@ def as_result(result: Result, attempt: Attempt) -> Result:
         evidence=attempt.evidence,
         failure=attempt.failure,
         steps=attempt.steps,
-        passed_oracles=[],
+        refusal_code=attempt.refusal_code,
+        passed_oracles=attempt.passed_oracles or [],
         attempts=None,
         flaky=None,
+        unchecked_turns=None,
+        proof=None,
     )
 
 

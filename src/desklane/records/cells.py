@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from desklane.records.failure import Failure
+from desklane.records.failure import Failure, SourcePlace
 from desklane.records.steps import Step
 
 Platform = Literal["linux", "windows", "macos"]
@@ -24,6 +24,7 @@ Oracle = Literal[
 ]
 Status = Literal["pass", "fail", "skip", "environment_error"]
 Behavior = Literal["delivered", "refused", "no_effect", "error", "not_run"]
+ProofVerdict = Literal["proved", "vacuous", "inconclusive", "exempt", "not_run"]
 # Bounded, so that no number in a file can overflow the arithmetic of a report.
 Milliseconds = Annotated[int, Meta(ge=0, le=2**53)] | Annotated[float, Meta(ge=0, le=2**53)]
 Name = Annotated[str, Meta(min_length=1)]
@@ -88,6 +89,16 @@ class Attempt(Struct, kw_only=True):
     failure: Failure | None = None
     evidence: Evidence = field(default_factory=Evidence)
     steps: list[Step] | None = None
+    refusal_code: str | None = None
+    passed_oracles: list[Oracle] | None = None
+
+
+class Proof(Struct, kw_only=True):
+    """What `lane --prove` found out about a cell. `source` is the withheld action's line."""
+
+    verdict: ProofVerdict
+    message: str = ""
+    source: SourcePlace | None = None
 
 
 class Result(Contract, kw_only=True):
@@ -108,3 +119,6 @@ class Result(Contract, kw_only=True):
     # pytest's id for the test, which starts with its file's path from the project's root.
     node_id: str | None = None
     steps: list[Step] | None = None
+    # The numbers of the turns that no check followed, in a cell that ran to its end.
+    unchecked_turns: list[int] | None = None
+    proof: Proof | None = None

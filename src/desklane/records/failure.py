@@ -63,12 +63,21 @@ class LogPaths(Struct, kw_only=True):
 
 
 class SourcePlace(Struct, kw_only=True):
-    """`path` is from the project's root. `excerpt` is the lines from `excerpt_start` on."""
+    """`path` is from the project's root. `excerpt` is the lines from `excerpt_start` on.
+
+    If the line calls a function of the project, `helper` is the innermost line that it led to.
+    """
 
     path: str
     line: int
     excerpt_start: int = 1
     excerpt: list[str] = []
+    helper: "SourcePlace | None" = None
+
+    def as_details(self) -> str:
+        """The last lines of a message, which say where it happened."""
+        inner = f"\n  in:     {self.helper.path}:{self.helper.line}" if self.helper else ""
+        return f"  at:     {self.path}:{self.line}{inner}"
 
 
 class Failure(Struct, kw_only=True):

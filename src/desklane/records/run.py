@@ -44,6 +44,7 @@ class Filters(Struct, kw_only=True):
     cell_ids: list[str] | None = None
     repeat: int | None = None
     pytest_arguments: list[str] | None = None
+    prove: bool | None = None
 
 
 class Shard(Struct, kw_only=True):

@@ -4,7 +4,7 @@ import re
 import shlex
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from desklane.records.attempts import attempt_count, earlier_attempts, is_flaky
+from desklane.records.attempts import attempt_count, earlier_attempts, is_flaky, total_duration_ms
 from desklane.records.cells import Result
 from desklane.records.failure import Failure
 from desklane.records.rules import outcome_of
@@ -108,13 +108,13 @@ def _add_cell(
     suite: Element, bundle: Bundle, result: Result, finder: EvidenceFinder, *, is_omitted: bool
 ) -> Element:
     outcome, failure = outcome_of(result), result.failure or Failure()
-    source = failure.source
+    source = result.proof.source if result.proof and outcome == "failed" else failure.source
     case = _add(
         suite,
         "testcase",
         classname=bundle.label,
         name=result.cell_id,
-        time=f"{result.duration_ms / 1000:.3f}",
+        time=f"{total_duration_ms(result) / 1000:.3f}",
         file=source.path if source else result.node_id and result.node_id.partition("::")[0],
         line=str(source.line) if source else None,
     )
@@ -129,6 +129,8 @@ def _add_cell(
         node_id=result.node_id,
         attempts=str(attempt_count(result)) if result.attempts else None,
         flaky="true" if is_flaky(result) else None,
+        unchecked_turns=", ".join(map(str, result.unchecked_turns or [])),
+        proof=result.proof.verdict if result.proof else None,
         rerun=rerun if bundle.info and outcome == "failed" else None,
         recording="left out of this upload" if is_omitted else None,
         **step_properties(result.steps),

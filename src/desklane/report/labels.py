@@ -1,9 +1,11 @@
 """The words that all reports share: counts, filters, and a lane's look."""
 
 import shlex
+from collections import Counter
+from typing import get_args
 
 from desklane.records.attempts import attempt_count, earlier_attempts
-from desklane.records.cells import Result
+from desklane.records.cells import Proof, ProofVerdict, Result
 from desklane.records.rules import Outcome
 from desklane.records.run import LaneInfo
 from desklane.records.verdict import Verdict
@@ -34,7 +36,29 @@ def counts_line(run: Run) -> str:
     parts += [f"{counted(outcomes.count(o), 'job')} {o}" for o in sorted(set(outcomes))]
     if captures := [capture for _, capture in run.captures()]:
         parts.append(f"captures: {tally(captures)}")
+    if proofs := proof_counts(run):
+        parts.append(f"proof: {proofs}")
     return "; ".join(parts)
+
+
+def proof_counts(run: Run) -> str:
+    """What --prove found, as in "3 proved, 1 vacuous". It is empty for any other run."""
+    found = Counter(r.proof.verdict for bundle in run.bundles for r in bundle.cells if r.proof)
+    verdicts = [verdict for verdict in get_args(ProofVerdict) if found[verdict]]
+    return ", ".join(f"{found[verdict]} {verdict.replace('_', ' ')}" for verdict in verdicts)
+
+
+def proof_note(proof: Proof) -> str:
+    """The verdict of --prove on one cell, with its reason."""
+    verdict = "not proved" if proof.verdict == "not_run" else proof.verdict
+    return f"{verdict}, as {proof.message}"
+
+
+def unchecked_note(result: Result) -> str | None:
+    """The turns that no check followed, as in "turns 3, 4 unchecked"."""
+    if not (turns := result.unchecked_turns):
+        return None
+    return f"{'turns' if len(turns) > 1 else 'turn'} {listed(map(str, turns))} unchecked"
 
 
 def why_flaky(bundle: Bundle, result: Result) -> str:
@@ -65,6 +89,7 @@ def filters_of(info: LaneInfo) -> list[str]:
         filters.cell and f"--cell {filters.cell}",
         filters.cell_ids and f"only {listed(filters.cell_ids)}",
         filters.repeat and f"--repeat {filters.repeat}",
+        filters.prove and "--prove",
         filters.pytest_arguments and f"-- {shlex.join(filters.pytest_arguments)}",
     ]
     return [word for word in words if isinstance(word, str) and word]

@@ -93,7 +93,7 @@ def why_failed(result: Result) -> str:
     """The result's own message, and the breach where the message might not show it."""
     breach = breach_of(result) or ""
     is_plain = result.message and result.observed_behavior in ("error", "no_effect")
-    if is_plain or breach in result.message:
+    if is_plain or (result.proof and result.message) or breach in result.message:
         return result.message
     return f"{breach}\n{result.message}".strip()
 
@@ -184,6 +184,8 @@ def rerun_command(bundle: Bundle, cell_id: str | None = None) -> list[str]:
         command += ["--cell", cell_id]
     elif bundle.shard:
         command += ["--shard", str(bundle.shard)]
+    if bundle.info and bundle.info.filters.prove:
+        command.append("--prove")
     if bundle.info and bundle.info.ref:
         command += ["--ref", bundle.info.source_sha]
     return command

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from desklane.records.attempts import earlier_attempts, is_flaky
+from desklane.records.attempts import earlier_attempts, is_flaky, total_duration_ms
 from desklane.records.cells import Environment, Evidence, Result
 from desklane.records.jsonfiles import replace_file
 from desklane.records.rules import Outcome, outcome_of
@@ -225,14 +225,19 @@ def _cells(run: Run, links: Links) -> Section:
         outcome = outcome_of(result)
         note = {"skipped": result.message, "refused": result.refusal_code}.get(outcome)
         shown = f"⚠️ flaky, {outcome}" if is_flaky(result) else f"{OUTCOMES[outcome]} {outcome}"
+        remarks = [
+            f"{shown} {code(note or '', 200)}".strip(),
+            result.proof.verdict.replace("_", " ") if result.proof else None,
+            labels.unchecked_note(result),
+        ]
         items.append(
             row(
-                f"{shown} {code(note or '', 200)}".strip(),
+                "; ".join(filter(None, remarks)),
                 code(bundle.name),
                 code(result.cell_id),
                 code(result.driver_route),
                 ", ".join(dict.fromkeys(result.oracles)),
-                f"{result.duration_ms / 1000:.1f} s",
+                f"{total_duration_ms(result) / 1000:.1f} s",
                 _video(bundle, result, links),
             )
         )

@@ -13,13 +13,15 @@ from msgspec import Struct
 
 from desklane.config.model import DesktopConfig
 from desklane.config.switches import Switches
-from desklane.records.cells import Case, Result
+from desklane.records.cells import Case, Proof, Result
+from desklane.records.failure import SourcePlace
 from desklane.records.jsonfiles import append_lines
 from desklane.system.waiting import Gate as Gate
 from desklane.system.waiting import wait_at as wait_at
 
 # Time to gather the evidence of a cell that timed out, before its process is given up.
 GRACE_SECONDS = 20
+INTERRUPTED = "the run was interrupted during this cell"
 JOB, COLLECTION, ORDERS, VARIABLES = "job.json", "collection.json", "orders.json", "variables.json"
 ORDERS_GATE, START_GATE, PAUSE_GATE = "orders.gate", "start.gate", "pause.gate"
 
@@ -35,6 +37,28 @@ class Job(Struct, kw_only=True):
     may_select: bool
 
 
+class Experiment(Struct, kw_only=True):
+    """The action that `lane --prove` withholds, and how many checks followed it the first time."""
+
+    call_site: str
+    occurrence: int
+    checks_after: int
+    description: str
+    source: SourcePlace | None
+
+    def proved(self) -> Proof:
+        message = f"it fails without {self.description}"
+        return Proof(verdict="proved", message=message, source=self.source)
+
+    def vacuous(self) -> Proof:
+        message = f"its checks still hold without {self.description}"
+        return Proof(verdict="vacuous", message=message, source=self.source)
+
+    def inconclusive(self, why: str) -> Proof:
+        message = f"the run without {self.description} showed nothing, as {why}"
+        return Proof(verdict="inconclusive", message=message, source=self.source)
+
+
 class PlannedCell(Struct, kw_only=True):
     node_id: str
     apps: list[str]
@@ -43,6 +67,9 @@ class PlannedCell(Struct, kw_only=True):
     is_retry: bool = False
     # Whether its file calls app.capture(), which needs the console of its pages.
     captures: bool = False
+    # Its mark says that its last action is meant to change nothing.
+    no_change: bool = False
+    experiment: Experiment | None = None
 
 
 class Collection(Struct, kw_only=True):
@@ -92,6 +119,8 @@ class Ended(Struct, tag=True):
     has_whole_recording: bool
     desktop_fault: str
     was_interrupted: bool
+    # Under --prove, what to try next on a cell that has passed.
+    experiment: Experiment | None = None
 
 
 News = Secret | Shown | Began | Paused | Ended

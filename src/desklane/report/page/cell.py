@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from desklane.records import recording as names
-from desklane.records.attempts import earlier_attempts
-from desklane.records.cells import Evidence, Result
+from desklane.records.attempts import as_result, earlier_attempts
+from desklane.records.cells import Evidence, Proof, Result
 from desklane.records.failure import FAILURE, FAILURE_FOLDER, Failure
 from desklane.records.jsonfiles import Record, UnreadableError, read_record, read_text
 from desklane.records.recording import Action, Capture, Phase, TurnEvidence
@@ -18,6 +18,7 @@ from desklane.records.steps import Step
 from desklane.report.bundle import Bundle
 from desklane.report.comparisons import shown_comparisons
 from desklane.report.evidence import EvidenceFinder, Found, recording_folder
+from desklane.report.labels import proof_note
 from desklane.report.merge import rerun_command, why_failed
 from desklane.report.steps import how_it_ran, outcome_in_words
 from desklane.text import shorten
@@ -49,8 +50,8 @@ class CellData:
         attempts = [] if is_omitted else self._attempts()
         return {
             "contract": msgspec.to_builtins(contract_fields(result)),
-            "observed": result.observed_behavior,
-            "passedOracles": result.passed_oracles,
+            **_observation(result),
+            "proof": result.proof and _proof(result.proof),
             "message": shorten(message_of(result), _MAX_MESSAGE),
             "rerun": shlex.join(rerun_command(bundle, result.cell_id)) if bundle.info else None,
             "attempts": attempts,
@@ -60,16 +61,19 @@ class CellData:
     def _attempts(self) -> list[Data]:
         """The one that counts is last, and has the first claim to the room for trees."""
         result = self._result
-        last = self._attempt(result.evidence, result.failure) | _steps(result.steps)
+        last = self._attempt(result.evidence, result.failure, result.unchecked_turns or [])
+        last |= _steps(result.steps) | _observation(result)
         earlier = [
-            self._attempt(each.evidence, each.failure)
+            self._attempt(each.evidence, each.failure, [])
             | _steps(each.steps)
+            | _observation(as_result(result, each))
+            | {"ms": each.duration_ms}
             | {"message": shorten(each.message, _MAX_MESSAGE)}
             for each in earlier_attempts(result)
         ]
         return [*earlier, last]
 
-    def _attempt(self, evidence: Evidence, failure: Failure | None) -> Data:
+    def _attempt(self, evidence: Evidence, failure: Failure | None, unchecked: list[int]) -> Data:
         folder = recording_folder(evidence)
         entries = self._finder.names_in(str(folder)) if folder else []
         if not failure and FAILURE_FOLDER in entries:
@@ -78,7 +82,12 @@ class CellData:
         if shown_failure:
             shown_failure["comparisons"] = shown_comparisons(self._finder, evidence)
         # Backwards, as the turns just before a failure have the trees that matter.
-        turns = [self._turn(f"{folder}/{n}") for n in entries[::-1] if n.startswith("turn-")]
+        unchecked_names = set(map(names.turn_name, unchecked))
+        turns = [
+            self._turn(f"{folder}/{name}") | {"unchecked": name in unchecked_names}
+            for name in entries[::-1]
+            if name.startswith("turn-")
+        ]
         kept = (names.TRAJECTORY, names.SESSION, names.CURSOR, names.SENTINEL)
         files = {name: self._finder.file(f"{folder}/{name}") for name in entries if name in kept}
         return {
@@ -196,6 +205,20 @@ class CellData:
             return read_record(found.real, kind) if found else None
         except UnreadableError:
             return None
+
+
+def _observation(result: Result) -> Data:
+    return {
+        "observed": result.observed_behavior,
+        "refusal": result.refusal_code,
+        "passedOracles": result.passed_oracles,
+        "ms": result.duration_ms,
+    }
+
+
+def _proof(proof: Proof) -> Data:
+    note = shorten(proof_note(proof), _MAX_STEP_TEXT)
+    return {"note": note, "source": msgspec.to_builtins(proof.source)}
 
 
 def _steps(steps: list[Step] | None) -> Data:

@@ -4,7 +4,7 @@ import shlex
 
 import msgspec
 
-from desklane.records.attempts import attempt_count, is_flaky
+from desklane.records.attempts import attempt_count, is_flaky, total_duration_ms
 from desklane.records.cells import Result
 from desklane.records.rules import outcome_of
 from desklane.records.run import Job
@@ -38,6 +38,7 @@ def run_data(run: Run, links: Links) -> Data:
         "part": labels.part_note(run),
         "omission": omission_note(len(links.omitted)) if links.omitted else None,
         "steps": steps_line(run),
+        "proofs": labels.proof_counts(run),
         "problems": problems,
         "lanes": [_lane(bundle, EvidenceFinder(bundle, links)) for bundle in run.bundles],
         "missingLanes": run.missing_lanes,
@@ -76,7 +77,9 @@ def cell_line(bundle: Bundle, result: Result) -> Data:
         "route": result.driver_route,
         "refusal": result.refusal_code,
         "nodeId": result.node_id,
-        "ms": result.duration_ms,
+        "ms": total_duration_ms(result),
+        "unchecked": labels.unchecked_note(result),
+        "proof": result.proof and result.proof.verdict,
         "attempts": attempt_count(result),
         "flaky": is_flaky(result),
         "message": shorten(message, _MAX_MESSAGE),

@@ -17,13 +17,14 @@ function cellPage(run, cell, data, place, neighbours) {
   const page = { element: h("article"), stepTurn: () => {} };
   const problems = run.problems.filter((p) => p.lane === cell.lane && p.cell === cell.id);
   const body = h("div.stack");
+  const time = h("span.quiet.time", seconds(cell.ms));
   let attemptPicker = null;
   if (!data) {
     const why = `${cell.script} didn't load. Keep the folder _report beside report.html`;
     fill(body, causeCard(cell, cell.message), missing("No evidence", why));
   } else if (cell.omitted) {
     const note = card("Recording", missing("No recording", "this upload leaves out those of clean passes"));
-    fill(body, h("div.halves", h("div.stack", contractCard(cell, data), rerunCard(data)), note));
+    fill(body, h("div.halves", h("div.stack", contractCard(cell, data, data), rerunCard(data)), note));
   } else {
     const last = data.attempts.length - 1;
     const first = indexIn(place.get("attempt"), data.attempts) ?? last;
@@ -32,12 +33,15 @@ function cellPage(run, cell, data, place, neighbours) {
     const picker = choices("Attempts", names, first, (index) => {
       const link = (number) => replacePlace(cell.key, { attempt: index < last && index + 1, turn: number });
       page.stepTurn = showAttempt(body, cell, data, index, turn, link);
+      const { ms } = data.attempts[index];
+      const own = ms == null ? "no time was kept for this attempt" : `this attempt took ${seconds(ms)}`;
+      if (last > 0) fill(time, `${own}; ${seconds(cell.ms)} in all`);
       link(turn);
       turn = null;
     });
     if (last > 0) attemptPicker = picker;
   }
-  fill(page.element, cellHeading(cell, neighbours),
+  fill(page.element, cellHeading(cell, time, neighbours),
     h("div.stack", problems.length > 0 && problemsCard(run, problems),
       cell.flaky && card("Why it is flaky", h("pre.message.flaky", cell.message)), attemptPicker, body));
   return page;
@@ -48,13 +52,13 @@ function indexIn(number, items) {
   return /^\d+$/.test(number) && items[number - 1] ? number - 1 : null;
 }
 
-function cellHeading(cell, { back, previous, next }) {
+function cellHeading(cell, time, { back, previous, next }) {
   const step = (other, text) => other && h("a.button", { href: `#/${other.key}`, title: other.id }, text);
   const ways = [cell.toolkit, cell.action, cell.targeting, cell.delivery].filter((way) => way !== "not_applicable");
   return h("div.heading",
     h("div",
-      h("div.title", pill(cell.outcome), cell.flaky && pill("flaky"), h("h1", { tabindex: -1 }, cell.id)),
-      h("div.about", chip(`lane ${cell.lane}`), ways.map(chip), h("span.quiet", seconds(cell.ms)))),
+      h("div.title", pill(cell.outcome), cell.flaky && pill("flaky"), proofPill(cell), h("h1", { tabindex: -1 }, cell.id)),
+      h("div.about", chip(`lane ${cell.lane}`), ways.map(chip), time)),
     h("nav", { "aria-label": "Cells" },
       h("a.button", { href: back }, "All cells"), step(previous, "Previous"), step(next, "Next")));
 }
@@ -73,15 +77,17 @@ function showAttempt(body, cell, data, index, linkedTurn, link) {
     fill(treeHolder, treesCard(turns[picked], picked, failure, data.trees, isOpening));
     if (!isOpening) link(picked + 1);
   });
-  const cause = counts ? causeCard(cell, data.message, failure) : causeCard({ outcome: "failed" }, attempt.message, failure);
-  const contract = contractCard(cell, data, attempt.files);
+  const cause = counts
+    ? causeCard(cell, data.message, failure ?? (cell.outcome === "failed" ? data.proof : null))
+    : causeCard({ outcome: "failed" }, attempt.message, failure);
+  const contract = contractCard(cell, counts ? data : { contract: data.contract }, attempt);
   fill(body,
     h("div.halves", h("div.stack", cause ?? contract, rerunCard(data)), recording.element),
     attempt.steps.length > 0 && stepsCard(attempt.steps, (number) => turns[number - 1] && recording.pick(number - 1)),
     turnHolder,
     failure && contextCard(failure),
     !failure && attempt.screenshot && card("Screenshot", picture(attempt.screenshot, "The cell's screenshot")),
-    !failure && counts && cell.outcome === "failed" && missing("No failure capture", "this result holds none"),
+    !failure && !data.proof && counts && cell.outcome === "failed" && missing("No failure capture", "this result holds none"),
     treeHolder,
     attempt.logs.length > 0 && logsCard(attempt.logs),
     cause && contract);
@@ -119,7 +125,8 @@ function turnCard(turn, index, texts) {
   const took = turn.start != null && turn.end != null && h("span.quiet", `${Math.round(turn.end - turn.start)} ms`);
   return card(`Turn ${index + 1}: ${turn.tool}`,
     h("div.about", h("code", turnLabel(turn)), turn.route && chip(`route ${turn.route}`),
-      turn.refusal && pill("refused", turn.refusal), took),
+      turn.refusal && pill("refused", turn.refusal), turn.unchecked && pill("unchecked"), took),
+    turn.unchecked && h("p.quiet", "No check followed this turn, so the cell proves nothing about its effect."),
     turn.error && h(`pre.message.${turn.refusal ? "refused" : "failed"}`, turn.error),
     h("div.thirds",
       h("div", h("h3", "Before"), picture(turn.before.image, "Before the turn",
@@ -159,13 +166,15 @@ function rerunCard({ rerun }) {
   return card("Run it again", rerun ? command(rerun) : missing("No command", "the bundle has no lane.json"));
 }
 
-function contractCard(cell, { contract, observed, passedOracles }, files = {}) {
+/** The last argument is what one attempt observed. */
+function contractCard(cell, { contract, proof }, { observed, refusal, passedOracles, files = {} }) {
   const { kind, allowed_codes: codes } = contract.expected_behavior;
   const oracle = (name) => (passedOracles.includes(name) ? pill("delivered", name) : pill("skipped", `${name}: not passed`));
   return card("Contract", facts([
     ["Must", kind === "refuse" ? `refuse with ${(codes ?? []).join(" or ")}` : kind],
-    ["Observed", spaced(observed) + (cell.refusal ? ` with ${cell.refusal}` : "")],
+    ["Observed", spaced(observed) + (refusal ? ` with ${refusal}` : "")],
     ["Oracles", h("div.about", contract.oracles.map(oracle))],
+    ["Proof", proof?.note],
     ["Route", h("code", cell.route)],
     ["App", cell.harness],
     ["Scope", spaced(contract.scope)],

@@ -1,7 +1,7 @@
 // Building elements. Text from a run reaches the page only through printable(), as text.
 
 const UNPRINTABLE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]/gu;
-const GLYPHS = { failed: "✕", delivered: "✓", refused: "⊘", skipped: "–", invalid: "!", flaky: "↻" };
+const GLYPHS = { failed: "✕", delivered: "✓", refused: "⊘", skipped: "–", invalid: "!", flaky: "↻", unchecked: "?" };
 
 /** Drops colour codes and spells out other control characters, as the terminal does. */
 function printable(text) {
@@ -42,6 +42,8 @@ const spaced = (name) => name.replaceAll("_", " ");
 const glyph = (kind) => h(`span.glyph.${kind}`, { "aria-hidden": true }, GLYPHS[kind]);
 const pill = (kind, text = kind) => h(`span.pill.${kind}`, glyph(kind), text);
 const chip = (text) => h("span.chip", text);
+const PROOF_TONES = new Map([["proved", "delivered"], ["vacuous", "failed"], ["inconclusive", "failed"]]);
+const proofPill = ({ proof }) => proof && pill(PROOF_TONES.get(proof) ?? "skipped", spaced(proof));
 const missing = (what, why) => h("p.missing", `${what}: ${why}`);
 
 function card(title, ...children) {

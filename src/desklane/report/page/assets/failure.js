@@ -19,10 +19,11 @@ function comparisonView({ name, images }) {
     h("div", h("h3", `${title}: ${name}`), picture(images[kind], `${title}: ${name}`))));
 }
 
-function sourceView({ path, line, excerpt, excerpt_start: start }) {
+function sourceView({ path, line, excerpt, excerpt_start: start, helper }, lead = "") {
   const lines = excerpt.map((text, index) => h(start + index === line ? "mark.line" : "span.line",
     h("span.number", { "aria-hidden": true }, start + index), h("span", text)));
-  return h("figure.source", h("figcaption", `${path}:${line}`), lines.length > 0 && h("pre", lines));
+  const figure = h("figure.source", h("figcaption", `${lead}${path}:${line}`), lines.length > 0 && h("pre", lines));
+  return [figure, helper && sourceView(helper, "which led to ")];
 }
 
 function windowFacts({ title, id, pid, bounds, is_popup: isPopup }) {

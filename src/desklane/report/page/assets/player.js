@@ -28,7 +28,7 @@ function player(attempt, onPick) {
   const timeline = h("div.timeline", { onclick: scrub }, spans, flag, playhead);
   const rows = turns.map((turn, index) => h(`button.turn.${kindOf(turn)}`, { onclick: () => pick(index) },
     h("span.number", index + 1), h("b", turn.tool), h("code", turnLabel(turn)),
-    turn.refusal ? pill("refused") : turn.error && pill("failed"),
+    turn.refusal ? pill("refused") : turn.error && pill("failed"), turn.unchecked && pill("unchecked"),
     startOf(turn) != null && h("span.quiet", seconds(startOf(turn), 2))));
 
   /** A fragmented clip may not tell its whole length until it has been read. */

@@ -1,0 +1,45 @@
+"""The part of `lane --prove` that runs in a cell: choosing the action, and judging the rerun."""
+
+from pathlib import Path
+
+from desklane.driver.ledger import Ledger
+from desklane.errors import AppError, NotReadyError
+from desklane.plugin.blame import Blame, source_of
+from desklane.records.cells import Proof
+from desklane.redaction import redact
+from desklane.system.handover import Experiment, PlannedCell
+
+
+def plan_experiment(planned: PlannedCell, ledger: Ledger, root: Path) -> Experiment | Proof:
+    """For a cell that passed, return the experiment to run, or the reason why it needs none."""
+    if planned.case.expected_behavior.kind == "refuse":
+        return Proof(verdict="exempt", message="it expects a refusal")
+    if planned.no_change:
+        return Proof(verdict="exempt", message="its mark says no_change=True")
+    checked = [action for action in ledger.delivered if action.checks_before < ledger.check_count]
+    if not checked:
+        return Proof(verdict="exempt", message="no action comes before its last check")
+    action = checked[-1]
+    test_name = planned.node_id.partition("[")[0].rpartition("::")[2]
+    return Experiment(
+        call_site=action.call_site,
+        occurrence=action.occurrence,
+        checks_after=ledger.check_count - action.checks_before,
+        description=redact(action.description),
+        source=source_of(action.callers, test_name, root),
+    )
+
+
+def judge_experiment(experiment: Experiment, ledger: Ledger, failure: Blame | None) -> Proof:
+    """Say what a run with the action withheld has shown. `failure` is that run's first."""
+    if not ledger.withheld:
+        why = failure.message if failure else "the cell took another path"
+        return experiment.inconclusive(f"the action wasn't reached: {why}")
+    checks = ledger.check_count - ledger.withheld.checks_before
+    # What breaks once the last check has held, such as a closing action, is no check's merit.
+    if not failure or (checks >= experiment.checks_after and not failure.is_failed_check):
+        return experiment.vacuous()
+    is_action_error = any(action.error is failure.error for action in ledger.failed_actions)
+    if not failure.error or is_action_error or isinstance(failure.error, AppError | NotReadyError):
+        return experiment.inconclusive(f"it broke before a check could tell: {failure.message}")
+    return experiment.proved()

@@ -18,7 +18,7 @@ def is_first_run():
     return not os.path.exists(seen) and not open(seen, "w").close()
 
 def patience():
-    """The second run waits for what will never come."""
+    # The second run would wait for what never comes.
     return 10_000 if is_first_run() else 0
 
 def shows(app, text):
@@ -38,7 +38,9 @@ def test_vacuous(app):
 
 def test_window(app):
     app.minimize()
-    expect(app.get_by_role("window")).to_be_hidden(timeout=patience())
+    assert app.pid
+    with pytest.raises(Exception, match="minimized"):
+        app.screenshot()
 
 def test_step(app, agent):
     agent.act('click "4"')

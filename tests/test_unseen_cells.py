@@ -63,6 +63,7 @@ def project(new_project):
     project = new_project()
     for name, source in FILES.items():
         project.write_cells(source, f"lanes/native/{name}")
+    project.write("test_notes.txt", ">>> 1\n1\n")
     project.write_cells(ONE_CELL, "lanes/native/test_sound.py")
     return project
 

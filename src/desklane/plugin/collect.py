@@ -27,7 +27,8 @@ class Collector:
         self._config = session.config
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
-        if isinstance(collector, pytest.Module):
+        # Its subclasses collect doctests.
+        if type(collector) is pytest.Module:
             self._modules.append(collector)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:

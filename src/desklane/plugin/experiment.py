@@ -36,10 +36,12 @@ def judge_experiment(experiment: Experiment, ledger: Ledger, failure: Blame | No
         why = failure.message if failure else "the cell took another path"
         return experiment.inconclusive(f"the action wasn't reached: {why}")
     checks = ledger.check_count - ledger.withheld.checks_before
-    # What breaks once the last check has held, such as a closing action, is no check's merit.
-    if not failure or (checks >= experiment.checks_after and not failure.is_failed_check):
+    if not failure:
         return experiment.vacuous()
     is_action_error = any(action.error is failure.error for action in ledger.failed_actions)
+    # An action that fails once the last check has held is no check's merit.
+    if is_action_error and checks >= experiment.checks_after:
+        return experiment.vacuous()
     if not failure.error or is_action_error or isinstance(failure.error, AppError | NotReadyError):
         return experiment.inconclusive(f"it broke before a check could tell: {failure.message}")
     return experiment.proved()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from desklane.errors import DesklaneError
-from desklane.plugin.asserts import PROJECTS
+from desklane.plugin import unseen
 from desklane.redaction import redact
 
 if TYPE_CHECKING:
@@ -105,35 +105,10 @@ def pytest_make_collect_report(
     collector: pytest.Collector,
 ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
     report = yield
-    if isinstance(collector, pytest.Module) and report.passed:
+    # Its subclasses collect doctests.
+    if type(collector) is pytest.Module and report.passed:
         collector.config.stash.setdefault(_MODULES, []).append(collector)
     return report
-
-
-def _unseen_cells(config: pytest.Config, items: list[pytest.Item]) -> Iterator[str]:
-    """Under plain pytest, describe the cells that were asked for and would never run."""
-    from desklane.plugin import unseen
-
-    # In both cases, pytest doesn't list all of a module's tests.
-    is_partial = config.getoption("lf", False) or any("::" in word for word in config.args)
-    modules = config.stash.get(_MODULES, [])
-    with_cells = {item.path for item in items if item.get_closest_marker("cell")}
-    for module in modules:
-        if module.path in with_cells:
-            yield from unseen.hidden_in_module(module)
-        if not is_partial:
-            yield from unseen.uncollected_in_module(module, items)
-    asked = [(config.invocation_params.dir / word).resolve() for word in config.args]
-    seen = {module.path for module in modules}
-    for project in config.stash.get(PROJECTS, {}).values():
-        paths = [path for lane in project.lanes.values() for path in lane.paths]
-        files = [
-            file
-            for file in dict.fromkeys(unseen.python_files(project, paths))
-            if any(file.resolve().is_relative_to(folder) for folder in asked)
-            and not (file in seen or unseen.is_test_file(file, config))
-        ]
-        yield from unseen.cells_in_uncollected(files, items, project.root)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -142,8 +117,11 @@ def pytest_collection_modifyitems(
 ) -> Generator[None]:
     # From all that was collected, so that a cell's id doesn't depend on a selection.
     marked = [item for item in items if item.get_closest_marker("cell")]
+    modules = config.stash.get(_MODULES, [])
     is_in_lane = config.pluginmanager.has_plugin(LANE_PLUGIN)
-    if not (is_in_lane or session.testsfailed) and (mistakes := [*_unseen_cells(config, items)]):
+    if not (is_in_lane or session.testsfailed) and (
+        mistakes := [*unseen.under_plain_pytest(config, modules, items)]
+    ):
         raise pytest.UsageError("\n".join(mistakes))
     yield
     if marked and not is_in_lane:

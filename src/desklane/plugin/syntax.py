@@ -30,7 +30,7 @@ def parsed(filename: str) -> ast.Module:
     """The file's syntax tree. It is empty if the file can't be read or isn't valid Python."""
     try:
         return ast.parse("".join(linecache.getlines(filename)))
-    except (SyntaxError, ValueError):
+    except (SyntaxError, ValueError, RecursionError):
         return ast.Module([], [])
 
 

@@ -10,12 +10,41 @@ from types import ModuleType
 import pytest
 
 from desklane.config.model import Project
+from desklane.plugin.asserts import PROJECTS
 from desklane.plugin.syntax import last_name, parsed
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 _CELL_FIXTURES = {"app", "apps", "agent"}
 _FOREIGN_FOLDERS = {"node_modules", "site-packages", "__pycache__"}
+
+
+def under_plain_pytest(
+    config: pytest.Config, modules: list[pytest.Module], items: list[pytest.Item]
+) -> Iterator[str]:
+    """Describe the cells that plain pytest was asked for, and would never run."""
+    # In both cases, pytest doesn't list all of a module's tests.
+    is_partial = config.getoption("lf", False) or any("::" in word for word in config.args)
+    with_cells = {item.path for item in items if item.get_closest_marker("cell")}
+    projects = config.stash.get(PROJECTS, {}).values()
+    lanes = [p.root / path for p in projects for lane in p.lanes.values() for path in lane.paths]
+    for module in modules:
+        if not (module.path in with_cells or any(map(module.path.is_relative_to, lanes))):
+            continue
+        yield from hidden_in_module(module)
+        if not is_partial:
+            yield from uncollected_in_module(module, items)
+    asked = [(config.invocation_params.dir / word).resolve() for word in config.args]
+    seen = {module.path for module in modules}
+    for project in projects:
+        paths = [path for lane in project.lanes.values() for path in lane.paths]
+        files = [
+            file
+            for file in dict.fromkeys(python_files(project, paths))
+            if any(file.resolve().is_relative_to(folder) for folder in asked)
+            and not (file in seen or is_test_file(file, config))
+        ]
+        yield from cells_in_uncollected(files, items, project.root)
 
 
 def uncollected_in_module(module: pytest.Module, items: list[pytest.Item]) -> Iterator[str]:

@@ -63,7 +63,6 @@ def test_page(app):
     app.capture("orders", expectation="The list of orders")
     with pytest.raises(AssertionError, match="is refused: no_error_state"):
         expect(app).to_have_screenshot("orders")
-    assert True
 
 @pytest.mark.cell(app="calc", cell_id="baseline")
 def test_baseline(app):

@@ -1,21 +1,24 @@
 """Carrying out an action: find its target, choose its route, and send it or refuse."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from desklane.desktop import backend_for
 from desklane.desktop.protocol import Button, NoRouteError, Send
 from desklane.driver.ledger import RefusalError
+from desklane.driver.passwords import DOTS, is_password_field
 from desklane.driver.routes.page import PageRoute
 from desklane.driver.routes.pointer import PointerRoute
 from desklane.driver.routes.route import Route
 from desklane.driver.routes.widgets import ActionRoute, PostedKeysRoute, ValueRoute
 from desklane.driver.stage import Stage
-from desklane.driver.targeting import Target
+from desklane.driver.targeting import Target, find_again
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
 from desklane.evidence.turn import Turn
 from desklane.records.rules import PAGE_ROUTE, READ_ONLY_ROUTES
+from desklane.records.tree import Node
 from desklane.redaction import secret
 
 __tracebackhide__ = True
@@ -41,18 +44,32 @@ def perform(
             _refuse(stage, turn, refusal_by_rank)
             return
         target = aim()
-        if any("password" in node.states for node in target.typed_into()):
-            secret(arguments.get("text", ""))
-            turn.hide("key")
+        fields = target.typed_into() if {"text", "key"} & arguments.keys() else []
+        _mask_if_password(fields, turn, arguments)
+        # An empty field shows only afterwards that it hides its text.
+        turn.before_end = partial(_mask_if_hidden, fields, turn, arguments)
         try:
             route, send = _choose(stage, tool, target, plan, patience_ms)
         except RefusalError as refusal:
             _refuse(stage, turn, refusal, target)
             return
         stage.begin(turn, target.tree, target.point, route.name if send else None)
-        if send:
+        if send and not stage.ledger.is_withholding:
             stage.last_aim = target.point
             send()
+
+
+def _mask_if_password(fields: list[Node], turn: Turn, arguments: dict[str, Any]) -> None:
+    if any(map(is_password_field, fields)):
+        # Dots that were typed as such hide nothing.
+        if (text := arguments.get("text", "")).strip(DOTS):
+            secret(text)
+        turn.hide("key")
+
+
+def _mask_if_hidden(fields: list[Node], turn: Turn, arguments: dict[str, Any], tree: Node) -> None:
+    now = [found for field in fields if (found := find_again(field, tree))]
+    _mask_if_password(now, turn, arguments)
 
 
 def _outranked(stage: Stage, tool: str) -> RefusalError | None:
@@ -73,6 +90,8 @@ def change_window(stage: Stage, tool: str, change: Callable[[], bool], failure: 
             _refuse(stage, turn, RefusalError("background_unavailable", tool, why))
             return
         stage.begin(turn, stage.app.tree())
+        if stage.ledger.is_withholding:
+            return
         for _ in attempts(ACTION_TIMEOUT_MS):
             stage.app.require_no_crash()
             if change():

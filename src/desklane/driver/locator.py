@@ -213,7 +213,12 @@ class Locator(Finder):
 
     def choose_file(self, path: str | Path, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
         """In this file dialog, enter a path and confirm it. Returns once the dialog has gone."""
-        dialog = await_one(self._stage, self._query, timeout)
+        with self._stage.ledger.action(f"choose_file({self})"):
+            dialog = await_one(self._stage, self._query, timeout)
+            if not self._stage.ledger.is_withholding:
+                self._choose_file(dialog, path, timeout)
+
+    def _choose_file(self, dialog: Node, path: str | Path, timeout: float) -> None:
         field = self._then(query.focused_field())
         if not field._query.find(self._stage.app.tree()):
             self.press("Control+L", timeout=timeout)  # GTK hides the field until asked.

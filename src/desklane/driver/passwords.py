@@ -13,7 +13,7 @@ _LABEL = re.compile(
 )
 # A field such as "Search passwords" or "Password hint" holds ordinary text.
 _ABOUT_ONE = re.compile(r"\b(search|filter|find|hint|length|name|file|path|url|count)\b", re.I)
-_DOTS = "•●*∙·○■"
+DOTS = "•●*∙·○■"
 
 
 def is_password_field(node: Node) -> bool:
@@ -23,4 +23,4 @@ def is_password_field(node: Node) -> bool:
     if node.role != "textbox" or "multiline" in node.states:
         return False
     is_labelled = bool(_LABEL.search(node.name)) and not _ABOUT_ONE.search(node.name)
-    return is_labelled or bool(node.text and not node.text.strip(_DOTS))
+    return is_labelled or bool(node.text and not node.text.strip(DOTS))

@@ -44,14 +44,6 @@ class Stage:
         self._recording = recording
         self._still_picture: object = None
 
-    def read_tree(self) -> Node:
-        """The tree, for the cell to judge."""
-        self.app.require_tree()
-        self.ledger.note_read("ax_state")
-        if self.case.targeting == "page":
-            self.ledger.note_read("protocol")
-        return self.app.tree()
-
     def screenshot(self, area: Rect | None) -> bytes:
         """What the app's windows show in an area, covered or not. With none, the screen."""
         self.wait_until_still(_STILL_AT_END)
@@ -77,15 +69,20 @@ class Stage:
     @contextlib.contextmanager
     def turn(self, tool: str, **arguments: Any) -> Iterator[Turn]:
         """Record an action. Its body calls `begin` just before it sends any input."""
-        turn = self._recording.new_turn(tool, {"pid": self.app.pid, **arguments})
-        try:
-            with self.app.responding():
-                yield turn
-            tree = self.settle(STILL_AFTER_ACTION)
-        except BaseException as failure:
-            self._end(turn, str(failure) or type(failure).__name__)
-            raise
-        self._end(turn, None, tree)
+        with self.ledger.action(_describe(tool, arguments)):
+            turn = self._recording.new_turn(tool, {"pid": self.app.pid, **arguments})
+            refusals = len(self.ledger.refusals)
+            try:
+                with self.app.responding():
+                    yield turn
+                tree = self.settle(STILL_AFTER_ACTION)
+            except BaseException as failure:
+                self._end(turn, str(failure) or type(failure).__name__)
+                raise
+            self._end(turn, None, tree)
+            # The guards check a refusal.
+            if len(self.ledger.refusals) == refusals:
+                self.ledger.unchecked_turns.append(self._recording.turn_count)
 
     def begin(
         self, turn: Turn, tree: Node, aim: Point | None = None, route: str | None = None
@@ -192,3 +189,13 @@ class Stage:
             if picture := self.desktop.picture(windows, shown):
                 return picture, shown
         raise NotReadyError("the app's windows never held still for a picture")
+
+
+def _describe(tool: str, arguments: dict[str, Any]) -> str:
+    """Name an action for a message. What it types is left out, as that may be a password."""
+    shown = [
+        str(value) if name == "locator" else f"{name}={value}"
+        for name, value in arguments.items()
+        if name != "text" and not (name == "key" and len(value) == 1)
+    ]
+    return f"{tool}({', '.join(shown)})"

@@ -22,8 +22,9 @@ from desklane.report.formatting import FORMATS, envelope, formatted
 from desklane.report.jobs import job_message, job_outcome
 from desklane.report.merge import Run, rerun_command, why_failed
 from desklane.report.steps import steps_line
-from desklane.text import listed, printable, shorten
+from desklane.text import counted, listed, printable, shorten
 
+_MOST_APP_ERRORS = 5
 _STYLES = {
     "delivered": "green",
     "refused": "green",
@@ -94,7 +95,15 @@ def say_result(result: Result, done: int, total: int) -> None:
     outcome = "flaky" if is_flaky(result) else outcome_of(result)
     progress = f"[{done:>{len(str(total))}}/{total}]"
     tries = f", attempt {attempt_count(result)}" if earlier_attempts(result) else ""
-    say(f"  {progress} {outcome:<9} {_briefly(result, tries)}", _STYLES[outcome])
+    line = f"  {progress} {outcome:<9} {_briefly(result, tries)}"
+    if result.proof and outcome != "failed":
+        line += f": {labels.proof_note(result.proof)}"
+    say(line, _STYLES[outcome])
+
+
+def say_experiment(result: Result, action: str) -> None:
+    """Say that a cell has passed under --prove, and will run again without the action."""
+    say(f"  passed {_briefly(result, '')}; it will run again without {shorten(action, 160)}")
 
 
 def say_retry(result: Result, attempt: int, attempts: int) -> None:
@@ -119,6 +128,15 @@ def _say_evidence(bundle: Bundle, evidence: Evidence, suffix: str = "") -> None:
             say(f"    {kind}{suffix}: {shown(bundle.folder / path)}")
 
 
+def _say_app_errors(run: Run) -> None:
+    errors = list(run.app_errors().items())
+    for error, cell_ids in errors[:_MOST_APP_ERRORS]:
+        say(f"\nAPP ERROR in {listed(cell_ids)}", "bold yellow")
+        say(indented(error))
+    if more := len(errors[_MOST_APP_ERRORS:]):
+        say(f"\nthe report has {counted(more, 'more app error')}", "yellow")
+
+
 def _say_cells(run: Run) -> None:
     for bundle, result in run.flaky():
         style = "bold red" if bundle.fails_on_flaky else "bold yellow"
@@ -128,7 +146,8 @@ def _say_cells(run: Run) -> None:
             _say_evidence(bundle, attempt.evidence, f" of attempt {number}")
     for bundle, result in run.failures():
         tries = f", after {attempt_count(result)} attempts" if earlier_attempts(result) else ""
-        say(f"\nFAILED {result.cell_id} in lane {bundle.name}{tries}", "bold red")
+        title = result.proof.verdict.upper() if result.proof else "FAILED"
+        say(f"\n{title} {result.cell_id} in lane {bundle.name}{tries}", "bold red")
         say(indented(why_failed(result)))
         _say_evidence(bundle, result.evidence)
         if bundle.info:
@@ -157,6 +176,7 @@ def _say_job(bundle: Bundle, job: Job) -> None:
 
 def say_verdict(run: Run, report: Path | None) -> None:
     """Everything that is wrong, how to see it again, and where the report is."""
+    _say_app_errors(run)
     _say_cells(run)
     for bundle, capture in run.captures():
         if capture.verdict != "PASS":

@@ -1,9 +1,12 @@
 """From a test and its `cell` marks to a contract."""
 
+import functools
 import hashlib
 import linecache
 import re
+import sys
 from collections import Counter
+from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
@@ -11,6 +14,7 @@ import pytest
 
 from desklane.config.model import LOOK_KEYS, DesktopConfig, Project
 from desklane.desktop import backend_for
+from desklane.driver.callers import is_project_file
 from desklane.errors import UsageError
 from desklane.records.cells import Case, Contract, Oracle
 from desklane.records.recording import PREFLIGHT_RECORDING
@@ -22,7 +26,7 @@ from desklane.text import suggest
 _GENERATED_ID_LENGTH = 64
 # A bundle is of one display server.
 _LOOK_KEYS = [key for key in LOOK_KEYS if key != "server"]
-_MARK_KEYS = ("app", "refuses", *_LOOK_KEYS, *Contract.__struct_fields__)
+_MARK_KEYS = ("app", "refuses", "no_change", *_LOOK_KEYS, *Contract.__struct_fields__)
 
 
 def declare(cells: list[tuple[pytest.Item, Project, DesktopConfig]]) -> list[PlannedCell]:
@@ -68,12 +72,28 @@ def _safe_id(item: pytest.Item, readable: str, *, is_unique: bool) -> str:
     return f"{safe[: _GENERATED_ID_LENGTH - 9]}-{digest}"
 
 
+@functools.cache
+def _calls_capture(filename: str) -> bool:
+    return any(".capture(" in line for line in linecache.getlines(filename))
+
+
+@functools.cache
+def _has_capturing_helper(root: Path) -> bool:
+    """Return whether a cell may take a capture through a module of the project that is loaded."""
+    files = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
+    own = (file for file in files if isinstance(file, str) and is_project_file(file))
+    helpers = (file for file in own if not Path(file).name.startswith("test_"))
+    return any(Path(file).is_relative_to(root) and _calls_capture(file) for file in helpers)
+
+
 def _declare_one(
     item: pytest.Item, project: Project, look: DesktopConfig, default_id: str
 ) -> PlannedCell:
     marked = _marked_fields(item)
     apps = _apps(marked.pop("app", list(project.apps) if len(project.apps) == 1 else None), project)
     look = _look(look, {key: marked.pop(key) for key in _LOOK_KEYS if key in marked})
+    if not isinstance(no_change := marked.pop("no_change", False), bool):
+        raise UsageError(f"no_change can't be {no_change!r}; it is True or False")
     backend = backend_for(look)
     place = {"platform": backend.platform, "display_server": backend.display_server}
     fields: dict[str, Any] = {
@@ -104,8 +124,12 @@ def _declare_one(
     for name, value in place.items():
         if getattr(case, name) != value:
             raise UsageError(f'{name} is the desktop\'s, which is "{value}"; leave it out')
-    captures = any(".capture(" in line for line in linecache.getlines(str(item.path)))
-    return PlannedCell(node_id=item.nodeid, apps=apps, look=look, case=case, captures=captures)
+    captures = _calls_capture(str(item.path)) or (
+        project.vision.gate and _has_capturing_helper(project.root)
+    )
+    return PlannedCell(
+        node_id=item.nodeid, apps=apps, look=look, case=case, captures=captures, no_change=no_change
+    )
 
 
 def _apps(marked: object, project: Project) -> list[str]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from desklane.errors import DesklaneError
+from desklane.plugin import unseen
 from desklane.redaction import redact
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 # The names under which the cells' runner and a lane's own plugin are registered.
 RUNNER, LANE_PLUGIN = "desklane-cells", "desklane-lane"
+_MODULES = pytest.StashKey[list[pytest.Module]]()
 
 pytest_plugins = ["desklane.plugin.masking"]
 
@@ -101,13 +103,30 @@ def _as_pytest_usage_error() -> Iterator[None]:
 
 
 @pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    report = yield
+    # Its subclasses collect doctests.
+    if type(collector) is pytest.Module and report.passed:
+        collector.config.stash.setdefault(_MODULES, []).append(collector)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(
-    config: pytest.Config, items: list[pytest.Item]
+    session: pytest.Session, config: pytest.Config, items: list[pytest.Item]
 ) -> Generator[None]:
     # From all that was collected, so that a cell's id doesn't depend on a selection.
     marked = [item for item in items if item.get_closest_marker("cell")]
+    modules = config.stash.get(_MODULES, [])
+    is_in_lane = config.pluginmanager.has_plugin(LANE_PLUGIN)
+    if not (is_in_lane or session.testsfailed) and (
+        mistakes := [*unseen.under_plain_pytest(config, modules, items)]
+    ):
+        raise pytest.UsageError("\n".join(mistakes))
     yield
-    if marked and not config.pluginmanager.has_plugin(LANE_PLUGIN):
+    if marked and not is_in_lane:
         from desklane.plugin.runner import CellRunner
 
         with _as_pytest_usage_error():

@@ -88,6 +88,7 @@ class TestResults(Struct, kw_only=True):
     exit_status: int | None = None
     evicted: bool = False
     steps: list[Step] = []
+    app_errors: list[str] = []
 
 
 class ErrorDetail(Struct, kw_only=True):

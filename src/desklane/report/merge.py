@@ -1,6 +1,7 @@
 """Several bundles as one run, which must hold each planned lane once, all at one commit."""
 
 import os
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -55,6 +56,16 @@ class Run:
     def failures(self) -> list[tuple[Bundle, Result]]:
         return [(b, r) for b in self.bundles for r in b.cells if outcome_of(r) == "failed"]
 
+    def app_errors(self) -> dict[str, list[str]]:
+        """Return each error that an app has printed, with the cells in which it did."""
+        found: dict[str, tuple[str, list[str]]] = {}
+        for result in (result for bundle in self.bundles for result in bundle.cells):
+            for error in result.app_errors or []:
+                # The same error has another process id and time in each cell.
+                cells = found.setdefault(re.sub(r"\d+", "0", error), (error, []))[1]
+                cells += [] if result.cell_id in cells[-1:] else [result.cell_id]
+        return dict(found.values())
+
     def flaky(self) -> list[tuple[Bundle, Result]]:
         return [(bundle, result) for bundle in self.bundles for result in bundle.flaky]
 
@@ -93,7 +104,7 @@ def why_failed(result: Result) -> str:
     """The result's own message, and the breach where the message might not show it."""
     breach = breach_of(result) or ""
     is_plain = result.message and result.observed_behavior in ("error", "no_effect")
-    if is_plain or breach in result.message:
+    if is_plain or (result.proof and result.message) or breach in result.message:
         return result.message
     return f"{breach}\n{result.message}".strip()
 
@@ -184,6 +195,8 @@ def rerun_command(bundle: Bundle, cell_id: str | None = None) -> list[str]:
         command += ["--cell", cell_id]
     elif bundle.shard:
         command += ["--shard", str(bundle.shard)]
+    if bundle.info and bundle.info.filters.prove:
+        command.append("--prove")
     if bundle.info and bundle.info.ref:
         command += ["--ref", bundle.info.source_sha]
     return [*command, "--keep-report"]

@@ -158,6 +158,7 @@ class RunResults:
         details = Details(cell.bundle, answer, include_logs=include_logs)
         if cell.result:
             details.of_result(cell.result)
+            answer.app_errors = cell.result.app_errors or []
         elif cell.job:
             details.of_job(cell.job)
         return answer

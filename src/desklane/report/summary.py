@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from desklane.records.attempts import earlier_attempts, is_flaky
+from desklane.records.attempts import earlier_attempts, is_flaky, total_duration_ms
 from desklane.records.cells import Environment, Evidence, Result
 from desklane.records.jsonfiles import replace_file
 from desklane.records.reports import summary_path
@@ -52,6 +52,7 @@ def render(run: Run, links: Links, max_bytes: int | None = None) -> str:
         _gave_up(run),
         _failures(run, links),
         _flaky(run, links),
+        _app_errors(run),
         *vision_sections(run, links),
         _jobs(run, links),
         steps_section(run),
@@ -111,6 +112,14 @@ def _failures(run: Run, links: Links) -> Section:
             lines.append(f"- Rerun: {code(shlex.join(rerun_command(bundle, result.cell_id)))}")
         items.append("\n".join(lines) + "\n")
     return Section("## Failures\n", items)
+
+
+def _app_errors(run: Run) -> Section:
+    items = [
+        f"In {listed(map(code, cell_ids))}:\n\n{block(error)}\n"
+        for error, cell_ids in run.app_errors().items()
+    ]
+    return Section("## App errors\n", items)
 
 
 def _gave_up(run: Run) -> Section:
@@ -226,14 +235,19 @@ def _cells(run: Run, links: Links) -> Section:
         outcome = outcome_of(result)
         note = {"skipped": result.message, "refused": result.refusal_code}.get(outcome)
         shown = f"⚠️ flaky, {outcome}" if is_flaky(result) else f"{OUTCOMES[outcome]} {outcome}"
+        remarks = [
+            f"{shown} {code(note or '', 200)}".strip(),
+            result.proof.verdict.replace("_", " ") if result.proof else None,
+            labels.unchecked_note(result),
+        ]
         items.append(
             row(
-                f"{shown} {code(note or '', 200)}".strip(),
+                "; ".join(filter(None, remarks)),
                 code(bundle.name),
                 code(result.cell_id),
                 code(result.driver_route),
                 ", ".join(dict.fromkeys(result.oracles)),
-                f"{result.duration_ms / 1000:.1f} s",
+                f"{total_duration_ms(result) / 1000:.1f} s",
                 _video(bundle, result, links),
             )
         )

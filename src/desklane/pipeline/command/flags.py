@@ -12,6 +12,7 @@ def require_applicable(options: LaneOptions, name: str, lane: LaneConfig) -> Non
         "--retries": bool(options.retries),
         "--workers": (options.workers or 1) > 1,
         "--heal": options.heal,
+        "--prove": options.switches.prove,
         "--pause-on-failure": options.pause_on_failure,
         "pytest's arguments": bool(options.pytest_arguments),
     }

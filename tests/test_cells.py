@@ -75,7 +75,8 @@ def test_matchers(app):
     expect(app.get_by_role("button")).to_have_count(8)
     expect(app.get_by_role("button").nth(1)).to_have_text("Pad")
     expect(app.get_by_role("dialog")).to_be_hidden()
-    expect(app.get_by_text("Row 12")).not_to_be_visible()
+    expect(app.get_by_text("Row 12")).not_to_be_in_viewport()
+    expect(app.get_by_text("Row 99")).not_to_be_visible()
 
 def test_each_matcher_can_fail(app):
     note, absent = app.get_by_label("Note"), app.get_by_text("absent")

@@ -15,7 +15,7 @@ from desklane import App, Locator, cli, expect, tasks
 from desklane.config.load import load_project
 from desklane.driver.app import Mouse
 from desklane.driver.checks import PollExpectation
-from desklane.driver.expectations import LocatorExpectation
+from desklane.driver.expectations import AppExpectation, LocatorExpectation
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
 # Every app that an example names. The page has its text selected, for the example that copies.
@@ -61,7 +61,7 @@ def test_every_whole_cell_passes(new_project):
 
 
 def test_fragments_call_only_what_exists():
-    ours = (App, Locator, Mouse, LocatorExpectation, PollExpectation, expect)
+    ours = (App, Locator, Mouse, AppExpectation, LocatorExpectation, PollExpectation, expect)
     known = {name for owner in (*ours, Path, str) for name in dir(owner)}
     for page, code in blocks("python"):
         for call in ast.walk(ast.parse(code)):

@@ -157,4 +157,4 @@ def test_a_window_that_is_not_on_the_screen_has_no_place(windows):
 
 def test_the_release_that_lists_only_first_children_is_refused():
     with pytest.raises(AppError, match="lists only the first child"):
-        Gtk4Reader(None, "4.10.1", 0)
+        Gtk4Reader(None, 0, "4.10.1", 0)

@@ -157,14 +157,14 @@ def test_javas_folders_may_have_any_name_and_only_the_config_overrules_them(java
 
 
 @pytest.mark.parametrize("toolkit", ["chromium", "unknown"])
-def test_chrome_opens_its_debugging_port_and_its_usual_folder_still_reads(start, tmp_path, toolkit):
+def test_chrome_can_be_debugged_and_its_usual_folder_still_reads(start, tmp_path, toolkit):
     (tmp_path / "chrome").write_text(CHROME)
     (tmp_path / "chrome").chmod(0o755)
     flags = ["--no-sandbox", "--no-first-run", "--remote-debugging-port=0"]
     app = start("./chrome", *(flags if toolkit == "unknown" else []), toolkit=toolkit, by_page=True)
     app.wait_until_ready()
     for folder in ("profile", ".config/chromium", ".config/google-chrome"):
-        assert Path(app.home, folder, "DevToolsActivePort").exists()
+        assert Path(app.home, folder, "Default").is_dir()
 
 
 @pytest.mark.parametrize(

@@ -68,9 +68,10 @@ def test_long_table(app):
     table = app.get_by_role("table", name="Planets")
     expect(table.get_by_role("row", name="Mars")).to_be_visible()
     table.scroll(dy=5)
-    expect(table.get_by_role("row", name="Mars")).to_be_hidden()
-    expect(table.get_by_role("columnheader")).to_have_count(2)
-    assert 2 < table.get_by_role("row").count() < 12
+    expect(table.get_by_role("row", name="Mars")).not_to_be_in_viewport()
+    expect(table.get_by_role("columnheader", name="Planet")).to_be_in_viewport()
+    with pytest.raises(Exception, match="too big to read"):
+        table.get_by_role("row").count()
     with pytest.raises(Exception, match="goes from 0 to 10"):
         app.get_by_role("slider").fill("11")
 
@@ -127,10 +128,10 @@ def test_page(app):
     app.locator("input[type=checkbox]").check()
     expect(app.locator("label").get_by_role("textbox")).to_have_value("draft!")
     expect(app.locator("#more button")).to_be_hidden()
-    expect(app.get_by_text("Row 12")).to_be_hidden()
+    expect(app.get_by_text("Row 12")).not_to_be_in_viewport()
     app.get_by_role("document").scroll(dy=1)
     app.locator("#rows").scroll(dy=2)
-    expect(app.get_by_text("Row 12")).to_be_visible()
+    expect(app.get_by_text("Row 12")).to_be_in_viewport()
     expect(button(app, "Locked")).to_be_disabled()
     assert app.locator("#swatch").bounding_box()["width"] == 120
     with pytest.raises(Exception, match="no CSS selector"):

@@ -87,9 +87,9 @@ def test_many_characters(app):
 def test_dialog_before_its_window(app, monkeypatch):
     read, tops = AtSpi.tree, []
 
-    def read_early_too(self, pids, windows):
+    def read_early_too(self, pids, windows, limit):
         tops[:] = [top.role for top in read(self, pids, windows[:1]).children]
-        return read(self, pids, windows)
+        return read(self, pids, windows, limit)
 
     monkeypatch.setattr(AtSpi, "tree", read_early_too)
     app.press("Control+S")

@@ -71,7 +71,10 @@ class Reader:
         ]
         # The systems say the same of a widget that is hidden and of one that is scrolled away.
         if scrolls and any(map(roles.may_be_scrolled_away, children)):
-            gap = new_gap("rows", f"what is scrolled away in {name or role}")
+            gap = new_gap(
+                "cells" if role in ("table", "row") else "rows",
+                f"what is scrolled away in {name or role}",
+            )
             inner.append(msgspec.to_builtins(gap))
         roles.mark_current_tab([node["states"] for node in inner if node["role"] == "tab"])
         return {

@@ -50,9 +50,28 @@ def _mend_gtk3(node: Node) -> None:
             tab.children = []
     if node.role == "dialog" and node.name == "File Chooser Widget":
         node.role = "group"  # It is only the inside of a dialog.
+    for socket in node.children:
+        if not socket.bounds and any(Ref.of(n).peer != Ref.of(node).peer for n in socket.children):
+            _pin_web_view(socket, node)
     # WebKitGTK counts a field's content into a name that comes from a label around it.
     if node.role == "textbox" and node.text:
         node.name = node.name.removesuffix(f" {node.text}")
+
+
+def _pin_web_view(socket: Node, parent: Node) -> None:
+    """WebKitGTK moves a page's viewport along with its content. Put it where there is room."""
+    plug, room = socket.children[0], parent.bounds
+    if not (room and (told := plug.bounds)):
+        return
+    taken = [other.bounds for other in parent.children if other.bounds]
+    lefts = [told.x, *(box.right for box in taken), room.x]
+    tops = [told.y, room.bottom - told.height, *(box.bottom for box in taken), room.y]
+    for x, y in itertools.product(lefts, tops):
+        place = Rect(x, y, told.width, told.height)
+        if room.intersect(place) == place and not any(box.intersect(place).area for box in taken):
+            for viewport in (plug, *(n for n in plug.children if n.bounds == told)):
+                viewport.bounds = place
+            return
 
 
 def _mend_qt(node: Node) -> None:

@@ -105,7 +105,9 @@ def mark_unshown(widgets: Iterable[Widget]) -> None:
         # GTK 3 calls every cell of a table showing, but places only those that are.
         in_table = widget.toolkit is GTK3 and widget.holder and widget.holder.view
         is_unplaced_cell = in_table and widget.node.role in roles.CELLS and not widget.place
-        if is_unplaced_cell or not widget.is_showing:
+        # WebKitGTK calls a document showing only while its first screen does.
+        is_page = widget.node.role == "document" and widget.holder and widget.holder.is_showing
+        if is_unplaced_cell or not (widget.is_showing or (is_page and widget.toolkit is WEBKIT)):
             widget.node.states = [*widget.node.states, OFFSCREEN]
     for rows in children.values():
         holder = rows[0].holder

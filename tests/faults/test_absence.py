@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from support.projects import REPOSITORY
+from support.projects import BIN, REPOSITORY
 
 GTK = '["/usr/bin/python3", "gtk.py", {}]'
 CLOSES_PIPE = '["./closes-pipe"]\ntoolkit = "chromium"'
@@ -13,6 +13,8 @@ APPS = {
     "gtk4": GTK.format('"4.0"'),
     "gtk4-tree": GTK.format('"4.0", "tree", "3"'),
     "gtk4-list": GTK.format('"4.0", "list", "40"'),
+    "qt6": '["./qt"]\ntoolkit = "qt6"\n'
+    'build = ["sh", "-c", "g++ -fPIC qt.cpp -o qt $(pkg-config --cflags --libs Qt6Widgets)"]',
     "wrapped": '["sh", "-c", "/usr/bin/python3 gtk.py 3.0; echo done"]',
     "chromium": '["python3", "launch.py", "chromium"]\ntoolkit = "chromium"',
     "no-pipe": CLOSES_PIPE,
@@ -91,6 +93,19 @@ def test_huge_table(app):
     press(app, "Dismiss")
     expect(app.get_by_role("dialog")).to_be_hidden()
     expect(app.get_by_role("button", name="Dismiss")).to_have_count(0)
+
+@pytest.mark.cell(app="qt6")
+def test_long_table(app):
+    expect(text(app, "Order 5")).to_be_in_viewport(timeout=0)
+    is_not_hidden(text(app, "Order 300"), "1 of them scrolled away")
+    expect(text(app, "Price 0")).to_be_hidden()
+    text(app, "Order 300").click(timeout=60_000)
+    expect(text(app, "Order 300")).to_be_selected()
+
+@pytest.mark.cell(app="qt6", delivery="background", refuses=["background_occluded"])
+def test_only_the_wheel_scrolls(app):
+    text(app, "Order 300").click()
+    expect(text(app, "Order 0")).to_be_in_viewport()
 
 @pytest.mark.cell(app="gtk4-tree")
 def test_rows_in_no_tree(app):
@@ -208,7 +223,8 @@ def build(project):
 @pytest.fixture(scope="module")
 def run(new_project):
     build(project := new_project(CONFIG, CELLS))
-    project.done = project.desklane("e2e", "--workers", "2")
+    # Not `desklane()`, which takes an app's traceback in the output for ours.
+    project.done = project.run(BIN / "desklane", "e2e", "--workers", "2")
     return project
 
 
@@ -221,7 +237,7 @@ def test_the_other_cells_pass(run):
     results = {cell.removeprefix("calc-"): result for cell, result in run.results().items()}
     others = {name: result["message"] for name, result in results.items() if name not in FAILURES}
     assert others == dict.fromkeys(others, "")
-    assert len(others) == 15
+    assert len(others) == 17
 
 
 @pytest.mark.parametrize(("name", "phrase"), FAILURES.items())
@@ -229,6 +245,18 @@ def test_fails_for_its_own_reason(run, name, phrase):
     result = run.results()[f"calc-{name}"]
     assert result["test_status"] == "fail"
     assert phrase in result["message"]
+
+
+def test_an_apps_exception_shows_everywhere_though_its_cell_passes(run):
+    error = "ZeroDivisionError: division by zero"
+    assert "APP ERROR in calc-quits-wrapped" in run.done.stdout
+    assert error in run.done.stdout
+    folder = run.bundle().parent
+    scripts = "".join(path.read_text() for path in folder.glob("_report/*.js"))
+    assert '"appErrors":"Traceback' in scripts.replace('": "', '":"')
+    for name in ("summary.md", "junit.xml"):
+        assert error in (folder / name).read_text()
+    assert error in run.run(BIN / "desklane", "results", "--test-id", "calc-quits-wrapped").stdout
 
 
 def test_what_is_typed_into_a_field_that_hides_it_is_in_no_file(run):

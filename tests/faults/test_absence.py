@@ -9,7 +9,7 @@ GTK = '["/usr/bin/python3", "gtk.py", {}]'
 CLOSES_PIPE = '["./closes-pipe"]\ntoolkit = "chromium"'
 APPS = {
     "gtk3": GTK.format('"3.0", "tree", "120"'),
-    "gtk3-huge": GTK.format('"3.0", "tree", "5000"'),
+    "gtk3-huge": GTK.format('"3.0", "tree", "12000"'),
     "gtk4": GTK.format('"4.0"'),
     "gtk4-tree": GTK.format('"4.0", "tree", "3"'),
     "gtk4-list": GTK.format('"4.0", "list", "40"'),
@@ -88,7 +88,7 @@ def test_huge_table(app):
         app.get_by_role("row").count()
     with pytest.raises(AssertionError, match="too big to read"):
         expect(app.get_by_role("table")).not_to_contain_text("Rock 2500", timeout=0)
-    expect(app.get_by_role("row").last).to_have_text("Rock 4999")
+    expect(app.get_by_role("row").last).to_have_text("Rock 11999")
     press(app, "Ask")
     press(app, "Dismiss")
     expect(app.get_by_role("dialog")).to_be_hidden()

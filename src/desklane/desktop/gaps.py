@@ -19,7 +19,7 @@ MAYBE_HIDDEN = "maybe_hidden"
 # The state of a gap that a read with a higher limit may fill.
 READABLE = "readable"
 # How many widgets out of view an ordinary read takes in, and how many a thorough one does.
-USUAL_LIMIT, THOROUGH_LIMIT = 200, 4000
+USUAL_LIMIT, THOROUGH_LIMIT = 200, 10_000
 
 WINDOW_ROLES = ("window", "dialog", "alertdialog")
 # What a gap stands for, which decides the roles that may be in it.

@@ -72,7 +72,9 @@ def _tells_its_text(node: Node) -> bool:
 
 def _is_mute_part(node: Node, above: tuple[Node, ...]) -> bool:
     """Return whether it is the nameless button in which a combobox draws its choice."""
-    return not (node.name or node.text) and any(outer.role == "combobox" for outer in above)
+    return (
+        node.role == "button" and not node.name and any(outer.role == "combobox" for outer in above)
+    )
 
 
 def _placed(node: Node, view: Rect, above: tuple[Node, ...] = ()) -> Iterator[_Placed]:

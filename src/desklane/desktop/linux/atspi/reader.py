@@ -12,6 +12,7 @@ from desklane.desktop.linux.atspi.widget import Widget
 from desklane.desktop.linux.dbus import Call, Refusal
 from desklane.errors import AppError
 from desklane.records.tree import Node, Rect
+from desklane.text import shorten
 
 MAX_NODES = 20_000
 MAX_DEPTH = 150
@@ -146,7 +147,8 @@ class TreeReader:
             content = "cells"
         elif holder.node.role in ("list", "listbox", "listitem", "option", "table", "row"):
             content = "rows"
-        reason = f"all that is scrolled away in {holder.node}, which is too big to read"
+        title = f'{holder.node.role} "{holder.node.name}"'.removesuffix(' ""')
+        reason = f"all that is scrolled away in the {shorten(title, 80)}, which is too big to read"
         return gaps.new_gap(content, reason, is_readable=self._limit < gaps.THOROUGH_LIMIT)
 
     def _read_details(self, level: list[Widget]) -> list[Widget]:

@@ -32,7 +32,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session(python=False, default=False)
 def faults(session: nox.Session) -> None:
-    """Kill, freeze and interrupt the parts of real runs."""
+    """Kill, freeze and interrupt the parts of real runs, and have apps hide things."""
     run_on_workers(session, "tests/faults")
 
 

@@ -60,10 +60,11 @@ class ExitWatch:
         if self._status is None and self._has_ended():
             if self._tracer:
                 self._tracer.join(_REAPING_SECONDS)
-            elif (status := self._status_as_zombie()) is not None:
-                self._status = status
-            else:
-                self._status = self._status_from_pidfd()
+                return self._status
+            # In this order, since its parent may collect it at any moment.
+            as_zombie = self._status_as_zombie()
+            self._status = self._status_from_pidfd()
+            return as_zombie if self._status is None else self._status
         return self._status
 
     def has_ended_unseen(self) -> bool:
@@ -82,7 +83,7 @@ class ExitWatch:
         """Return the status of a process whose parent hasn't collected it yet."""
         with contextlib.suppress(OSError):
             fields = Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()
-            if fields[0] == b"Z":
+            if fields[0] in (b"Z", b"X"):
                 return os.waitstatus_to_exitcode(int(fields[49]))
         return None
 

@@ -6,11 +6,8 @@ from collections.abc import Mapping
 
 from desklane.desktop.gaps import OFFSCREEN
 from desklane.desktop.linux.atspi.gtk4.normalize import normalize_gtk4
-from desklane.desktop.linux.atspi.offscreen import (
-    add_gap_to_quick_view,
-    add_gaps_to_list_view,
-    mark_clipped,
-)
+from desklane.desktop.linux.atspi.lazy_views import add_gap_to_quick_view, add_gaps_to_list_view
+from desklane.desktop.linux.atspi.offscreen import mark_clipped
 from desklane.desktop.linux.atspi.refs import Ref
 from desklane.desktop.linux.atspi.roles import CELLS, NAMED_BY_CONTENT, content_of
 from desklane.desktop.linux.atspi.toolkits import GTK3, GTK4, QT, Toolkit

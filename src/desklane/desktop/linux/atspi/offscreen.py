@@ -3,18 +3,14 @@
 AT-SPI calls both "visible" but not "showing", and each toolkit leaves other clues.
 """
 
-import functools
 import itertools
 from collections.abc import Iterable, Sequence
 
-from desklane.desktop.gaps import OFFSCREEN, is_gap, mark_offscreen, new_gap
+from desklane.desktop.gaps import OFFSCREEN, is_gap, mark_offscreen
 from desklane.desktop.linux.atspi import roles
 from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit
 from desklane.desktop.linux.atspi.widget import Widget
 from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Rect, floats_free
-
-_LIST_ROLES = ("list", "listbox")
-_QUICK_CACHE_PIXELS = 320
 
 
 def view_of(widget: Widget) -> Rect | None:
@@ -153,48 +149,3 @@ def mark_clipped(node: Node, toolkit: Toolkit, view: Rect | None, *, scrolls: bo
             mark_offscreen(child, may_be_hidden=True)
         else:
             node.children = [other for other in node.children if other is not child]
-
-
-def add_gaps_to_list_view(area: Node) -> None:
-    """Mark where a GTK 4 list view has more rows. It makes widgets only for those in view."""
-    bars = [bar for bar in area.children if bar.role == "scrollbar" and bar.bounds]
-    upright = [bar for bar in bars if bar.bounds and bar.bounds.height > bar.bounds.width]
-    content = [child for child in area.children if child.role != "scrollbar"]
-    # A clamp may lie around it, and a column view has its header first.
-    while len(content) == 1 and content[0].role == "generic":
-        content = content[0].children
-    if not (upright and area.bounds and len(content) == 1):
-        return
-    view = content[0]
-    if view.role not in (*_LIST_ROLES, "table") or not (view.bounds and view.children):
-        return
-    if view.bounds.height > area.bounds.height:
-        return  # A list box, which has a widget for every row.
-    body = view.children[-1] if view.children[-1].role == "generic" else view
-    last = body.children[-1].bounds if body.children else None
-    reason = f"the rows of {view} that are scrolled away, which GTK 4 makes only when they show"
-    if is_scrolled := bool(upright[0].value):
-        body.children.insert(0, new_gap("rows", reason))
-    if not (is_scrolled and last and last.bottom <= area.bounds.bottom):
-        body.children.append(new_gap("rows", reason))
-
-
-def add_gap_to_quick_view(node: Node) -> None:
-    """Mark where a Qt Quick view has more. It hides what lies past the window's edge."""
-    places = [child.bounds for child in node.children if child.bounds and child.role == "listitem"]
-    # A list view has no node of its own. It makes rows for its view and a stretch beyond it.
-    has_more = node.role not in _LIST_ROLES and bool(places) and bool(node.bounds)
-    if has_more and node.bounds:
-        span = functools.reduce(Rect.union, places)
-        has_more = span.height >= _QUICK_CACHE_PIXELS or span.intersect(node.bounds) != span
-    bars = [child.bounds for child in node.children if child.role == "scrollbar" and child.bounds]
-    if node.bounds and len(bars) < len(node.children) and any(_spans(b, node.bounds) for b in bars):
-        node.role = "scrollarea"
-        inside = (child.bounds for child in node.children if child.bounds)
-        has_more = any(place.intersect(node.bounds) != place for place in inside)
-    if has_more:
-        node.children.append(new_gap("rows", "what a view of Qt Quick has scrolled far away"))
-
-
-def _spans(bar: Rect, area: Rect) -> bool:
-    return bar.height > bar.width and (bar.y, bar.height) == (area.y, area.height)

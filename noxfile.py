@@ -1,6 +1,7 @@
 import os
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nox
@@ -86,10 +87,14 @@ def lint(session: nox.Session) -> None:
     """Check style, types and the import rules."""
     session.run(BIN / "ruff", "check", ".")
     session.run(BIN / "ruff", "format", "--check", ".")
-    for platform in ("linux", "win32", "darwin"):
-        cache = f"--cache-dir=.mypy_cache/{platform}"
-        session.run(BIN / "mypy", "--strict", f"--platform={platform}", cache, "src")
-    session.run(BIN / "mypy", "--strict", "--cache-dir=.mypy_cache/linux", "compat")
+
+    def check_types(platform: str) -> None:
+        options = ["--strict", f"--platform={platform}", f"--cache-dir=.mypy_cache/{platform}"]
+        for folder in ("src", "compat") if platform == "linux" else ("src",):
+            session.run(BIN / "mypy", *options, folder)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(check_types, ("linux", "win32", "darwin")))
     session.run(BIN / "lint-imports")
 
 

@@ -47,7 +47,7 @@ def perform(
         fields = target.typed_into() if {"text", "key"} & arguments.keys() else []
         _mask_if_password(fields, turn, arguments)
         # An empty field shows only afterwards that it hides its text.
-        turn.before_end = partial(_mask_if_hidden, fields, turn, arguments)
+        turn.before_end = partial(_mask_if_hidden, fields, arguments)
         try:
             route, send = _choose(stage, tool, target, plan, patience_ms)
         except RefusalError as refusal:
@@ -67,7 +67,7 @@ def _mask_if_password(fields: list[Node], turn: Turn, arguments: dict[str, Any])
         turn.hide("key")
 
 
-def _mask_if_hidden(fields: list[Node], turn: Turn, arguments: dict[str, Any], tree: Node) -> None:
+def _mask_if_hidden(fields: list[Node], arguments: dict[str, Any], turn: Turn, tree: Node) -> None:
     now = [found for field in fields if (found := find_again(field, tree))]
     _mask_if_password(now, turn, arguments)
 

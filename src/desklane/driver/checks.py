@@ -8,7 +8,6 @@ from typing import Any, NoReturn, TypeVar, cast, overload
 
 from desklane.driver import truthiness
 from desklane.driver.app import App
-from desklane.driver.callers import current_callers
 from desklane.driver.expectations import (
     AppExpectation,
     ExpectationError,
@@ -17,6 +16,7 @@ from desklane.driver.expectations import (
 from desklane.driver.ledger import CheckError, Ledger
 from desklane.driver.locator import Locator
 from desklane.driver.waiting import EXPECT_TIMEOUT_MS, attempts
+from desklane.system.callers import current_callers
 
 __tracebackhide__ = True
 

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, NoReturn
 
-from desklane.driver.callers import Caller, current_callers
 from desklane.errors import ActionError, DesklaneError
 from desklane.records.cells import Oracle
+from desklane.system.callers import Caller, current_callers
 from desklane.system.handover import Experiment
 
 __tracebackhide__ = True

@@ -39,8 +39,8 @@ class Turn:
             tool=tool, arguments=arguments, t_start_ms_from_session_start=start_ms
         )
         self._before: Phase | None = None
-        # Is given the after state before anything of the action is written.
-        self.before_end: Callable[[Node], None] = lambda _: None
+        # Is given this turn and its after state before anything of the action is written.
+        self.before_end: Callable[[Turn, Node], None] = lambda *_: None
         self._may_lack_images = recording.may_lack_images(PLATFORM, tool)
         self._is_before_excused = False
         self._click = Capture(status="not_applicable", classification="not_a_click_action")
@@ -91,7 +91,7 @@ class Turn:
     def end(self, sight: Sight, end_ms: int, error: str | None) -> None:
         if not self._before:
             raise RuntimeError("a turn can't end before it has begun")
-        self.before_end(sight.tree)
+        self.before_end(self, sight.tree)
         after = self._keep(
             sight, ["after_state.json", "app_state.json"], ["after.png", "screenshot.png"]
         )

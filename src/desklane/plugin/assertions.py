@@ -14,9 +14,9 @@ from typing import Any
 import pytest
 
 from desklane.driver import truthiness
-from desklane.driver.callers import is_project_file
 from desklane.driver.ledger import Ledger
 from desklane.plugin import asserts, syntax
+from desklane.system.callers import is_project_file
 
 __tracebackhide__ = True
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import pytest
 
-from desklane.driver.callers import Caller, callers_of
 from desklane.driver.expectations import ExpectationError
 from desklane.driver.ledger import CheckError
 from desklane.errors import DesklaneError
 from desklane.records.failure import SourcePlace
+from desklane.system.callers import Caller, callers_of
 from desklane.text import shorten
 
 _LINES_AROUND = 4

@@ -9,12 +9,12 @@ from typing import Any
 
 import pytest
 
-from desklane.driver.callers import Caller
 from desklane.driver.ledger import CheckError, Ledger
 from desklane.plugin import syntax
 from desklane.plugin.assertions import watch_assertions
 from desklane.plugin.blame import describe
 from desklane.plugin.threads import ThreadWatcher
+from desklane.system.callers import Caller
 
 __tracebackhide__ = True
 

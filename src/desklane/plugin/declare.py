@@ -14,12 +14,12 @@ import pytest
 
 from desklane.config.model import LOOK_KEYS, DesktopConfig, Project
 from desklane.desktop import backend_for
-from desklane.driver.callers import is_project_file
 from desklane.errors import UsageError
 from desklane.records.cells import Case, Contract, Oracle
 from desklane.records.recording import PREFLIGHT_RECORDING
 from desklane.records.rules import contract_faults
 from desklane.records.sentinel import GUARDS
+from desklane.system.callers import is_project_file
 from desklane.system.handover import PlannedCell
 from desklane.text import suggest
 

@@ -5,7 +5,7 @@ import functools
 import linecache
 from typing import Literal
 
-from desklane.driver.callers import is_project_file
+from desklane.system.callers import is_project_file
 
 Handling = Literal["handled", "ignored", "retried"]
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import pytest
 
-from desklane.driver.callers import callers_of, current_callers, is_project_file
 from desklane.driver.ledger import CheckError
 from desklane.plugin.blame import describe
+from desklane.system.callers import callers_of, current_callers, is_project_file
 
 __tracebackhide__ = True
 
@@ -46,9 +46,9 @@ class ThreadWatcher:
             raise unfinished
 
     def _unfinished_check(self) -> CheckError | None:
-        frames = sys._current_frames()
         for thread in set(threading.enumerate()) - self._earlier_threads:
-            if thread.daemon or not (top := frames.get(thread.ident or 0)):
+            # Not kept in a variable: it has this frame, and the cycle would keep all the others.
+            if thread.daemon or not (top := sys._current_frames().get(thread.ident or 0)):
                 continue
             codes = [frame.f_code for frame, _ in traceback.walk_stack(top)]
             if any(is_project_file(c.co_filename) and _CHECK_NAMES & {*c.co_names} for c in codes):

@@ -39,7 +39,7 @@ _LEAST_BINARY_BYTES = 7
 
 def masked(path: Path, data: bytes, secrets: Secrets) -> bytes:
     """Return the data with its secrets masked. The path tells what kind of file it is for."""
-    if not secrets or _is_exempt(path):
+    if not secrets or is_exempt(path):
         return data
     if _is_record(path):
         with contextlib.suppress(ValueError):
@@ -62,7 +62,7 @@ def masked_content(path: Path, secrets: Secrets, *, is_growing: bool = False) ->
 
 
 def holds_secret(path: Path, secrets: Secrets) -> bool:
-    if not secrets or _is_exempt(path):
+    if not secrets or is_exempt(path):
         return False
     return any(masked(path, chunk, secrets) != chunk for chunk in _chunks_of(path))
 
@@ -79,7 +79,7 @@ def _chunks_of(path: Path) -> Iterator[bytes]:
             yield chunk + file.readline(_CHUNK_BYTES)
 
 
-def _is_exempt(path: Path) -> bool:
+def is_exempt(path: Path) -> bool:
     """Pixels can't be masked, and the ignore file marks a folder as desklane's word for word."""
     return path.suffix in _MEDIA_SUFFIXES or path.name == ".gitignore"
 

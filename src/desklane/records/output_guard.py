@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from desklane.records.atomic import replace_bytes
-from desklane.records.masking import holds_secret, is_long_log, masked, masked_content
+from desklane.records.masking import holds_secret, is_exempt, is_long_log, masked, masked_content
 from desklane.records.shared_secrets import SharedSecrets
 from desklane.records.vision import VISION_REPORT, capture_digest
 from desklane.redaction import Secret, Secrets, known_secrets, telling_of_secrets
@@ -156,7 +156,8 @@ def save_finally(folder: Path) -> None:
 @contextmanager
 def masking(path: Path, data: bytes) -> Iterator[bytes]:
     """Yield what to write to the path within the block: the data, masked if the path is guarded."""
-    if OutputGuard.current and OutputGuard.current.live_path(path) != path:
+    guard = OutputGuard.current
+    if guard and not is_exempt(path) and guard.live_path(path) != path:
         with _all_secrets() as secrets:
             yield masked(path, data, secrets)
     else:

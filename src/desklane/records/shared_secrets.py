@@ -16,7 +16,11 @@ class SharedSecrets:
     """A journal in a private folder, which each process appends to and follows."""
 
     def __init__(self, private: Path) -> None:
+        # Late, since the tasks that only read records never need it.
+        from filelock import FileLock
+
         self.private = private
+        self._lock = FileLock(private / "secrets.lock")
         self.secrets = Secrets()
         self.folders: list[Path] = []
         # The secrets that no file in the folders holds any more.
@@ -59,13 +63,9 @@ class SharedSecrets:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Within the block, the secrets are up to date and no process can add one."""
-        # Late, since the tasks that only read records never need it.
-        from filelock import FileLock, Timeout
-
         self.require_open()
-        lock = FileLock(self.private / "secrets.lock")
         with ExitStack() as stack:
-            with suppress(Timeout):
-                stack.enter_context(lock.acquire(_LOCK_SECONDS, poll_interval=0.002))
+            with suppress(TimeoutError):
+                stack.enter_context(self._lock.acquire(_LOCK_SECONDS, poll_interval=0.002))
             self.refresh()
             yield

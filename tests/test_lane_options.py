@@ -9,6 +9,7 @@ import psutil
 import pytest
 from support.projects import BIN, CALC, ONE_CELL
 
+from desklane.pipeline.watching import Watching
 from desklane.system.capacity import usable_workers
 
 TRIES = """
@@ -115,6 +116,16 @@ def test_watching_and_pausing(new_project, server):
     password = re.search(r"password: (\w{8})", printed)[1].encode()
     assert not any(password in p.read_bytes() for p in project.bundle().rglob("*") if p.is_file())
     assert project.leftovers() == []
+
+
+def test_two_watched_runs_get_two_ports_before_either_listens(tmp_path):
+    runs = [Watching(tmp_path, pauses_on_failure=False)]
+    (tmp_path / "other").mkdir()
+    runs.append(Watching(tmp_path / "other", pauses_on_failure=False))
+    ports = {run.watch.port for run in runs}
+    for run in runs:
+        run.close()
+    assert len(ports) == 2
 
 
 def test_small_lanes_run_side_by_side_and_print_apart(new_project):

@@ -25,8 +25,10 @@ class Watching:
         passwords = scratch / "vnc-passwords"
         passwords.touch(0o600)
         passwords.write_text(f"{self._to_use}\n__BEGIN_VIEWONLY__\n{self._to_see}\n")
+        self._reservation = _reserve_port()
+        port = self._reservation.getsockname()[1]
         self.watch = Watch(
-            port=_free_port(), password_file=str(passwords), pauses_on_failure=pauses_on_failure
+            port=port, password_file=str(passwords), pauses_on_failure=pauses_on_failure
         )
         self._gate_path = scratch / PAUSE_GATE
         self._gate = Gate(self._gate_path)
@@ -46,6 +48,7 @@ class Watching:
 
     def close(self) -> None:
         self._gate.open()
+        self._reservation.close()
 
 
 def _await_enter(prompt: str) -> Generator[None]:
@@ -55,12 +58,16 @@ def _await_enter(prompt: str) -> Generator[None]:
         yield
 
 
-def _free_port() -> int:
+def _reserve_port() -> socket.socket:
+    """Return a socket that keeps other runs off a port, while our VNC server may listen there."""
     for port in _PORTS:
-        with socket.socket() as trial:
-            try:
-                trial.bind(("127.0.0.1", port))
-            except OSError:
-                continue
-            return port
+        reservation = socket.socket()
+        try:
+            reservation.bind(("127.0.0.1", port))
+        except OSError:
+            reservation.close()
+            continue
+        # Set only now, or two runs could both bind it.
+        reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        return reservation
     raise NotReadyError(f"--watch found no free port from {_PORTS[0]} to {_PORTS[-1]}")

@@ -122,7 +122,7 @@ def from_conda_forge(session: nox.Session, package: str, program: str) -> str:
 def schemas(session: nox.Session) -> None:
     """Write docs/schemas anew from the record types."""
     session.run(BIN / "python", "-m", "desklane.records.schemas", "docs/schemas")
-    session.run(BIN / "python", "-m", "desklane.service.proto", "docs/schemas")
+    session.run(BIN / "python", "-m", "desklane.results.grpc_schema", "docs/schemas")
 
 
 @nox.session(python=False, default=False)

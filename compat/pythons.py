@@ -12,14 +12,18 @@ from compat.venvs import EXTRAS, Venv, requirements
 
 # For each extra, the tests that use its packages for real.
 EXTRA_TESTS = {
-    "ai": ["tests/test_ai.py"],
-    "grpc": ["tests/test_results.py"],
-    "page": ["tests/test_chromium.py"],
+    "ai": ["tests/unit/ai/test_ai.py"],
+    "grpc": ["tests/integration/results/test_results.py"],
+    "page": ["tests/integration/driver/test_chromium.py"],
     "s3": ["tests/s3"],
-    "vision": ["tests/test_embedded_judge.py"],
+    "vision": ["tests/unit/vision/test_embedded_judge.py"],
 }
 # These reach what the first run doesn't: damaged clips, other file systems, and git's corners.
-_CORE_TESTS = ["tests/test_media.py", "tests/test_upload.py", "tests/test_checkout.py"]
+_CORE_TESTS = [
+    "tests/unit/records/test_media.py",
+    "tests/integration/upload/test_upload.py",
+    "tests/integration/system/test_checkout.py",
+]
 _TEST_TOOLS = ["hypothesis", "jsonschema", "junitparser"]
 
 

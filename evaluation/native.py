@@ -12,12 +12,12 @@ from desklane.config.model import AppConfig, DesktopConfig, Project
 from desklane.desktop import start_desktop
 from desklane.desktop.protocol import Desktop
 from desklane.driver.capturing import moved_into
-from desklane.driver.launch import RunningApp
+from desklane.driver.running_app import RunningApp
 from desklane.driver.waiting import attempts
-from desklane.evidence.scribe import png_bytes
+from desklane.evidence.turn_writer import png_bytes
 from desklane.records.tree import Rect
 from desklane.records.vision import Sidecar
-from desklane.system.folders import scratch_folder
+from desklane.system.filesystem import scratch_folder
 
 FIXTURES = Path(__file__).parents[1] / "lanes/apps"
 NOTES = "Shopping for the weekend\n\nTwo loaves of rye bread\nA jar of plum jam\nCoffee beans\n"
@@ -88,7 +88,7 @@ def _shoot(plan: Plan, name: str, desktop: Desktop, folder: Path) -> tuple[bytes
     project = Project(
         config_file=folder / "desklane.toml",
         name="evaluation",
-        desktop=desktop.look,
+        desktop=desktop.appearance,
         apps={plan.app: config},
         lanes={},
         refusal_codes=[],

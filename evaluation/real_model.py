@@ -12,13 +12,13 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from desklane import cli
 from desklane.ai import client
-from desklane.ai.wire import Endpoint, Question
+from desklane.ai.request import Endpoint, Question
+from desklane.cli import main as cli
 from desklane.driver.waiting import attempts
 from desklane.records.jsonfiles import read_record
 from desklane.records.vision import VISION_REPORT, VisionReport
-from desklane.system.folders import scratch_folder
+from desklane.system.filesystem import scratch_folder
 
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 SCREENS = {"missing": "404 Not Found", "orders": "Your orders"}

@@ -11,7 +11,7 @@ from native import make_native_screens
 from screens import BAD, GOOD, HELD_OUT, TUNING
 from web import make_web_screens
 
-from desklane.system.folders import replace_folder
+from desklane.system.filesystem import replace_folder
 from desklane.vision.folder import captures_in
 from desklane.vision.gate import judge_capture, open_judge
 

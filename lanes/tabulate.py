@@ -9,8 +9,8 @@ from matrix import HARNESSES
 from desklane.records.cells import Result
 from desklane.records.jsonfiles import read_record
 from desklane.records.recording import Action
-from desklane.report.bundle import validate_bundle
-from desklane.report.merge import find_bundles, merge
+from desklane.validation.merge import find_bundles, merge
+from desklane.validation.validate import validate_bundle
 
 ROOT = Path(__file__).parents[1]
 RUN, PAGE = ROOT / "artifacts/desklane/linux", ROOT / "docs/supported-actions.md"

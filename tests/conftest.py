@@ -9,7 +9,7 @@ from support.bundles import Handmade
 from support.process_state import restored_process_state
 from support.projects import CALC, ONE_CELL, Project
 
-from desklane import cli
+from desklane.cli import main as cli
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -1,3 +1,3 @@
-from desklane.cli import main
+from desklane.cli.main import main
 
 main()

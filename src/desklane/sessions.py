@@ -7,7 +7,7 @@ import logging
 
 import nox
 
-from desklane import cli
+from desklane.cli import main as cli
 
 __all__ = ["e2e", "lane"]
 

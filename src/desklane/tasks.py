@@ -6,8 +6,8 @@ from typing import Any
 import invoke.exceptions
 from invoke.tasks import Task
 
-from desklane.commands import COMMANDS
-from desklane.commands.declaring import Exit
+from desklane.cli import COMMANDS
+from desklane.cli.command import Exit
 
 __all__ = [
     "build",

@@ -1,8 +1,13 @@
-"""Text that comes from outside: decoding it, and keeping it harmless."""
+"""Text that comes from outside: decoding it, and keeping it harmless.
+
+The encoding of what we print.
+"""
 
 import codecs
 import difflib
+import io
 import re
+import sys
 from collections.abc import Iterable
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;]*m")
@@ -68,3 +73,11 @@ def listed(names: Iterable[str], limit: int = 5) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def print_in_utf8() -> None:
+    """On Windows, Python gives a pipe the legacy code page, but JSON and a CI's log are UTF-8."""
+    if sys.platform == "win32":
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors=stream.errors)

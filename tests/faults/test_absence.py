@@ -141,7 +141,7 @@ def test_page_errors(app):
     expect(app).to_have_no_errors()
     assert not [c for c in psutil.Process(app.pid).net_connections() if c.status == "LISTEN"]
     press(app, "Raise")
-    expect.poll(lambda: app._stage.app.errors()).to_be_truthy()
+    expect.poll(lambda: app._session.app.errors()).to_be_truthy()
     expect(app).to_have_no_errors()
 
 @pytest.mark.cell(app="chromium", targeting="page")

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 from support.projects import BIN, CALC, ONE_CELL, finished, git, wait_for
 
-from desklane.pipeline import rounds
 from desklane.records.media import decode_video
+from desklane.run.cells import worker_pool
 
 HANG = """
 @pytest.mark.cell(app="calc")
@@ -44,7 +44,7 @@ def test_a_signal_leaves_a_report_and_a_clip_that_plays(new_project, command, nu
 
 SIGNALLED_WITHIN = """
 import pkgutil, signal, sys
-from desklane.cli import run
+from desklane.cli.main import run
 
 owner, name = pkgutil.resolve_name(sys.argv[1]), sys.argv[2]
 original = getattr(owner, name)
@@ -69,7 +69,7 @@ sys.exit(run(sys.argv[3:]))
 )
 def test_a_signal_amid_the_bookkeeping_loses_nothing(new_project, owner, function, task):
     project = new_project(cells=ONE_CELL)
-    within = [BIN / "python", "-c", SIGNALLED_WITHIN, f"desklane.pipeline.{owner}", function]
+    within = [BIN / "python", "-c", SIGNALLED_WITHIN, f"desklane.run.{owner}", function]
     run = project.run(*within, *task.split())
     assert run.returncode == 128 + signal.SIGTERM
     assert "Traceback" not in run.output
@@ -84,7 +84,7 @@ def interrupted(*_):
 
 @pytest.fixture(autouse=True)
 def cut_short(monkeypatch):
-    monkeypatch.setattr("desklane.driver.launch.variables_for", interrupted)
+    monkeypatch.setattr("desklane.driver.running_app.variables_for", interrupted)
 """
 
 
@@ -159,6 +159,6 @@ def test_a_cell_deaf_to_its_timeout_is_ended(new_project):
 def test_a_thread_left_running_does_not_hang_the_lane(new_project, command, monkeypatch):
     thread = "    import threading; threading.Thread(target=threading.Event().wait).start()\n"
     project = new_project(cells=ONE_CELL + thread)
-    monkeypatch.setattr(rounds, "_TIME_TO_EXIT", 1)
+    monkeypatch.setattr(worker_pool, "_TIME_TO_EXIT", 1)
     code, printed = command("e2e", cwd=project.root)
     assert (code, "make it a daemon" in printed) == (4, True)

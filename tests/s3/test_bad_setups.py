@@ -11,7 +11,7 @@ from support.projects import BIN, wait_for
 from support.seaweed import READER_KEY, READER_SECRET, SECRET
 from support.uploads import closed_port
 
-from desklane.pipeline.upload import transfers
+from desklane.upload import transfers
 
 
 @contextmanager

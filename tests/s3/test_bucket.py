@@ -6,8 +6,8 @@ import pytest
 from support.projects import BIN
 from support.uploads import CLIP, assert_complete, last_said, links_in
 
-from desklane.pipeline.upload import transfers
-from desklane.pipeline.upload.s3 import S3Store
+from desklane.upload import transfers
+from desklane.upload.s3 import S3Store
 
 VIDEO = "native/recordings/save-pid7-001/recording.mp4"
 

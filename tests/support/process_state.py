@@ -11,8 +11,8 @@ from fsspec.implementations.memory import MemoryFileSystem
 
 from desklane import redaction
 from desklane.driver import baselines
-from desklane.driver.ledger import Ledger
-from desklane.system import toolkits
+from desklane.driver.action_log import ActionLog
+from desklane.system.app_setup import toolkits
 
 # These remember an answer that depends on PATH or on other variables.
 CACHES = (baselines._shared_judge, toolkits._has_user_namespaces)
@@ -30,7 +30,7 @@ def restored_process_state():
             (MemoryFileSystem, "pseudo_dirs"),
         ):
             stack.enter_context(mock.patch.object(owner, name, getattr(owner, name).copy()))
-        stack.enter_context(mock.patch.object(Ledger, "current", Ledger.current))
+        stack.enter_context(mock.patch.object(ActionLog, "current", ActionLog.current))
         stack.enter_context(mock.patch.dict("fsspec.registry._registry"))
         stack.enter_context(contextlib.chdir(Path.cwd()))
         stack.callback(_restore_variables, dict(os.environ))

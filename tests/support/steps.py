@@ -2,12 +2,12 @@
 
 import contextlib
 
-from desklane.agent import Agent, literal, replay
+from desklane.agent import Agent, literal_executor, replay
 from desklane.agent.agent import Attempt, settle, steps_of
-from desklane.agent.hand import Aim
-from desklane.agent.literal import LiteralExecutor
+from desklane.agent.app_adapter import Aim
+from desklane.agent.literal_executor import LiteralExecutor
 from desklane.agent.store import FolderStore
-from desklane.config.agent import AgentConfig
+from desklane.config.model import AgentConfig
 from desklane.errors import ActionError
 from desklane.records.steps import cache_fault
 from desklane.records.tree import Node
@@ -138,6 +138,6 @@ def renamed():
 def still_cell(tmp_path, monkeypatch):
     """The body of a fixture."""
     # This app never changes by itself, so one look is as good as waiting.
-    for module in (literal, replay):
+    for module in (literal_executor, replay):
         monkeypatch.setattr(module, "attempts", lambda _: [None])
     return Cell(tmp_path / "cache")

@@ -15,8 +15,8 @@ from packaging.requirements import Requirement
 
 from desklane.config.model import DesktopConfig
 from desklane.desktop import start_desktop
-from desklane.system.folders import scratch_folder
-from desklane.system.processes import Kept
+from desklane.system.filesystem import scratch_folder
+from desklane.system.process.managed import ManagedProcess
 
 ROOT = Path(__file__).resolve().parents[2]
 WINDOWS = {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt"}
@@ -47,7 +47,7 @@ def run(command, env):
     reader, writer = os.pipe()
     # To Wine, a log that is open for appending is no stderr.
     merged = ["sh", "-c", 'exec "$@" 2>&1', "sh", *command]
-    with Kept(merged, env=env, cwd=ROOT, stdout=writer) as process:
+    with ManagedProcess(merged, env=env, cwd=ROOT, stdout=writer) as process:
         os.close(writer)
         with subprocess.Popen(["cat"], stdin=reader):
             os.close(reader)
@@ -80,7 +80,7 @@ def main(folder, *arguments):
             made.touch()
         pytest = ["wine", str(folder / "python/python.exe"), "-m", "pytest", "-v", "--tb=short"]
         pytest += ["--confcutdir=tests/wine", "-p", "no:cacheprovider", f"--basetemp=Z:{results}"]
-        run([*pytest, "tests/test_backends.py", "tests/wine", *arguments], env)
+        run([*pytest, "tests/integration/desktop/test_backends.py", "tests/wine", *arguments], env)
     print(f"the bundles are under {results}; for what Wine can't run, see docs/platforms.md")
 
 

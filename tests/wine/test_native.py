@@ -11,7 +11,7 @@ from desklane.desktop import start_desktop
 from desklane.desktop.keys import keys_for
 from desklane.desktop.protocol import NotRespondingError
 from desklane.driver.waiting import attempts
-from desklane.system.processes import Kept
+from desklane.system.process.managed import ManagedProcess
 
 APP = """
 import time, win32con as w, win32gui as gui
@@ -55,7 +55,7 @@ def desktop(tmp_path):
 
 @pytest.fixture
 def windows(desktop, tmp_path):
-    with Kept([sys.executable, "-c", APP], log=tmp_path / "app.log") as app:
+    with ManagedProcess([sys.executable, "-c", APP], log=tmp_path / "app.log") as app:
 
         def windows():
             return [window for window in desktop.windows.stack() if window.pid in app]

@@ -16,10 +16,10 @@ from desklane.config.model import DesktopConfig
 from desklane.desktop import start_desktop
 from desklane.driver.waiting import attempts
 from desklane.errors import NotReadyError
-from desklane.system import alarm
-from desklane.system.keeping.chores import MAX_LIVE_LOG_BYTES
 from desklane.system.listener import Listener
-from desklane.system.processes import Kept
+from desklane.system.process import alarm
+from desklane.system.process.keeper.cleanup import MAX_LIVE_LOG_BYTES
+from desklane.system.process.managed import ManagedProcess
 from desklane.system.waiting import Gate, wait_at
 
 SLEEP = [sys.executable, "-c", "import time; time.sleep(600)"]
@@ -30,8 +30,8 @@ print(subprocess.Popen({SLEEP}, creationflags=subprocess.DETACHED_PROCESS).pid, 
 OWNER = f"""
 import sys, time
 from pathlib import Path
-from desklane.system.processes import Kept
-kept = Kept([sys.executable, "-c", {LAUNCHER!r}], remove=[Path(sys.argv[1])])
+from desklane.system.process.managed import ManagedProcess
+kept = ManagedProcess([sys.executable, "-c", {LAUNCHER!r}], remove=[Path(sys.argv[1])])
 kept.wait(None)
 print(*kept.pids() - {{kept.pid}}, flush=True)
 time.sleep(600)
@@ -45,7 +45,7 @@ def eventually(read):
 
 
 def python(code, **options):
-    return Kept([sys.executable, "-c", code], **options)
+    return ManagedProcess([sys.executable, "-c", code], **options)
 
 
 def test_every_module_for_windows_imports():
@@ -92,7 +92,7 @@ def test_it_tells_how_the_command_ended(tmp_path):
 
 def test_a_file_that_is_no_program_gets_its_remedy(tmp_path):
     with pytest.raises(NotReadyError, match="through its interpreter"):
-        Kept([str(tmp_path / "absent.exe")])
+        ManagedProcess([str(tmp_path / "absent.exe")])
 
 
 def test_a_long_log_is_cut_to_its_two_ends(tmp_path):

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from desklane.agent.hand import Hand
-from desklane.agent.slot import Slot, name_of
-from desklane.agent.stepping import StepRun, Terms
+from desklane.agent.app_adapter import AppAdapter
+from desklane.agent.cache_entry import Slot, name_of
+from desklane.agent.step import StepRun, Terms
 from desklane.agent.store import Store
 from desklane.agent.task import Budget, Executor
 from desklane.agent.values import Given, Values
-from desklane.config.agent import AgentConfig
+from desklane.config.model import AgentConfig
 from desklane.errors import DesklaneError, UsageError
 from desklane.records.flows import Key
 from desklane.records.steps import Step
@@ -29,7 +29,7 @@ class Attempt(NamedTuple):
 
     cell: str
     desktop: str
-    hands: Mapping[str, Hand]
+    hands: Mapping[str, AppAdapter]
     count_checks: Callable[[], int]
     is_retry: bool = False
 

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from desklane.agent.hand import Aim, Hand
-from desklane.agent.places import in_words, is_on, reworded, widgets_at
+from desklane.agent.app_adapter import Aim, AppAdapter
 from desklane.agent.screens import Screen
-from desklane.agent.trail import Trail
+from desklane.agent.selectors import in_words, is_on, reworded, widgets_at
+from desklane.agent.step_recorder import Trail
 from desklane.agent.values import Values
-from desklane.driver.ledger import RefusalError
+from desklane.driver.action_log import RefusalError
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
 from desklane.records.flows import Flow, Move, Place, Start
@@ -30,9 +30,9 @@ class Doubt(NamedTuple):
 class Replay:
     """It waits `patience_ms` for each screen, widget and effect."""
 
-    def __init__(self, hand: Hand, values: Values, trail: Trail, patience_ms: float) -> None:
+    def __init__(self, hand: AppAdapter, values: Values, trail: Trail, timeout_ms: float) -> None:
         self._hand, self._values, self._trail = hand, values, trail
-        self._patience_ms = patience_ms
+        self._timeout_ms = timeout_ms
         self.count = 0
 
     def play(self, flow: Flow) -> Doubt | None:
@@ -61,8 +61,8 @@ class Replay:
 
     def _aim_at_focus(self, focus: str, start: Start | None) -> Aim | Doubt:
         # Before the first action, the last turn's tree may be long out of date.
-        fresh = (self._hand.tree() for _ in attempts(self._patience_ms))
-        for tree in fresh if start else self._hand.trees(self._patience_ms):
+        fresh = (self._hand.tree() for _ in attempts(self._timeout_ms))
+        for tree in fresh if start else self._hand.trees(self._timeout_ms):
             doubt = self._wrong_start(start, tree)
             if not doubt and focus and not Screen(tree, self._values).has_focus_on(focus):
                 doubt = Doubt("wrong-context", f"{focus} doesn't have the focus")
@@ -81,12 +81,12 @@ class Replay:
             return [] if doubt else found
 
         try:
-            return self._hand.aim(find, name, self._patience_ms)
+            return self._hand.aim(find, name, self._timeout_ms)
         except ActionError as error:
             return doubt or Doubt("action-failed", error.cause)
 
     def _missing_effect(self, move: Move) -> str | None:
-        for tree in self._hand.trees(self._patience_ms):
+        for tree in self._hand.trees(self._timeout_ms):
             if not (lack := Screen(tree, self._values).lacks(move)):
                 break
         return lack

@@ -3,9 +3,9 @@
 import time
 from typing import NamedTuple, NoReturn, Protocol, get_args
 
-from desklane.agent.hand import Aim, Hand
-from desklane.agent.places import place_of, title_of, widgets_at
-from desklane.agent.trail import Deed, Trail
+from desklane.agent.app_adapter import Aim, AppAdapter
+from desklane.agent.selectors import place_of, title_of, widgets_at
+from desklane.agent.step_recorder import Deed, Trail
 from desklane.agent.values import Values
 from desklane.driver.waiting import ACTION_TIMEOUT_MS
 from desklane.errors import ActionError, DesklaneError
@@ -37,7 +37,7 @@ class Task:
     """`handover` says why a replay stopped, if one did. Add to `model_calls` for the report."""
 
     def __init__(
-        self, hand: Hand, values: Values, trail: Trail, budget: Budget, handover: str | None
+        self, hand: AppAdapter, values: Values, trail: Trail, budget: Budget, handover: str | None
     ) -> None:
         self.instruction, self.values = values.instruction, values.shown
         self.handover = handover
@@ -106,8 +106,8 @@ class Task:
             was_alone = len(widgets_at(place, seen_in)) == 1
             return [node for node in alike if node.ref == widget.ref] or alike * was_alone
 
-        patience = min(self.seconds_left * 1000, ACTION_TIMEOUT_MS)
-        return self._hand.aim(find, title_of(widget), patience)
+        timeout = min(self.seconds_left * 1000, ACTION_TIMEOUT_MS)
+        return self._hand.aim(find, title_of(widget), timeout)
 
     def _spend(self) -> None:
         if not self.actions_left:

@@ -1,18 +1,59 @@
-"""Asking a model for an answer of a given type, with bounded retries."""
+"""Asking a model for an answer of a given type, with bounded retries.
+
+From a type to the schema that a model is given, and from its reply back to that type.
+"""
 
 import importlib.util
 import json
 import os
+import re
 import threading
 from collections.abc import Sequence
 from time import sleep
+from typing import Any, TypeVar
 
-from desklane.ai.replies import Answer, UnusableError, parse_reply, schema_of
-from desklane.config.judges import ModelConfig
+import msgspec
+
+from desklane.config.model import ModelConfig
 from desklane.errors import NotReadyError
-from desklane.records.usage import Usage
+from desklane.records.jsonfiles import UnreadableError, parse
+from desklane.records.vision import Usage
 from desklane.redaction import redact, secret
 from desklane.text import counted, one_line, shorten
+
+Answer = TypeVar("Answer", bound=msgspec.Struct)
+
+_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.S)
+
+
+class UnusableError(Exception):
+    """A reply that isn't the answer, and why."""
+
+
+def schema_of(kind: type[msgspec.Struct]) -> dict[str, Any]:
+    """With an object at the top, as the providers want it."""
+    schema = msgspec.json.schema(kind)
+    definitions = schema["$defs"]
+    top: dict[str, Any] = definitions.pop(schema["$ref"].rpartition("/")[2])
+    return top | ({"$defs": definitions} if definitions else {})
+
+
+def parse_reply(text: str, kind: type[Answer]) -> Answer:
+    """A fence or prose may stand around the object. A second object makes it ambiguous."""
+    text = _THOUGHTS.sub("", text)
+    if not text.strip():
+        raise UnusableError("its reply was empty")
+    if "{" not in text:
+        raise UnusableError("its reply holds no JSON object")
+    written = text[text.index("{") : text.rfind("}") + 1]
+    try:
+        parse(written)  # It refuses repeated keys and NaN, but drops nulls.
+        return msgspec.convert(json.loads(written), kind)
+    except UnreadableError as error:
+        raise UnusableError(f"its reply {error}") from None
+    except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
+        raise UnusableError(f"its reply breaks the schema: {error}") from None
+
 
 ATTEMPTS = 3
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
@@ -38,7 +79,7 @@ class Model:
                 "a model needs desklane's extra `ai`, which is not installed",
                 fix="pip install 'pydantic-ai-slim[anthropic,openai]'",
             )
-        from desklane.ai.wire import Endpoint
+        from desklane.ai.request import Endpoint
 
         hosted_url, hosted_variable = _HOSTED[provider]
         self.url = config.base_url or hosted_url
@@ -51,7 +92,7 @@ class Model:
         self, kind: type[Answer], instructions: str, prompt: str, pngs: Sequence[bytes] = ()
     ) -> Answer:
         """The answer has passed all of `kind`'s constraints. Secrets in the text are masked."""
-        from desklane.ai.wire import CallError, Question
+        from desklane.ai.request import CallError, Question
 
         schema = schema_of(kind)
         # Some servers take no schema, and others ignore it.

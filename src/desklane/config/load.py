@@ -9,29 +9,31 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from desklane.config.agent import AgentConfig
-from desklane.config.faults import Key, faults_of
+from desklane.config.cross_checks import Key, faults_of
 from desklane.config.find import configs_in, find_config
-from desklane.config.judges import ModelConfig, VisionConfig
 from desklane.config.model import (
     COMMAND_TIMEOUT,
     NAME_PATTERN,
     NAME_RULE,
+    PLATFORM,
+    PLATFORMS,
     READY_KEYS,
+    AgentConfig,
     AppConfig,
     Command,
     DesktopConfig,
     LaneConfig,
+    ModelConfig,
     Paths,
     Project,
     ServiceConfig,
     Settings,
+    VisionConfig,
 )
-from desklane.config.platforms import PLATFORM, PLATFORMS
 from desklane.config.secret_variables import learn_secrets, secret_env_faults
 from desklane.errors import UsageError
 from desklane.records.jsonfiles import UnreadableError, read_text
-from desklane.records.reports import REPORTS
+from desklane.records.report_files import REPORTS
 from desklane.records.run import MANIFEST
 from desklane.text import one_line, shorten, suggest
 

@@ -1,18 +1,91 @@
-"""The checked plan. Each key's description is what an error tells the user to write."""
+"""The checked plan. Each key's description is what an error tells the user to write.
+
+The [agent] table. Each key's description is what an error tells the user.
+
+The systems, and which one this is.
+
+The [vision] and [model] tables. Each key's description is what an error tells the user.
+"""
 
 import re
 import shutil
+import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
-from desklane.config.agent import AgentConfig
-from desklane.config.judges import ModelConfig, VisionConfig
-from desklane.config.platforms import PLATFORM
 from desklane.errors import UsageError
 from desklane.records.cells import Platform
 from desklane.text import suggest
+
+CacheMode = Literal["read-write", "read-only", "off"]
+
+
+class AgentConfig(Struct, kw_only=True, frozen=True):
+    cache: Annotated[CacheMode | None, Meta(description='"read-write", "read-only" or "off"')] = (
+        None
+    )
+    strict_cache: Annotated[bool, Meta(description="true or false, without quotes")] = False
+    executor: Annotated[Literal["embedded", "model"], Meta(description='"embedded" or "model"')] = (
+        "embedded"
+    )
+    max_actions: Annotated[int, Meta(ge=1, description="a whole number of 1 or more")] = 25
+    timeout: Annotated[
+        float, Meta(gt=0, le=86400, description="a number of seconds above 0 and up to 86400")
+    ] = 30
+
+
+PLATFORMS: tuple[Platform, ...] = get_args(Platform)
+_BY_PYTHONS_NAME: dict[str, Platform] = {"win32": "windows", "darwin": "macos"}
+PLATFORM = _BY_PYTHONS_NAME.get(sys.platform, "linux")
+
+
+class VisionConfig(Struct, kw_only=True, frozen=True):
+    gate: Annotated[bool, Meta(description="true or false, without quotes")] = False
+    judge: Annotated[Literal["embedded", "model"], Meta(description='"embedded" or "model"')] = (
+        "embedded"
+    )
+    ignore_console: Annotated[
+        list[Annotated[str, Meta(pattern=r"\S")]],
+        Meta(description='a list of pieces of text, such as ["gtk_widget_measure"]'),
+    ] = []
+
+    def model_among(self, configured: "ModelConfig | None") -> "ModelConfig | None":
+        """None for the embedded judge. A [model] alone sends no screenshot anywhere."""
+        if self.judge == "model" and not configured:
+            raise UsageError(
+                'vision.judge is "model", but there is no [model]; add one with a name'
+            )
+        return configured if self.judge == "model" else None
+
+
+class ModelConfig(Struct, kw_only=True, frozen=True):
+    name: Annotated[
+        str,
+        Meta(
+            pattern=r"\A(?:anthropic|openai):[!-~]+\Z",
+            description='"anthropic:MODEL", or "openai:MODEL" for any OpenAI-compatible endpoint',
+        ),
+    ]
+    base_url: Annotated[
+        str,
+        Meta(
+            pattern=r"\Ahttps?://(?:[\w.-]+|\[[\da-fA-F:]+])(?::\d{1,5})?(?:/[\w./~%@:+-]*)?\Z",
+            description='a URL with no password or query, such as "http://127.0.0.1:8080/v1"',
+        ),
+    ] = ""
+    api_key_env: Annotated[
+        str,
+        Meta(
+            pattern=r"\A[A-Za-z_]\w*\Z",
+            description='the name of the variable that holds the key, such as "MODEL_KEY"',
+        ),
+    ] = ""
+    timeout: Annotated[
+        float, Meta(gt=0, le=3600, description="a number of seconds above 0 and up to 3600")
+    ] = 60
+
 
 NAME_PATTERN = r"\A[^\W_](?:[\w.-]{0,62}\w)?\Z"
 NAME_RULE = "letters, digits, '-', '_' and '.', starting with a letter or digit"
@@ -70,13 +143,14 @@ class DesktopConfig(Struct, kw_only=True, frozen=True):
         return int(width), int(height)
 
 
-LOOK_KEYS = DesktopConfig.__struct_fields__
+APPEARANCE_KEYS = DesktopConfig.__struct_fields__
 
 
 class AppConfig(Struct, kw_only=True, frozen=True):
     command: Command
     toolkit: Annotated[Word, Meta(description='a name, such as "gtk3"')] = "unknown"
     build: Command = []
+    build_timeout: Seconds = 1800
     inputs: Paths = []
     env: Variables = {}
     cwd: Folder = "."
@@ -157,8 +231,8 @@ class LaneConfig(DesktopConfig, kw_only=True, frozen=True):
         return list(dict.fromkeys(self.platforms)) or ["linux"]
 
     @property
-    def look(self) -> DesktopConfig:
-        return DesktopConfig(**{key: getattr(self, key) for key in LOOK_KEYS})
+    def appearance(self) -> DesktopConfig:
+        return DesktopConfig(**{key: getattr(self, key) for key in APPEARANCE_KEYS})
 
 
 class Settings(Struct, kw_only=True, frozen=True):

@@ -1,13 +1,57 @@
 """Desktops. The layers above see one Protocol; each display server has a folder.
 
 A backend's code is imported only when a desktop is wanted.
+
+What the layers above know of a kind of desktop before they start one.
 """
 
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
-from desklane.config.platforms import PLATFORM as PLATFORM
-from desklane.desktop.backend import Backend, RouteNames
+from desklane.config.model import PLATFORM as PLATFORM
+from desklane.records.cells import DisplayServer, Oracle, Platform
+from desklane.records.sentinel import GUARDS
+
+if TYPE_CHECKING:
+    from desklane.config.model import DesktopConfig
+    from desklane.desktop.protocol import Desktop
+    from desklane.system.programs import Missing
+
+
+class RouteNames(NamedTuple):
+    """What the records call each way into an app. Not every desktop can post keys."""
+
+    input: str
+    action: str
+    value: str
+    posted_keys: str | None = None
+
+
+class Session(Protocol):
+    """A backend's module."""
+
+    def start(self, appearance: "DesktopConfig", log: Path) -> "Desktop": ...
+
+    def missing_programs(self, *, to_share: bool) -> list["Missing"]: ...
+
+
+class Backend(NamedTuple):
+    platform: Platform
+    display_server: DisplayServer
+    routes: RouteNames
+    module: str
+    # The way out where the preflight finds that windows, input or capture don't work.
+    fix: str
+    # Those of the sentinel's oracles that it can prove. No other enters a contract.
+    guards: tuple[Oracle, ...] = GUARDS
+    # It attaches to the one desktop that there is, and so has one worker.
+    is_attached: bool = False
+
+    @property
+    def session(self) -> Session:
+        return cast("Session", import_module(self.module))
+
 
 if TYPE_CHECKING:
     from desklane.config.model import DesktopConfig
@@ -51,15 +95,15 @@ BACKENDS = (
 BACKENDS_HERE = tuple(backend for backend in BACKENDS if backend.platform == PLATFORM)
 
 
-def backend_for(look: "DesktopConfig") -> Backend:
+def backend_for(appearance: "DesktopConfig") -> Backend:
     """`server` chooses only where a system has a choice."""
-    chosen = (backend for backend in BACKENDS_HERE if backend.display_server == look.server)
+    chosen = (backend for backend in BACKENDS_HERE if backend.display_server == appearance.server)
     return next(chosen, BACKENDS_HERE[0])
 
 
-def start_desktop(look: "DesktopConfig", log: Path) -> "Desktop":
-    return backend_for(look).session.start(look, log)
+def start_desktop(appearance: "DesktopConfig", log: Path) -> "Desktop":
+    return backend_for(appearance).session.start(appearance, log)
 
 
-def missing_programs(look: "DesktopConfig", *, to_share: bool = False) -> list["Missing"]:
-    return backend_for(look).session.missing_programs(to_share=to_share)
+def missing_programs(appearance: "DesktopConfig", *, to_share: bool = False) -> list["Missing"]:
+    return backend_for(appearance).session.missing_programs(to_share=to_share)

@@ -207,7 +207,7 @@ class Probe(Protocol):
 
 class Desktop(Protocol):
     @property
-    def look(self) -> DesktopConfig: ...
+    def appearance(self) -> DesktopConfig: ...
 
     @property
     def size(self) -> tuple[int, int]: ...
@@ -246,7 +246,7 @@ class Desktop(Protocol):
     def require_alive(self) -> None:
         """Raise if one of its processes has ended. Cheap enough for a loop."""
 
-    def require_sound(self) -> None:
+    def require_healthy(self) -> None:
         """Raise unless each of its parts also answers."""
 
     def close(self) -> None: ...

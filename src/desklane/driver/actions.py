@@ -6,13 +6,13 @@ from typing import Any
 
 from desklane.desktop import backend_for
 from desklane.desktop.protocol import Button, NoRouteError, Send
-from desklane.driver.ledger import RefusalError
+from desklane.driver.action_log import RefusalError
+from desklane.driver.app_session import AppSession
 from desklane.driver.passwords import DOTS, is_password_field
 from desklane.driver.routes.page import PageRoute
 from desklane.driver.routes.pointer import PointerRoute
 from desklane.driver.routes.route import Route
 from desklane.driver.routes.widgets import ActionRoute, PostedKeysRoute, ValueRoute
-from desklane.driver.stage import Stage
 from desklane.driver.targeting import Target, find_again
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
@@ -32,16 +32,16 @@ def click_tool(button: Button, count: int) -> str:
 
 
 def perform(
-    stage: Stage,
+    session: AppSession,
     tool: str,
     arguments: dict[str, Any],
     aim: Callable[[], Target],
     plan: Plan,
-    patience_ms: float = ACTION_TIMEOUT_MS,
+    timeout_ms: float = ACTION_TIMEOUT_MS,
 ) -> None:
-    with stage.turn(tool, **arguments) as turn:
-        if refusal_by_rank := _outranked(stage, tool):
-            _refuse(stage, turn, refusal_by_rank)
+    with session.turn(tool, **arguments) as turn:
+        if refusal_by_rank := _outranked(session, tool):
+            _refuse(session, turn, refusal_by_rank)
             return
         target = aim()
         fields = target.typed_into() if {"text", "key"} & arguments.keys() else []
@@ -49,13 +49,13 @@ def perform(
         # An empty field shows only afterwards that it hides its text.
         turn.before_end = partial(_mask_if_hidden, fields, arguments)
         try:
-            route, send = _choose(stage, tool, target, plan, patience_ms)
+            route, send = _choose(session, tool, target, plan, timeout_ms)
         except RefusalError as refusal:
-            _refuse(stage, turn, refusal, target)
+            _refuse(session, turn, refusal, target)
             return
-        stage.begin(turn, target.tree, target.point, route.name if send else None)
-        if send and not stage.ledger.is_withholding:
-            stage.last_aim = target.point
+        session.begin(turn, target.tree, target.point, route.name if send else None)
+        if send and not session.action_log.is_withholding:
+            session.last_aim = target.point
             send()
 
 
@@ -72,56 +72,58 @@ def _mask_if_hidden(fields: list[Node], arguments: dict[str, Any], turn: Turn, t
     _mask_if_password(now, turn, arguments)
 
 
-def _outranked(stage: Stage, tool: str) -> RefusalError | None:
+def _outranked(session: AppSession, tool: str) -> RefusalError | None:
     """Before the aim, since an elevated app shows no widgets either. A page's port is open."""
-    if stage.case.targeting == "page" or not any(w.is_elevated for w in stage.app.windows()):
+    if session.case.targeting == "page" or not any(w.is_elevated for w in session.app.windows()):
         return None
-    why = f'app "{stage.app.name}" is elevated and desklane is not, so its input would be dropped'
-    if not stage.is_background:
+    why = f'app "{session.app.name}" is elevated and desklane is not, so its input would be dropped'
+    if not session.is_background:
         raise ActionError(why, fix="run both as an administrator, or neither")
     return RefusalError("background_uipi_blocked", tool, why)
 
 
-def change_window(stage: Stage, tool: str, change: Callable[[], bool], failure: str) -> None:
+def change_window(session: AppSession, tool: str, change: Callable[[], bool], failure: str) -> None:
     """Ask the window manager for something until `change` says that it stands."""
-    with stage.turn(tool) as turn:
-        if stage.is_background:
+    with session.turn(tool) as turn:
+        if session.is_background:
             why = "it would change what is in front"
-            _refuse(stage, turn, RefusalError("background_unavailable", tool, why))
+            _refuse(session, turn, RefusalError("background_unavailable", tool, why))
             return
-        stage.begin(turn, stage.app.tree())
-        if stage.ledger.is_withholding:
+        session.begin(turn, session.app.tree())
+        if session.action_log.is_withholding:
             return
         for _ in attempts(ACTION_TIMEOUT_MS):
-            stage.app.require_no_crash()
+            session.app.require_no_crash()
             if change():
                 return
-        raise ActionError(f'app "{stage.app.name}" {failure}')
+        raise ActionError(f'app "{session.app.name}" {failure}')
 
 
-def _refuse(stage: Stage, turn: Turn, refusal: RefusalError, target: Target | None = None) -> None:
+def _refuse(
+    session: AppSession, turn: Turn, refusal: RefusalError, target: Target | None = None
+) -> None:
     turn.refuse(refusal.code, refusal.cause)
-    stage.begin(turn, target.tree if target else stage.app.tree(), target and target.point)
-    stage.ledger.refusals.append(refusal)
+    session.begin(turn, target.tree if target else session.app.tree(), target and target.point)
+    session.action_log.refusals.append(refusal)
     # A cell that expects it goes on, and may check that nothing has changed.
-    if refusal.code not in (stage.case.expected_behavior.allowed_codes or []):
+    if refusal.code not in (session.case.expected_behavior.allowed_codes or []):
         raise refusal
 
 
 def _choose(
-    stage: Stage, tool: str, target: Target, plan: Plan, patience_ms: float
+    session: AppSession, tool: str, target: Target, plan: Plan, timeout_ms: float
 ) -> tuple[Route, Send | None]:
     if target.obstacle:
         raise RefusalError("background_occluded", tool, target.obstacle)
     reasons = []
-    for route in _routes(stage, patience_ms):
+    for route in _routes(session, timeout_ms):
         try:
             return route, plan(route, target)
         except NoRouteError as lack:
             reasons.append(lack.cause)
-    declared = stage.case.driver_route
+    declared = session.case.driver_route
     why = "; ".join(filter(None, reasons))
-    if not stage.is_background:
+    if not session.is_background:
         fix = "" if declared == "composite" else "leave driver_route out of the cell's mark"
         raise ActionError(
             f"the route {declared} can't {tool} here: {why or 'it has no way'}", fix=fix
@@ -132,13 +134,13 @@ def _choose(
     raise RefusalError("background_unavailable", tool, why)
 
 
-def _routes(stage: Stage, patience_ms: float) -> list[Route]:
+def _routes(session: AppSession, timeout_ms: float) -> list[Route]:
     """In the order of choice. In the background, the real pointer is never among them."""
-    if stage.case.targeting == "page":
-        return [PageRoute(PAGE_ROUTE, stage, patience_ms)]
-    names, declared = backend_for(stage.desktop.look).routes, stage.case.driver_route
+    if session.case.targeting == "page":
+        return [PageRoute(PAGE_ROUTE, session, timeout_ms)]
+    names, declared = backend_for(session.desktop.appearance).routes, session.case.driver_route
     kinds: dict[str, type[Route]] = {
-        **({} if stage.is_background else {names.input: PointerRoute}),
+        **({} if session.is_background else {names.input: PointerRoute}),
         names.action: ActionRoute,
         names.value: ValueRoute,
         **({names.posted_keys: PostedKeysRoute} if names.posted_keys else {}),
@@ -146,7 +148,7 @@ def _routes(stage: Stage, patience_ms: float) -> list[Route]:
     # A cell that acts on a read-only route fails for that at its end.
     is_free = declared in ("composite", *READ_ONLY_ROUTES)
     return [
-        kind(name, stage, patience_ms)
+        kind(name, session, timeout_ms)
         for name, kind in kinds.items()
         if is_free or name == declared
     ]

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterator
 
-from desklane.driver.launch import RunningApp
-from desklane.driver.stage import PAINT_INTERVAL
+from desklane.driver.app_session import PAINT_INTERVAL
+from desklane.driver.running_app import RunningApp
 from desklane.records.tree import CLIPPING_ROLES, PRESSED_ROLES, Node, Point, Rect, floats_free
 
 # Pages often draw these with a label that lies over them, and that passes a click on.

@@ -6,9 +6,9 @@ from typing import Any, Literal, get_args
 from desklane.desktop.keys import parse_chord
 from desklane.desktop.protocol import Button
 from desklane.driver.actions import Plan, change_window, click_tool, perform
+from desklane.driver.app_session import AppSession
 from desklane.driver.locator import Finder, require_notches
 from desklane.driver.query import Query, require_str
-from desklane.driver.stage import Stage
 from desklane.driver.targeting import aim_at, await_keyboard
 from desklane.errors import ActionError
 from desklane.records.tree import Point
@@ -19,8 +19,8 @@ __tracebackhide__ = True
 class Mouse:
     """Pointer input by pixel, from the main window's corner, or the screen's in desktop scope."""
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, session: AppSession) -> None:
+        self._session = session
 
     def click(self, x: float, y: float, *, button: Button = "left") -> None:
         self._click(x, y, button, 1)
@@ -35,7 +35,7 @@ class Mouse:
         """Turn the wheel dx notches to the right and dy down; by default, at the last aim."""
         require_notches(dx, dy)
         if at is None:
-            if not (last := self._stage.last_aim):
+            if not (last := self._session.last_aim):
                 raise ActionError("the pointer is nowhere yet; give wheel() its place, at=(x, y)")
             origin = self._origin()
             at = last.x - origin.x, last.y - origin.y
@@ -53,17 +53,17 @@ class Mouse:
         self._perform(tool, x, y, lambda way, at: way.click(at, button, count), button=button)
 
     def _perform(self, tool: str, x: float, y: float, plan: Plan, **arguments: Any) -> None:
-        stage, arguments = self._stage, {"x": float(x), "y": float(y), **arguments}
-        perform(stage, tool, arguments, lambda: aim_at(stage, self._on_screen(x, y)), plan)
+        session, arguments = self._session, {"x": float(x), "y": float(y), **arguments}
+        perform(session, tool, arguments, lambda: aim_at(session, self._on_screen(x, y)), plan)
 
     def _origin(self) -> Point:
-        area = self._stage.area_of(self._stage.scope)
+        area = self._session.area_of(self._session.scope)
         return Point(area.x, area.y)
 
     def _on_screen(self, x: float, y: float) -> Point:
         origin = self._origin()
         point = Point(origin.x + int(x), origin.y + int(y))
-        if not self._stage.screen.contains(point):
+        if not self._session.screen.contains(point):
             raise ActionError(f"({x}, {y}) is off the screen")
         return point
 
@@ -71,22 +71,22 @@ class Mouse:
 class App(Finder):
     """A freshly started app, with a home of its own, on a private desktop."""
 
-    def __init__(self, stage: Stage) -> None:
-        super().__init__(stage, Query())
-        self.mouse = Mouse(stage)
+    def __init__(self, session: AppSession) -> None:
+        super().__init__(session, Query())
+        self.mouse = Mouse(session)
 
     def __repr__(self) -> str:
-        return f"<app {self._stage.app.name}>"
+        return f"<app {self._session.app.name}>"
 
     @property
     def pid(self) -> int:
         """The process that owns the main window."""
-        return self._stage.app.pid
+        return self._session.app.pid
 
     @property
     def home(self) -> Path:
         """The app's HOME. It holds the XDG folders, and goes when the cell ends."""
-        return self._stage.app.home
+        return self._session.app.home
 
     def press(self, key: str) -> None:
         """Press a key or a chord, such as "Enter" or "Control+S", wherever the focus is."""
@@ -101,7 +101,7 @@ class App(Finder):
 
     def bring_to_front(self) -> None:
         """Restore the app's windows, and raise and focus the uppermost."""
-        app = self._stage.app
+        app = self._session.app
 
         def change() -> bool:
             if minimized := app.minimized_windows():
@@ -110,11 +110,11 @@ class App(Finder):
             managed = [window for window in app.windows() if not window.is_popup]
             return bool(managed) and app.bring_forward(managed[-1])
 
-        change_window(self._stage, "bring_to_front", change, "wouldn't come to the front")
+        change_window(self._session, "bring_to_front", change, "wouldn't come to the front")
 
     def minimize(self) -> None:
         """Minimize all of the app's windows."""
-        app = self._stage.app
+        app = self._session.app
 
         def change() -> bool:
             managed = [window for window in app.windows() if not window.is_popup]
@@ -122,7 +122,7 @@ class App(Finder):
                 app.desktop.windows.minimize(window)
             return not managed and bool(app.minimized_windows())
 
-        change_window(self._stage, "minimize", change, "wouldn't be minimized")
+        change_window(self._session, "minimize", change, "wouldn't be minimized")
 
     def screenshot(
         self, *, path: str | Path | None = None, scope: Literal["window", "desktop"] | None = None
@@ -130,8 +130,8 @@ class App(Finder):
         """A PNG of the main window, covered or not, or of the desktop; by default, the cell's."""
         if scope not in (None, "window", "desktop"):
             raise ActionError(f"scope must be window or desktop, not {scope!r}")
-        is_desktop = (scope or self._stage.scope) == "desktop"
-        return self._screenshot(None if is_desktop else self._stage.area_of("window"), path)
+        is_desktop = (scope or self._session.scope) == "desktop"
+        return self._screenshot(None if is_desktop else self._session.area_of("window"), path)
 
     def capture(self, surface: str, *, expectation: str = "", theme: str | None = None) -> Path:
         """Keep the screen for the vision gate, once it is still. Returns the image's place.
@@ -140,7 +140,7 @@ class App(Finder):
         """
         from desklane.driver.capturing import capture
 
-        return capture(self._stage, surface, expectation, theme)
+        return capture(self._session, surface, expectation, theme)
 
     def _perform(self, tool: str, plan: Plan, **arguments: Any) -> None:
-        perform(self._stage, tool, arguments, lambda: await_keyboard(self._stage), plan)
+        perform(self._session, tool, arguments, lambda: await_keyboard(self._session), plan)

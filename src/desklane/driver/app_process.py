@@ -12,18 +12,18 @@ from desklane.driver.page import channels
 from desklane.driver.page.channels import DebuggingPipe, DebuggingPort
 from desklane.errors import AppError
 from desklane.records.failure import ProcessFacts
-from desklane.system import toolchains
-from desklane.system.browser_profile import prepare_profile, with_own_profile
+from desklane.system.app_setup import toolchains
+from desklane.system.app_setup.browser_profile import prepare_profile, with_own_profile
+from desklane.system.app_setup.electron import command_text
+from desklane.system.app_setup.toolchains import without_notices
+from desklane.system.app_setup.toolkits import arguments_for, variables_for
 from desklane.system.distributions import file_search_command, install_command
-from desklane.system.folders import folder_for_keeper
-from desklane.system.java import without_notices
-from desklane.system.keeping.chores import MAX_OUTPUT_BYTES
-from desklane.system.processes import Kept, describe_status
-from desklane.system.toolkits import arguments_for, variables_for
-from desklane.system.wrappers import command_text
+from desklane.system.filesystem import folder_for_keeper
+from desklane.system.process.keeper.cleanup import MAX_OUTPUT_BYTES
+from desklane.system.process.managed import ManagedProcess, describe_status
 
 if sys.platform == "linux":
-    from desklane.system.exit_watch import ExitWatch
+    from desklane.system.process.exit_watch import ExitWatch
 
 _FIXES = {
     'Qt platform plugin "xcb"': install_command("libxcb-cursor0"),
@@ -47,7 +47,7 @@ class AppProcess:
         self, project: Project, name: str, desktop: Desktop, log: Path, *, debugs_pages: bool
     ) -> None:
         self._name, config = name, project.apps[name]
-        program, arguments = config.command[0], arguments_for(config, desktop.look)
+        program, arguments = config.command[0], arguments_for(config, desktop.appearance)
         command = command_text(config.command, project.folder_of(name))
         flag = channels.flag_for(config, command) if debugs_pages else None
         written = " ".join(arguments) if config.debugging_port else command
@@ -60,7 +60,7 @@ class AppProcess:
             env |= prepare_profile(config, self.home, is_debugged=is_debugged)
             env = toolchains.for_app(env, config.env, command)
             arguments = with_own_profile(config, arguments, self.home, command)
-            self.family = Kept(
+            self.family = ManagedProcess(
                 [project.locate(name, program) or program, *arguments],
                 cwd=project.folder_of(name),
                 env=env | variables_for(config, env),

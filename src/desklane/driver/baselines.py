@@ -16,7 +16,7 @@ from desklane.driver.locator import Locator
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
 from desklane.evidence.captures import file_name
-from desklane.evidence.scribe import png_bytes
+from desklane.evidence.turn_writer import png_bytes
 from desklane.records.jsonfiles import UnreadableError, read_bytes
 from desklane.records.media import MAX_IMAGE_BYTES
 from desklane.records.tree import Rect
@@ -38,7 +38,7 @@ class Tolerance(NamedTuple):
     pixels: int
     ratio: float
 
-    def require_sound(self) -> None:
+    def require_healthy(self) -> None:
         is_numbers = all(isinstance(each, int | float) for each in self)
         if not (
             is_numbers and 0 <= self.threshold < 1 and 0 <= self.ratio < 1 and self.pixels >= 0
@@ -67,17 +67,17 @@ class Baseline:
         self, subject: App | Locator, name: str, masks: Sequence[Locator], tolerance: Tolerance
     ) -> None:
         require_name(name, "a baseline's name")
-        tolerance.require_sound()
+        tolerance.require_healthy()
         if not (isinstance(masks, Sequence) and all(isinstance(m, Locator) for m in masks)):
             raise TypeError("mask takes a list of locators")
         self._subject, self._masks, self._tolerance = subject, masks, tolerance
-        self._stage = stage = subject._stage
-        look = stage.desktop.look
-        locale = [look.locale] * (look.locale != DesktopConfig().locale)
-        scale = [f"{look.scale}x"] * (look.scale != 1)
-        self._name = file_name(name.removesuffix(".png"), look.theme, *locale, *scale)
-        self.shown = f"baselines/{stage.case.display_server}/{stage.app.name}/{self._name}.png"
-        self._path = stage.app.project.root / self.shown
+        self._session = session = subject._session
+        appearance = session.desktop.appearance
+        locale = [appearance.locale] * (appearance.locale != DesktopConfig().locale)
+        scale = [f"{appearance.scale}x"] * (appearance.scale != 1)
+        self._name = file_name(name.removesuffix(".png"), appearance.theme, *locale, *scale)
+        self.shown = f"baselines/{session.case.display_server}/{session.app.name}/{self._name}.png"
+        self._path = session.app.project.root / self.shown
 
     def mismatch(self, timeout: float, expectation: str) -> str | None:
         """Why it doesn't hold, once the time is up. The pictures are then in the recording."""
@@ -91,14 +91,14 @@ class Baseline:
             found, diff = self._compare(shot.masked(expected), shot.masked())
             if not found:
                 return None
-        if not self._stage.updates_baselines:
+        if not self._session.updates_baselines:
             found = f"{found}; {_UPDATE}"
         elif refusal := self._refusal(expectation):
             found = f"the new baseline is refused: {refusal}"
         else:
             _replace(self._path, png_bytes(self._shoot(timeout).masked()))
             return None
-        folder = self._stage.folder / COMPARISONS / self._name
+        folder = self._session.folder / COMPARISONS / self._name
         folder.mkdir(parents=True, exist_ok=True)
         actual = (shot if expected else self._shoot(timeout)).masked()
         for kind, image in zip(COMPARED, (expected, actual, diff), strict=True):
@@ -107,13 +107,17 @@ class Baseline:
         return found
 
     def _shoot(self, timeout: float) -> Shot:
-        stage, subject = self._stage, self._subject
+        session, subject = self._session, self._subject
         is_widget = isinstance(subject, Locator)
         area = (
-            subject._bounds(timeout) if isinstance(subject, Locator) else stage.area_of(stage.scope)
+            subject._bounds(timeout)
+            if isinstance(subject, Locator)
+            else session.area_of(session.scope)
         )
-        png = stage.screenshot(area if is_widget or stage.scope != "desktop" else None)
-        nodes = [node for mask in self._masks for node in mask._query.find(mask._stage.app.tree())]
+        png = session.screenshot(area if is_widget or session.scope != "desktop" else None)
+        nodes = [
+            node for mask in self._masks for node in mask._query.find(mask._session.app.tree())
+        ]
         boxes = [node.bounds for node in nodes if node.bounds]
         if any(box.intersect(area) == area for box in boxes):
             raise ActionError("a mask covers the whole picture, so there is nothing to compare")
@@ -142,9 +146,9 @@ class Baseline:
 
     def _refusal(self, expectation: str) -> str:
         """All of the app is judged, since a widget alone may well be blank."""
-        project = self._stage.app.project
+        project = self._session.app.project
         judge = _shared_judge(project.vision.model_among(project.model))
-        screen = Screen(*still_screen(self._stage, expectation))
+        screen = Screen(*still_screen(self._session, expectation))
         judged = judge_screen(screen, judge)
         return "\n".join(judged.reasons()) if judged.is_red else ""
 

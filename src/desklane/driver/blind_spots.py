@@ -12,7 +12,7 @@ from PIL import Image, ImageChops, ImageFilter
 
 from desklane.desktop.gaps import OFFSCREEN, WINDOW_ROLES, Content, is_gap, new_gap
 from desklane.desktop.protocol import Window, window_of
-from desklane.driver.launch import RunningApp
+from desklane.driver.running_app import RunningApp
 from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Rect, floats_free
 
 # These draw no text of their own, unless the tree tells it.
@@ -152,7 +152,7 @@ class _Marks:
         area = window.bounds.intersect(Rect(0, 0, *app.desktop.size))
         if not (area.area and (picture := app.desktop.picture([window], area))):
             return None
-        scale = app.desktop.look.scale
+        scale = app.desktop.appearance.scale
         known = [
             box
             for node, above, box in widgets

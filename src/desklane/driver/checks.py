@@ -7,16 +7,16 @@ from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar, cast, overload
 
 from desklane.driver import truthiness
+from desklane.driver.action_log import ActionLog, CheckError
 from desklane.driver.app import App
 from desklane.driver.expectations import (
     AppExpectation,
     ExpectationError,
     LocatorExpectation,
 )
-from desklane.driver.ledger import CheckError, Ledger
 from desklane.driver.locator import Locator
 from desklane.driver.waiting import EXPECT_TIMEOUT_MS, attempts
-from desklane.system.callers import current_callers
+from desklane.system.call_stack import current_callers
 
 __tracebackhide__ = True
 
@@ -51,7 +51,7 @@ class PollExpectation:
                 truthiness.require_comparable(value)
                 if holds(value):
                     _require_input(self._read)
-                    Ledger.note_check()
+                    ActionLog.note_check()
                     return
                 found = repr(value)
             except CheckError:
@@ -66,7 +66,7 @@ def _require_input(read: Callable[[], Any]) -> None:
     if not inspect.isfunction(read):
         return
     if not (read.__code__.co_names or read.__closure__ or inspect.signature(read).parameters):
-        Ledger.reject(
+        ActionLog.reject(
             "this check can't fail: the polled function returns a constant",
             fix="return what the app shows or wrote",
         )
@@ -78,7 +78,7 @@ class _TrackedExpectation:
     def __init__(self, expectation: object, call: str, example: str) -> None:
         self._expectation, self._call = expectation, call
         self._fix = f"call a matcher, as in {call}.{example}"
-        self._finish = Ledger.begin_check(
+        self._finish = ActionLog.begin_check(
             f"no matcher of {call} was called, so it checked nothing", fix=self._fix
         )
 
@@ -86,7 +86,7 @@ class _TrackedExpectation:
         return self._call
 
     def __bool__(self) -> NoReturn:
-        Ledger.reject(
+        ActionLog.reject(
             f"this check can't fail: {self._call} is neither true nor false",
             fix=f"leave assert out, and {self._fix}",
         )
@@ -95,8 +95,8 @@ class _TrackedExpectation:
         matcher = getattr(self._expectation, name)
         if name.startswith("_"):
             return matcher
-        if Ledger.current:
-            Ledger.current.matcher_lookups.append((name, current_callers()))
+        if ActionLog.current:
+            ActionLog.current.matcher_lookups.append((name, current_callers()))
 
         @functools.wraps(matcher)
         def run(*arguments: Any, **options: Any) -> Any:
@@ -104,7 +104,7 @@ class _TrackedExpectation:
             try:
                 return matcher(*arguments, **options)
             except AssertionError as error:
-                Ledger.note_failed_check(error)
+                ActionLog.note_failed_check(error)
                 raise
 
         return run

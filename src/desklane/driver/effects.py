@@ -6,7 +6,7 @@ from functools import partial
 
 from desklane.desktop.protocol import Send
 from desklane.driver import query
-from desklane.driver.stage import Stage
+from desklane.driver.app_session import AppSession
 from desklane.driver.targeting import find_again
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
@@ -16,8 +16,8 @@ __tracebackhide__ = True
 
 
 class Effect:
-    def __init__(self, stage: Stage, node: Node, timeout_ms: float) -> None:
-        self._stage, self._node, self._timeout_ms = stage, node, timeout_ms
+    def __init__(self, session: AppSession, node: Node, timeout_ms: float) -> None:
+        self._session, self._node, self._timeout_ms = session, node, timeout_ms
 
     def checked_by(self, click: Send, wanted: bool) -> Send:
         failure = f"a click didn't {'check' if wanted else 'uncheck'} it"
@@ -51,7 +51,7 @@ class Effect:
         """None if the widget has gone, as a menu's entry does once it is clicked."""
         send()
         for _ in attempts(self._timeout_ms):
-            if (now := find_again(self._node, self._stage.app.full_tree())) is None or shows(now):
+            if (now := find_again(self._node, self._session.app.full_tree())) is None or shows(now):
                 return now
         value = "" if now is None or now.value is None else f", at {now.value:g}"
         raise ActionError(f"{failure}: {now}{value}")

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 
 from desklane.desktop.gaps import OFFSCREEN, in_view
 from desklane.driver import query, snapshot
+from desklane.driver.action_log import ActionLog
 from desklane.driver.app import App
-from desklane.driver.ledger import Ledger
+from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
 from desklane.driver.locator import Locator
 from desklane.driver.passwords import is_password_field
 from desklane.driver.query import Found, Query, Wanted
@@ -18,7 +19,6 @@ from desklane.driver.searching import (
     readings,
     unless_found,
 )
-from desklane.driver.stage import STILL_AFTER_ACTION, Stage
 from desklane.driver.waiting import EXPECT_TIMEOUT_MS
 from desklane.errors import ActionError
 from desklane.records.tree import Node
@@ -66,7 +66,7 @@ class PictureExpectation:
         baseline = Baseline(self._subject, name, mask, tolerance)
         if found := baseline.mismatch(timeout, expectation):
             raise ExpectationError(f"expect({self._subject})", timeout, baseline.shown, found)
-        Ledger.note_check()
+        ActionLog.note_check()
 
 
 class AppExpectation(PictureExpectation):
@@ -81,24 +81,24 @@ class AppExpectation(PictureExpectation):
         The check fails on an app whose web pages keep their errors from its output, unless
         `output_only` is set.
         """
-        stage = self._subject._stage
+        session = self._subject._session
         ignored = [ignore] if isinstance(ignore, str | re.Pattern) else list(ignore)
         for piece in ignored:
             query.require_text(piece)
             if query.matches(piece, "", exact=False):
                 raise ActionError(f"ignore={piece!r} would ignore every error")
-        stage.wait_until_still(STILL_AFTER_ACTION)
-        stage.app.require_no_crash()
+        session.wait_until_still(STILL_AFTER_ACTION)
+        session.app.require_no_crash()
         errors = [
             error
-            for error in stage.app.errors()
+            for error in session.app.errors()
             if not any(query.matches(piece, error, exact=False) for piece in ignored)
         ]
-        if not (errors or output_only) and stage.app.hides_page_errors():
+        if not (errors or output_only) and session.app.hides_page_errors():
             errors = [_UNHEARD_PAGES]
         if errors:
             raise ExpectationError(f"expect({self._subject})", 0, "no errors", "\n".join(errors))
-        Ledger.note_check()
+        ActionLog.note_check()
 
 
 class LocatorExpectation(PictureExpectation):
@@ -171,12 +171,12 @@ class LocatorExpectation(PictureExpectation):
 
     def not_to_be_in_viewport(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that nothing that matches is in view. It may be scrolled away, or not exist."""
-        stage, found_by = self._locator._stage, self._locator._query
-        for found in readings(stage, found_by, timeout):
+        session, found_by = self._locator._session, self._locator._query
+        for found in readings(session, found_by, timeout):
             shown = [node for node in found.nodes if self._is_in_view(node)]
             # What wasn't read is out of view, but a blind spot isn't.
-            if not (shown or (blind := _blind_spots(stage, found_by, found))):
-                Ledger.note_check()
+            if not (shown or (blind := _blind_spots(session, found_by, found))):
+                ActionLog.note_check()
                 return
         seen = f"{shown[0]}, which is in view" if shown else explain_doubts(blind)
         raise ExpectationError(f"expect({found_by})", timeout, "not in view", seen)
@@ -234,7 +234,7 @@ class LocatorExpectation(PictureExpectation):
         self._one(name, judge, timeout, wanted)
 
     def _is_in_view(self, node: Node) -> bool:
-        is_on_screen = node.bounds and node.bounds.intersect(self._locator._stage.screen).area
+        is_on_screen = node.bounds and node.bounds.intersect(self._locator._session.screen).area
         return bool(is_on_screen) and OFFSCREEN not in node.states
 
     def _one(
@@ -252,7 +252,7 @@ class LocatorExpectation(PictureExpectation):
         With `reads_inside`, the claim is about all that the widget holds. To deny it then takes
         all of that, and so does to confirm one that `is_exact`.
         """
-        stage, found_by = self._locator._stage, self._locator._query
+        session, found_by = self._locator._session, self._locator._query
 
         def holds(found: Found) -> bool:
             return len(found.nodes) == 1 and judge(found.nodes[0])[0] == wanted
@@ -263,11 +263,11 @@ class LocatorExpectation(PictureExpectation):
                 doubts_about_text(found) if reads_inside and not is_settled else unless_found(found)
             )
 
-        for found in readings(stage, found_by, timeout, open_doubts):
+        for found in readings(session, found_by, timeout, open_doubts):
             if reads_inside and not wanted and holds(found):
-                found = looked_at(stage.app, found_by, found.tree)
+                found = looked_at(session.app, found_by, found.tree)
             if holds(found) and not open_doubts(found):
-                Ledger.note_check()
+                ActionLog.note_check()
                 return
         if len(found.nodes) != 1:
             seen = f"it {found_by.explain_mismatch(found.tree)}"
@@ -278,18 +278,18 @@ class LocatorExpectation(PictureExpectation):
         )
 
     def _count(self, claim: str, count: int, timeout: float, *, wanted: bool) -> None:
-        stage, found_by = self._locator._stage, self._locator._query
+        session, found_by = self._locator._session, self._locator._query
 
         def open_doubts(found: Found) -> list[Node]:
             return [] if len(found.nodes) > count else found.doubts
 
-        for found in readings(stage, found_by, timeout, open_doubts):
+        for found in readings(session, found_by, timeout, open_doubts):
             # To say that there are none, or too few, is to say that something is absent.
             is_absence = len(found.nodes) == count == 0 if wanted else len(found.nodes) < count
             if is_absence and not found.doubts:
-                found = looked_at(stage.app, found_by, found.tree)
+                found = looked_at(session.app, found_by, found.tree)
             if (len(found.nodes) == count) == wanted and not open_doubts(found):
-                Ledger.note_check()
+                ActionLog.note_check()
                 return
         seen = f"{len(found.nodes)} matching"
         if away := sum(OFFSCREEN in node.states for node in found.nodes):
@@ -299,11 +299,11 @@ class LocatorExpectation(PictureExpectation):
         raise ExpectationError(f"expect({found_by})", timeout, claim, seen)
 
 
-def _blind_spots(stage: Stage, found_by: Query, found: Found) -> list[Node]:
+def _blind_spots(session: AppSession, found_by: Query, found: Found) -> list[Node]:
     """Return the doubts that lie in view, unless the widget is known to be elsewhere."""
     if found.nodes:
         return []
-    return looked_at(stage.app, found_by, in_view(found.tree)).doubts
+    return looked_at(session.app, found_by, in_view(found.tree)).doubts
 
 
 def _is_enabled(node: Node) -> bool:

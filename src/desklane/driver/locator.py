@@ -11,11 +11,11 @@ from desklane.desktop.keys import parse_chord
 from desklane.desktop.protocol import Button, Send
 from desklane.driver import query, snapshot
 from desklane.driver.actions import Plan, click_tool, perform
+from desklane.driver.app_session import AppSession
 from desklane.driver.effects import Effect
 from desklane.driver.query import Found, Query, Step, Wanted
 from desklane.driver.routes.route import Route
 from desklane.driver.searching import doubts_about_text, explain_doubts, looked_at, readings
-from desklane.driver.stage import Stage
 from desklane.driver.targeting import (
     Target,
     await_in_view,
@@ -38,8 +38,8 @@ _DOUBT_MS = 1000
 class Finder:
     """What an app and a locator share: finding widgets inside them."""
 
-    def __init__(self, stage: Stage, found_by: Query) -> None:
-        self._stage, self._query = stage, found_by
+    def __init__(self, session: AppSession, found_by: Query) -> None:
+        self._session, self._query = session, found_by
 
     def get_by_role(
         self, role: str, *, name: Wanted | None = None, exact: bool = False
@@ -57,13 +57,13 @@ class Finder:
 
     def locator(self, selector: str) -> "Locator":
         """By CSS selector, in a cell with page targeting."""
-        return self._then(query.by_selector(selector, self._stage.app.require_pages().matching))
+        return self._then(query.by_selector(selector, self._session.app.require_pages().matching))
 
     def _then(self, step: Step) -> "Locator":
-        return Locator(self._stage, self._query.then(step))
+        return Locator(self._session, self._query.then(step))
 
     def _screenshot(self, area: Rect | None, path: str | Path | None) -> bytes:
-        png = self._stage.screenshot(area)
+        png = self._session.screenshot(area)
         if path is not None:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
             Path(path).write_bytes(png)
@@ -95,16 +95,16 @@ class Locator(Finder):
 
     def count(self) -> int:
         """Return how many match now, in view or not. It raises if it can't see all that could."""
-        for found in readings(self._stage, self._query, _DOUBT_MS, lambda found: found.doubts):
+        for found in readings(self._session, self._query, _DOUBT_MS, lambda found: found.doubts):
             if not (found.nodes or found.doubts):
-                found = looked_at(self._stage.app, self._query, found.tree)
+                found = looked_at(self._session.app, self._query, found.tree)
             if not found.doubts:
                 return len(found.nodes)
         raise ActionError(f"{self} can't be counted: {explain_doubts(found.doubts)}")
 
     def text(self, *, timeout: float = ACTION_TIMEOUT_MS) -> str:
         """Return the widget's text, with that of the parts that are scrolled away."""
-        return query.text_of(await_one(self._stage, self._query, timeout, doubts_about_text))
+        return query.text_of(await_one(self._session, self._query, timeout, doubts_about_text))
 
     def aria_snapshot(self, *, timeout: float = ACTION_TIMEOUT_MS) -> str:
         """The widget and what it holds, as `to_match_aria_snapshot` takes them."""
@@ -112,11 +112,11 @@ class Locator(Finder):
         def readable(found: Found) -> list[Node]:
             return [doubt for doubt in doubts_about_text(found) if READABLE in doubt.states]
 
-        return snapshot.render(await_one(self._stage, self._query, timeout, readable))
+        return snapshot.render(await_one(self._session, self._query, timeout, readable))
 
     def bounding_box(self, *, timeout: float = ACTION_TIMEOUT_MS) -> dict[str, int]:
         """x, y, width and height, in the coordinates of `app.mouse` and `app.screenshot()`."""
-        box, origin = self._bounds(timeout), self._stage.area_of(self._stage.scope)
+        box, origin = self._bounds(timeout), self._session.area_of(self._session.scope)
         return {
             "x": box.x - origin.x,
             "y": box.y - origin.y,
@@ -147,7 +147,7 @@ class Locator(Finder):
             node = target.node
             if node.role == "slider":
                 number = _number(text)
-                return Effect(self._stage, node, timeout).slid_by(
+                return Effect(self._session, node, timeout).slid_by(
                     route.slide(target, number), number
                 )
             if "editable" not in node.states:
@@ -184,7 +184,7 @@ class Locator(Finder):
 
         def plan(route: Route, target: Target) -> Send:
             send = route.select(target, label)
-            return Effect(self._stage, target.node, timeout).chosen_by(send, label)
+            return Effect(self._session, target.node, timeout).chosen_by(send, label)
 
         self._perform("select_option", plan, timeout, label=label)
 
@@ -198,31 +198,31 @@ class Locator(Finder):
         ends: list[Target] = []
 
         def aim() -> Target:
-            ends.append(end := await_target(target._stage, target._query, timeout))
-            start = await_target(self._stage, self._query, timeout)
-            if target._stage is self._stage:
+            ends.append(end := await_target(target._session, target._query, timeout))
+            start = await_target(self._session, self._query, timeout)
+            if target._session is self._session:
                 # Scrolling to the start may have moved the end.
                 if not (now := find_again(end.node, start.tree)):
                     raise ActionError(f"{self} and {target} can't be in view at the same time")
                 if now.bounds != end.node.bounds:
-                    ends[0] = await_target(target._stage, target._query, timeout)
+                    ends[0] = await_target(target._session, target._query, timeout)
             return start
 
         arguments = {"locator": repr(self), "to": repr(target)}
-        perform(self._stage, "drag", arguments, aim, lambda way, at: way.drag(at, ends[0].point))
+        perform(self._session, "drag", arguments, aim, lambda way, at: way.drag(at, ends[0].point))
 
     def choose_file(self, path: str | Path, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
         """In this file dialog, enter a path and confirm it. Returns once the dialog has gone."""
-        with self._stage.ledger.action(f"choose_file({self})"):
-            dialog = await_one(self._stage, self._query, timeout)
-            if not self._stage.ledger.is_withholding:
+        with self._session.action_log.action(f"choose_file({self})"):
+            dialog = await_one(self._session, self._query, timeout)
+            if not self._session.action_log.is_withholding:
                 self._choose_file(dialog, path, timeout)
 
     def _choose_file(self, dialog: Node, path: str | Path, timeout: float) -> None:
         field = self._then(query.focused_field())
-        if not field._query.find(self._stage.app.tree()):
+        if not field._query.find(self._session.app.tree()):
             self.press("Control+L", timeout=timeout)  # GTK hides the field until asked.
-        if not self._stage.is_background:
+        if not self._session.is_background:
             # Completions open below the field, and Enter would pick one that the pointer rests on.
             field._perform("move_cursor", lambda route, at: route.move(at), timeout)
         locked = self._disabled_buttons(dialog)
@@ -234,7 +234,7 @@ class Locator(Finder):
         field._undo_completion(whole_path, timeout)
         self._press_at_focus("Enter")
         for _ in attempts(timeout):
-            if not find_again(dialog, tree := self._stage.app.tree()):
+            if not find_again(dialog, tree := self._session.app.tree()):
                 return
         questions = [query.text_of(top) for top in tree.children if top.role == "alertdialog"]
         raise ActionError(f"{dialog} didn't take {path}", asks="\n".join(questions))
@@ -242,7 +242,7 @@ class Locator(Finder):
     def _undo_completion(self, path: str, timeout: float) -> None:
         """GTK completes a name while it is typed, which can make it another file's."""
         for _ in attempts(timeout):
-            found = self._query.find(self._stage.app.tree())
+            found = self._query.find(self._session.app.tree())
             shown = query.text_of(found[0]) if found else path
             if shown == path:
                 return
@@ -256,19 +256,21 @@ class Locator(Finder):
 
     def _press_at_focus(self, key: str) -> None:
         """Unlike `press`, this doesn't mind a list of completions that lies over the field."""
-        aim = partial(await_keyboard, self._stage)
-        perform(self._stage, "press_key", {"key": key}, aim, lambda way, at: way.press(at, [], key))
+        aim = partial(await_keyboard, self._session)
+        perform(
+            self._session, "press_key", {"key": key}, aim, lambda way, at: way.press(at, [], key)
+        )
 
     def _disabled_buttons(self, dialog: Node) -> set[str]:
-        widgets = (find_again(dialog, self._stage.app.tree()) or dialog).walk()
+        widgets = (find_again(dialog, self._session.app.tree()) or dialog).walk()
         return {node.ref for node in widgets if node.role == "button" and "disabled" in node.states}
 
     def _perform(self, tool: str, plan: Plan, timeout: float, **arguments: Any) -> None:
         arguments = {"locator": repr(self), **arguments}
-        perform(self._stage, tool, arguments, lambda: self._aim(timeout), plan, timeout)
+        perform(self._session, tool, arguments, lambda: self._aim(timeout), plan, timeout)
 
     def _aim(self, timeout: float) -> Target:
-        return await_target(self._stage, self._query, timeout)
+        return await_target(self._session, self._query, timeout)
 
     def _click(self, button: Button, count: int, timeout: float) -> None:
         tool = click_tool(button, count)
@@ -281,12 +283,12 @@ class Locator(Finder):
             if query.is_checked(target.node) == wanted:
                 return None
             click = route.click(target, "left", 1)
-            return Effect(self._stage, target.node, timeout).checked_by(click, wanted)
+            return Effect(self._session, target.node, timeout).checked_by(click, wanted)
 
         self._perform(verb, plan, timeout)
 
     def _bounds(self, timeout: float) -> Rect:
-        node = await_in_view(self._stage, self._query, timeout)
+        node = await_in_view(self._session, self._query, timeout)
         if node.bounds is None:
             raise ActionError(f"{self} has no place on the screen: {node}")
         return node.bounds

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from desklane.desktop.gaps import OFFSCREEN, in_view, is_gap
 from desklane.desktop.protocol import NoRouteError, window_of
 from desklane.driver.aiming import visible_part
+from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
 from desklane.driver.query import Found, Query
-from desklane.driver.stage import STILL_AFTER_ACTION, Stage
 from desklane.driver.waiting import attempts
 from desklane.records.tree import SCROLLING_ROLES, Node, Point, Rect
 
@@ -22,40 +22,40 @@ _WHEEL_TAKERS = ("combobox", "slider", "spinbutton", "tab", "scrollbar")
 Move = Callable[[float], None]
 
 
-def scroll_into_view(stage: Stage, node: Node, tree: Node) -> None:
+def scroll_into_view(session: AppSession, node: Node, tree: Node) -> None:
     """Bring a widget of a full tree nearer to the view. Nested scroll areas take one call each.
 
     Raises NoRouteError where only the wheel could do that, and the cell runs in the background.
     """
     path = tree.path_to(node)
-    if stage.app.scroll_to(next(iter(node.children), node) if "#row" in node.ref else node):
+    if session.app.scroll_to(next(iter(node.children), node) if "#row" in node.ref else node):
         for _ in attempts(TREE_LAG_MS):
-            if _find(node.ref, stage.app.tree()):
-                stage.wait_until_still(STILL_AFTER_ACTION)
+            if _find(node.ref, session.app.tree()):
+                session.wait_until_still(STILL_AFTER_ACTION)
                 return
     holders = [above for above in path[:-1] if above.role in SCROLLING_ROLES]
     goal = next((holder for holder in holders if OFFSCREEN in holder.states), node)
     order = {inner.ref: index for index, inner in enumerate(tree.walk())}
     for holder in holders[::-1]:
-        if OFFSCREEN not in holder.states and _Approach(stage, holder, goal, order).run():
+        if OFFSCREEN not in holder.states and _Approach(session, holder, goal, order).run():
             return
 
 
-def search_by_scrolling(stage: Stage, query: Query, found: Found, deadline: float) -> None:
+def search_by_scrolling(session: AppSession, query: Query, found: Found, deadline: float) -> None:
     """Page through the lists whose unread rows may match. One with no match is put back."""
     gaps = [gap for gap in found.doubts if is_gap(gap)]
     areas = (next((n for n in found.tree.path_to(g)[::-1] if _bar_of(n)), None) for g in gaps)
     for area in {area.ref: area for area in areas if area}.values():
         if not ((bar := _bar_of(area)) and bar.bounds):
             continue
-        controls, is_at_the_end = stage.desktop.controls, False
+        controls, is_at_the_end = session.desktop.controls, False
         position, highest, _ = controls.value_range(bar)
         # A page, or less for a bar that doesn't count in pixels, as Qt Quick's goes up to 100.
-        step = min(bar.bounds.height / stage.desktop.look.scale, highest / 4)
+        step = min(bar.bounds.height / session.desktop.appearance.scale, highest / 4)
         while not is_at_the_end and time.monotonic() < deadline:
             controls.set_value(bar, position)()
-            stage.wait_until_still(STILL_AFTER_ACTION)
-            if query.find(stage.app.full_tree()):
+            session.wait_until_still(STILL_AFTER_ACTION)
+            if query.find(session.app.full_tree()):
                 return
             is_at_the_end = position >= highest
             position = min(position + step, highest)
@@ -85,9 +85,11 @@ class _Approach:
     only asks on which side it lies, doubles each step until it has passed it, and then halves them.
     """
 
-    def __init__(self, stage: Stage, holder: Node, goal: Node, order: dict[str, int]) -> None:
-        self._stage, self._holder, self._goal, self._order = stage, holder, goal, order
-        self._tree = stage.app.full_tree()
+    def __init__(
+        self, session: AppSession, holder: Node, goal: Node, order: dict[str, int]
+    ) -> None:
+        self._session, self._holder, self._goal, self._order = session, holder, goal, order
+        self._tree = session.app.full_tree()
 
     def run(self) -> bool:
         """Return whether the widget has come into view."""
@@ -101,8 +103,8 @@ class _Approach:
         for _ in range(_MAX_MOVES):
             before = self._places()
             move(side * step)
-            self._stage.wait_until_still(STILL_AFTER_ACTION)
-            self._tree = self._stage.app.full_tree()
+            self._session.wait_until_still(STILL_AFTER_ACTION)
+            self._tree = self._session.app.full_tree()
             last_side, side = side, self._side(is_upright=is_upright, if_lost=-side)
             if not side or self._places() == before or (side != last_side and step <= least):
                 return
@@ -122,7 +124,7 @@ class _Approach:
     def _view(self) -> Rect:
         """Return the part of the area that shows, without the headers that stay in place."""
         path = self._tree.path_to(_find(self._holder.ref, self._tree) or self._holder)
-        view = visible_part(path or [self._holder], self._stage.screen)
+        view = visible_part(path or [self._holder], self._session.screen)
         headers = (node for node in self._holder.walk() if node.role == "columnheader")
         top = max([view.y, *(header.bounds.bottom for header in headers if header.bounds)])
         return view.intersect(Rect(view.x, top, view.width, view.height))
@@ -152,11 +154,14 @@ class _Approach:
         # A table of GTK has its bars in the area around it.
         for area in path[:-3:-1]:
             if (bar := _bar_of(area, is_upright=is_upright)) and bar.bounds:
-                length = max(bar.bounds.width, bar.bounds.height) // self._stage.desktop.look.scale
+                length = (
+                    max(bar.bounds.width, bar.bounds.height)
+                    // self._session.desktop.appearance.scale
+                )
                 return self._by_scrollbar(bar), length, 4
         if any(map(own_scrollbars, path[-2:])) or self._is_in_its_own_view():
             return None
-        if self._stage.is_background:
+        if self._session.is_background:
             raise NoRouteError(f"only the wheel can scroll {self._holder}, which has no scrollbar")
         return self._by_wheel(path[0], is_upright=is_upright), 1, 1
 
@@ -167,7 +172,7 @@ class _Approach:
         return bool(area and (area.contains(box.centre) if box else not is_whole))
 
     def _by_scrollbar(self, bar: Node) -> Move:
-        controls = self._stage.desktop.controls
+        controls = self._session.desktop.controls
 
         def move(distance: float) -> None:
             lowest, highest, _ = controls.value_range(bar)
@@ -177,14 +182,14 @@ class _Approach:
         return move
 
     def _by_wheel(self, top: Node, *, is_upright: bool) -> Move:
-        stage = self._stage
+        session = self._session
 
         def move(notches: float) -> None:
-            if window := window_of(top, stage.app.windows()):
-                stage.app.bring_forward(window)
-            stage.desktop.input.move(self._harmless_point())
-            stage.app.catch_up()
-            stage.desktop.input.wheel(*((0, int(notches)) if is_upright else (int(notches), 0)))
+            if window := window_of(top, session.app.windows()):
+                session.app.bring_forward(window)
+            session.desktop.input.move(self._harmless_point())
+            session.app.catch_up()
+            session.desktop.input.wheel(*((0, int(notches)) if is_upright else (int(notches), 0)))
 
         return move
 

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable, Iterator
 
 from desklane.desktop.gaps import READABLE, WINDOW_ROLES, new_gap
+from desklane.driver.app_session import AppSession
 from desklane.driver.blind_spots import with_blind_spots
-from desklane.driver.launch import RunningApp
 from desklane.driver.query import Found, Query, explain_doubt, gaps_in_text
-from desklane.driver.stage import Stage
+from desklane.driver.running_app import RunningApp
 from desklane.driver.waiting import attempts
 from desklane.records.tree import Node
 
@@ -51,13 +51,13 @@ def searches(
 
 
 def readings(
-    stage: Stage, query: Query, timeout_ms: float, open_doubts: OpenDoubts = unless_found
+    session: AppSession, query: Query, timeout_ms: float, open_doubts: OpenDoubts = unless_found
 ) -> Iterator[Found]:
     """Search for the cell itself, which earns the tree's oracles by checking what it finds."""
-    for found in searches(stage.app, query, timeout_ms, open_doubts):
-        stage.ledger.note_read("ax_state")
-        if stage.case.targeting == "page":
-            stage.ledger.note_read("protocol")
+    for found in searches(session.app, query, timeout_ms, open_doubts):
+        session.action_log.note_read("ax_state")
+        if session.case.targeting == "page":
+            session.action_log.note_read("protocol")
         yield found
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from desklane.desktop.gaps import OFFSCREEN, READABLE, is_gap
 from desklane.desktop.protocol import NoRouteError, Window, window_of
 from desklane.driver.aiming import aim_within, visible_part
+from desklane.driver.app_session import PAINT_INTERVAL, AppSession
 from desklane.driver.query import Found, Query
 from desklane.driver.scrolling import scroll_into_view, search_by_scrolling
 from desklane.driver.searching import OpenDoubts, explain_doubts, readings, searches, unless_found
-from desklane.driver.stage import PAINT_INTERVAL, Stage
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
 from desklane.records.tree import PRESSED_ROLES, Node, Point, Rect, floats_free
@@ -44,10 +44,10 @@ def find_again(node: Node, tree: Node) -> Node | None:
 
 
 def await_one(
-    stage: Stage, query: Query, timeout_ms: float, open_doubts: OpenDoubts = unless_found
+    session: AppSession, query: Query, timeout_ms: float, open_doubts: OpenDoubts = unless_found
 ) -> Node:
     """Wait for the one match, in view or not, and until `open_doubts` has none about it."""
-    for found in readings(stage, query, timeout_ms, open_doubts):
+    for found in readings(session, query, timeout_ms, open_doubts):
         if len(found.nodes) == 1 and not open_doubts(found):
             return found.nodes[0]
     if len(found.nodes) == 1:
@@ -55,30 +55,30 @@ def await_one(
     raise ActionError(f"after {timeout_ms:g} ms, {query} {query.explain_mismatch(found.tree)}")
 
 
-def await_in_view(stage: Stage, query: Query, timeout_ms: float) -> Node:
+def await_in_view(session: AppSession, query: Query, timeout_ms: float) -> Node:
     """Wait for the one match, and scroll to it if need be."""
-    for found in readings(stage, query, timeout_ms):
+    for found in readings(session, query, timeout_ms):
         if len(found.nodes) == 1 and OFFSCREEN not in found.nodes[0].states:
             return found.nodes[0]
-        outcome = _scroll_to_match(stage, query, found)
+        outcome = _scroll_to_match(session, query, found)
     raise ActionError(f"after {timeout_ms:g} ms, {query} {outcome}")
 
 
-def await_target(stage: Stage, query: Query, timeout_ms: float) -> Target:
+def await_target(session: AppSession, query: Query, timeout_ms: float) -> Target:
     """Wait until the widget is in view, enabled, still and, in the foreground, in front."""
     began, has_paged = time.monotonic(), False
-    for found in searches(stage.app, query, timeout_ms):
+    for found in searches(session.app, query, timeout_ms):
         outcome: Target | str
         if len(found.nodes) == 1 and OFFSCREEN not in found.nodes[0].states:
-            outcome = _try_target(stage, found.nodes[0], found.tree)
+            outcome = _try_target(session, found.nodes[0], found.tree)
         elif found.nodes or has_paged or not _is_worth_paging(found, began):
             try:
-                outcome = _scroll_to_match(stage, query, found)
+                outcome = _scroll_to_match(session, query, found)
             except NoRouteError as lack:
-                return _out_of_reach(stage, found, lack.cause)
+                return _out_of_reach(session, found, lack.cause)
         else:
             outcome, has_paged = query.explain_mismatch(found.tree), True
-            search_by_scrolling(stage, query, found, began + timeout_ms / 1000)
+            search_by_scrolling(session, query, found, began + timeout_ms / 1000)
         if isinstance(outcome, Target):
             return outcome
     raise ActionError(f"after {timeout_ms:g} ms, {query} {outcome}")
@@ -92,57 +92,59 @@ def _is_worth_paging(found: Found, began: float) -> bool:
     )
 
 
-def _scroll_to_match(stage: Stage, query: Query, found: Found) -> str:
+def _scroll_to_match(session: AppSession, query: Query, found: Found) -> str:
     """Scroll to the one match, if there is one. Returns why it wasn't in view."""
     # Scrolling also shows whether a widget that may be hidden is so.
     matches = found.nodes or [doubt for doubt in found.doubts if not is_gap(doubt)]
     if len(matches) != 1:
         return query.explain_mismatch(found.tree)
-    scroll_into_view(stage, matches[0], found.tree)
+    scroll_into_view(session, matches[0], found.tree)
     return f"is out of view, and scrolling didn't bring it there: {matches[0]}"
 
 
-def _out_of_reach(stage: Stage, found: Found, obstacle: str) -> Target:
+def _out_of_reach(session: AppSession, found: Found, obstacle: str) -> Target:
     """Return a target that a background action is refused for."""
-    window = stage.require_main_window()
+    window = session.require_main_window()
     node = (found.nodes or found.doubts)[0]
-    return Target(node, stage.app.view_of(found.tree), window.bounds.centre, window, True, obstacle)
+    return Target(
+        node, session.app.view_of(found.tree), window.bounds.centre, window, True, obstacle
+    )
 
 
-def await_keyboard(stage: Stage) -> Target:
+def await_keyboard(session: AppSession) -> Target:
     """The app's window that gets keys. In the foreground, it is brought forward if need be."""
     for _ in attempts(ACTION_TIMEOUT_MS):
-        stage.require_main_window()
-        managed = [window for window in stage.app.windows() if not window.is_popup]
-        active = stage.desktop.windows.active()
+        session.require_main_window()
+        managed = [window for window in session.app.windows() if not window.is_popup]
+        active = session.desktop.windows.active()
         window = next((w for w in managed if w.id == active), None)
-        if stage.is_background and managed:
-            window = next((w for w in managed[::-1] if w.is_modal), stage.require_main_window())
+        if session.is_background and managed:
+            window = next((w for w in managed[::-1] if w.is_modal), session.require_main_window())
         if window:
-            tree = stage.app.tree()
+            tree = session.app.tree()
             top = _top_node(tree, window, managed)
             return Target(top, tree, window.bounds.centre, window, is_widget=False)
         if managed:
-            stage.app.bring_forward(managed[-1])
-    raise ActionError(f'no window of app "{stage.app.name}" would take the focus')
+            session.app.bring_forward(managed[-1])
+    raise ActionError(f'no window of app "{session.app.name}" would take the focus')
 
 
-def aim_at(stage: Stage, point: Point) -> Target:
+def aim_at(session: AppSession, point: Point) -> Target:
     """A point on the screen, with the widget that a click there would press."""
-    needs_app = stage.scope != "desktop" or stage.is_background
-    if needs_app and not stage.is_background:
-        await_keyboard(stage)
-    windows = stage.app.windows()
+    needs_app = session.scope != "desktop" or session.is_background
+    if needs_app and not session.is_background:
+        await_keyboard(session)
+    windows = session.app.windows()
     window = next((w for w in windows[::-1] if w.bounds.contains(point)), None)
     if needs_app and not window:
         raise ActionError(
             f"the point is outside the app's windows, at {tuple(point)} on the screen"
         )
-    window = window or stage.require_main_window()
-    tree = stage.app.tree()
+    window = window or session.require_main_window()
+    tree = session.app.tree()
     node = widget_at(tree, window, windows, point)
     obstacle = ""
-    if stage.is_background and (modal := _modal_over(window, windows)):
+    if session.is_background and (modal := _modal_over(window, windows)):
         obstacle = f'the modal dialog "{modal.title}" blocks that point'
     return Target(node, tree, point, window, is_widget=False, obstacle=obstacle)
 
@@ -185,45 +187,47 @@ def _dialog_over(path: list[Node]) -> Node | None:
     return None if any(node is dialog for node in path) else dialog
 
 
-def _try_target(stage: Stage, match: Node, full_tree: Node) -> Target | str:
-    tree = stage.app.view_of(full_tree)
+def _try_target(session: AppSession, match: Node, full_tree: Node) -> Target | str:
+    tree = session.app.view_of(full_tree)
     node = find_again(match, tree) or match
     if "disabled" in node.states:
         return f"is disabled: {node}"
     path = tree.path_to(node)
-    if not (visible := visible_part(path, stage.screen)).area:
+    if not (visible := visible_part(path, session.screen)).area:
         return f"is not on the screen: {node}"
     if dialog := _dialog_over(path):
         return f"is behind the modal {dialog}: {node}"
-    windows = stage.app.windows()
+    windows = session.app.windows()
     managed = [window for window in windows if not window.is_popup]
     if not (managed and (window := window_of(path[0], windows))):
         return f"is in no window that is showing: {node}"
     in_popup = window.is_popup or any(map(floats_free, path[:-1]))
     window = managed[-1] if window.is_popup else window
-    if isinstance(aim := aim_within(stage.app, path, visible), Node):
+    if isinstance(aim := aim_within(session.app, path, visible), Node):
         return f"is covered by {aim}: {node}"
-    if stage.is_background:
+    if session.is_background:
         obstacle = _modal_over(window, windows) and "is behind a modal dialog"
     else:
-        obstacle = _bring_within_reach(stage, window, aim, in_popup=in_popup)
+        obstacle = _bring_within_reach(session, window, aim, in_popup=in_popup)
     if obstacle:
         return f"{obstacle}: {node}"
-    if stage.app.remembered_tree() is not tree:
+    if session.app.remembered_tree() is not tree:
         time.sleep(PAINT_INTERVAL / 2)
-        if stage.app.has_moved(node):
+        if session.app.has_moved(node):
             return f"keeps moving: {node}"
     return Target(node, tree, aim, window)
 
 
-def _bring_within_reach(stage: Stage, window: Window, aim: Point, *, in_popup: bool) -> str | None:
+def _bring_within_reach(
+    session: AppSession, window: Window, aim: Point, *, in_popup: bool
+) -> str | None:
     """Returns what still keeps the pointer from the aim."""
-    if not stage.app.bring_forward(window):
+    if not session.app.bring_forward(window):
         return "is in a window that doesn't have the focus"
-    if stage.desktop.windows.active() != window.id:
+    if session.desktop.windows.active() != window.id:
         return "is behind a modal dialog"
     # A tooltip goes when the pointer moves.
-    solid = [w for w in stage.desktop.windows.stack() if not (w.is_minimized or w.is_tooltip)]
+    solid = [w for w in session.desktop.windows.stack() if not (w.is_minimized or w.is_tooltip)]
     top = next((other for other in solid[::-1] if other.outer.contains(aim)), None)
     if top and (top.id == window.id or (in_popup and top.is_popup and top.pid == window.pid)):
         return None

@@ -7,8 +7,8 @@ from typing import Any
 
 from desklane.desktop.protocol import Desktop
 from desklane.errors import DesklaneError
-from desklane.evidence.scribe import Scribe
 from desklane.evidence.turn import Turn
+from desklane.evidence.turn_writer import TurnWriter
 from desklane.evidence.video import Video
 from desklane.records import recording as names
 from desklane.records.failure import FAILURE_FOLDER
@@ -35,12 +35,12 @@ class Recording:
         self._video: Video | None = None
         self._times = BehaviorVideo()
         self._console = RunnerConsole(status="not_applicable")
-        self._scribe = Scribe()
+        self._writer = TurnWriter()
         self._write_trajectory()
 
     @property
     def is_whole(self) -> bool:
-        return self._times.status == "finalized" and not self._scribe.has_missed_an_image
+        return self._times.status == "finalized" and not self._writer.has_missed_an_image
 
     @property
     def _clip(self) -> Video:
@@ -86,13 +86,13 @@ class Recording:
     def new_turn(self, tool: str, arguments: dict[str, Any]) -> Turn:
         self.turn_count += 1
         folder = self.folder / names.turn_name(self.turn_count)
-        return Turn(self._scribe, folder, tool, arguments, self.elapsed_ms())
+        return Turn(self._writer, folder, tool, arguments, self.elapsed_ms())
 
     def finalize(
         self, sentinel_event_count: int | None = None, *, allow_gaps: bool = False
     ) -> None:
         clip = self._clip
-        self._scribe.finish()
+        self._writer.finish()
         clip.finish(allow_gaps=allow_gaps)
         append_lines(self.folder / names.CURSOR, *clip.cursor)
         session = Session(
@@ -108,7 +108,7 @@ class Recording:
 
     def close(self) -> None:
         self.is_closed = True
-        self._scribe.close()
+        self._writer.close()
         if self._video:
             self._video.close()
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from desklane.records import output_guard
 from desklane.records.output_guard import OutputGuard, mask_again, save_finally
-from desklane.system.folders import folder_for_keeper
-from desklane.system.processes import Kept
-from desklane.system.threads import leave_signals_to_main_thread
+from desklane.system.filesystem import folder_for_keeper
+from desklane.system.process.managed import ManagedProcess
+from desklane.system.process.signals import leave_signals_to_main_thread
 
 _SAVE_SECONDS = 0.25
 
@@ -20,7 +20,7 @@ def guarding_output() -> Iterator[None]:
     """Within the block, no secret reaches a folder that is given to `output_guard.protect`."""
     with folder_for_keeper() as private:
         save_last = [sys.executable, "-P", "-m", output_guard.__name__, str(private)]
-        keeper = Kept(remove=[private], if_owner_dies=save_last)
+        keeper = ManagedProcess(remove=[private], if_owner_dies=save_last)
     with keeper, (guard := OutputGuard(private)).joined():
         stopping = threading.Event()
         saver = threading.Thread(target=_keep_saving, args=[guard, stopping], daemon=True)

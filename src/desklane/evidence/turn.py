@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from desklane.desktop import PLATFORM
 from desklane.desktop.protocol import Desktop
-from desklane.evidence.scribe import Scribe, png_bytes
+from desklane.evidence.turn_writer import TurnWriter, png_bytes
 from desklane.records import recording
 from desklane.records.jsonfiles import encode
 from desklane.records.recording import Action, ActionTruth, Capture, Phase, Position, TurnEvidence
@@ -18,7 +18,7 @@ from desklane.redaction import MASK
 _CAPTURED = Capture(status="captured")
 
 
-class Sight(NamedTuple):
+class AppState(NamedTuple):
     """The app at one moment. `blind` classifies a tree that couldn't be read."""
 
     tree: Node
@@ -31,10 +31,10 @@ class Sight(NamedTuple):
 
 class Turn:
     def __init__(
-        self, scribe: Scribe, folder: Path, tool: str, arguments: dict[str, Any], start_ms: int
+        self, writer: TurnWriter, folder: Path, tool: str, arguments: dict[str, Any], start_ms: int
     ) -> None:
         folder.mkdir()
-        self._scribe, self._folder = scribe, folder
+        self._writer, self._folder = writer, folder
         self._action = Action(
             tool=tool, arguments=arguments, t_start_ms_from_session_start=start_ms
         )
@@ -65,7 +65,7 @@ class Turn:
         self._action.action_truth = ActionTruth(effect="refused", refusal_code=code)
         self._action.result_summary = why
 
-    def begin(self, sight: Sight, aim: Point | None = None, route: str | None = None) -> None:
+    def begin(self, sight: AppState, aim: Point | None = None, route: str | None = None) -> None:
         self._action.driver_route = route
         is_restore = self._may_lack_images and not self._action.action_truth
         if is_restore and sight.is_minimized:
@@ -74,7 +74,7 @@ class Turn:
         if self._is_before_excused:
             self._before.screenshot = _unavailable(recording.RESTORE_EXCUSES["before"])
         elif not sight.image:
-            self._scribe.has_missed_an_image = True
+            self._writer.has_missed_an_image = True
         if not (aim and sight.image and self._action.tool in recording.CLICK_TOOLS):
             return
         x, y = aim.x - sight.area.x, aim.y - sight.area.y
@@ -83,12 +83,12 @@ class Turn:
             self._click.classification = recording.REFUSED_UNDISPATCHED
         else:
             image = sight.image
-            self._scribe.write(
+            self._writer.write(
                 [self._folder / "click.png"], lambda: png_bytes(_marked(image, x, y))
             )
             self._click = _CAPTURED
 
-    def end(self, sight: Sight, end_ms: int, error: str | None) -> None:
+    def end(self, sight: AppState, end_ms: int, error: str | None) -> None:
         if not self._before:
             raise RuntimeError("a turn can't end before it has begun")
         self.before_end(self, sight.tree)
@@ -98,7 +98,7 @@ class Turn:
         error = error or self._action.result_summary
         is_excused = self._may_lack_images and not (error or sight.blind)
         if (self._is_before_excused or not sight.image) and not is_excused:
-            self._scribe.has_missed_an_image = True
+            self._writer.has_missed_an_image = True
         self._action.result_error = bool(error)
         self._action.result_summary = error or f"{self._action.tool}: done"
         self._action.t_ms_from_session_start = end_ms
@@ -108,12 +108,12 @@ class Turn:
 
     def _write_record(self, names: list[str], record: object) -> None:
         paths = [self._folder / name for name in names]
-        self._scribe.write(paths, lambda: encode(record).encode() + b"\n")
+        self._writer.write(paths, lambda: encode(record).encode() + b"\n")
 
-    def _keep(self, sight: Sight, state_names: list[str], image_names: list[str]) -> Phase:
+    def _keep(self, sight: AppState, state_names: list[str], image_names: list[str]) -> Phase:
         self._write_record(state_names, sight.tree)
         if sight.image:
-            self._scribe.write_image([self._folder / name for name in image_names], sight.image)
+            self._writer.write_image([self._folder / name for name in image_names], sight.image)
         return Phase(
             state=_unavailable(sight.blind) if sight.blind else _CAPTURED,
             screenshot=_CAPTURED if sight.image else _unavailable("capture_failed"),

@@ -8,7 +8,7 @@ from pathlib import Path
 from desklane.desktop.protocol import DEADLINE, Desktop, Frame
 from desklane.errors import DesklaneError, NotReadyError, describe_os_error
 from desklane.records.recording import MAX_GAP_MS, CursorSample
-from desklane.system.threads import leave_signals_to_main_thread
+from desklane.system.process.signals import leave_signals_to_main_thread
 
 FRAME_INTERVAL = 1 / 15
 # A still screen is written again this often, so the clip's clock keeps running.

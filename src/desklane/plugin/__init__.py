@@ -47,9 +47,9 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 
 def _wake(config: pytest.Config, config_file: Path) -> None:
-    from desklane.plugin import asserts
+    from desklane.plugin import assert_rewriting
 
     if not config.pluginmanager.has_plugin(_CELLS):
         config.pluginmanager.import_plugin(_CELLS)
-        asserts.report_passing_asserts(config)
-    asserts.count_asserts_in_helpers(config, config_file)
+        assert_rewriting.report_passing_asserts(config)
+    assert_rewriting.count_asserts_in_helpers(config, config_file)

@@ -10,10 +10,10 @@ import pytest
 
 from desklane.config.model import Project
 from desklane.errors import UsageError
-from desklane.plugin import unseen
-from desklane.plugin.declare import declare, place_of
+from desklane.messages import Collection, Job
+from desklane.plugin import uncollected
+from desklane.plugin.contracts import declare, place_of
 from desklane.records.jsonfiles import write_json
-from desklane.system.handover import Collection, Job
 from desklane.text import shorten
 
 
@@ -62,7 +62,7 @@ class Collector:
         ]
         try:
             # From all of them, so that a cell's id doesn't depend on a selection.
-            cells = declare([(item, project, self._job.look) for item in marked])
+            cells = declare([(item, project, self._job.appearance) for item in marked])
             by_node = {cell.node_id: cell for cell in cells}
             found.cells = [by_node[item.nodeid] for item in kept if item.nodeid in by_node]
             if cells and not found.cells:
@@ -73,11 +73,13 @@ class Collector:
 
     def _unseen_cells(self, project: Project, collected: list[pytest.Item]) -> Iterator[str]:
         for module in self._modules:
-            yield from unseen.uncollected_in_module(module, collected)
-            yield from unseen.hidden_in_module(module)
+            yield from uncollected.uncollected_in_module(module, collected)
+            yield from uncollected.hidden_in_module(module)
         seen = {module.path for module in self._modules}
-        files = [file for file in unseen.python_files(project, self._job.paths) if file not in seen]
+        files = [
+            file for file in uncollected.python_files(project, self._job.paths) if file not in seen
+        ]
         if self._job.may_select:
             # The user's own arguments, such as --ignore, may leave test files out.
-            files = [file for file in files if not unseen.is_test_file(file, self._config)]
-        yield from unseen.cells_in_uncollected(files, collected, project.root)
+            files = [file for file in files if not uncollected.is_test_file(file, self._config)]
+        yield from uncollected.cells_in_uncollected(files, collected, project.root)

@@ -11,8 +11,8 @@ from typing import BinaryIO
 import pytest
 
 from desklane.errors import OutOfTimeError
-from desklane.system import alarm
-from desklane.system.handover import GRACE_SECONDS
+from desklane.messages import GRACE_SECONDS
+from desklane.system.process import alarm
 
 
 class Deadline:

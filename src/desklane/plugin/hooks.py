@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from desklane.errors import DesklaneError
-from desklane.plugin import unseen
+from desklane.plugin import uncollected
 from desklane.redaction import redact
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def agent(
 ) -> Iterator["Agent"]:
     """Carries out steps that are written in words, and replays them from then on."""
     from desklane.agent.agent import settle, steps_of
-    from desklane.plugin.steps import new_agent
+    from desklane.plugin.agent_setup import new_agent
 
     cell = _cell_of(request)
     agent = new_agent(cell, request.node, agent_executor, agent_store)
@@ -68,7 +68,7 @@ def agent(
 @pytest.fixture
 def agent_executor(request: pytest.FixtureRequest) -> "Executor":
     """What works a step out. Override it to bring your own."""
-    from desklane.plugin.steps import default_executor
+    from desklane.plugin.agent_setup import default_executor
 
     return default_executor(_cell_of(request).project)
 
@@ -76,7 +76,7 @@ def agent_executor(request: pytest.FixtureRequest) -> "Executor":
 @pytest.fixture
 def agent_store(request: pytest.FixtureRequest) -> "Store":
     """Where recordings are kept. Override it to bring your own."""
-    from desklane.plugin.steps import default_store
+    from desklane.plugin.agent_setup import default_store
 
     return default_store(_cell_of(request).project)
 
@@ -122,7 +122,7 @@ def pytest_collection_modifyitems(
     modules = config.stash.get(_MODULES, [])
     is_in_lane = config.pluginmanager.has_plugin(LANE_PLUGIN)
     if not (is_in_lane or session.testsfailed) and (
-        mistakes := [*unseen.under_plain_pytest(config, modules, items)]
+        mistakes := [*uncollected.under_plain_pytest(config, modules, items)]
     ):
         raise pytest.UsageError("\n".join(mistakes))
     yield

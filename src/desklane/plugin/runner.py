@@ -11,16 +11,16 @@ import pytest
 
 from desklane.config.load import load_project
 from desklane.config.model import LaneConfig, Project
-from desklane.driver.ledger import Ledger
-from desklane.plugin.assertions import note_passed_assert
-from desklane.plugin.blame import Blame, Comparison, blame
-from desklane.plugin.body import has_unittest_outcome, watching_body
+from desklane.driver.action_log import ActionLog
+from desklane.messages import Began, Ended, Paused, PlannedCell
+from desklane.plugin.assertion_checks import note_passed_assert
+from desklane.plugin.body_checks import has_unittest_outcome, watching_body
 from desklane.plugin.cell import CellRun
+from desklane.plugin.contracts import declare
 from desklane.plugin.deadline import Deadline
-from desklane.plugin.declare import declare
+from desklane.plugin.failure_info import Comparison, FailureInfo, blame
 from desklane.plugin.worker import Worker
 from desklane.redaction import redact
-from desklane.system.handover import Began, Ended, Paused, PlannedCell
 
 __tracebackhide__ = True
 
@@ -39,7 +39,9 @@ class CellRunner:
         project_at = functools.cache(load_project)
         projects = [project_at(item.path.parent) for item in items]
         lanes = [_lane_of(item.path, p) for item, p in zip(items, projects, strict=True)]
-        planned = declare(list(zip(items, projects, (lane.look for lane in lanes), strict=True)))
+        planned = declare(
+            list(zip(items, projects, (lane.appearance for lane in lanes), strict=True))
+        )
         cells = {
             cell.node_id: (cell, project, lane.timeout)
             for cell, project, lane in zip(planned, projects, lanes, strict=True)
@@ -72,7 +74,7 @@ class CellRunner:
             return (yield)
         with self._deadline.enforced():
             cell.start()
-            with watching_body(item, cell.scene.ledger):
+            with watching_body(item, cell.scene.action_log):
                 yield
             if not has_unittest_outcome(item):
                 cell.require_proof()
@@ -80,7 +82,7 @@ class CellRunner:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None]:
-        Ledger.current = None
+        ActionLog.current = None
         if not (cell := self.run_of(item)):
             return (yield)
         try:
@@ -140,12 +142,14 @@ class CellRunner:
         report: pytest.TestReport,
     ) -> None:
         comparison, self._comparison = self._comparison, None
-        cell.aftermath.output = list(report.sections)
+        cell.failure_capture.output = list(report.sections)
         # An xfail is a failure here: the contract has no row for a failure that was expected.
         if report.failed or (report.skipped and hasattr(report, "wasxfail")):
             root = self._cells[item.nodeid][1].root
             found = call.excinfo and blame(item, call.excinfo, comparison, root)
-            cell.note_failure(found or Blame(report.longreprtext), report.longreprtext or "failed")
+            cell.note_failure(
+                found or FailureInfo(report.longreprtext), report.longreprtext or "failed"
+            )
         elif report.skipped:
             reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
             cell.note_skip(reason.removeprefix("Skipped").removeprefix(":"))

@@ -7,17 +7,16 @@ from pathlib import Path
 
 from desklane import desktop
 from desklane.config.model import DesktopConfig, Project
-from desklane.config.switches import Switches
+from desklane.config.options import Switches
 from desklane.desktop.protocol import Desktop
 from desklane.errors import NotReadyError
 from desklane.evidence.scrubbing import guarding_output
+from desklane.messages import PAUSE_GATE, News, NewsFile, Paused, Shown, Watch, wait_at
 from desklane.records.output_guard import live_path, protect
 from desklane.records.recording import RECORDINGS, recording_name
 from desklane.records.run import worker_log_name
 from desklane.system.build import build_app
-from desklane.system.commands import missing_for_services
-from desklane.system.handover import PAUSE_GATE, News, NewsFile, Paused, Shown, Watch, wait_at
-from desklane.system.programs import require_none_missing
+from desklane.system.programs import missing_for_services, require_none_missing
 from desklane.system.services import Services
 
 
@@ -92,23 +91,23 @@ class Worker:
                 raise
         self._services[project.root].require_alive()
 
-    def warm_up(self, look: DesktopConfig) -> None:
+    def warm_up(self, appearance: DesktopConfig) -> None:
         """While the preflight runs. What is wrong with the machine is for that to say."""
         with contextlib.suppress(NotReadyError, OSError):
-            self.sound_desktop(look)
+            self.sound_desktop(appearance)
             import desklane.evidence.encoder  # noqa: F401
 
-    def sound_desktop(self, look: DesktopConfig) -> Desktop:
+    def sound_desktop(self, appearance: DesktopConfig) -> Desktop:
         """The desktop of the last cell, or a new one if that has died or looks different."""
         if self._project and not self.in_lane:
             self._ensure_services(self._project)
-        if self._desktop and self._desktop.look == look:
+        if self._desktop and self._desktop.appearance == appearance:
             with contextlib.suppress(NotReadyError):
                 self._desktop.require_alive()
                 return self._desktop
         self._close_desktop()
-        require_none_missing(desktop.missing_programs(look))
-        self._desktop = desktop.start_desktop(look, self.log)
+        require_none_missing(desktop.missing_programs(appearance))
+        self._desktop = desktop.start_desktop(appearance, self.log)
         if self._watch:
             self._desktop.share(self._watch.port, Path(self._watch.password_file))
             self.tell(Shown())

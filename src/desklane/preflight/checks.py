@@ -10,10 +10,10 @@ from PIL import Image
 
 from desklane import desktop as desktops
 from desklane.config.model import DesktopConfig, Project
-from desklane.desktop.backend import Backend
+from desklane.desktop import Backend
 from desklane.desktop.protocol import DEADLINE, Desktop, Probe, Window
-from desklane.driver.launch import RunningApp
 from desklane.driver.page.client import require_playwright
+from desklane.driver.running_app import RunningApp
 from desklane.driver.waiting import attempts
 from desklane.errors import DesklaneError, NotReadyError, describe_os_error
 from desklane.evidence import playback, video
@@ -22,17 +22,22 @@ from desklane.preflight.guards import check_guards, desktop_fault
 from desklane.preflight.needs import Needs
 from desklane.preflight.pattern import difference, new_pattern
 from desklane.preflight.scripts import find_scripts, run_script
-from desklane.preflight.trial import Trial
+from desklane.preflight.trial import PreflightDesktop
 from desklane.records.jsonfiles import UnreadableError
 from desklane.records.media import decode_video
 from desklane.records.output_guard import live_path
 from desklane.records.recording import PREFLIGHT_RECORDING, RECORDINGS, VIDEO, recording_name
 from desklane.records.run import PREFLIGHT_LOG
 from desklane.records.tree import Point, Rect
-from desklane.system import toolchains
-from desklane.system.commands import missing_for_lanes, missing_for_services
-from desklane.system.processes import Kept
-from desklane.system.programs import Missing, missing_for_app, require_none_missing
+from desklane.system.app_setup import toolchains
+from desklane.system.process.managed import ManagedProcess
+from desklane.system.programs import (
+    Missing,
+    missing_for_app,
+    missing_for_lanes,
+    missing_for_services,
+    require_none_missing,
+)
 from desklane.system.services import Services
 
 MIN_FREE_BYTES = 200 * 2**20
@@ -77,8 +82,10 @@ class Preflight:
                 [
                     *(
                         missing
-                        for look in self._one_look_a_server()
-                        for missing in desktops.missing_programs(look, to_share=self._needs.watch)
+                        for appearance in self._one_look_a_server()
+                        for missing in desktops.missing_programs(
+                            appearance, to_share=self._needs.watch
+                        )
                     ),
                     *playback.missing_programs(),
                     *(missing for of_app in for_apps for missing in of_app),
@@ -90,10 +97,10 @@ class Preflight:
 
     def _one_look_a_server(self) -> list[DesktopConfig]:
         """The first that has it."""
-        looks: dict[Backend, DesktopConfig] = {}
-        for look in self._needs.looks:
-            looks.setdefault(desktops.backend_for(look), look)
-        return list(looks.values())
+        appearances: dict[Backend, DesktopConfig] = {}
+        for appearance in self._needs.appearances:
+            appearances.setdefault(desktops.backend_for(appearance), appearance)
+        return list(appearances.values())
 
     def _missing_commands(self, *, built: bool) -> list[Missing]:
         return [
@@ -111,23 +118,23 @@ class Preflight:
                 services.start(name)
 
     def check_desktop(self) -> None:
-        for number, look in enumerate(self._one_look_a_server(), start=1):
-            self._check_desktop(look, number)
+        for number, appearance in enumerate(self._one_look_a_server(), start=1):
+            self._check_desktop(appearance, number)
 
-    def _check_desktop(self, look: DesktopConfig, number: int) -> None:
+    def _check_desktop(self, appearance: DesktopConfig, number: int) -> None:
         with ExitStack() as stack:
             with self.step("output folder"):
                 _check_room(self._bundle)
             with self.step("display, window manager and accessibility bus"):
-                trial = (self._needs.trial if number == 1 else None) or Trial(look)
+                trial = (self._needs.trial if number == 1 else None) or PreflightDesktop(appearance)
                 stack.callback(trial.close)
                 scratch, desktop_log = trial.scratch, stack.enter_context(self._side_log(trial.log))
                 desktop = trial.desktop()
             with self.step("the display's privacy"):
                 desktop.require_private()
             # Any other look differs only in what its locale needs of the machine.
-            others = {other.locale: other for other in self._needs.looks}
-            del others[desktop.look.locale]
+            others = {other.locale: other for other in self._needs.appearances}
+            del others[desktop.appearance.locale]
             for locale, other in others.items():
                 with self.step(f"locale {locale}"):
                     desktops.start_desktop(other, desktop_log).close()
@@ -240,7 +247,7 @@ def _record_probe(desktop: Desktop, folder: Path) -> None:
         raise NotReadyError(f"the test video {error}", fix=video.FIX) from None
 
 
-def _check_played(player: Kept, pixels: Path, pattern: Image.Image) -> None:
+def _check_played(player: ManagedProcess, pixels: Path, pattern: Image.Image) -> None:
     playback.require_success(player)
     size = pattern.width * pattern.height * 3
     last_frame = (pixels.read_bytes() if pixels.exists() else b"")[-size:].rjust(size, b"\0")

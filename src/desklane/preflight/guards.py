@@ -18,7 +18,7 @@ from desklane.records.tree import Point
 
 
 def desktop_fault(desktop: Desktop, cause: str) -> NotReadyError:
-    return NotReadyError(cause, fix=backend_for(desktop.look).fix)
+    return NotReadyError(cause, fix=backend_for(desktop.appearance).fix)
 
 
 def check_guards(
@@ -50,7 +50,7 @@ def check_guards(
         noticed("leaked key", lambda: desktop.input.press([], "a", probe), leak)
         noticed("leaked click", lambda: desktop.input.click("left"), leak)
         noticed("leaked wheel turn", lambda: desktop.input.wheel(0, 1), leak)
-        if "cursor" in backend_for(desktop.look).guards:
+        if "cursor" in backend_for(desktop.appearance).guards:
             noticed("moved pointer", nudge_pointer, "cursor")
         noticed("stolen focus", steal_focus, "focus", "z_order")
 

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from desklane.config.model import DesktopConfig
 
 if TYPE_CHECKING:
-    from desklane.preflight.trial import Trial
+    from desklane.preflight.trial import PreflightDesktop
 
 
 class Needs(NamedTuple):
     """The apps are tried in the first look. One that is only read by page needs no other tree."""
 
     apps: list[str]
-    looks: list[DesktopConfig]
+    appearances: list[DesktopConfig]
     guards: bool = True
     pages: bool = False
     only_by_page: frozenset[str] = frozenset()
@@ -20,4 +20,4 @@ class Needs(NamedTuple):
     services: tuple[str, ...] = ()
     command_lanes: tuple[str, ...] = ()
     # Of the first look, if it was started ahead.
-    trial: "Trial | None" = None
+    trial: "PreflightDesktop | None" = None

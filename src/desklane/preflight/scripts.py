@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from desklane.errors import NotReadyError
-from desklane.system.processes import Kept
+from desklane.system.process.managed import ManagedProcess
 
 TIMEOUT = 60
 _INERT = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -29,7 +29,7 @@ def _is_script(path: Path) -> bool:
 
 def run_script(path: Path, project_root: Path, env: dict[str, str], log: Path) -> None:
     name = f"preflight/{path.name}"
-    with Kept(_command(path, name), cwd=project_root, env=env, log=log) as script:
+    with ManagedProcess(_command(path, name), cwd=project_root, env=env, log=log) as script:
         status = script.wait(TIMEOUT)
         if status != 0:
             fate = f"didn't end in {TIMEOUT} s" if status is None else script.ending()

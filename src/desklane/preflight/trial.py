@@ -6,14 +6,14 @@ from desklane.config.model import DesktopConfig
 from desklane.desktop import start_desktop
 from desklane.desktop.protocol import Desktop
 from desklane.errors import DesklaneError
-from desklane.system.folders import scratch_folder
+from desklane.system.filesystem import scratch_folder
 
 
-class Trial:
+class PreflightDesktop:
     """It may be started ahead, and then keeps a fault for the check that asks for the desktop."""
 
-    def __init__(self, look: DesktopConfig) -> None:
-        self.look = look
+    def __init__(self, appearance: DesktopConfig) -> None:
+        self.appearance = appearance
         self._started: Desktop | DesklaneError | OSError | None = None
         self._stack = ExitStack()
         self.scratch = self._stack.enter_context(scratch_folder())
@@ -23,7 +23,7 @@ class Trial:
     def start(self) -> Desktop | DesklaneError | OSError:
         if self._started is None:
             try:
-                self._started = start_desktop(self.look, self.log)
+                self._started = start_desktop(self.appearance, self.log)
                 self._stack.callback(self._started.close)
             except (DesklaneError, OSError) as fault:
                 self._started = fault

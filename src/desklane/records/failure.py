@@ -1,4 +1,7 @@
-"""What was captured when a cell failed: a result's `failure`, and failure/failure.json."""
+"""What was captured when a cell failed: a result's `failure`, and failure/failure.json.
+
+The parts of a failure that are captured together, by the names of their fields.
+"""
 
 from typing import Literal
 
@@ -97,3 +100,14 @@ class Failure(Struct, kw_only=True):
     expected: str | None = None
     actual: str | None = None
     unavailable: dict[str, str] = {}
+
+
+SCREEN = ("screenshot_path", "screenshot_size_bytes")
+WINDOWS = ("pointer", "visible_windows", "active_window", "hovered_window")
+WIDGETS = ("widget_state", "widget_state_path", "focused_widget", "hovered_widget")
+VIDEO = ("video_frame", "video_time_ms")
+
+
+def nothing_captured(reason: str) -> Failure:
+    names = (*SCREEN, *WINDOWS, *WIDGETS, *VIDEO, "processes")
+    return Failure(unavailable=dict.fromkeys(names, reason))

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar, get_args
 
 import msgspec
 
-from desklane.records.atomic import replace_bytes
+from desklane.records.files import replace_bytes
 from desklane.records.output_guard import masking
 from desklane.text import decode, shorten
 

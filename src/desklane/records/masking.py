@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from desklane.records.logs import MAX_LOG_BYTES, read_log
+from desklane.records.files import MAX_LOG_BYTES, read_log
 from desklane.redaction import Secrets
 from desklane.text import decode
 

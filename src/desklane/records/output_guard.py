@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from desklane.records.atomic import replace_bytes
+from desklane.records.files import replace_bytes
 from desklane.records.masking import holds_secret, is_exempt, is_long_log, masked, masked_content
 from desklane.records.shared_secrets import SharedSecrets
 from desklane.records.vision import VISION_REPORT, capture_digest

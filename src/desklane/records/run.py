@@ -1,10 +1,13 @@
-"""The files that describe a lane and an uploaded run."""
+"""The files that describe a lane and an uploaded run.
+
+The committed file of cells' durations, from which every clone works out the same shards.
+"""
 
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from desklane.records.cells import Milliseconds, Platform
 
@@ -164,3 +167,13 @@ def is_upload(folder: Path) -> bool:
         return False
     with manifest.open("rb") as file:
         return b"desklane-manifest/" in file.read(200)
+
+
+DURATIONS = "desklane-durations.json"
+
+
+class Durations(Struct, kw_only=True):
+    """Milliseconds, by lane and cell id."""
+
+    schema: Literal["desklane-durations/v1"] = "desklane-durations/v1"
+    lanes: dict[str, dict[str, Annotated[int, Meta(ge=0, le=2**53)]]] = {}

@@ -10,7 +10,6 @@ import msgspec
 from desklane.records import (
     answers,
     cells,
-    durations,
     failure,
     flows,
     recording,
@@ -27,7 +26,7 @@ FORMATS: dict[str, type] = {
     "result": cells.Result,
     "lane": run.LaneInfo,
     "manifest": run.Manifest,
-    "durations": durations.Durations,
+    "durations": run.Durations,
     "trajectory": recording.Trajectory,
     "session": recording.Session,
     "cursor": recording.CursorSample,

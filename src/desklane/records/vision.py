@@ -1,4 +1,7 @@
-"""Captures, what a judge made of them, and the verdict that follows."""
+"""Captures, what a judge made of them, and the verdict that follows.
+
+What was asked of a model.
+"""
 
 import hashlib
 from collections.abc import Iterable
@@ -8,8 +11,22 @@ from typing import Annotated, Any, Literal, get_args
 from msgspec import Meta, Struct, field
 
 from desklane.records.tree import Node, Rect
-from desklane.records.usage import Usage
 from desklane.records.verdict import Verdict
+from desklane.text import counted
+
+
+class Usage(Struct, kw_only=True):
+    """`calls` counts every request, retries too. `cached` counts the answers that needed none."""
+
+    calls: int = 0
+    cached: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __str__(self) -> str:
+        tokens = f"{self.input_tokens} tokens in, {self.output_tokens} out"
+        return f"{counted(self.calls, 'call')}, {self.cached} from the cache, {tokens}"
+
 
 CAPTURES = "captures"
 VISION_REPORT, VISION_SUMMARY = "vision-report.json", "vision-report.md"

@@ -4,9 +4,8 @@ from typing import Any
 
 from desklane.records.cells import Evidence
 from desklane.records.vision import COMPARED, COMPARISONS
-from desklane.report.bundle import Bundle
-from desklane.report.evidence import EvidenceFinder, recording_folder
-from desklane.report.links import Links
+from desklane.report.links import EvidenceFinder, Links, recording_folder
+from desklane.validation.bundle import Bundle
 
 
 def _folders(finder: EvidenceFinder, evidence: Evidence) -> dict[str, str]:

@@ -12,14 +12,13 @@ from desklane.records.run import PREFLIGHT_LOG, SUMMARY_MARK, Job
 from desklane.records.verdict import Problem
 from desklane.records.vision import CAPTURES, JudgedCapture
 from desklane.report import labels
-from desklane.report.bundle import Bundle
 from desklane.report.comparisons import diff_images
-from desklane.report.evidence import EvidenceFinder, partial_video
-from desklane.report.jobs import job_message
-from desklane.report.links import Links, omission_note
-from desklane.report.merge import Run, problems_by_cell, rerun_command, why_failed
+from desklane.report.links import EvidenceFinder, Links, omission_note, partial_video
 from desklane.report.steps import step_properties
 from desklane.text import printable, shorten
+from desklane.validation.bundle import Bundle
+from desklane.validation.command_job import job_message
+from desklane.validation.merge import Run, problems_by_cell, rerun_command, why_failed
 
 # Far below the 10 MB at which libxml2 refuses a text.
 _MAX_TEXT = 100_000
@@ -53,7 +52,7 @@ def _add_lane(root: Element, bundle: Bundle, links: Links) -> None:
         platform=bundle.platform,
         verdict=bundle.verdict,
         shard=str(bundle.shard) if bundle.shard else None,
-        look=labels.look_of(bundle.info) if bundle.info else None,
+        look=labels.appearance_of(bundle.info) if bundle.info else None,
         filters=", ".join(labels.filters_of(bundle.info)) if bundle.info else None,
         dirty="true" if bundle.info and bundle.info.dirty else None,
         diagnostic="true" if bundle.info and bundle.info.diagnostic else None,

@@ -10,10 +10,10 @@ from desklane.records.rules import Outcome
 from desklane.records.run import LaneInfo
 from desklane.records.verdict import Verdict
 from desklane.records.vision import tally
-from desklane.report.bundle import Bundle
-from desklane.report.jobs import job_outcome
-from desklane.report.merge import Run
 from desklane.text import counted, listed
+from desklane.validation.bundle import Bundle
+from desklane.validation.command_job import job_outcome
+from desklane.validation.merge import Run
 
 VERDICTS: dict[Verdict, str] = {
     "pass": "passed",
@@ -102,6 +102,6 @@ def run_filters(run: Run) -> list[str]:
     return list(dict.fromkeys(f for b in run.bundles if b.info for f in filters_of(b.info)))
 
 
-def look_of(info: LaneInfo) -> str:
+def appearance_of(info: LaneInfo) -> str:
     theme, scale = info.theme and f"{info.theme} theme", info.scale and f"scale {info.scale}"
     return ", ".join(str(part) for part in (info.screen, info.locale, theme, scale) if part)

@@ -4,12 +4,12 @@ from collections.abc import Collection
 from pathlib import Path
 
 from desklane.records.jsonfiles import replace_file
-from desklane.records.reports import CELL_SCRIPTS, JUNIT, PAGE, in_the_way, summary_path
-from desklane.report import summary
+from desklane.records.report_files import CELL_SCRIPTS, JUNIT, PAGE, in_the_way, summary_path
+from desklane.report.html.write import write_page
 from desklane.report.junit import render_junit
 from desklane.report.links import Links
-from desklane.report.merge import Run
-from desklane.report.page.write import write_page
+from desklane.report.markdown import summary
+from desklane.validation.merge import Run
 
 
 def write_reports(

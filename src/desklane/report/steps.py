@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from desklane.records.attempts import all_steps
 from desklane.records.steps import Step, StepCache
-from desklane.report.markup import code, row, table_head
-from desklane.report.merge import Run
-from desklane.report.sections import Section
+from desklane.report.markdown.markup import Section, code, row, table_head
 from desklane.text import counted
+from desklane.validation.merge import Run
 
 
 def how_it_ran(cache: StepCache | None) -> str:

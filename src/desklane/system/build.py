@@ -12,7 +12,7 @@ from msgspec import Struct
 from desklane.config.model import Project
 from desklane.errors import NotReadyError
 from desklane.records.jsonfiles import UnreadableError, read_record, write_json, write_masked
-from desklane.system import toolchains
+from desklane.system.app_setup import toolchains
 from desklane.system.build_outputs import (
     CHANGING_FOLDERS,
     Output,
@@ -24,8 +24,8 @@ from desklane.system.build_outputs import (
     project_files,
 )
 from desklane.system.environment import without_desktop
-from desklane.system.folders import locked, state_folder
-from desklane.system.processes import Kept
+from desklane.system.filesystem import locked, state_folder
+from desklane.system.process.managed import ManagedProcess
 from desklane.system.programs import missing_for_app, require_none_missing
 
 
@@ -91,7 +91,7 @@ def _run_watched_build(project: Project, name: str, log: Path, replaced: set[str
 def _run_build(project: Project, name: str, log: Path) -> None:
     app = project.apps[name]
     require_none_missing(missing_for_app(project, name, built=False))
-    with Kept(
+    with ManagedProcess(
         [project.locate(name, app.build[0]) or app.build[0], *app.build[1:]],
         cwd=project.folder_of(name),
         env=without_desktop() | toolchains.outside_home() | app.env,

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from desklane.config.model import Project
-from desklane.system.folders import is_ours
+from desklane.system.filesystem import is_ours
 
 # Git, desklane and Python keep changing these, whatever is built.
 CHANGING_FOLDERS = frozenset({".git", ".desklane", "__pycache__"})

@@ -3,7 +3,7 @@
 import os
 import re
 
-from desklane.system.checkout import HOOK_VARIABLES
+from desklane.system.git import HOOK_VARIABLES
 
 # All that could lead a child to the caller's desktop, or change how a toolkit behaves.
 _DESKTOP_VARIABLE = re.compile(

@@ -1,6 +1,10 @@
-"""The facts of this machine that may explain why a run differs from another's."""
+"""The facts of this machine that may explain why a run differs from another's.
+
+How many desktops this machine can keep busy.
+"""
 
 import contextlib
+import math
 import os
 import platform
 import re
@@ -9,7 +13,27 @@ from pathlib import Path
 
 import psutil
 
-from desklane.system.capacity import usable_cores
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+def usable_cores() -> int:
+    if sys.platform == "darwin":
+        return os.cpu_count() or 1
+    return len(psutil.Process().cpu_affinity() or [0])
+
+
+def usable_workers(per_core: int = 1, cgroup: Path = _CGROUP) -> int:
+    """For the cores that we may use, while each gets a gigabyte. A container's limits count."""
+    cores = usable_cores()
+    memory = psutil.virtual_memory().available
+    # Without a limit, each of these files says "max".
+    with contextlib.suppress(OSError, ValueError):
+        quota, period = map(int, (cgroup / "cpu.max").read_text().split())
+        cores = min(cores, math.ceil(quota / period))
+    with contextlib.suppress(OSError, ValueError):
+        memory = min(memory, int((cgroup / "memory.max").read_text()))
+    return max(1, min(cores * per_core, memory // 2**30))
+
 
 _DPKG_STATUS = Path("/var/lib/dpkg/status")
 _PACKAGES = (

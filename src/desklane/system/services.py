@@ -13,8 +13,8 @@ from desklane.errors import GaveUpError, NotReadyError
 from desklane.records.output_guard import live_path
 from desklane.system import ports
 from desklane.system.environment import without_desktop
-from desklane.system.folders import scratch_folder
-from desklane.system.processes import Kept
+from desklane.system.filesystem import scratch_folder
+from desklane.system.process.managed import ManagedProcess
 
 _GRACE = 2
 _PAUSE = 0.05
@@ -82,12 +82,14 @@ class _Service:
     def _filled(self, text: str) -> str:
         return text.replace(PORT_MARK, str(self._port))
 
-    def _start(self, command: list[str], log: Path, grace: float) -> Kept:
+    def _start(self, command: list[str], log: Path, grace: float) -> ManagedProcess:
         program, *arguments = map(self._filled, command)
         program = locate(program, self._folder, self._env) or program
         # An earlier start's line must not pass for this one's.
         (log := live_path(log)).write_bytes(b"")
-        return Kept([program, *arguments], cwd=self._folder, env=self._env, log=log, grace=grace)
+        return ManagedProcess(
+            [program, *arguments], cwd=self._folder, env=self._env, log=log, grace=grace
+        )
 
     @property
     def has_ended(self) -> bool:
@@ -112,17 +114,17 @@ class _Service:
         output = self.process.last_output()
         return NotReadyError(f"{self} {what}", output=output, fix=fix, log=self.log)
 
-    def _lack(self, patience: float) -> str | None:
+    def _lack(self, timeout: float) -> str | None:
         """Why it isn't ready, if it isn't."""
         if self._config.ready_log:
             wanted = self._filled(self._config.ready_log)
             printed = _COLOUR.sub("", live_path(Path(self.log)).read_text("utf-8", "replace"))
             return None if wanted in printed else f'it hasn\'t printed and flushed "{wanted}"'
         if self._config.ready_command:
-            return self._lack_by_command(patience)
+            return self._lack_by_command(timeout)
         if not self._is_listening():
             return f"nothing listens on port {self._port} of loopback"
-        return self._lack_by_url(patience) if self._config.ready_url else None
+        return self._lack_by_url(timeout) if self._config.ready_url else None
 
     def _is_listening(self) -> bool:
         listeners = ports.listeners(self._port)
@@ -137,12 +139,12 @@ class _Service:
             )
         return bool(listeners) and listeners <= own
 
-    def _lack_by_command(self, patience: float) -> str | None:
+    def _lack_by_command(self, timeout: float) -> str | None:
         with (
             scratch_folder() as scratch,
             self._start(self._config.ready_command, scratch / "check.log", 0) as check,
         ):
-            deadline = time.monotonic() + patience
+            deadline = time.monotonic() + timeout
             while check.wait(_PAUSE) is None and not self.has_ended:
                 if time.monotonic() >= deadline:
                     break
@@ -151,14 +153,14 @@ class _Service:
             said = check.last_output().rpartition("\n")[2]
             return f"its ready_command {check.ending()}{f': {said}' * bool(said)}"
 
-    def _lack_by_url(self, patience: float) -> str | None:
+    def _lack_by_url(self, timeout: float) -> str | None:
         # Unlike urllib, it heeds no proxy and follows no redirect.
         from http.client import HTTPConnection, HTTPException
 
         url = self._filled(self._config.ready_url)
         parts = urlsplit(url)
         try:
-            with closing(HTTPConnection(parts.netloc, timeout=patience)) as connection:
+            with closing(HTTPConnection(parts.netloc, timeout=timeout)) as connection:
                 connection.request(
                     "GET", parts._replace(scheme="", netloc="", fragment="").geturl()
                 )

@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 from msgspec.structs import replace
 from PIL import Image, ImageOps
 
-from desklane.config.judges import ModelConfig
+from desklane.config.model import ModelConfig
 from desklane.errors import DesklaneError, NotReadyError
 from desklane.records.jsonfiles import UnreadableError, read_bytes
 from desklane.records.media import CAPTURE_FORMATS, MAX_IMAGE_BYTES, require_image
@@ -25,7 +25,7 @@ from desklane.records.vision import (
     capture_digest,
 )
 from desklane.redaction import redact
-from desklane.system.threads import leave_signals_to_main_thread
+from desklane.system.process.signals import leave_signals_to_main_thread
 from desklane.text import shorten
 from desklane.vision.folder import Capture
 from desklane.vision.protocol import Judge, Screen

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from desklane.records.reports import is_our_markdown
+from desklane.records.report_files import is_our_markdown
 from desklane.records.run import EARLIER_FOLDER, ENVIRONMENT, RERUNS_FOLDER
 from desklane.records.vision import CAPTURES, MARKED, is_our_vision_report
 

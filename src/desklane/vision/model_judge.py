@@ -12,11 +12,10 @@ from msgspec import Meta, Struct, field
 from PIL import Image
 
 from desklane.ai.client import Model
-from desklane.config.judges import ModelConfig
+from desklane.config.model import ModelConfig
 from desklane.records.jsonfiles import UnreadableError, read_record, write_json
 from desklane.records.tree import Rect
-from desklane.records.usage import Usage
-from desklane.records.vision import JUDGED, CachedAnswer, Dimension, Share
+from desklane.records.vision import JUDGED, CachedAnswer, Dimension, Share, Usage
 from desklane.redaction import redact
 from desklane.vision.protocol import Screen
 

@@ -4,8 +4,7 @@ from typing import NamedTuple, Protocol
 
 from PIL import Image
 
-from desklane.records.usage import Usage
-from desklane.records.vision import Dimension, Sidecar
+from desklane.records.vision import Dimension, Sidecar, Usage
 
 
 class Screen(NamedTuple):

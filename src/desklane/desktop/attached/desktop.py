@@ -1,4 +1,7 @@
-"""All of an attached desktop that is the same on each system."""
+"""All of an attached desktop that is the same on each system.
+
+The order in which windows were opened, which neither system keeps.
+"""
 
 import contextlib
 from abc import ABC, abstractmethod
@@ -8,7 +11,7 @@ from pathlib import Path
 from PIL import Image
 
 from desklane.config.model import DesktopConfig
-from desklane.desktop.attached.stand_ins import AttachedProbe, AttachedSentinel
+from desklane.desktop.attached.helper_processes import AttachedProbe, AttachedSentinel
 from desklane.desktop.protocol import Input, Probe, Sentinel, Window, Windows
 from desklane.desktop.xa11y.client import Xa11y
 from desklane.errors import NotReadyError
@@ -33,12 +36,12 @@ def missing_programs(*, to_share: bool) -> list[Missing]:
     return []
 
 
-def require_plain(look: DesktopConfig) -> None:
+def require_plain(appearance: DesktopConfig) -> None:
     """A cell that asks for a look must not pass in another."""
     for key in ("locale", "theme", "scale"):
-        if getattr(look, key) != getattr(DesktopConfig(), key):
+        if getattr(appearance, key) != getattr(DesktopConfig(), key):
             raise NotReadyError(
-                f"{key} = {getattr(look, key)!r} needs a private desktop; this one is yours, "
+                f"{key} = {getattr(appearance, key)!r} needs a private desktop; this one is yours, "
                 "and desklane changes none of its settings",
                 fix='put such cells in a lane with platforms = ["linux"]',
             )
@@ -51,9 +54,9 @@ class AttachedDesktop(ABC):
     home_folders: tuple[tuple[str, str], ...]
 
     def __init__(
-        self, look: DesktopConfig, log: Path, windows: Windows, input: Input, scale: float = 1
+        self, appearance: DesktopConfig, log: Path, windows: Windows, input: Input, scale: float = 1
     ) -> None:
-        self.look, self.windows, self.input, self._log = look, windows, input, log
+        self.appearance, self.windows, self.input, self._log = appearance, windows, input, log
         self.accessibility = self.controls = Xa11y(without_desktop(), log, input, scale)
 
     def note(self, fact: str) -> None:
@@ -95,3 +98,15 @@ class AttachedDesktop(ABC):
 
     def close(self) -> None:
         self.accessibility.close()
+
+
+class Ages:
+    """Of those that are first seen together, the lower one counts as the older."""
+
+    def __init__(self) -> None:
+        self.oldest_first: list[int] = []
+
+    def learn(self, stack: Sequence[Window]) -> None:
+        present = [window.id for window in stack if not window.is_popup]
+        known = [number for number in self.oldest_first if number in present]
+        self.oldest_first = list(dict.fromkeys([*known, *present]))

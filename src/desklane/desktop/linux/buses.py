@@ -8,13 +8,13 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from desklane.desktop.linux.atspi.refs import LIST_APPS
+from desklane.desktop.linux.atspi.calls import LIST_APPS
 from desklane.desktop.linux.dbus import DAEMON, Bus, Call, Refusal, pid_call
 from desklane.desktop.linux.startup import await_line, signal_pipe
 from desklane.desktop.protocol import DEADLINE
 from desklane.errors import NotReadyError
 from desklane.system.distributions import reinstall_command
-from desklane.system.processes import Kept
+from desklane.system.process.managed import ManagedProcess
 
 _SERVICE = "org.a11y.Bus"
 # With the system's service folders, apps would start portals and FUSE mounts through the bus.
@@ -52,7 +52,7 @@ def _command_in(service: Path) -> list[str]:
     return command if command and Path(command[0]).exists() else []
 
 
-def start_session_bus(folder: Path, env: dict[str, str], log: Path) -> tuple[Kept, str]:
+def start_session_bus(folder: Path, env: dict[str, str], log: Path) -> tuple[ManagedProcess, str]:
     (folder / "services").mkdir()
     if service := find_accessibility_service():
         (folder / "services" / service.name).write_bytes(service.read_bytes())
@@ -62,7 +62,7 @@ def start_session_bus(folder: Path, env: dict[str, str], log: Path) -> tuple[Kep
     env = env | {"ATSPI_DBUS_IMPLEMENTATION": "dbus-daemon"}
     with signal_pipe() as (reader, writer):
         command = ["dbus-daemon", "--nofork", f"--config-file={config}"]
-        bus = Kept(
+        bus = ManagedProcess(
             [*command, f"--print-address={writer}"], env=env, log=log, passed_fds={writer: writer}
         )
         try:
@@ -125,7 +125,7 @@ def _start_registry(bus: Bus, env: dict[str, str], log: Path, stack: ExitStack) 
     service = _find_service_file("accessibility-services", LIST_APPS.peer)
     if not (service and (command := _command_in(service))):
         return
-    registry = stack.enter_context(Kept(command, env=env, log=log))
+    registry = stack.enter_context(ManagedProcess(command, env=env, log=log))
     deadline = time.monotonic() + DEADLINE
     while not _ask(bus, Call(*DAEMON, "NameHasOwner", "s", (LIST_APPS.peer,))):
         if registry.wait(0.01) is not None or time.monotonic() > deadline:

@@ -11,7 +11,7 @@ from desklane.desktop.protocol import DEADLINE
 from desklane.errors import NotReadyError
 from desklane.records.jsonfiles import as_record, parse
 from desklane.records.sentinel import MAX_SILENCE_MS, SentinelEvent
-from desklane.system.processes import Kept, wait_readable
+from desklane.system.process.managed import ManagedProcess, wait_readable
 
 
 class SentinelProcess:
@@ -31,7 +31,7 @@ class SentinelProcess:
         orders, self._orders = os.pipe()
         self._answers, answers = os.pipe()
         try:
-            self._process = Kept(
+            self._process = ManagedProcess(
                 [sys.executable, "-P", "-m", module, str(journal), str(answers), *arguments],
                 env=env,
                 log=log,
@@ -64,10 +64,10 @@ class SentinelProcess:
             fix="the app must not keep itself above others, or hold a grab" if stalled else "",
         )
 
-    def _ask(self, order: str, patience: float) -> str:
+    def _ask(self, order: str, timeout: float) -> str:
         with contextlib.suppress(BrokenPipeError):
             os.write(self._orders, f"{order}\n".encode())
-        deadline, answer = time.monotonic() + patience, b""
+        deadline, answer = time.monotonic() + timeout, b""
         while not answer.endswith(b"\n"):
             left = max(deadline - time.monotonic(), 0)
             if not (wait_readable(self._answers, left) and (more := os.read(self._answers, 64))):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from desklane.errors import NotReadyError
 from desklane.system.distributions import reinstall_command
-from desklane.system.processes import Kept, wait_readable
+from desklane.system.process.managed import ManagedProcess, wait_readable
 
 START_DEADLINE = 20
 
@@ -22,7 +22,7 @@ def signal_pipe() -> Iterator[tuple[int, int]]:
         os.close(writer)
 
 
-def await_line(reader: int, process: Kept, part: str, package: str) -> str:
+def await_line(reader: int, process: ManagedProcess, part: str, package: str) -> str:
     deadline = time.monotonic() + START_DEADLINE
     line = b""
     while not line.endswith(b"\n"):

@@ -50,10 +50,10 @@ def present(window: Any) -> int:
     return int(window.windowNumber())
 
 
-def take_events(patience: float, hear: Callable[[Any], None]) -> None:
+def take_events(timeout: float, hear: Callable[[Any], None]) -> None:
     app = kit.NSApplication.sharedApplication()
     with objc.autorelease_pool():
-        until = kit.NSDate.dateWithTimeIntervalSinceNow_(patience)
+        until = kit.NSDate.dateWithTimeIntervalSinceNow_(timeout)
         while event := app.nextEventMatchingMask_untilDate_inMode_dequeue_(
             kit.NSEventMaskAny, until, kit.NSDefaultRunLoopMode, True
         ):

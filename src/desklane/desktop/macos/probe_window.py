@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from desklane.desktop.attached.orders import serve, unpack_pixels
+from desklane.desktop.attached.helper_windows import serve, unpack_pixels
 from desklane.desktop.macos.own_window import new_window, present, start_app, take_events
 
 if sys.platform != "darwin":

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from desklane.desktop.attached.watch import CAPTION, Watch
+from desklane.desktop.attached.helper_windows import CAPTION, Watch
 from desklane.desktop.macos import listing
 from desklane.desktop.macos.own_window import new_window, present, start_app, take_events
 
@@ -50,8 +50,8 @@ class MacWatch(Watch):
         )
         return present(window)
 
-    def take_events(self, patience: float) -> None:
-        take_events(patience, self._hear)
+    def take_events(self, timeout: float) -> None:
+        take_events(timeout, self._hear)
 
     def _hear(self, event: Any) -> None:
         kind = event.type()

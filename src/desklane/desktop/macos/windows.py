@@ -4,7 +4,7 @@ import sys
 import time
 from typing import Any
 
-from desklane.desktop.attached.ages import Ages
+from desklane.desktop.attached.desktop import Ages
 from desklane.desktop.macos import listing
 from desklane.desktop.macos.screen import Screen
 from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window

@@ -12,7 +12,7 @@ from pathlib import Path
 from desklane.config.model import DesktopConfig
 from desklane.desktop.linux.startup import await_line
 from desklane.errors import NotReadyError
-from desklane.system.processes import Kept
+from desklane.system.process.managed import ManagedProcess
 
 if sys.platform != "linux":
     raise ImportError("this is for Linux")
@@ -41,13 +41,15 @@ exec echo $WAYLAND_DISPLAY > ready
 
 
 class Compositor:
-    def __init__(self, look: DesktopConfig, scratch: Path, log: Path, stack: ExitStack) -> None:
+    def __init__(
+        self, appearance: DesktopConfig, scratch: Path, log: Path, stack: ExitStack
+    ) -> None:
         # Its own user may not be let into root's TMPDIR.
         parent = "/tmp" if os.geteuid() == 0 else scratch
         self.folder = folder = Path(tempfile.mkdtemp(prefix="desklane-", dir=parent))
-        stack.enter_context(Kept(remove=[folder]))
-        width, height = look.pixels
-        config = _CONFIG.format(width=width, height=height, hertz=_HERTZ, scale=look.scale)
+        stack.enter_context(ManagedProcess(remove=[folder]))
+        width, height = appearance.pixels
+        config = _CONFIG.format(width=width, height=height, hertz=_HERTZ, scale=appearance.scale)
         (folder / "config").write_text(config)
         os.mkfifo(folder / "ready")
         reader = os.open(folder / "ready", os.O_RDWR)
@@ -63,7 +65,7 @@ class Compositor:
         # It draws in memory, so the machine's graphics driver is nothing to it.
         sway = [shutil.which("sway") or "sway", "--unsupported-gpu"]
         command = [*_dropping_root(folder), *sway, "--config", str(folder / "config")]
-        self.process = stack.enter_context(Kept(command, env=env, cwd=folder, log=log))
+        self.process = stack.enter_context(ManagedProcess(command, env=env, cwd=folder, log=log))
         name = await_line(reader, self.process, "the compositor (sway)", "sway")
         self.display, self.ipc = str(folder / name), str(folder / "ipc")
 

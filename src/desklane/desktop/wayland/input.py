@@ -1,15 +1,86 @@
-"""A virtual pointer and keyboard. They stay plugged in: an app misses a new one's first keys."""
+"""A virtual pointer and keyboard. They stay plugged in: an app misses a new one's first keys.
+
+Entering text as an input method does, for an app that would mangle it as a key.
+
+A US keyboard, with spare keys for the characters that it lacks. Codes are the kernel's.
+"""
 
 import time
 
 from desklane.desktop.linux.atspi.client import AtSpi
 from desklane.desktop.linux.atspi.toolkits import CHROMIUM
-from desklane.desktop.protocol import Button, Input, NoRouteError, Window, Windows
+from desklane.desktop.protocol import DEADLINE, Button, Input, NoRouteError, Window, Windows
 from desklane.desktop.wayland.buffers import memory_file
-from desklane.desktop.wayland.composing import compose
-from desklane.desktop.wayland.keymap import LAYOUT, MASKS, NAMED, SPARE_CODES, keymap
 from desklane.desktop.wayland.wire import Client, Message, message
+from desklane.errors import ActionError
 from desklane.records.tree import Point
+
+_ACTIVATE, _DONE = 0, 5
+_COMMIT_STRING, _COMMIT, _DESTROY = 0, 3, 6
+
+
+def compose(client: Client, seat: int, windows: Windows, window: Window, text: str) -> None:
+    """The input method lasts no longer than this, since it changes how apps take keys."""
+    heard: list[int] = []
+    windows.catch_up(window)
+    manager = client.bind("zwp_input_method_manager_v2")
+    client.send(manager, 0, seat, method := client.new_id(lambda e: heard.append(e.opcode)))
+    try:
+        client.sync()
+        while not {_ACTIVATE, _DONE} <= set(heard):
+            if not client.listen(DEADLINE):
+                raise ActionError(
+                    f"the app takes {text!a} neither as a key nor from an input method",
+                    fix="put the focus in a text field first",
+                )
+        client.send(method, _COMMIT_STRING, text)
+        client.send(method, _COMMIT, heard.count(_DONE))
+        client.sync()
+        windows.catch_up(window)
+    finally:
+        client.send(method, _DESTROY)
+        client.sync()
+    windows.catch_up(window)
+
+
+_ROWS = (
+    (2, "1234567890-=", "!@#$%^&*()_+"),
+    (16, "qwertyuiop[]", "QWERTYUIOP{}"),
+    (30, "asdfghjkl;'`", 'ASDFGHJKL:"~'),
+    (43, "\\zxcvbnm,./", "|ZXCVBNM<>?"),
+    (57, " ", ""),
+)
+NAMED = {
+    **{"Control": 29, "Shift": 42, "Alt": 56, "Meta": 125},
+    **{"Escape": 1, "Backspace": 14, "Tab": 15, "Enter": 28, "Space": 57, "ContextMenu": 127},
+    **{"Home": 102, "PageUp": 104, "End": 107, "PageDown": 109, "Insert": 110, "Delete": 111},
+    **{"ArrowUp": 103, "ArrowLeft": 105, "ArrowRight": 106, "ArrowDown": 108},
+    **{f"F{number}": 58 + number for number in range(1, 11)},
+    **{"F11": 87, "F12": 88},
+}
+# Each key's code, and whether it takes Shift.
+LAYOUT = {name: (code, False) for name, code in NAMED.items()} | {
+    character: (code, bool(level))
+    for first, *levels in _ROWS
+    for level, characters in enumerate(levels)
+    for code, character in enumerate(characters, first)
+}
+MASKS = {"Shift": 1, "Control": 4, "Alt": 8, "Meta": 64}
+# F13 to F24, since Chromium drops a code that no keyboard has.
+SPARE_CODES = range(183, 195)
+
+
+def keymap(borrowed: list[str]) -> bytes:
+    """With these characters on the spare keys."""
+    keys = "".join(
+        f'replace key <FK{number}> {{ type = "ONE_LEVEL", [ U{ord(character):04X} ] }};'
+        for number, character in enumerate(borrowed, 13)
+    )
+    return (
+        'xkb_keymap { xkb_keycodes { include "evdev" }; xkb_types { include "complete" };'
+        f' xkb_compat {{ include "complete" }}; xkb_symbols {{ include "pc+us" {keys} }}; }};\0'
+    ).encode()
+
 
 _BUTTONS = {"left": 0x110, "right": 0x111, "middle": 0x112}
 _MOVE_TO, _BUTTON, _FRAME, _AXIS_SOURCE, _AXIS_STEPS = 1, 2, 4, 5, 7

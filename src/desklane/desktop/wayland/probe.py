@@ -10,7 +10,7 @@ from desklane.desktop.wayland.canvas import Canvas
 from desklane.desktop.wayland.windows import WaylandWindows
 from desklane.desktop.wayland.wire import Client
 from desklane.errors import NotReadyError
-from desklane.system.threads import leave_signals_to_main_thread
+from desklane.system.process.signals import leave_signals_to_main_thread
 
 _INPUT = {"button": "click", "key": "key"}
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from desklane.desktop.wayland.surfaces import FIRST_PING, Surfaces
 from desklane.desktop.wayland.wire import Message, connect, message, take_messages
 from desklane.errors import NotReadyError
-from desklane.system.threads import leave_signals_to_main_thread
+from desklane.system.process.signals import leave_signals_to_main_thread
 
 if sys.platform != "linux":
     raise ImportError("this is for Linux")
@@ -122,7 +122,7 @@ class Relay:
         with self._changed:
             yield self._links
 
-    def ping(self, link: Link, patience: float) -> bool:
+    def ping(self, link: Link, timeout: float) -> bool:
         """Whether the app has read all that the compositor had sent it, or has gone."""
         with self._changed:
             if link.has_ended:
@@ -132,7 +132,7 @@ class Relay:
             link.events.unsent += bytes(message(link.surfaces.shell, 0, serial))
             link.events.pump()
             return self._changed.wait_for(
-                lambda: link.has_ended or link.surfaces.last_pong >= serial, patience
+                lambda: link.has_ended or link.surfaces.last_pong >= serial, timeout
             )
 
     def require_alive(self) -> None:

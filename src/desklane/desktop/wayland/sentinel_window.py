@@ -9,7 +9,7 @@ import select
 import sys
 from pathlib import Path
 
-from desklane.desktop.linux.journal import Journal, serve
+from desklane.desktop.linux.sentinel_journal import Journal, serve
 from desklane.desktop.wayland.canvas import Canvas
 from desklane.desktop.wayland.ipc import Ipc, View
 from desklane.desktop.wayland.wire import Client

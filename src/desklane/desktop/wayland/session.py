@@ -1,9 +1,14 @@
-"""One private desktop: sway, the relay, a session bus and AT-SPI."""
+"""One private desktop: sway, the relay, a session bus and AT-SPI.
 
+Showing a Wayland desktop to a VNC viewer. wayvnc takes a password only over TLS.
+"""
+
+import contextlib
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -14,25 +19,48 @@ from desklane.config.model import DesktopConfig
 from desklane.desktop.linux.atspi.client import AtSpi
 from desklane.desktop.linux.atspi.controls import AtSpiControls
 from desklane.desktop.linux.atspi.gtk4.placing import Display
-from desklane.desktop.linux.foundation import Foundation, missing_with
+from desklane.desktop.linux.base import BaseDesktop, missing_with
 from desklane.desktop.linux.sentinel import SentinelProcess
-from desklane.desktop.linux.sharing import serve_vnc
+from desklane.desktop.linux.vnc import serve_vnc
 from desklane.desktop.protocol import Desktop, Frame, Probe, Sentinel, Window
 from desklane.desktop.wayland.compositor import Compositor
 from desklane.desktop.wayland.input import WaylandInput
 from desklane.desktop.wayland.ipc import Ipc
-from desklane.desktop.wayland.placing import place
 from desklane.desktop.wayland.probe import open_probe
 from desklane.desktop.wayland.relay import Relay
 from desklane.desktop.wayland.screen import Screen
-from desklane.desktop.wayland.sharing import mirrored
-from desklane.desktop.wayland.windows import WaylandWindows
+from desklane.desktop.wayland.windows import WaylandWindows, place
 from desklane.desktop.wayland.wire import Client
 from desklane.errors import NotReadyError
 from desklane.records.tree import Rect
 from desklane.system.distributions import install_command
 from desklane.system.environment import without_desktop
+from desklane.system.process.signals import leave_signals_to_main_thread
 from desklane.system.programs import Missing
+
+_SECONDS_A_FRAME = 0.1
+
+
+@contextlib.contextmanager
+def mirrored(screen: Screen, size: tuple[int, int], path: Path) -> Iterator[list[str]]:
+    """Keeps a file like the screen. Yields the flags with which x11vnc shows it."""
+    path.write_bytes(screen.pixels())
+    closing = threading.Event()
+
+    def copy() -> None:
+        leave_signals_to_main_thread()
+        with contextlib.suppress(NotReadyError, OSError), path.open("r+b", buffering=0) as file:
+            while not closing.wait(_SECONDS_A_FRAME):
+                file.seek(0)
+                file.write(screen.pixels())
+
+    (thread := threading.Thread(target=copy, daemon=True)).start()
+    try:
+        yield ["-rawfb", f"map:{path}@{size[0]}x{size[1]}x32", "-viewonly"]
+    finally:
+        closing.set()
+        thread.join()
+
 
 if sys.platform != "linux":
     raise ImportError("this is for Linux")
@@ -52,17 +80,17 @@ def missing_programs(*, to_share: bool) -> list[Missing]:
     return missing
 
 
-def start(look: DesktopConfig, log: Path) -> Desktop:
-    return WaylandDesktop(look, log)
+def start(appearance: DesktopConfig, log: Path) -> Desktop:
+    return WaylandDesktop(appearance, log)
 
 
 class WaylandDesktop:
-    def __init__(self, look: DesktopConfig, log: Path) -> None:
-        self.look, self.size, self._log = look, look.pixels, log
+    def __init__(self, appearance: DesktopConfig, log: Path) -> None:
+        self.appearance, self.size, self._log = appearance, appearance.pixels, log
         with ExitStack() as stack:
-            self._base = base = Foundation(look, _TOOLKIT_SETTINGS, stack)
+            self._base = base = BaseDesktop(appearance, _TOOLKIT_SETTINGS, stack)
             self.environment = base.environment
-            self._sway = sway = Compositor(look, base.folder, log, stack)
+            self._sway = sway = Compositor(appearance, base.folder, log, stack)
             base.parts["the compositor"] = sway.process
             self._relay = stack.enter_context(closing(Relay(base.folder / "wayland", sway.display)))
             base.addresses |= {"WAYLAND_DISPLAY": self._relay.path, "SWAYSOCK": sway.ipc}
@@ -70,8 +98,8 @@ class WaylandDesktop:
 
             client = stack.enter_context(closing(Client(sway.display)))
             ipc = stack.enter_context(closing(Ipc(sway.ipc)))
-            self.windows = WaylandWindows(ipc, client, self._relay, look.scale)
-            display = Display(look.scale, self.picture, self.windows.surface_of)
+            self.windows = WaylandWindows(ipc, client, self._relay, appearance.scale)
+            display = Display(appearance.scale, self.picture, self.windows.surface_of)
             self.accessibility = AtSpi(bus, display, partial(place, self.windows))
             stack.callback(self.accessibility.close)
             self.controls = AtSpiControls(self.accessibility)
@@ -88,13 +116,13 @@ class WaylandDesktop:
         return self.windows.picture(windows, area)
 
     def start_sentinel(self, journal: Path, log: Path) -> Sentinel:
-        size = [str(side // self.look.scale) for side in self.size]
+        size = [str(side // self.appearance.scale) for side in self.size]
         arguments = [self._sway.display, self._sway.ipc, *size]
         module = "desklane.desktop.wayland.sentinel_window"
         return SentinelProcess(module, arguments, without_desktop(), journal, log)
 
     def open_probe(self, picture: Image.Image) -> AbstractContextManager[Probe]:
-        return open_probe(self._relay.path, self.windows, picture, self.look.scale)
+        return open_probe(self._relay.path, self.windows, picture, self.appearance.scale)
 
     def require_private(self) -> None:
         """Wayland has no credentials: whoever reaches a socket is let in."""
@@ -116,9 +144,9 @@ class WaylandDesktop:
         self._base.require_alive()
         self._relay.require_alive()
 
-    def require_sound(self) -> None:
+    def require_healthy(self) -> None:
         self._relay.require_alive()
-        self._base.require_sound(self.windows, self.accessibility)
+        self._base.require_healthy(self.windows, self.accessibility)
 
     def close(self) -> None:
         self._stack.close()

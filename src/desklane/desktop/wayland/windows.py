@@ -1,18 +1,73 @@
-"""Top-level windows as sway places and stacks them, and their popups as the relay saw them open."""
+"""Top-level windows as sway places and stacks them, and their popups as the relay saw them open.
 
+A window's picture, from the buffers that its app has handed to the compositor.
+
+An app on Wayland doesn't know where its windows are, so its tree counts from their corners.
+"""
+
+import os
 import sys
 from collections.abc import Iterator, Sequence
+from functools import partial, reduce
 from typing import NamedTuple
 
 from PIL import Image
 
-from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window
+from desklane.desktop.linux.atspi.toolkits import GTK4, Toolkit
+from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window, window_of
+from desklane.desktop.wayland.buffers import ARGB, XRGB
 from desklane.desktop.wayland.ipc import Ipc, View
-from desklane.desktop.wayland.painting import paint
 from desklane.desktop.wayland.relay import Link, Relay
-from desklane.desktop.wayland.surfaces import TAG, Surface
+from desklane.desktop.wayland.surfaces import TAG, Surface, Surfaces
 from desklane.desktop.wayland.wire import Client
-from desklane.records.tree import Rect
+from desklane.errors import NotReadyError
+from desklane.records.tree import Node, Rect
+
+if sys.platform != "linux":
+    raise ImportError("this is for Linux")
+
+_ABGR, _XBGR = (int.from_bytes(code, "little") for code in (b"AB24", b"XB24"))
+# Pillow's mode, and its name for the order of the bytes. Alpha is premultiplied.
+_LAYOUTS = {
+    ARGB: ("RGBA", "BGRa"),
+    XRGB: ("RGB", "BGRX"),
+    _ABGR: ("RGBA", "RGBa"),
+    _XBGR: ("RGB", "RGBX"),
+}
+
+
+def paint(
+    picture: Image.Image, surfaces: Surfaces, surface: Surface, corner: tuple[int, int], scale: int
+) -> bool:
+    """With its subsurfaces. False if it shows nothing just now."""
+    if not surface.is_mapped:
+        return False
+    parts = [part for part in surfaces.shown("part") if part.parent is surface]
+    for layer in sorted([surface, *parts], key=lambda s: s is surface or not s.is_below_parent):
+        if layer is surface:
+            image = _read(surface, scale)
+            picture.paste(image, corner, image if image.mode == "RGBA" else None)
+        else:
+            right, down = (gap * scale for gap in layer.offset)
+            paint(picture, surfaces, layer, (corner[0] + right, corner[1] + down), scale)
+    return True
+
+
+def _read(surface: Surface, scale: int) -> Image.Image:
+    buffer = surface.buffer
+    if not buffer or buffer.format not in _LAYOUTS:
+        raise NotReadyError(
+            "a window's pixels aren't in shared memory, at eight bits a colour",
+            fix="have the app draw in software",
+        )
+    mode, layout = _LAYOUTS[buffer.format]
+    length = buffer.stride * buffer.height
+    pixels = os.pread(buffer.pool.fd, length, buffer.offset).ljust(length, b"\0")
+    size = buffer.width, buffer.height
+    image = Image.frombytes(mode, size, pixels, "raw", layout, buffer.stride)
+    shown = surface.size[0] * scale, surface.size[1] * scale
+    return image if shown == size else image.resize(shown)
+
 
 if sys.platform != "linux":
     raise ImportError("this is for Linux")
@@ -130,3 +185,48 @@ class WaylandWindows:
         for _ in range(2):
             if not self._relay.ping(backing.link, DEADLINE):
                 raise NotRespondingError(f"its window left its input unread for {DEADLINE:g} s")
+
+
+_MENU_MARGIN = 32
+
+
+def place(stack: WaylandWindows, top: Node, toolkit: Toolkit, windows: Sequence[Window]) -> bool:
+    """False while its window isn't on the screen, and so has no place."""
+    if not (claimed := top.bounds):
+        return True
+    # A toolkit may count the shadow as part of a window, or not.
+    gap = partial(_gap, claimed)
+    shapes = [w._replace(bounds=min(w.bounds, stack.surface_of(w), key=gap)) for w in windows]
+    named = [w for w in shapes if top.name and w.title == top.name]
+    alike = [w for w in shapes if not gap(w.bounds) or not (w.title or w.is_popup)]
+    if not (window := window_of(top, named or alike or shapes, by_place=False)):
+        return False
+    if "modal" in top.states and not window.is_popup:
+        stack.modal.add(window.id)
+    if toolkit is not GTK4:  # That never knows its place, and is placed on every display server.
+        top.shift(window.bounds.x - claimed.x, window.bounds.y - claimed.y)
+        _place_menus(top, [w.bounds for w in windows if w.is_popup])
+    return True
+
+
+def _place_menus(top: Node, popups: list[Rect]) -> None:
+    """A toolkit only guesses where the compositor has put them. They open from the outside in."""
+    for node in top.walk() if popups else ():
+        entries = [child for child in node.children if child.role == "menuitem"]
+        moved = [node] if node.role == "menu" else entries if node.role == "menuitem" else []
+        if not (places := [one.bounds for one in moved if one.bounds]):
+            continue
+        claimed = reduce(Rect.union, places)
+        if fitting := [popup for popup in popups if _holds(popup, claimed)]:
+            popups.remove(popup := fitting[0])
+            for one in moved:
+                one.shift(popup.centre.x - claimed.centre.x, popup.centre.y - claimed.centre.y)
+
+
+def _holds(popup: Rect, content: Rect) -> bool:
+    margins = popup.width - content.width, popup.height - content.height
+    return all(0 <= margin <= _MENU_MARGIN for margin in margins)
+
+
+def _gap(claimed: Rect, shape: Rect) -> int:
+    return abs(shape.width - claimed.width) + abs(shape.height - claimed.height)

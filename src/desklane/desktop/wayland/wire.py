@@ -145,11 +145,11 @@ class Client:
             if not self.listen(max(deadline - time.monotonic(), 0)):
                 raise self._fail(f"didn't answer in {DEADLINE:g} s")
 
-    def listen(self, patience: float) -> bool:
+    def listen(self, timeout: float) -> bool:
         """Whether anything came."""
         poller = select.poll()
         poller.register(self.socket, select.POLLIN)
-        if not poller.poll(patience * 1000):
+        if not poller.poll(timeout * 1000):
             return False
         try:
             # A descriptor that comes along, such as a keymap's, is dropped by the kernel.

@@ -47,6 +47,6 @@ def open_window(
     return int(window)
 
 
-def take_events(patience: float) -> None:
-    win32event.MsgWaitForMultipleObjects([], False, int(patience * 1000), _QS_ALLINPUT)
+def take_events(timeout: float) -> None:
+    win32event.MsgWaitForMultipleObjects([], False, int(timeout * 1000), _QS_ALLINPUT)
     win32gui.PumpWaitingMessages()

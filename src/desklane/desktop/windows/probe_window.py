@@ -5,7 +5,7 @@ import struct
 import sys
 from ctypes import wintypes
 
-from desklane.desktop.attached.orders import serve, unpack_pixels
+from desklane.desktop.attached.helper_windows import serve, unpack_pixels
 from desklane.desktop.windows.own_window import open_window, take_events
 
 if sys.platform != "win32":

@@ -6,7 +6,7 @@ import sys
 from ctypes import wintypes
 from typing import Any
 
-from desklane.desktop.attached.watch import CAPTION, Watch
+from desklane.desktop.attached.helper_windows import CAPTION, Watch
 from desklane.desktop.windows import frames
 from desklane.desktop.windows.own_window import open_window, take_events
 
@@ -44,8 +44,8 @@ class WindowsWatch(Watch):
             raise ctypes.WinError()
         return self._window
 
-    def take_events(self, patience: float) -> None:
-        take_events(patience)
+    def take_events(self, timeout: float) -> None:
+        take_events(timeout)
 
     def _hear(self, message: int, detail: int) -> None:
         if message in _KEYS:

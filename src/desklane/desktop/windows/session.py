@@ -19,11 +19,11 @@ if sys.platform != "win32":
     raise ImportError("this is for Windows")
 
 
-def start(look: DesktopConfig, log: Path) -> Desktop:
-    require_plain(look)
+def start(appearance: DesktopConfig, log: Path) -> Desktop:
+    require_plain(appearance)
     station.require_interactive()
     station.use_real_pixels()
-    return WindowsDesktop(look, log)
+    return WindowsDesktop(appearance, log)
 
 
 class WindowsDesktop(AttachedDesktop):
@@ -36,9 +36,9 @@ class WindowsDesktop(AttachedDesktop):
         ("TMP", "AppData/Local/Temp"),
     )
 
-    def __init__(self, look: DesktopConfig, log: Path) -> None:
+    def __init__(self, appearance: DesktopConfig, log: Path) -> None:
         # xa11y's stubs call its bounds logical, but on Windows they are real pixels at any zoom.
-        super().__init__(look, log, Win32Windows(), WindowsInput())
+        super().__init__(appearance, log, Win32Windows(), WindowsInput())
         if station.session_state() is None:
             self.note("session state: not checked, since the system doesn't tell it")
         self._screen = Screen()
@@ -54,7 +54,7 @@ class WindowsDesktop(AttachedDesktop):
         if screen_size() != self.size:
             raise NotReadyError("the screen has changed its size", fix="keep one display connected")
 
-    def require_sound(self) -> None:
+    def require_healthy(self) -> None:
         station.require_interactive()
         self.require_alive()
 

@@ -1,25 +1,58 @@
-"""Top-level windows."""
+"""Top-level windows.
+
+User Interface Privilege Isolation: Windows drops our input to a process of a higher level.
+"""
 
 import contextlib
 import ctypes
+import functools
+import os
 import sys
 import time
 from ctypes import wintypes
+from typing import Any
 
-from desklane.desktop.attached.ages import Ages
+import pywintypes
+import win32api
+import win32con
+import win32con as w
+import win32gui
+import win32process
+import win32security
+import winerror
+
+from desklane.desktop.attached.desktop import Ages
 from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window
 from desklane.desktop.windows import frames
 from desklane.desktop.windows.input import claim_last_input
-from desklane.desktop.windows.integrity import outranks_us
 from desklane.records.tree import Rect
 
 if sys.platform != "win32":
     raise ImportError("this is for Windows")
 
-import pywintypes
-import win32con as w
-import win32gui
-import win32process
+
+def outranks_us(pid: int) -> bool:
+    try:
+        return _level_of(pid) > _own_level()
+    except pywintypes.error as error:
+        return error.winerror == winerror.ERROR_ACCESS_DENIED
+
+
+@functools.cache
+def _own_level() -> int:
+    return _level_of(os.getpid())
+
+
+def _level_of(pid: int) -> int:
+    process = win32api.OpenProcess(win32con.PROCESS_QUERY_LIMITED_INFORMATION, False, pid)
+    token = win32security.OpenProcessToken(process, win32con.TOKEN_QUERY)
+    label: Any = win32security.GetTokenInformation(token, win32security.TokenIntegrityLevel)[0]
+    return int(label.GetSubAuthority(label.GetSubAuthorityCount() - 1))
+
+
+if sys.platform != "win32":
+    raise ImportError("this is for Windows")
+
 
 _MENU, _DIALOG, _SHADOW, _TOOLTIP = "#32768", "#32770", "SysShadow", "tooltips_class32"
 _ROUND_TRIPS, _TRIP_PAUSE = 3, 0.002
@@ -109,12 +142,12 @@ class Win32Windows:
                 raise NotRespondingError(f"its window left its input unread for {DEADLINE:g} s")
 
 
-def answers(handle: int, patience: float) -> bool:
+def answers(handle: int, timeout: float) -> bool:
     """True as well for a window that is gone, or that we may not ask."""
     began = time.monotonic()
-    question = (wintypes.HWND(handle), w.WM_NULL, None, None, w.SMTO_NORMAL, int(patience * 1000))
+    question = (wintypes.HWND(handle), w.WM_NULL, None, None, w.SMTO_NORMAL, int(timeout * 1000))
     has_answered = _user32.SendMessageTimeoutW(*question, None)
-    return bool(has_answered) or time.monotonic() - began < patience / 2
+    return bool(has_answered) or time.monotonic() - began < timeout / 2
 
 
 def rect_of(edges: frames.Edges) -> Rect:

@@ -1,21 +1,54 @@
-"""A python-xlib connection with what the library lacks: a given cookie, and a deadline."""
+"""A python-xlib connection with what the library lacks: a given cookie, and a deadline.
+
+Reading the X protocol straight from a socket, where Xlib would be too slow.
+"""
 
 import contextlib
 import math
 import socket
+import struct
 import threading
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from Xlib import display, error
 from Xlib.support import connect
 
 from desklane.desktop.protocol import DEADLINE
 from desklane.desktop.x11.server import COOKIE_SCHEME
-from desklane.desktop.x11.wire import Reply, read_reply
 from desklane.errors import DesklaneError, NotReadyError
-from desklane.system.threads import leave_signals_to_main_thread
+from desklane.system.process.signals import leave_signals_to_main_thread
+
+_REPLY = 1
+
+
+class Reply(NamedTuple):
+    """An error has no body."""
+
+    header: bytearray
+    body: bytearray
+    events_before: list[bytearray]
+
+
+def read_reply(stream: socket.socket) -> Reply:
+    events = []
+    while (header := _read(stream, 32))[0] > _REPLY:
+        events.append(header)
+    words = struct.unpack_from("=I", header, 4)[0] if header[0] == _REPLY else 0
+    return Reply(header, _read(stream, words * 4), events)
+
+
+def _read(stream: socket.socket, size: int) -> bytearray:
+    data = bytearray(size)
+    view = memoryview(data)
+    while view:
+        count = stream.recv_into(view, len(view), socket.MSG_WAITALL)
+        if not count:
+            raise ConnectionResetError
+        view = view[count:]
+    return data
+
 
 _connecting = threading.Lock()
 

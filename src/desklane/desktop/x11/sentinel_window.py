@@ -9,7 +9,7 @@ from typing import Any
 from Xlib import X, Xatom, Xutil, display
 from Xlib.protocol import event
 
-from desklane.desktop.linux.journal import Journal, serve
+from desklane.desktop.linux.sentinel_journal import Journal, serve
 
 _WATCHED = (
     X.KeyPressMask

@@ -11,8 +11,8 @@ from desklane.desktop.linux.startup import await_line, signal_pipe
 from desklane.errors import NotReadyError, describe_os_error
 from desklane.system.distributions import reinstall_command
 from desklane.system.environment import without_desktop
-from desklane.system.memory import REUSING_VARIABLES
-from desklane.system.processes import Kept
+from desklane.system.process.managed import ManagedProcess
+from desklane.system.process.memory import REUSING_VARIABLES
 
 COOKIE_SCHEME = b"MIT-MAGIC-COOKIE-1"
 _FAMILY_LOCAL = 256
@@ -59,7 +59,9 @@ class XServer(XvfbDisplay):
             self._pipe_wfd = writer
             command = self._cmd() + self._extra_args  # type: ignore[no-untyped-call]
             env = without_desktop() | REUSING_VARIABLES
-            self.process = Kept(command, env=env, log=self._log, passed_fds={writer: writer})
+            self.process = ManagedProcess(
+                command, env=env, log=self._log, passed_fds={writer: writer}
+            )
             try:
                 self.display = int(await_line(reader, self.process, "the X server (Xvfb)", "xvfb"))
             except BaseException:

@@ -12,24 +12,21 @@ from desklane.config.model import DesktopConfig
 from desklane.desktop.linux.atspi.client import AtSpi
 from desklane.desktop.linux.atspi.controls import AtSpiControls
 from desklane.desktop.linux.atspi.gtk4.placing import Display
-from desklane.desktop.linux.foundation import Foundation, missing_with
+from desklane.desktop.linux.base import BaseDesktop, missing_with
 from desklane.desktop.linux.sentinel import SentinelProcess
-from desklane.desktop.linux.sharing import serve_vnc
 from desklane.desktop.linux.startup import await_line
+from desklane.desktop.linux.vnc import serve_vnc
 from desklane.desktop.protocol import Desktop, Frame, Probe, Sentinel, Window
-from desklane.desktop.x11.backing import Backing
 from desklane.desktop.x11.connection import Connection, RefusedError
-from desklane.desktop.x11.damage import Damage
-from desklane.desktop.x11.input import X11Input
-from desklane.desktop.x11.keymap import Keymap
+from desklane.desktop.x11.input import Keymap, X11Input
 from desklane.desktop.x11.probe import open_probe
-from desklane.desktop.x11.screen import Screen
+from desklane.desktop.x11.screen import Backing, Damage, Screen
 from desklane.desktop.x11.server import XServer
 from desklane.desktop.x11.windows import X11Windows
 from desklane.errors import NotReadyError
 from desklane.records.tree import Rect
 from desklane.system.environment import without_desktop
-from desklane.system.processes import Kept
+from desklane.system.process.managed import ManagedProcess
 from desklane.system.programs import Missing
 
 if sys.platform != "linux":
@@ -43,20 +40,20 @@ def missing_programs(*, to_share: bool) -> list[Missing]:
     return missing_with(own, to_share=to_share)
 
 
-def start(look: DesktopConfig, log: Path) -> Desktop:
-    return X11Desktop(look, log)
+def start(appearance: DesktopConfig, log: Path) -> Desktop:
+    return X11Desktop(appearance, log)
 
 
 class X11Desktop:
-    def __init__(self, look: DesktopConfig, log: Path) -> None:
-        self.look, self._log = look, log
-        self.size = size = look.pixels
+    def __init__(self, appearance: DesktopConfig, log: Path) -> None:
+        self.appearance, self._log = appearance, log
+        self.size = size = appearance.pixels
         # On Wayland, the compositor tells each app of the scale.
         scales = dict.fromkeys(
-            ("GDK_SCALE", "QT_SCALE_FACTOR") * (look.scale != 1), str(look.scale)
+            ("GDK_SCALE", "QT_SCALE_FACTOR") * (appearance.scale != 1), str(appearance.scale)
         )
         with ExitStack() as stack:
-            self._base = base = Foundation(look, _TOOLKIT_SETTINGS | scales, stack)
+            self._base = base = BaseDesktop(appearance, _TOOLKIT_SETTINGS | scales, stack)
             self.environment, self.require_alive = base.environment, base.require_alive
             folder = base.folder
             self._server = XServer(size, folder, log)
@@ -73,7 +70,7 @@ class X11Desktop:
 
             self.windows = X11Windows(connection)
             self.input = X11Input(connection, Keymap(connection, self.windows))
-            self.accessibility = AtSpi(bus, Display(look.scale, self.picture))
+            self.accessibility = AtSpi(bus, Display(appearance.scale, self.picture))
             stack.callback(self.accessibility.close)
             self.controls = AtSpiControls(self.accessibility)
             damage = stack.enter_context(closing(Damage(self._connect(), size[1])))
@@ -103,7 +100,9 @@ class X11Desktop:
         config = Path(__file__).with_name("openbox.xml")
         command = ["openbox", "--sm-disable", "--config-file", str(config)]
         command += ["--startup", f"/bin/sh -c 'echo > {ready}'"]
-        manager = stack.enter_context(Kept(command, env=self.environment(folder), log=log))
+        manager = stack.enter_context(
+            ManagedProcess(command, env=self.environment(folder), log=log)
+        )
         self._base.parts["the window manager"] = manager
         await_line(reader, manager, "the window manager (openbox)", "openbox")
 
@@ -138,8 +137,8 @@ class X11Desktop:
         env = without_desktop() | self._base.addresses
         self._stack.enter_context(serve_vnc([], env, port, password_file, self._log))
 
-    def require_sound(self) -> None:
-        self._base.require_sound(self.windows, self.accessibility)
+    def require_healthy(self) -> None:
+        self._base.require_healthy(self.windows, self.accessibility)
 
     def close(self) -> None:
         self._stack.close()

@@ -20,7 +20,7 @@ from desklane.desktop.protocol import (
 )
 from desklane.errors import ActionError, NotReadyError
 from desklane.records.tree import PRESSED_ROLES, Node, Point
-from desklane.system.conversation import Conversation
+from desklane.system.process.conversation import Conversation
 
 # A widget may go in the middle of a read.
 _READ_TRIES = 4
@@ -59,11 +59,11 @@ class Xa11y:
         return self._exchange(self._talk, question, self._deadline)
 
     def _exchange(
-        self, talk: Conversation, question: object, patience: float, *, is_first: bool = False
+        self, talk: Conversation, question: object, timeout: float, *, is_first: bool = False
     ) -> Any:
         line = None
         try:
-            line = talk.ask(json.dumps(question), patience)
+            line = talk.ask(json.dumps(question), timeout)
             if line is None and (talk.process.wait(0.2) is not None or is_first):
                 fate = f"the process that runs xa11y {talk.process.ending()}, with no answer"
                 raise NotReadyError(fate, stderr=talk.process.last_output())
@@ -71,7 +71,7 @@ class Xa11y:
             if line is None:
                 self.close()
         if line is None:
-            raise NotRespondingError(f"its accessibility tree gave no answer in {patience:g} s")
+            raise NotRespondingError(f"its accessibility tree gave no answer in {timeout:g} s")
         answer = json.loads(line)
         if "error" not in answer:
             return answer["value"]
@@ -111,21 +111,21 @@ class Xa11y:
     def sleep_mark(self, pids: Container[int]) -> object:
         return None
 
-    def _look(self, node: Node) -> dict[str, Any] | None:
+    def _appearance(self, node: Node) -> dict[str, Any] | None:
         with contextlib.suppress(_TurnedDownError):
-            now: dict[str, Any] | None = self._ask("look", node.ref) if node.ref else None
+            now: dict[str, Any] | None = self._ask("node_of", node.ref) if node.ref else None
             return now
         return None
 
     def has_moved(self, node: Node) -> bool:
-        now = self._look(node)
+        now = self._appearance(node)
         return not now or now["bounds"] != msgspec.to_builtins(node.bounds)
 
     def ref_at(self, document: Node, point: Point) -> str | None:
         return None  # xa11y has no hit test.
 
     def description(self, node: Node) -> str:
-        return str((self._look(node) or {}).get("description") or "")
+        return str((self._appearance(node) or {}).get("description") or "")
 
     def scroll_to(self, node: Node) -> bool:
         with contextlib.suppress(_TurnedDownError):
@@ -185,7 +185,7 @@ class Xa11y:
 
     def _present(self, node: Node) -> dict[str, Any]:
         """By its name too: another widget may have taken its place in the tree."""
-        now = self._look(node)
+        now = self._appearance(node)
         if not now or (now["name"] and now["name"] != node.name):
             raise NoRouteError(f"{node} is no longer there")
         return now

@@ -97,7 +97,7 @@ class Reader:
     def _known(self, ref: str) -> Any:
         return self._elements.get(int(ref.partition("/")[0]), {}).get(ref)
 
-    def look(self, ref: str) -> dict[str, Any] | None:
+    def node_of(self, ref: str) -> dict[str, Any] | None:
         """The widget as it is now. An element is a snapshot, so its parent is asked for it anew."""
         if (element := self._fresh(ref)) is None:
             return None

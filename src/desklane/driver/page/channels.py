@@ -10,7 +10,7 @@ import psutil
 
 from desklane.config.model import AppConfig
 from desklane.driver.page.client import shared_client
-from desklane.system.processes import Kept
+from desklane.system.process.managed import ManagedProcess
 
 if TYPE_CHECKING:
     from desklane.driver.page.relay import Relay
@@ -81,7 +81,7 @@ class DebuggingPipe:
 class DebuggingPort:
     """The port that the app announces in its output."""
 
-    def __init__(self, process: Kept) -> None:
+    def __init__(self, process: ManagedProcess) -> None:
         self._process = process
 
     def address(self) -> str | None:

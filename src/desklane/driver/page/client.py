@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from desklane.desktop.protocol import DEADLINE, NotRespondingError
 from desklane.errors import ActionError, AppError, NotReadyError
-from desklane.system.threads import leave_signals_to_main_thread
+from desklane.system.process.signals import leave_signals_to_main_thread
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser
@@ -53,18 +53,18 @@ class Client:
     def run(
         self,
         call: Coroutine[Any, Any, Answer],
-        patience: float = DEADLINE,
+        timeout: float = DEADLINE,
         crash: Future[None] | None = None,
     ) -> Answer:
         """`crash` ends the wait, since a page that has crashed answers nothing."""
         future = asyncio.run_coroutine_threadsafe(call, self._loop)
         awaited: list[Future[Any]] = [future, crash] if crash else [future]
         try:
-            wait(awaited, patience, FIRST_COMPLETED)
+            wait(awaited, timeout, FIRST_COMPLETED)
             if crash and crash.done():
                 raise AppError("the app's page crashed")
             if not future.done():
-                raise NotRespondingError(f"its page gave no answer in {patience:g} s")
+                raise NotRespondingError(f"its page gave no answer in {timeout:g} s")
             return future.result()
         except self._error as error:
             raise PageError(f"the page turned a call down: {error.message}") from None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 import psutil
 
 from desklane.records.tree import Node
-from desklane.system.processes import is_alive
+from desklane.system.process.managed import is_alive
 
 _PAGE_PROCESS_SIGNS = ("--type=renderer", "WebKitWebProcess")
 

@@ -11,7 +11,7 @@ from typing import Self
 from websockets import ConnectionClosed
 from websockets.asyncio.server import Server, ServerConnection, unix_serve
 
-from desklane.system.folders import scratch_folder
+from desklane.system.filesystem import scratch_folder
 
 _MAX_MESSAGE_BYTES = 256 * 2**20
 

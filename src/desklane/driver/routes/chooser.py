@@ -4,10 +4,10 @@ import time
 
 from desklane.driver import query
 from desklane.driver.aiming import visible_part
+from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
 from desklane.driver.query import Query
 from desklane.driver.routes.route import Route
 from desklane.driver.scrolling import TREE_LAG_MS
-from desklane.driver.stage import STILL_AFTER_ACTION, Stage
 from desklane.driver.targeting import Target, await_target
 from desklane.driver.waiting import attempts
 from desklane.records.tree import Point, Rect
@@ -19,16 +19,16 @@ _SLIVER, _ARROW_WIDTH, _MAX_STRIDE = 6, 20, 6
 
 class Chooser:
     def __init__(
-        self, hands: Route, stage: Stage, target: Target, label: str, patience_ms: float
+        self, hands: Route, session: AppSession, target: Target, label: str, timeout_ms: float
     ) -> None:
-        self._hands, self._stage, self._patience_ms = hands, stage, patience_ms
+        self._hands, self._session, self._timeout_ms = hands, session, timeout_ms
         self._target, self._label = target, label
         self._wanted = Query((query.option_of(target.node, label),))
 
     def choose(self) -> None:
         if self._target.node.role == "combobox":
             self._open()
-        if self._stage.desktop.accessibility.misplaces_options(self._target.node):
+        if self._session.desktop.accessibility.misplaces_options(self._target.node):
             self._choose_by_typing()
             return
         target = self._target
@@ -42,7 +42,7 @@ class Chooser:
             self._hands.type(target, self._label)()
             return
         self._scroll_to_it()
-        option = await_target(self._stage, self._wanted, self._patience_ms)
+        option = await_target(self._session, self._wanted, self._timeout_ms)
         self._hands.click(option, "left", 1)()
 
     def _at(self, point: Point) -> Target:
@@ -54,12 +54,12 @@ class Chooser:
         if box.bounds and any("editable" in node.states for node in box.walk()):
             point = Point(box.bounds.right - _ARROW_WIDTH // 2, point.y)
         self._hands.click(self._at(point), "left", 1)()
-        self._stage.wait_until_still(STILL_AFTER_ACTION)
+        self._session.wait_until_still(STILL_AFTER_ACTION)
 
     def _choose_by_typing(self) -> None:
         keyboard = self._at(self._target.point)
-        for _ in attempts(self._patience_ms):
-            if any(window.is_popup for window in self._stage.app.windows()):
+        for _ in attempts(self._timeout_ms):
+            if any(window.is_popup for window in self._session.app.windows()):
                 break
         # The search starts after the current option, and goes round.
         self._hands.press(keyboard, [], "End")()
@@ -81,12 +81,12 @@ class Chooser:
                     return
                 if new := {name for name, _ in in_view} - seen:
                     seen |= new
-                    deadline = time.monotonic() + self._patience_ms / 1000
+                    deadline = time.monotonic() + self._timeout_ms / 1000
                 if time.monotonic() >= deadline:
                     break
                 middle = self._at(in_view[len(in_view) // 2][1].centre)
                 self._hands.wheel(middle, 0, direction * (stride or 1))()
-                self._stage.wait_until_still(STILL_AFTER_ACTION)
+                self._session.wait_until_still(STILL_AFTER_ACTION)
                 views = (self._options_in_view() for _ in attempts(TREE_LAG_MS))
                 if not (moved := next((view for view in views if view != in_view), None)):
                     break
@@ -97,9 +97,9 @@ class Chooser:
         return any(query.matches(self._label, name, exact=True) for name, _ in options)
 
     def _options_in_view(self) -> list[tuple[str, Rect]]:
-        tree = self._stage.app.tree()
+        tree = self._session.app.tree()
         options = Query((query.option_of(self._target.node, None),)).find(tree)
-        places = [(n.name, visible_part(tree.path_to(n), self._stage.screen)) for n in options]
+        places = [(n.name, visible_part(tree.path_to(n), self._session.screen)) for n in options]
         return [(name, place) for name, place in places if place.height > _SLIVER]
 
 

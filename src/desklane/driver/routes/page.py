@@ -68,7 +68,7 @@ _SELECT = """function (label) {
 
 class PageRoute(Route):
     def click(self, target: Target, button: Button, count: int) -> Send:
-        if self._stage.is_background:
+        if self._session.is_background:
             if (button, count) != ("left", 1) or target.node.role in ("combobox", "document"):
                 raise NoRouteError(_RAISES)
             return partial(self._script, target, _CLICK, None)
@@ -90,7 +90,7 @@ class PageRoute(Route):
         return send
 
     def drag(self, target: Target, end: Point) -> Send:
-        if self._stage.is_background:
+        if self._session.is_background:
             raise NoRouteError(_RAISES)
 
         def send() -> None:
@@ -135,7 +135,7 @@ class PageRoute(Route):
         return partial(self._script, target, _SELECT + _ANNOUNCE, label)
 
     def _page(self, target: Target) -> Page:
-        return self._stage.app.require_pages().holding(target.node)
+        return self._session.app.require_pages().holding(target.node)
 
     def _move(self, target: Target) -> Page:
         page = self._page(target)

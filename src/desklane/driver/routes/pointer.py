@@ -5,10 +5,9 @@ from functools import partial
 
 from desklane.desktop.keys import END_OF_TEXT, SELECT_ALL, keys_for
 from desklane.desktop.protocol import Button, Send
+from desklane.driver.app_session import PAINT_INTERVAL
 from desklane.driver.routes.chooser import Chooser
-from desklane.driver.routes.repeats import Chord, paced
-from desklane.driver.routes.route import Route
-from desklane.driver.stage import PAINT_INTERVAL
+from desklane.driver.routes.route import Chord, Route, paced
 from desklane.driver.targeting import Target, find_again
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
@@ -33,7 +32,7 @@ class PointerRoute(Route):
     def wheel(self, target: Target, right: int, down: int) -> Send:
         def send() -> None:
             self._move(target.point)
-            self._stage.desktop.input.wheel(right, down)
+            self._session.desktop.input.wheel(right, down)
 
         return send
 
@@ -51,28 +50,28 @@ class PointerRoute(Route):
         return partial(self._press, target, clear + [([], key) for key in keys_for(text)])
 
     def select(self, target: Target, label: str) -> Send:
-        return Chooser(self, self._stage, target, label, self._patience_ms).choose
+        return Chooser(self, self._session, target, label, self._timeout_ms).choose
 
     def _click(
         self, point: Point, button: Button = "left", count: int = 1, *, may_merge: bool = False
     ) -> None:
         """Unless may_merge, the app won't count an earlier click toward this one."""
-        stage = self._stage
-        if stage.last_click and not may_merge:
-            place, when = stage.last_click
+        session = self._session
+        if session.last_click and not may_merge:
+            place, when = session.last_click
             if max(abs(place.x - point.x), abs(place.y - point.y)) <= _DOUBLE_CLICK_PIXELS:
                 time.sleep(max(when + _DOUBLE_CLICK_SECONDS - time.monotonic(), 0))
         self._move(point)
-        stage.desktop.input.click(button, count)
-        stage.last_click = (point, time.monotonic())
+        session.desktop.input.click(button, count)
+        session.last_click = (point, time.monotonic())
 
     def _move(self, point: Point) -> None:
-        self._stage.desktop.input.move(point)
-        self._stage.app.catch_up()
+        self._session.desktop.input.move(point)
+        self._session.app.catch_up()
 
     def _drag(self, start: Point, end: Point) -> None:
         self._move(start)
-        self._stage.desktop.input.button("left", down=True)
+        self._session.desktop.input.button("left", down=True)
         try:
             for step in range(1, _DRAG_STEPS + 1):
                 x, y = (a + (b - a) * step // _DRAG_STEPS for a, b in zip(start, end, strict=True))
@@ -80,24 +79,24 @@ class PointerRoute(Route):
                 # Toolkits merge the motion of one frame, and a drag needs several.
                 time.sleep(PAINT_INTERVAL / 2)
         finally:
-            self._stage.desktop.input.button("left", down=False)
+            self._session.desktop.input.button("left", down=False)
 
     def _press(self, target: Target, chords: list[Chord]) -> None:
         if target.is_widget and not _has_focus(target.node):
             self._focus(target)
-        for modifiers, key in paced(self._stage, target, chords):
-            self._stage.desktop.input.press(modifiers, key, target.window)
+        for modifiers, key in paced(self._session, target, chords):
+            self._session.desktop.input.press(modifiers, key, target.window)
 
     def _focus(self, target: Target) -> None:
-        stage, is_editable = self._stage, "editable" in target.node.states
-        way = stage.desktop.accessibility.focus(target.node)
+        session, is_editable = self._session, "editable" in target.node.states
+        way = session.desktop.accessibility.focus(target.node)
         # A click is harmless only in a field.
         if was_clicked := is_editable and way != "asked":
             self._click(target.point)
         visited: list[list[str]] = []
         # Even after a refusal: a window that has just opened learns of its focus late.
-        for _ in attempts(self._patience_ms):
-            tree = stage.app.tree()
+        for _ in attempts(self._timeout_ms):
+            tree = session.app.tree()
             node = find_again(target.node, tree)
             is_hidden_in_it = was_clicked and way == "by_keys" and _hides_its_focus(tree)
             if node and (_has_focus(node) or is_hidden_in_it):
@@ -112,8 +111,8 @@ class PointerRoute(Route):
                 visited.append([n.ref for n in focused])
                 # A text view would type a plain tab.
                 in_text = any("multiline" in n.states for n in focused)
-                stage.desktop.input.press(["Control"] * in_text, "Tab", target.window)
-                stage.app.catch_up()
+                session.desktop.input.press(["Control"] * in_text, "Tab", target.window)
+                session.app.catch_up()
         raise ActionError(
             f"{target.node} wouldn't take the focus; keys would go elsewhere",
             fix="click() it, and then use app.type() or app.press()",
@@ -123,14 +122,14 @@ class PointerRoute(Route):
         """On focus, GTK selects all and Chromium goes to the start."""
         if "multiline" in node.states:
             # Rich text keeps its caret in one of its paragraphs.
-            self._stage.desktop.input.press(*END_OF_TEXT, target.window)
+            self._session.desktop.input.press(*END_OF_TEXT, target.window)
             return
-        accessibility = self._stage.desktop.accessibility
+        accessibility = self._session.desktop.accessibility
         if accessibility.caret_is_at_end(node):
             return
         # Asked once and awaited: in Chromium, keys overtake a request that is still under way.
         accessibility.move_caret_to_end(node)
-        if not any(accessibility.caret_is_at_end(node) for _ in attempts(self._patience_ms)):
+        if not any(accessibility.caret_is_at_end(node) for _ in attempts(self._timeout_ms)):
             raise ActionError(f"the caret wouldn't go to the end of {node}; click() it first")
 
 

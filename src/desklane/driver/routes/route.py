@@ -1,7 +1,16 @@
-"""What a route may offer. By itself, it offers nothing."""
+"""What a route may offer. By itself, it offers nothing.
+
+Pressing a button twice without the pointer.
+
+Apps such as galculator hold a button down for 0.1 s when a key or an accessibility action presses
+it, and drop a second press that comes meanwhile.
+"""
+
+import time
+from collections.abc import Iterable, Iterator
 
 from desklane.desktop.protocol import Button, NoRouteError, Send
-from desklane.driver.stage import Stage
+from desklane.driver.app_session import AppSession
 from desklane.driver.targeting import Target
 from desklane.records.tree import Point
 
@@ -16,8 +25,8 @@ class NotOfferedError(NoRouteError):
 class Route:
     """`patience_ms` is for the waits inside an action, such as for a widget to take the focus."""
 
-    def __init__(self, name: str, stage: Stage, patience_ms: float) -> None:
-        self.name, self._stage, self._patience_ms = name, stage, patience_ms
+    def __init__(self, name: str, session: AppSession, timeout_ms: float) -> None:
+        self.name, self._session, self._timeout_ms = name, session, timeout_ms
 
     def click(self, target: Target, button: Button, count: int) -> Send:
         raise NotOfferedError
@@ -45,3 +54,30 @@ class Route:
 
     def select(self, target: Target, label: str) -> Send:
         raise NotOfferedError
+
+
+__tracebackhide__ = True
+
+_HELD_SECONDS = 0.12
+
+Chord = tuple[list[str], str]
+
+
+def await_release(session: AppSession, pressed: object) -> None:
+    """Call before pressing that key or widget."""
+    if pressed in session.recent_presses:
+        # The app's timer starts when it reads the press, and fires only when the app runs.
+        session.app.catch_up()
+        time.sleep(_HELD_SECONDS)
+        session.app.catch_up()
+        session.recent_presses.clear()
+    session.recent_presses.add(pressed)
+
+
+def paced(session: AppSession, target: Target, chords: Iterable[Chord]) -> Iterator[Chord]:
+    """Each chord, once it can't be dropped. In a field, a character presses no button."""
+    is_field = any("editable" in node.states for node in target.typed_into())
+    for modifiers, key in chords:
+        if len(key) == 1 and ("Alt" in modifiers or not is_field):
+            await_release(session, key)
+        yield modifiers, key

@@ -4,8 +4,7 @@ from desklane.desktop.keys import keys_for
 from desklane.desktop.protocol import Button, NoRouteError, Send
 from desklane.driver import query
 from desklane.driver.query import Query
-from desklane.driver.routes.repeats import await_release, paced
-from desklane.driver.routes.route import NotOfferedError, Route
+from desklane.driver.routes.route import NotOfferedError, Route, await_release, paced
 from desklane.driver.scrolling import own_scrollbars
 from desklane.driver.targeting import Target
 from desklane.errors import ActionError
@@ -21,10 +20,10 @@ class ActionRoute(Route):
             raise NotOfferedError
         if "disabled" in target.node.states:
             raise NoRouteError(f"{target.node} is disabled")
-        press = self._stage.desktop.controls.press(target.node)
+        press = self._session.desktop.controls.press(target.node)
 
         def send() -> None:
-            await_release(self._stage, target.node.ref)
+            await_release(self._session, target.node.ref)
             press()
 
         return send
@@ -33,10 +32,10 @@ class ActionRoute(Route):
         if target.node.role == "combobox":
             raise NoRouteError(f"{target.node} opens a menu, which would take the keyboard")
         wanted = Query((query.option_of(target.node, label),))
-        tree = self._stage.app.full_tree(is_thorough=not wanted.find(target.tree))
+        tree = self._session.app.full_tree(is_thorough=not wanted.find(target.tree))
         if len(options := wanted.find(tree)) != 1:
             raise ActionError(f"{wanted} {wanted.explain_mismatch(tree)}")
-        return self._stage.desktop.controls.press(options[0])
+        return self._session.desktop.controls.press(options[0])
 
 
 class ValueRoute(Route):
@@ -46,13 +45,13 @@ class ValueRoute(Route):
         needs_keys = "\t" in text or ("\n" in text and "multiline" not in target.node.states)
         if needs_keys or not target.is_widget:
             raise NotOfferedError
-        return self._stage.desktop.controls.append_text(target.node, text)
+        return self._session.desktop.controls.append_text(target.node, text)
 
     def fill(self, target: Target, text: str) -> Send:
-        return self._stage.desktop.controls.set_text(target.node, text)
+        return self._session.desktop.controls.set_text(target.node, text)
 
     def slide(self, target: Target, value: float) -> Send:
-        controls = self._stage.desktop.controls
+        controls = self._session.desktop.controls
         lowest, highest, _ = controls.value_range(target.node)
         if not lowest <= value <= highest:
             raise ActionError(f"{target.node} goes from {lowest:g} to {highest:g}, not {value:g}")
@@ -72,7 +71,7 @@ class ValueRoute(Route):
         return send
 
     def _scroll(self, target: Target, notches: int, *, is_upright: bool) -> Send:
-        controls = self._stage.desktop.controls
+        controls = self._session.desktop.controls
         for holder in reversed(target.tree.path_to(target.node)):
             for bar in own_scrollbars(holder):
                 if not (place := bar.bounds) or (place.height > place.width) != is_upright:
@@ -95,7 +94,7 @@ class PostedKeysRoute(Route):
         return self._post(target, [], keys_for(text))
 
     def _post(self, target: Target, modifiers: list[str], keys: list[str]) -> Send:
-        desktop = self._stage.desktop
+        desktop = self._session.desktop
         desktop.controls.require_posted_keys(target.node, with_modifiers=bool(modifiers))
         if target.is_widget and "focused" not in target.node.states:
             raise NoRouteError(
@@ -104,7 +103,7 @@ class PostedKeysRoute(Route):
             )
 
         def send() -> None:
-            for held, key in paced(self._stage, target, [(modifiers, key) for key in keys]):
+            for held, key in paced(self._session, target, [(modifiers, key) for key in keys]):
                 desktop.input.post_key(held, key, target.window)
 
         return send

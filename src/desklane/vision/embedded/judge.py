@@ -6,10 +6,9 @@ from collections.abc import Iterator
 import cv2
 from msgspec.structs import replace
 
-from desklane.records.usage import Usage
-from desklane.records.vision import FLOW, NO_ERROR, RENDERS, THEME, Dimension
-from desklane.system.capacity import usable_workers
-from desklane.vision.embedded import glyphs, legibility, states, wording
+from desklane.records.vision import FLOW, NO_ERROR, RENDERS, THEME, Dimension, Usage
+from desklane.system.machine import usable_workers
+from desklane.vision.embedded import states, text_faults, wording
 from desklane.vision.embedded.claims import claims
 from desklane.vision.embedded.ocr import Ocr
 from desklane.vision.embedded.page import Finding, Page, scaled
@@ -18,8 +17,8 @@ from desklane.vision.protocol import Screen
 
 _CHECKS = (
     *(states.blank, states.stuck, states.spinner, states.errors),
-    *(tofu, glyphs.overlap, glyphs.leaked_values),
-    *(legibility.legibility, legibility.theme, claims),
+    *(tofu, text_faults.overlap, text_faults.leaked_values),
+    *(text_faults.legibility, text_faults.theme, claims),
 )
 # Finding nothing is weaker evidence than finding something.
 _SURE_OF_A_PASS = 0.7
@@ -47,7 +46,7 @@ class EmbeddedJudge:
         image, sidecar = screen
         for check in _CHECKS:
             yield from (_in_image(finding, top, 0) for finding in check(top, sidecar))
-        checks = [tofu, glyphs.overlap, legibility.legibility]
+        checks = [tofu, text_faults.overlap, text_faults.legibility]
         checks += [] if states.has_errors_as_topic(top) else [states.errors]
         for start in range(top.rows, image.height, top.rows):
             # The last part overlaps the one before, so that a footer is not judged alone.

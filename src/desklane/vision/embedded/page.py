@@ -150,8 +150,8 @@ class Page:
         ranks = []
         for line in self.lines:
             colours = (channel // 24 for channel in (*line.ink.paper, *line.ink.colour))
-            look = (round(3 * np.log2(line.size)), *colours)
-            seen[look] = turn = seen.get(look, 0) + 1
+            appearance = (round(3 * np.log2(line.size)), *colours)
+            seen[appearance] = turn = seen.get(appearance, 0) + 1
             stands_out = line.is_red or line.ink.contrast < FAINT or self.is_large(line)
             ranks.append(turn / (4 if stands_out else 1) + 3 * (line.letters < 4))
         return [self.lines[index] for index in np.argsort(ranks, kind="stable")]

@@ -1,25 +1,38 @@
-"""The trees of the apps on one accessibility bus, and the focus and caret in them."""
+"""The trees of the apps on one accessibility bus, and the focus and caret in them.
+
+Proof from the kernel that an app's main thread, where its widgets live, hasn't run.
+"""
 
 from collections.abc import Callable, Container, Sequence
+from pathlib import Path
 from typing import Literal
 
 from desklane.desktop.gaps import USUAL_LIMIT
 from desklane.desktop.linux.atspi import roles
+from desklane.desktop.linux.atspi.calls import LIST_APPS, Ref, Shortcuts, ask, refs_in, unwrap
 from desklane.desktop.linux.atspi.gtk4.placing import Display, place_window
 from desklane.desktop.linux.atspi.gtk4.reader import Gtk4Reader
-from desklane.desktop.linux.atspi.idleness import sleep_mark
-from desklane.desktop.linux.atspi.mending import mend
+from desklane.desktop.linux.atspi.normalize import mend, to_pixels
 from desklane.desktop.linux.atspi.offscreen import mark_unshown
 from desklane.desktop.linux.atspi.reader import TreeReader, as_rect, extents_call
-from desklane.desktop.linux.atspi.refs import LIST_APPS, Ref, ask, refs_in, unwrap
-from desklane.desktop.linux.atspi.scaling import to_pixels
-from desklane.desktop.linux.atspi.shortcuts import Shortcuts
 from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, Toolkit, identify
 from desklane.desktop.linux.atspi.widget import Widget
 from desklane.desktop.linux.dbus import Bus, Refusal, pid_call
 from desklane.desktop.protocol import DEADLINE, Window, lacks_window, window_of
 from desklane.errors import NotReadyError
 from desklane.records.tree import Node, Point
+
+
+def sleep_mark(pid: int) -> bytes | None:
+    """It stays the same while the thread sleeps on. None if it isn't asleep, or nobody can tell."""
+    try:
+        mark = Path(f"/proc/{pid}/schedstat").read_bytes()
+        state = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0]
+    except (OSError, IndexError):
+        return None
+    is_counted = mark.split()[-1:] not in ([], [b"0"])
+    return mark if state == b"S" and is_counted else None
+
 
 _ANYWHERE = 6
 # Moves a window's widgets to their places on the screen, and says whether they have any.

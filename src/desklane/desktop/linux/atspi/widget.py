@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from desklane.desktop.linux.atspi.refs import Ref
+from desklane.desktop.linux.atspi.calls import Ref
 from desklane.desktop.linux.atspi.toolkits import Toolkit
 from desklane.records.tree import Node, Rect
 

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from desklane.desktop.linux.atspi.calls import Ref
 from desklane.desktop.linux.atspi.gtk4.padding import (
     Box,
     estimate_leaf_padding,
@@ -23,7 +24,6 @@ from desklane.desktop.linux.atspi.gtk4.padding import (
     measure_padding,
 )
 from desklane.desktop.linux.atspi.gtk4.reader import PAGE, Version
-from desklane.desktop.linux.atspi.refs import Ref
 from desklane.desktop.protocol import Window, window_of
 from desklane.records.tree import CLIPPING_ROLES, Node, Point, Rect
 

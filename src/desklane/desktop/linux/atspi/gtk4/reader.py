@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from desklane.desktop.linux.atspi.calls import Caller, Ref, ask, refs_in, unwrap
 from desklane.desktop.linux.atspi.reader import (
     MAX_DEPTH,
     WINDOW,
@@ -13,7 +14,6 @@ from desklane.desktop.linux.atspi.reader import (
     labels_in,
     text_call,
 )
-from desklane.desktop.linux.atspi.refs import Caller, Ref, ask, refs_in, unwrap
 from desklane.desktop.linux.atspi.roles import MENU, NAMED_BY_CONTENT
 from desklane.desktop.linux.atspi.toolkits import GTK4, Toolkit
 from desklane.desktop.linux.atspi.widget import Widget

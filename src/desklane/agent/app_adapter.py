@@ -1,0 +1,125 @@
+"""How a step sees and works an app: through the driver alone, and earning no oracle by it."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Protocol
+
+from desklane.desktop.gaps import in_view
+from desklane.driver.action_log import ActionLog
+from desklane.driver.app import App
+from desklane.driver.app_session import AppSession
+from desklane.driver.locator import Locator
+from desklane.driver.query import Query, Step
+from desklane.driver.targeting import Target, await_target
+from desklane.driver.waiting import attempts
+from desklane.errors import ActionError
+from desklane.evidence.recording import Recording
+from desklane.records.flows import WITH_TEXT, Verb
+from desklane.records.tree import Node
+
+__tracebackhide__ = True
+
+_QUIET_SECONDS, _REST_MS = 0.25, 1500
+_NOTCHES = {"up": (0, -3), "down": (0, 3), "left": (-3, 0), "right": (3, 0)}
+
+
+class Aim(NamedTuple):
+    """`send` takes a verb and its text. With no `node`, they go to whatever has the focus."""
+
+    node: Node | None
+    tree: Node
+    send: Callable[[Verb, str], None]
+
+
+class AppAdapter(Protocol):
+    home: str
+
+    @property
+    def turn_count(self) -> int: ...
+
+    def stepping(self) -> contextlib.AbstractContextManager[None]:
+        """Around a step, which counts as an action. No check counts inside it."""
+
+    def tree(self) -> Node: ...
+
+    def trees(self, timeout_ms: float) -> Iterator[Node]:
+        """The one that the last action left, then each new one until the time is up."""
+
+    def rested_tree(self, before: Node) -> Node:
+        """Once an action has had its effect, which may take the app a moment."""
+
+    def aim(self, find: Callable[[Node], list[Node]], label: str, timeout_ms: float) -> Aim:
+        """Wait until one widget is found and ready. That sends nothing, and is no turn."""
+
+    def aim_at_focus(self, tree: Node) -> Aim: ...
+
+
+class DriverAdapter:
+    def __init__(self, session: AppSession, recording: Recording) -> None:
+        self._session, self._recording = session, recording
+        self.home = str(session.app.home)
+
+    @property
+    def turn_count(self) -> int:
+        return self._recording.turn_count
+
+    @contextlib.contextmanager
+    def stepping(self) -> Iterator[None]:
+        self._session.action_log.note_action(None)
+        action_log, ActionLog.current = ActionLog.current, None
+        try:
+            yield
+        finally:
+            ActionLog.current = action_log
+            self._session.action_log.note_action(None)
+
+    def tree(self) -> Node:
+        return self._session.app.tree()
+
+    def trees(self, timeout_ms: float) -> Iterator[Node]:
+        if self._session.last_seen:
+            yield self._session.last_seen
+        for _ in attempts(timeout_ms):
+            yield self.tree()
+
+    def rested_tree(self, before: Node) -> Node:
+        last, since = None, time.monotonic()
+        for tree in self.trees(_REST_MS):
+            if (now := _content(tree)) != last:
+                last, since = now, time.monotonic()
+            elif time.monotonic() - since > _QUIET_SECONDS and now != _content(before):
+                break
+        return tree
+
+    def aim(self, find: Callable[[Node], list[Node]], label: str, timeout_ms: float) -> Aim:
+        query = Query((Step(label, lambda roots: find(in_view(roots[0])), label=label),))
+        target = await_target(self._session, query, timeout_ms)
+        locator = _Aimed(self._session, query, target)
+
+        def send(verb: Verb, text: str) -> None:
+            if verb == "scroll" and text not in _NOTCHES:
+                raise ActionError(f"scroll takes one of {', '.join(_NOTCHES)}, not {text!r}")
+            arguments = _NOTCHES[text] if verb == "scroll" else [text] * (verb in WITH_TEXT)
+            getattr(locator, verb)(*arguments)
+
+        return Aim(target.node, target.tree, send)
+
+    def aim_at_focus(self, tree: Node) -> Aim:
+        return Aim(None, tree, lambda verb, text: getattr(App(self._session), verb)(text))
+
+
+class _Aimed(Locator):
+    """Its widget was found a moment ago, and needs no second search."""
+
+    def __init__(self, session: AppSession, query: Query, target: Target) -> None:
+        super().__init__(session, query)
+        self._target = target
+
+    def _aim(self, timeout: float) -> Target:
+        return self._target
+
+
+def _content(tree: Node) -> list[object]:
+    passing = {"focused", "active"}
+    return [(n.role, n.name, n.text, n.value, {*n.states} - passing) for n in tree.walk()]

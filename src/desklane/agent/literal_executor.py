@@ -1,0 +1,144 @@
+"""The embedded executor. It follows literal steps to the letter, and needs no model."""
+
+import difflib
+import re
+from typing import NamedTuple
+
+from desklane.agent.selectors import WINDOW_ROLES, name_of, title_of
+from desklane.agent.step_recorder import Deed
+from desklane.agent.task import Task, spelled_out
+from desklane.desktop.keys import parse_chord
+from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
+from desklane.errors import ActionError
+from desklane.records.flows import Verb
+from desklane.records.tree import ROLES, Node
+from desklane.text import listed, one_line
+
+__tracebackhide__ = True
+
+_QUOTED = r'(?:"(?:[^"\\]|\\.)*"|\u201c[^\u201d]*\u201d|\'[^\']*\')'
+_TEXT = rf"(?P<text>{_QUOTED})"
+_WIDGET = (
+    rf"(?:(?P<role>{'|'.join(ROLES)})\s+)?(?P<name>{_QUOTED})(?:\s+in\s+(?P<holder>{_QUOTED}))?"
+)
+_FORMS: list[tuple[Verb, str]] = [
+    ("click", rf"click\s+{_WIDGET}"),
+    ("dblclick", rf"double[- ]click\s+{_WIDGET}"),
+    ("right_click", rf"right[- ]click\s+{_WIDGET}"),
+    ("type", rf"type\s+{_TEXT}(?:\s+into\s+{_WIDGET})?"),
+    ("fill", rf"fill\s+{_WIDGET}\s+with\s+{_TEXT}"),
+    ("press", r"press\s+(?P<word>\S+?)"),
+    ("check", rf"check\s+{_WIDGET}"),
+    ("uncheck", rf"uncheck\s+{_WIDGET}"),
+    ("select_option", rf"select\s+{_TEXT}\s+(?:in|from)\s+{_WIDGET}"),
+    ("scroll", rf"scroll\s+{_WIDGET}\s+(?P<word>(?-i:up|down|left|right))"),
+]
+_END = r"(?:[,;]?\s+(?:and\s+)?then\s+(?=\S)|\.?\Z)"
+_EXAMPLES = 'click "Save", type "x" into "Name" or press Ctrl+S, joined by `then`'
+# These only label or hold a control, and count where no control has the name.
+_PASSIVE_ROLES = ("text", "generic", "group", "heading", "paragraph", "img")
+
+
+class Command(NamedTuple):
+    verb: Verb
+    text: str
+    role: str
+    name: str | None
+    holder: str | None
+
+
+class UnclearError(Exception):
+    """The words from which on an instruction isn't literal."""
+
+
+def parse(instruction: str) -> list[Command]:
+    commands, rest = [], instruction
+    while rest:
+        tries = ((verb, re.match(form + _END, rest, re.I | re.S)) for verb, form in _FORMS)
+        verb, found = next((one for one in tries if one[1]), ("click", None))
+        if not found:
+            raise UnclearError(rest)
+        parts = found.groupdict()
+        name, holder, text = (_unquoted(parts.get(part)) for part in ("name", "holder", "text"))
+        role = (parts.get("role") or "").lower()
+        commands.append(Command(verb, parts.get("word") or text or "", role, name, holder))
+        rest = rest[found.end() :]
+    return commands
+
+
+def _unquoted(written: str | None) -> str | None:
+    if written is None:
+        return None
+    return re.sub(r'\\(["\\])', r"\1", written[1:-1]) if written[0] == '"' else written[1:-1]
+
+
+class LiteralExecutor:
+    def run(self, task: Task) -> None:
+        try:
+            commands = parse(task.instruction)
+            for command in commands:
+                if command.verb == "press":
+                    parse_chord(spelled_out(task, command.text))
+        except (UnclearError, ActionError) as error:
+            what = error.cause if isinstance(error, ActionError) else f"{str(error)!r} is unclear"
+            task.give_up(
+                f"{what}; the embedded executor follows only the likes of {_EXAMPLES}. "
+                'For other words, set agent.executor = "model"'
+            )
+        done = task.done
+        if len(done) > len(commands) or not all(
+            _is_same(command, deed, task) for command, deed in zip(commands, done, strict=False)
+        ):
+            task.give_up(f"the replay took other actions than these: {listed(map(str, done))}")
+        for command in commands[len(done) :]:
+            widget = None if command.name is None else _await_widget(command, task)
+            task.perform(command.verb, widget, command.text)
+
+
+def _is_same(command: Command, deed: Deed, task: Task) -> bool:
+    def gist(verb: str, name: str, text: str) -> tuple[str, ...]:
+        return verb, one_line(spelled_out(task, name)), spelled_out(task, text)
+
+    return gist(command.verb, command.name or "", command.text) == gist(*deed[:1], *deed[2:])
+
+
+def _await_widget(command: Command, task: Task) -> Node:
+    name = one_line(spelled_out(task, command.name or ""))
+    holder = command.holder and one_line(spelled_out(task, command.holder))
+    for _ in attempts(min(task.seconds_left * 1000, ACTION_TIMEOUT_MS)):
+        tree = task.tree()
+        if len(found := _named(tree, command.role, name, holder)) == 1:
+            break
+    else:
+        task.give_up(_too_many(name, found) if found else _none(tree, command.role, name, holder))
+    return found[0]
+
+
+def _too_many(name: str, found: list[Node]) -> str:
+    return (
+        f'"{name}" could be any of {listed(map(title_of, found))}; '
+        f'write its role or what holds it, as in: button "{name}" in "Options"'
+    )
+
+
+def _none(tree: Node, role: str, name: str, holder: str | None) -> str:
+    names = {name_of(node): title_of(node) for node in tree.walk() if name_of(node)}
+    near = [names[one] for one in difflib.get_close_matches(name, names, cutoff=0.4)]
+    where = f' in "{holder}"' if holder else ""
+    hint = f"; the nearest are {listed(near)}" if near else ""
+    return f'no {role or "widget"}{where} is named "{name}"{hint}'
+
+
+def _named(tree: Node, role: str, name: str, holder: str | None) -> list[Node]:
+    # Nothing behind a modal dialog can be meant.
+    tops = [top for top in tree.children if "modal" in top.states] or tree.children
+    nodes = [node for top in tops for node in (top, *top.walk())]
+    if holder:
+        inside = (n for outer in nodes if name_of(outer) == holder for n in outer.walk())
+        nodes = list({id(node): node for node in inside}.values())
+    found = [n for n in nodes if name_of(n) == name and role in ("", n.role)]
+    if not role:
+        found = [node for node in found if node.role not in (*WINDOW_ROLES, "document")]
+        found = [node for node in found if node.role not in _PASSIVE_ROLES] or found
+    # A row and its only cell are one thing.
+    return [node for node in found if not any(node.path_to(other) for other in found)]

@@ -1,0 +1,173 @@
+"""Starting an app once on a private desktop, to see what it shows."""
+
+import re
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from PIL import Image
+
+from desklane import desktop as desktops
+from desklane.authoring import detection
+from desklane.authoring.detection import UNKNOWN
+from desklane.config.model import AppConfig, DesktopConfig, Project
+from desklane.desktop.gaps import in_view
+from desklane.driver.running_app import RunningApp
+from desklane.driver.waiting import attempts
+from desklane.errors import AppError, NotReadyError, UsageError
+from desklane.records.tree import Node
+from desklane.report.terminal import say
+from desklane.system.app_setup import electron, toolkits
+from desklane.system.app_setup.toolchains import without_notices
+from desklane.system.filesystem import scratch_folder
+from desklane.system.process.managed import last_lines
+from desklane.system.programs import missing_for_app, require_none_missing
+from desklane.text import suggest
+
+# These say nothing of the app that they start.
+_LAUNCHERS = re.compile(
+    r"(ba|da|z)?sh|env|python[\d.]*|uv|poetry|node|np[mx]|pnpm|yarn|bun|cargo|go|dotnet|make"
+    r"|flutter|run|start|launch|main|app|"
+)
+# Nothing tells that an app has finished filling its window, so its tree must rest this long.
+_REST_SECONDS = 0.5
+_SETTLE_MS = 6000
+_NOT_CONTENT = ("window", "dialog", "generic", "group", "scrollarea")
+
+
+class Visit(NamedTuple):
+    """`app` has the toolkit that was found. `programs` are those that its processes ran."""
+
+    app: AppConfig
+    full_tree: Node
+    screen: Image.Image
+    programs: list[Path]
+
+    @property
+    def tree(self) -> Node:
+        """The widgets that are in view."""
+        return in_view(self.full_tree)
+
+    @property
+    def is_empty(self) -> bool:
+        return all(node.role in _NOT_CONTENT for node in self.tree.walk())
+
+    @property
+    def lacks_content(self) -> bool:
+        return self.is_empty or _lacks_page(self.app, self.tree)
+
+
+def project_for(command: list[str], toolkit: str | None) -> Project:
+    """A project in this folder, whose one app is the command."""
+    root = Path.cwd()
+    if not command[0].strip() or re.match(r"\w+=", command[0]):
+        raise UsageError("the command must start with a program; for variables: env NAME=VALUE APP")
+    for word in (*command, str(root)):
+        if re.search("[\ud800-\udfff]", word):
+            raise UsageError(f"{word} doesn't read as UTF-8; set LC_ALL=C.UTF-8, or rename it")
+    command = [_relative(word, root) for word in command]
+    name, program = _as_name(root.name) or "app", _as_name(Path(command[0]).stem)
+    is_launcher = _LAUNCHERS.fullmatch(program) or toolkits.toolkit_named_by(command[0])
+    app = AppConfig(command=command, toolkit=checked_toolkit(toolkit) or UNKNOWN)
+    return Project(
+        config_file=root / "desklane.toml",
+        name=name,
+        desktop=DesktopConfig(),
+        apps={name if is_launcher else program: app},
+        lanes={},
+        refusal_codes=[],
+    )
+
+
+def checked_toolkit(toolkit: str | None) -> str | None:
+    if toolkit is not None and toolkit not in toolkits.KNOWN:
+        raise UsageError(f'there is no --toolkit "{toolkit}"; {suggest(toolkit, toolkits.KNOWN)}')
+    return toolkit
+
+
+def _as_name(text: str) -> str:
+    return re.sub("[^a-z0-9]+", "-", text.lower())[:30].strip("-")
+
+
+def _relative(word: str, root: Path) -> str:
+    """So that the command holds in another clone."""
+    return f".{word.removeprefix(str(root))}" if word.startswith(f"{root}/") else word
+
+
+def visit(project: Project, name: str) -> Visit:
+    """An app of unknown toolkit is started a second time, if the one that it has needs flags."""
+    require_none_missing(
+        [*desktops.missing_programs(project.desktop), *missing_for_app(project, name, built=True)]
+    )
+    app, folder = project.apps[name], project.folder_of(name)
+    if app.toolkit == UNKNOWN:
+        app = replace(app, toolkit=detection.from_command(app.command, folder))
+    with scratch_folder() as scratch:
+        known = replace(project, apps={name: app})
+        electron.ensure_downloaded(known, name, scratch / "download.log", say)
+    try:
+        first = _start(project, name, app)
+    except NotReadyError as error:
+        told = detection.from_last_words(error.details.get("stderr", ""), folder)
+        if app.toolkit != UNKNOWN or told == UNKNOWN:
+            raise
+        return _start(project, name, replace(app, toolkit=told))
+    if _orders(first.app, project.desktop) == _orders(app, project.desktop):
+        return first
+    try:
+        return _start(project, name, first.app)
+    except NotReadyError:
+        if first.is_empty:
+            raise
+        # A wrapper may refuse the flags, and set them itself.
+        return first._replace(app=app)
+
+
+def _orders(app: AppConfig, appearance: DesktopConfig) -> object:
+    """Of the variables, only Java's bear on an app that did start."""
+    return toolkits.arguments_for(app, appearance), app.toolkit == "java"
+
+
+def _start(project: Project, name: str, app: AppConfig) -> Visit:
+    project = replace(project, apps={name: app})
+    with ExitStack() as stack:
+        scratch = stack.enter_context(scratch_folder())
+        desktop = desktops.start_desktop(project.desktop, scratch / "desktop.log")
+        stack.callback(desktop.close)
+        running = RunningApp(project, name, desktop, scratch / "app.log")
+        stack.callback(running.stop)
+        try:
+            tree = _await_tree(running, app)
+        except AppError as error:
+            # The log is about to go, so more of it is shown.
+            stderr = without_notices(last_lines(scratch / "app.log", 40))
+            fix = error.details.get("fix", "")
+            raise NotReadyError(error.cause, stderr=stderr, fix=fix) from None
+        pids = [process.pid for process in running.processes()]
+        if app.toolkit == UNKNOWN:
+            app = replace(app, toolkit=detection.from_processes(pids, project.folder_of(name)))
+        return Visit(app, tree, desktop.grab().image(), detection.programs_of(pids))
+
+
+def _await_tree(running: RunningApp, app: AppConfig) -> Node:
+    try:
+        running.wait_until_ready()
+    except AppError:
+        if running.has_crashed or not running.main_window():
+            raise
+        return running.empty_tree("the app shows no tree")
+    shape, since = None, time.monotonic()
+    for _ in attempts(_SETTLE_MS):
+        tree = running.full_tree()
+        if (now := [(node.role, node.bounds) for node in tree.walk()]) != shape:
+            shape, since = now, time.monotonic()
+        elif time.monotonic() - since > _REST_SECONDS and not _lacks_page(app, tree):
+            break
+    return tree
+
+
+def _lacks_page(app: AppConfig, tree: Node) -> bool:
+    has_page = any(node.role == "document" and node.children for node in tree.walk())
+    return (app.shows_pages or app.toolkit == "tauri") and not has_page

@@ -1,0 +1,161 @@
+"""A first cell, drafted from the app's tree and then tried on a fresh start of the app."""
+
+import itertools
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from desklane.authoring.locators import Locators, literal
+from desklane.authoring.templating import config_text
+from desklane.config.model import Project
+from desklane.desktop.gaps import in_view
+from desklane.driver.query import text_of
+from desklane.errors import NotReadyError
+from desklane.records.tree import PRESSED_ROLES, Node
+from desklane.report.terminal import say
+from desklane.system.app_setup import toolchains
+from desklane.system.environment import without_desktop
+from desklane.system.filesystem import scratch_folder
+from desklane.system.process.managed import ManagedProcess
+from desklane.text import one_line
+
+_WORD = "desklane"
+# A menu bar's other entries might act at once.
+_MENUS = ("Help", "View", "Edit", "File")
+_LINE_LENGTH = 88
+_TRIAL_SECONDS = 120
+
+
+class Draft(NamedTuple):
+    """Each check is false before the action, or false without the widget."""
+
+    test: str
+    summary: str
+    lines: list[str]
+
+    def source(self, app: str) -> str:
+        head = "import pytest\nfrom desklane import expect\n\n\n"
+        body = "".join(f"    {line}\n" for line in self.lines)
+        return f"{head}@pytest.mark.cell(app={literal(app)})\ndef test_{self.test}(app):\n{body}"
+
+
+def _is_steady(name: str) -> bool:
+    """No clock, count or path; and nothing that a linter would query or a formatter fold."""
+    return (
+        len(name) <= 24
+        and re.fullmatch(r"\d|[A-Za-zÀ-ÖØ-öø-ÿ][A-Za-zÀ-ÖØ-öø-ÿ .:&-]*", name) is not None
+    )
+
+
+def drafts(full_tree: Node) -> Iterator[Draft]:
+    """The best first. A browser's own bars are left alone."""
+    tree = in_view(full_tree)
+    pages = [node for node in tree.walk() if node.role == "document" and node.children]
+    dialogs = [top for top in tree.children if top.role in ("dialog", "alertdialog")]
+    nodes = [n for n in (dialogs or pages or [tree])[-1].walk() if "disabled" not in n.states]
+    for kind in (_press_digit, _fill_field, _open_menu, _switch_tab, _see_controls):
+        found = kind(
+            nodes, Locators(full_tree, _is_steady), Locators(full_tree, lambda name: False)
+        )
+        fitting = (d for d in found if all(len(line) + 4 <= _LINE_LENGTH for line in d.lines))
+        yield from itertools.islice(fitting, 2)
+    if tree.children:
+        check = f"expect(app.get_by_role({literal(tree.children[0].role)}).first).to_be_visible()"
+        yield Draft("shows_a_window", "checks that a window shows", [check])
+
+
+def _press_digit(nodes: list[Node], named: Locators, nameless: Locators) -> Iterator[Draft]:
+    keys = {one_line(node.name): node for node in nodes if node.role == "button"}
+    if not set("0123456789") <= keys.keys():
+        return
+    in_keys = {id(inner) for key in keys.values() for inner in key.walk()}
+    displays = [
+        n for n in nodes if n.role in ("textbox", "status", "text") and id(n) not in in_keys
+    ]
+    for zero, display in itertools.product(("0", "0.", ""), displays):
+        # A label's name is its text, which is about to change.
+        if one_line(text_of(display)) == zero:
+            lines = [f"{named.of(keys['7'])}.click()", f"display = {nameless.of(display)}"]
+            check = 'expect(display).to_contain_text("7")'
+            yield Draft("a_digit_shows", "presses 7 and reads the display", [*lines, check])
+
+
+def _fill_field(nodes: list[Node], named: Locators, nameless: Locators) -> Iterator[Draft]:
+    # Only an empty one: what is there may be a document that the app saves by itself.
+    fields = [
+        node
+        for node in nodes
+        if node.role == "textbox"
+        and {"editable", "password"} & {*node.states} == {"editable"}
+        and not text_of(node).strip()
+    ]
+    for field in sorted(fields, key=lambda node: "focused" not in node.states):
+        lines = [f"field = {named.of(field)}", f'field.fill("{_WORD}")']
+        check = f'expect(field).to_have_text("{_WORD}")'
+        yield Draft("typed_text_shows", "types into a field and reads it back", [*lines, check])
+
+
+def _open_menu(nodes: list[Node], named: Locators, nameless: Locators) -> Iterator[Draft]:
+    if any(node.role == "menu" for node in nodes):
+        return
+    entries = [entry for bar in nodes if bar.role == "menubar" for entry in bar.walk()]
+    for name, entry in itertools.product(_MENUS, entries):
+        if entry.role == "menuitem" and one_line(entry.name) == name:
+            lines = [
+                f"{named.of(entry)}.click()",
+                'expect(app.get_by_role("menu")).to_be_visible()',
+            ]
+            yield Draft("a_menu_opens", f"opens the {name} menu", lines)
+
+
+def _switch_tab(nodes: list[Node], named: Locators, nameless: Locators) -> Iterator[Draft]:
+    for tab in nodes:
+        if tab.role == "tab" and "selected" not in tab.states:
+            lines = [f"tab = {named.of(tab)}", "tab.click()", "expect(tab).to_be_selected()"]
+            yield Draft("a_tab_opens", "switches to another tab", lines)
+
+
+def _see_controls(nodes: list[Node], named: Locators, nameless: Locators) -> Iterator[Draft]:
+    steady = [node for node in nodes if _is_steady(one_line(node.name))]
+    for roles in ((*PRESSED_ROLES, "textbox", "combobox"), ("heading", "text")):
+        for node in [node for node in steady if node.role in roles][:1]:
+            lines = [f"control = {named.of(node)}", "expect(control).to_be_visible()"]
+            yield Draft("starts", f"checks that the {node.role} {literal(node.name)} shows", lines)
+
+
+def first_that_passes(project: Project, name: str, tree: Node) -> Draft:
+    output = ""
+    for draft in drafts(tree):
+        say(f"trying a cell that {draft.summary}")
+        with scratch_folder() as scratch:
+            if not (output := _failure_of(draft, project, name, scratch)):
+                return draft
+    raise NotReadyError(
+        f'no cell passed on a second start of app "{name}", so nothing was written',
+        pytest=output,
+        fix="`desklane inspect -- COMMAND` shows what the app shows",
+    )
+
+
+def _failure_of(draft: Draft, project: Project, name: str, scratch: Path) -> str:
+    """The very text that would be written is run, in a project of its own. Empty for a pass."""
+    app = project.apps[name]
+    keys = {"cwd": str(project.folder_of(name)), "timeout": app.timeout, "env": app.env}
+    files = {
+        "desklane.toml": config_text(project.name, name, app, ".", keys),
+        "pytest.ini": "[pytest]\n",
+        "test_draft.py": draft.source(name),
+    }
+    for file, text in files.items():
+        (scratch / file).write_text(text, encoding="utf-8")
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=line", "-p", "desklane.plugin"]
+    command += ["--basetemp", str(scratch / "temp")]
+    env = {k: v for k, v in without_desktop().items() if not k.startswith("PYTEST_")}
+    env |= toolchains.outside_home()
+    env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    with ManagedProcess(command, cwd=scratch, env=env, log=scratch / "pytest.log") as pytest:
+        if pytest.wait(_TRIAL_SECONDS) == 0:
+            return ""
+        return pytest.last_output() or pytest.ending()

@@ -1,0 +1,222 @@
+"""`init`: from a command to a project whose first run is green. It replaces no file."""
+
+import os
+import shlex
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from desklane import desktop as desktops
+from desklane.authoring import requirements, templating
+from desklane.authoring.app_survey import Visit, project_for, visit
+from desklane.authoring.first_cell import first_that_passes
+from desklane.authoring.repository import (
+    Repository,
+    addition,
+    find_repository,
+    is_utf16,
+    wanted_lines,
+)
+from desklane.authoring.requirements import NODE_PROGRAMS, find_node_setup, find_origin
+from desklane.authoring.templating import LANE_FOLDER
+from desklane.config.find import configs_in
+from desklane.config.load import load_project
+from desklane.config.model import DesktopConfig, Project
+from desklane.errors import ExitCode, NotReadyError, UsageError
+from desklane.evidence import playback
+from desklane.records.jsonfiles import UnreadableError, read_text
+from desklane.report.terminal import indented, say
+from desklane.system.app_setup.toolkits import tree_needs
+from desklane.system.distributions import install_command
+from desklane.system.programs import missing_for_app, require_none_missing
+
+
+class _File(NamedTuple):
+    """One that exists needs nothing if it holds `sign`. With `advice`, it is never written."""
+
+    path: Path
+    text: str
+    sign: str
+    advice: str = ""
+
+
+def init(command: list[str], toolkit: str | None) -> int:
+    if not command:
+        raise UsageError("init needs the command that starts your app: desklane init -- COMMAND...")
+    project, name, existing = _plan(command, toolkit)
+    missing = [*desktops.missing_programs(DesktopConfig()), *playback.missing_programs()]
+    require_none_missing([*missing, *missing_for_app(project, name, built=True)])
+    repository = find_repository(project.root)
+    say(f"starting {shlex.join(project.apps[name].command)} on a private desktop")
+    seen = visit(project, name)
+    if not seen.tree.children:
+        raise NotReadyError(
+            f'app "{name}" shows a window, but no accessibility tree, so nothing was written',
+            fix=tree_needs(seen.app.toolkit),
+        )
+    say(f"toolkit: {seen.app.toolkit}")
+    project = replace(project, apps={name: seen.app})
+    cell = first_that_passes(project, name, seen.full_tree).source(name)
+
+    program = Path(project.locate(name, seen.app.command[0]) or seen.app.command[0])
+    needed = requirements.packages_for(seen.app.toolkit, [program, *seen.programs])
+    origin = find_origin(project.root, repository.top)
+    folder = PurePosixPath(project.root.relative_to(repository.top).as_posix())
+    node = find_node_setup(project, name, repository.top)
+    workflow = templating.workflow_text(
+        origin.requirement, needed.on_runner, repository.branch, folder, node
+    )
+    files = [
+        *_config_and_cell(project, name, existing, cell),
+        _File(
+            project.root / "noxfile.py",
+            templating.noxfile_text(origin.requirement),
+            "desklane.sessions",
+        ),
+        _tasks_file(project.root),
+        _workflow_file(repository.top, workflow),
+    ]
+    _write(files, project)
+    say(f"\nA machine needs these packages:\n    {install_command(*needed.here)}")
+    caveats = [origin.caveat, *_caveats(project, seen, program, repository, bool(node))]
+    if needed.unmatched:
+        caveats.append(f"add Ubuntu's packages for {', '.join(needed.unmatched)} to the workflow")
+    for caveat in filter(None, caveats):
+        say(f"\nnote: {caveat}", "yellow")
+    steps = [*repository.first_steps, "desklane e2e"]
+    say("\nNext:\n" + indented("\n".join(steps)), "bold")
+    say(f"`desklane inspect {name}` prints locators for more cells.")
+    return ExitCode.GREEN
+
+
+def _plan(command: list[str], toolkit: str | None) -> tuple[Project, str, Project | None]:
+    """The project to try, its app, and the project that this folder has already."""
+    project = project_for(command, toolkit)
+    ((name, app),) = project.apps.items()
+    if not configs_in(project.root):
+        return project, name, None
+    existing = load_project(project.root)
+    for known, config in existing.apps.items():
+        if config.command == app.command:
+            config = replace(config, toolkit=toolkit or config.toolkit)
+            return replace(existing, apps={known: config}), known, existing
+    while name in map(str.lower, existing.apps):
+        name += "-2"
+    return replace(existing, apps={name: app}), name, existing
+
+
+def _config_and_cell(
+    project: Project, name: str, existing: Project | None, cell: str
+) -> list[_File]:
+    app = project.apps[name]
+    path = project.root / LANE_FOLDER / f"test_{name.replace('-', '_').replace('.', '_')}.py"
+    if existing is None:
+        text = templating.config_text(project.name, name, app, LANE_FOLDER, {})
+        return [_File(project.config_file, text, text), _File(path, cell, "mark.cell")]
+    prefix = "tool.desklane." * (existing.config_file.name == "pyproject.toml")
+    table = templating.app_table(name, app, {}, prefix)
+    is_known = name in existing.apps
+    lanes = [project.root / folder for lane in existing.lanes.values() for folder in lane.paths]
+    # A cell of an app that the config lacks would break the lane that it lay in.
+    advice = "" if is_known and path.parent in lanes else "put this cell in a lane's folder"
+    return [
+        _File(existing.config_file, table, "" if is_known else table),
+        _File(path, cell, "mark.cell", advice),
+    ]
+
+
+def _tasks_file(root: Path) -> _File:
+    # Python would import a package of that name, and never a tasks.py beside it.
+    package = root / "tasks" / "__init__.py"
+    path = package if package.exists() else root / "tasks.py"
+    return _File(path, templating.TASKS, "desklane.tasks")
+
+
+def _workflow_file(top: Path, text: str) -> _File:
+    folder, sign = top / ".github" / "workflows", "desklane lane"
+    path = next((p for p in sorted(folder.glob("*.y*ml")) if _holds(p, sign)), folder / "e2e.yml")
+    if os.path.lexists(path) and not _holds(path, sign):
+        # Somebody else's e2e.yml, whose name and concurrency group ours mustn't share.
+        text = text.replace("name: e2e", "name: desklane").replace("group: e2e", "group: desklane")
+        return _File(folder / "desklane.yml", text, sign)
+    return _File(path, text, sign)
+
+
+def _holds(path: Path, sign: str) -> bool:
+    try:
+        return sign in read_text(path)
+    except UnreadableError:
+        return False
+
+
+def _write(files: list[_File], project: Project) -> None:
+    """All of the new files, or none."""
+    new = [file for file in files if not (file.advice or os.path.lexists(file.path))]
+    with ExitStack() as undo:
+        for file in new:
+            for folder in reversed([f for f in file.path.parents if not f.exists()]):
+                folder.mkdir()
+                undo.callback(folder.rmdir)
+            with file.path.open("x", encoding="utf-8") as stream:
+                undo.callback(file.path.unlink)
+                stream.write(file.text)
+        ignored = _ignore(project)
+        undo.pop_all()
+    say()
+    for file in files:
+        place = os.path.relpath(file.path)
+        if file in new:
+            say(f"wrote {place}", "green")
+        elif _holds(file.path, file.sign):
+            say(f"kept {place}, which needs nothing")
+        else:
+            advice = file.advice or f"kept {place}; add this to it"
+            say(f"{advice}:\n{indented(file.text)}", "yellow")
+    say(ignored)
+
+
+def _ignore(project: Project) -> str:
+    path, wanted = project.root / ".gitignore", wanted_lines(project.root, project.name)
+    if path.is_symlink() or (path.exists() and not (path.is_file() and os.access(path, os.W_OK))):
+        return f"kept .gitignore, which is no file to write to; have git ignore {' '.join(wanted)}"
+    content = path.read_bytes() if path.exists() else b""
+    warning = "; git can't read UTF-16, so save it as UTF-8" * is_utf16(content)
+    if not (lines := addition(content, wanted)):
+        return f"kept .gitignore, which has every line{warning}"
+    with path.open("ab") as stream:
+        stream.write(lines)
+    return f"added lines to .gitignore{warning}" if content else "wrote .gitignore"
+
+
+def _caveats(
+    project: Project, seen: Visit, program: Path, repository: Repository, installs_node: bool
+) -> list[str]:
+    """What works here, but might not in another clone or on GitHub."""
+    caveats = []
+    if seen.lacks_content:
+        caveats.append(f"the app's tree shows little: {tree_needs(seen.app.toolkit)}")
+    if any(
+        str(project.root) in word or str(Path.home()) + "/" in word for word in seen.app.command
+    ):
+        caveats.append("the command names a path of this machine; have a script work it out")
+    is_installed = installs_node and program.stem in NODE_PROGRAMS
+    if not (
+        program.is_relative_to(repository.top) or is_installed or requirements.owners_of([program])
+    ):
+        caveats.append(f"no system package holds {program}; have the workflow install it")
+    built = [path for path in seen.programs if not (installs_node and "node_modules" in path.parts)]
+    if not seen.app.build and (
+        any(path.is_relative_to(repository.top) for path in built) or program.name == "cargo"
+    ):
+        caveats.append(
+            'a fresh clone must build the app: give it a key such as build = ["make"], '
+            "and add the compiler's packages to the workflow"
+        )
+    elif installs_node and not seen.app.build:
+        caveats.append(
+            "the workflow installs the app's npm packages; if the app must also be compiled, "
+            'give it a key such as build = ["npm", "run", "build"]'
+        )
+    return caveats

@@ -1,0 +1,137 @@
+"""`inspect`: an app's tree with a locator for each control, and a screenshot with their numbers."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
+
+from desklane.authoring.app_survey import checked_toolkit, project_for, visit
+from desklane.authoring.detection import UNKNOWN
+from desklane.authoring.locators import Locators
+from desklane.config.find import find_config
+from desklane.config.load import load_project
+from desklane.config.model import Project
+from desklane.errors import ExitCode, NotReadyError, UsageError
+from desklane.evidence.scrubbing import guarding_output
+from desklane.records.report_files import path_to_write
+from desklane.records.tree import PRESSED_ROLES, Node, Rect
+from desklane.report.terminal import say, shown
+from desklane.run.builds import Builds
+from desklane.system.app_setup.toolkits import tree_needs
+from desklane.system.filesystem import as_typed, make_folder
+from desklane.text import counted, one_line, shorten, suggest
+
+_CONTROLS = (
+    *PRESSED_ROLES,
+    *("textbox", "spinbutton", "slider", "combobox", "listbox", "option", "treeitem"),
+    *("cell", "columnheader", "canvas", "progressbar", "meter", "status", "heading"),
+)
+_STATES = ("checked", "disabled", "expanded", "focused", "mixed", "pressed", "selected")
+_WIDEST_OUTLINE = 48
+_INK = "#c2185b"
+_SOFTWARE = "desklane inspect"
+
+
+def inspect(
+    app: str | None, command: list[str], toolkit: str | None, artifact_dir: str | None
+) -> int:
+    project, name = _choose(app, command, toolkit)
+    folder = as_typed(artifact_dir) if artifact_dir else project.root / "artifacts" / "inspect"
+    if project.apps[name].build:
+        with guarding_output():
+            Builds(project, make_folder(folder)).ensure(name)
+    seen = visit(project, name)
+    locators = Locators(seen.full_tree)
+    tree = seen.tree
+    controls = [(n, code) for n in tree.walk() if _is_control(n) and (code := locators.of(n))]
+    image = numbered(seen.screen, [node for node, _ in controls])
+    picture = save_screenshot(image, make_folder(folder).resolve() / f"{name}.png")
+    say("\n".join(outline(tree, controls)))
+    say(f"\n{name}: {counted(len(controls), 'control')}, toolkit {seen.app.toolkit}", "bold")
+    say(f"screenshot: {shown(picture)}")
+    if not command and project.apps[name].toolkit == UNKNOWN != seen.app.toolkit:
+        say(f'for cells to see the same, add toolkit = "{seen.app.toolkit}" to [apps.{name}]')
+    if seen.lacks_content:
+        lack = "an empty accessibility tree" if seen.is_empty else "no page in its tree"
+        raise NotReadyError(
+            f'app "{name}" shows a window, but {lack}', fix=tree_needs(seen.app.toolkit)
+        )
+    return ExitCode.GREEN
+
+
+def save_screenshot(image: Image.Image, path: Path) -> Path:
+    """Save over an earlier screenshot of `inspect`, or beside any other file. Returns the place."""
+    mark = PngInfo()
+    mark.add_text("Software", _SOFTWARE)
+    path = path_to_write(path, _is_our_screenshot)
+    image.save(path, pnginfo=mark)
+    return path
+
+
+def _is_our_screenshot(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    try:
+        with Image.open(path, formats=["PNG"]) as image:
+            return bool(image.info.get("Software") == _SOFTWARE)
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return False
+
+
+def _choose(app: str | None, command: list[str], toolkit: str | None) -> tuple[Project, str]:
+    if app is not None and command:
+        raise UsageError("give inspect an app's name or a command after --, not both")
+    if not (command or find_config(Path.cwd())):
+        raise UsageError(
+            "there is no desklane config here to name an app; "
+            f"give its command: desklane inspect -- {app or 'COMMAND...'}"
+        )
+    project = project_for(command, toolkit) if command else load_project(Path.cwd())
+    if app is None and len(project.apps) > 1:
+        raise UsageError(f"inspect needs an app's name; {suggest('', project.apps)}")
+    name = next(iter(project.apps)) if app is None else app
+    config = project.app(name)
+    config = replace(config, toolkit=checked_toolkit(toolkit) or config.toolkit)
+    return replace(project, apps=project.apps | {name: config}), name
+
+
+def _is_control(node: Node) -> bool:
+    """A label counts, since checks read it."""
+    is_label = node.role == "text" and bool(node.name.strip() or (node.text or "").strip())
+    return is_label or node.role in _CONTROLS or "editable" in node.states
+
+
+def outline(tree: Node, controls: list[tuple[Node, str]]) -> list[str]:
+    numbers = {id(node): (str(n), code) for n, (node, code) in enumerate(controls, start=1)}
+    rows = [(*numbers.get(id(node), ("", "")), text) for node, text in _rows(tree, 0)]
+    width = min(max((len(text) for *_, text in rows), default=0), _WIDEST_OUTLINE)
+    return [f"{number:>4}  {text:<{width}}  {code}".rstrip() for number, code, text in rows]
+
+
+def _rows(parent: Node, depth: int) -> Iterator[tuple[Node, str]]:
+    for node in parent.children:
+        is_filler = node.role == "generic" and not (node.name or _is_control(node))
+        if not is_filler:
+            states = "".join(f" [{state}]" for state in _STATES if state in node.states)
+            yield node, f"{'  ' * depth}{shorten(one_line(str(node)), 100)}{states}"
+        yield from _rows(node, depth + (not is_filler))
+
+
+def numbered(screen: Image.Image, controls: list[Node]) -> Image.Image:
+    picture = screen.copy()
+    draw, font = ImageDraw.Draw(picture), ImageFont.load_default(11)
+    boxes = {n: c.bounds for n, c in enumerate(controls, start=1) if c.bounds and c.bounds.area}
+    for box in boxes.values():
+        draw.rectangle((box.x, box.y, box.right - 1, box.bottom - 1), outline=_INK)
+    tags: list[Rect] = []
+    for number, box in boxes.items():
+        tag = Rect(max(box.x, 0), max(box.y - 5, 0), int(font.getlength(str(number))) + 4, 12)
+        # A control and those in it may share a corner.
+        while taken := next((other for other in tags if other.intersect(tag).area), None):
+            tag = replace(tag, x=taken.right + 1)
+        tags.append(tag)
+        draw.rectangle((tag.x, tag.y, tag.right - 1, tag.bottom - 1), fill=_INK)
+        draw.text((tag.x + 2, tag.y - 1), str(number), fill="white", font=font)
+    return picture

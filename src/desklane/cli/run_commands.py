@@ -1,0 +1,174 @@
+"""The tasks that run a project."""
+
+from typing import TYPE_CHECKING, cast, get_args
+
+from desklane.cli.command import (
+    Context,
+    command,
+    errors_as_exit_codes,
+    finish,
+    number_of,
+    words_after_dashes,
+)
+from desklane.errors import UsageError
+from desklane.text import suggest
+
+if TYPE_CHECKING:
+    from desklane.config.options import Switches
+
+_HELP = {
+    "artifact_dir": "the run's folder (default: artifacts/NAME/PLATFORM)",
+    "cache": "read-write, read-only or off: how steps use their recordings",
+    "cell": "only the cells whose id, or else whose test's name, matches this glob",
+    "heal": "only the cells whose recordings this lane's last run evicted; shows the changes",
+    "keep_report": "leave the last run and its report in place, and write to a new folder",
+    "last_failed": "only the cells that have failed, and not passed since",
+    "list": "print the cells that would run, and run none",
+    "name": "a lane in the config",
+    "pause_on_failure": "with --watch: keep a failed cell's app open until Enter is pressed",
+    "prove": "run each cell again without its last checked action, and fail it if it still passes",
+    "ref": "use this commit, in a worktree, instead of the checkout",
+    "repeat": "run each cell this many times",
+    "retries": "try a failed cell again up to this many times (default: the lane's)",
+    "sha": "the full commit id that the run is pinned to, as `resolve` printed it",
+    "shard": "I/N: only the I-th of N parts of the lane",
+    "strict_cache": "fail a step whose recording is stale, and call no model",
+    "update_baselines": "write each new or changed screenshot as its baseline",
+    "watch": "show the private desktop over VNC, on loopback",
+    "workers": "how many desktops run cells at once (default: by cores and memory)",
+}
+
+
+def _help(*names: str) -> dict[str, str]:
+    return {name: _HELP[name] for name in names}
+
+
+def _switches(
+    update_baselines: bool, cache: str | None, strict_cache: bool, prove: bool = False
+) -> "Switches":
+    from desklane.config.model import CacheMode
+    from desklane.config.options import Switches
+
+    if cache is not None and cache not in get_args(CacheMode):
+        raise UsageError(f'--cache can\'t be "{cache}"; {suggest(cache, get_args(CacheMode))}')
+    mode = cast("CacheMode | None", cache)
+    return Switches(
+        update_baselines=update_baselines, cache=mode, strict_cache=strict_cache, prove=prove
+    )
+
+
+_SWITCHES = ("update_baselines", "cache", "strict_cache")
+
+
+@command(help=_help("ref", "workers", "artifact_dir", *_SWITCHES))
+def e2e(
+    c: Context,
+    ref: str | None = None,
+    workers: str | None = None,
+    artifact_dir: str | None = None,
+    update_baselines: bool = False,
+    cache: str | None = None,
+    strict_cache: bool = False,
+) -> None:
+    """Run every lane, then validate, report and upload."""
+    with errors_as_exit_codes():
+        from desklane.config.options import LaneOptions
+        from desklane.run import stages
+
+        switches = _switches(update_baselines, cache, strict_cache)
+        options = LaneOptions(workers=number_of("--workers", workers), switches=switches)
+        finish(stages.e2e(ref, options, artifact_dir))
+
+
+@command(help=dict(_HELP))
+def lane(
+    c: Context,
+    name: str,
+    cell: str | None = None,
+    last_failed: bool = False,
+    shard: str | None = None,
+    list: bool = False,
+    repeat: str | None = None,
+    retries: str | None = None,
+    watch: bool = False,
+    pause_on_failure: bool = False,
+    ref: str | None = None,
+    sha: str | None = None,
+    workers: str | None = None,
+    artifact_dir: str | None = None,
+    update_baselines: bool = False,
+    cache: str | None = None,
+    strict_cache: bool = False,
+    heal: bool = False,
+    keep_report: bool = False,
+    prove: bool = False,
+) -> None:
+    """Run one lane with its preflight. pytest's own arguments may follow after --."""
+    with errors_as_exit_codes():
+        from desklane.config.options import LaneOptions
+        from desklane.run import stages
+        from desklane.run.shards import parse_shard
+
+        options = LaneOptions(
+            workers=number_of("--workers", workers),
+            cell_glob=cell,
+            last_failed=last_failed,
+            heal=heal,
+            keep_report=keep_report,
+            shard=None if shard is None else parse_shard(shard),
+            repeat=number_of("--repeat", repeat) or 1,
+            retries=number_of("--retries", retries, least=0),
+            watch=watch or pause_on_failure,
+            pause_on_failure=pause_on_failure,
+            pytest_arguments=words_after_dashes(c),
+            switches=_switches(update_baselines, cache, strict_cache, prove),
+        )
+        writing = {
+            "--update-baselines": update_baselines,
+            "--heal": heal,
+            "--cache read-write": cache == "read-write",
+        }
+        if prove and (flags := [flag for flag, is_given in writing.items() if is_given]):
+            raise UsageError(
+                f"--prove writes no baseline and no recording; leave out {', '.join(flags)}"
+            )
+        if list:
+            finish(stages.list_cells(name, options, ref, artifact_dir))
+        else:
+            finish(stages.lane(name, options, ref, sha, artifact_dir))
+
+
+@command(help=_help("ref"))
+def resolve(c: Context, ref: str | None = None) -> None:
+    """Print the full SHA that a run would pin."""
+    with errors_as_exit_codes():
+        from desklane.run import stages
+
+        finish(stages.resolve(ref))
+
+
+@command(help=_help("ref"))
+def matrix(c: Context, ref: str | None = None) -> None:
+    """Print the lanes as a GitHub Actions matrix."""
+    with errors_as_exit_codes():
+        from desklane.run import stages
+
+        finish(stages.matrix(ref))
+
+
+@command(help=_help("artifact_dir"))
+def build(c: Context, artifact_dir: str | None = None) -> None:
+    """Build every app whose inputs have changed."""
+    with errors_as_exit_codes():
+        from desklane.run import stages
+
+        finish(stages.build(artifact_dir))
+
+
+@command(help=_help("artifact_dir"))
+def preflight(c: Context, artifact_dir: str | None = None) -> None:
+    """Check that this machine can run every app and record it."""
+    with errors_as_exit_codes():
+        from desklane.run import stages
+
+        finish(stages.preflight(artifact_dir))

@@ -1,0 +1,75 @@
+"""What a caller asks of a lane, beside its config.
+
+The flags of a run that reach into its cells.
+
+The flags that a lane with a command can't honour.
+"""
+
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from desklane.config.model import CacheMode, LaneConfig
+from desklane.errors import UsageError
+from desklane.records.run import Filters, Shard
+
+
+class Switches(Struct, kw_only=True, frozen=True):
+    update_baselines: bool = False
+    cache: CacheMode | None = None
+    strict_cache: bool = False
+    heals: bool = False
+    prove: bool = False
+
+
+@dataclass(frozen=True)
+class LaneOptions:
+    workers: int | None = None
+    cell_glob: str | None = None
+    cell_ids: list[str] | None = None
+    last_failed: bool = False
+    heal: bool = False
+    keep_report: bool = False
+    shard: Shard | None = None
+    repeat: int = 1
+    retries: int | None = None
+    watch: bool = False
+    pause_on_failure: bool = False
+    pytest_arguments: list[str] = field(default_factory=list)
+    switches: Switches = field(default_factory=Switches)
+    # Keys of [desktop], in place of the lane's own.
+    appearance: dict[str, object] = field(default_factory=dict)
+
+    @property
+    def filters(self) -> Filters:
+        return Filters(
+            cell=self.cell_glob,
+            cell_ids=self.cell_ids,
+            repeat=self.repeat if self.repeat > 1 else None,
+            pytest_arguments=self.pytest_arguments or None,
+            prove=self.switches.prove or None,
+        )
+
+    @property
+    def is_filtered(self) -> bool:
+        return self.filters != Filters()
+
+
+def require_applicable(options: LaneOptions, name: str, lane: LaneConfig) -> None:
+    given = {
+        "--shard": options.shard is not None,
+        "--repeat": options.repeat > 1,
+        "--retries": bool(options.retries),
+        "--workers": (options.workers or 1) > 1,
+        "--heal": options.heal,
+        "--prove": options.switches.prove,
+        "--pause-on-failure": options.pause_on_failure,
+        "pytest's arguments": bool(options.pytest_arguments),
+    }
+    if not lane.records:
+        given |= {"--cell": options.cell_glob is not None, "--last-failed": options.last_failed}
+    if flags := [flag for flag, is_given in given.items() if is_given]:
+        what = "a command" if lane.records else "a command without records"
+        raise UsageError(
+            f'lane "{name}" runs {what}, once and on one desktop; leave out {", ".join(flags)}'
+        )

@@ -1,0 +1,203 @@
+"""One of a cell's apps, with the recording and the ledger. Every action is a turn here."""
+
+import contextlib
+import functools
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from PIL import Image
+
+from desklane.desktop.protocol import DEADLINE, Window
+from desklane.driver.action_log import ActionLog
+from desklane.driver.running_app import RunningApp
+from desklane.driver.waiting import attempts
+from desklane.errors import ActionError, AppError, DesklaneError, NotReadyError
+from desklane.evidence.recording import Recording
+from desklane.evidence.turn import AppState, Turn, desktop_png
+from desklane.evidence.turn_writer import png_bytes
+from desklane.records.cells import Case, Scope
+from desklane.records.tree import Node, Point, Rect
+
+__tracebackhide__ = True
+
+# Two frames at 60 Hz: what a toolkit has queued to paint is on the screen by then.
+PAINT_INTERVAL = 0.034
+_FRAME, _LATE_FRAME, _GLANCE_INTERVAL = PAINT_INTERVAL / 2, 0.004, 0.003
+STILL_AFTER_ACTION, _STILL_AT_END = 0.3, 1.0
+
+
+class AppSession:
+    def __init__(
+        self, app: RunningApp, case: Case, recording: Recording, action_log: ActionLog
+    ) -> None:
+        self.app, self.case, self.action_log = app, case, action_log
+        self.desktop, self.scope = app.desktop, case.scope
+        self.is_background = case.delivery == "background"
+        self.screen = Rect(0, 0, *self.desktop.size)
+        self.last_click: tuple[Point, float] | None = None
+        # Keys and widgets whose button may still be down.
+        self.recent_presses: set[object] = set()
+        self.last_aim: Point | None = None
+        # The tree that the last turn kept as its after state.
+        self.last_seen: Node | None = None
+        self.updates_baselines = False
+        self.folder = recording.folder
+        self._recording = recording
+        self._still_picture: object = None
+
+    def screenshot(self, area: Rect | None) -> bytes:
+        """What the app's windows show in an area, covered or not. With none, the screen."""
+        self.wait_until_still(_STILL_AT_END)
+        self.action_log.note_read("pixels")
+        return png_bytes(self._picture(area)[0]) if area else desktop_png(self.desktop)
+
+    def sight(self) -> AppState:
+        """The tree and the picture, once the app has painted."""
+        return self._sight(self.settle(STILL_AFTER_ACTION) or self.app.tree())
+
+    def area_of(self, scope: Scope) -> Rect:
+        """What a scope shows; its corner is where the cell's coordinates start."""
+        return self.screen if scope == "desktop" else self.require_main_window().bounds
+
+    def require_main_window(self) -> Window:
+        if window := self.app.main_window():
+            return window
+        self.app.require_no_crash()
+        if self.app.minimized_windows():
+            raise ActionError(f'app "{self.app.name}" is minimized', fix="call bring_to_front()")
+        raise ActionError(f'app "{self.app.name}" shows no window')
+
+    @contextlib.contextmanager
+    def turn(self, tool: str, **arguments: Any) -> Iterator[Turn]:
+        """Record an action. Its body calls `begin` just before it sends any input."""
+        with self.action_log.action(_describe(tool, arguments)):
+            turn = self._recording.new_turn(tool, {"pid": self.app.pid, **arguments})
+            refusals = len(self.action_log.refusals)
+            try:
+                with self.app.responding():
+                    yield turn
+                tree = self.settle(STILL_AFTER_ACTION)
+            except BaseException as failure:
+                self._end(turn, str(failure) or type(failure).__name__)
+                raise
+            self._end(turn, None, tree)
+            # The guards check a refusal.
+            if len(self.action_log.refusals) == refusals:
+                self.action_log.unchecked_turns.append(self._recording.turn_count)
+
+    def begin(
+        self, turn: Turn, tree: Node, aim: Point | None = None, route: str | None = None
+    ) -> None:
+        turn.begin(self._sight(tree), aim, route)
+        self.action_log.note_action(route)
+        self._recording.note(f"{turn} at {tuple(aim) if aim else 'the window'}, by {route}")
+
+    def _end(self, turn: Turn, error: str | None, tree: Node | None = None) -> None:
+        self._recording.note(f"{turn}: {error or 'done'}")
+        sight = self._sight(tree)
+        self.last_seen = None if sight.blind else sight.tree
+        if tree:
+            self.remember(tree)
+        if not turn.has_begun:
+            turn.begin(sight)
+        turn.end(sight, self._recording.elapsed_ms(), error)
+
+    def show_final_state(self) -> None:
+        """Let the screen catch up with what the cell saw. A cell with no action gets a turn."""
+        with contextlib.suppress(DesklaneError):
+            if not self.app.remembered_tree():
+                self.wait_until_still(_STILL_AT_END)
+        if not self._recording.turn_count:
+            self._end(self._recording.new_turn("observe", {"pid": self.app.pid}), None)
+
+    def settle(self, timeout: float) -> Node | None:
+        """Wait until still. Returns the tree, if it could be read meanwhile."""
+        tree = None
+
+        def read() -> None:
+            nonlocal tree
+            tree = None
+            # The turn's own read says what is wrong with it.
+            with contextlib.suppress(ActionError, AppError):
+                tree = self.app.tree()
+
+        is_still = self.wait_until_still(timeout, read)
+        return tree if is_still else None
+
+    def remember(self, tree: Node) -> None:
+        """Keep what `settle` read for the next reader, unless the picture has changed since."""
+        self.app.remember(tree)
+        with contextlib.suppress(NotReadyError):
+            if self._glance() == self._still_picture:
+                return
+        self.app.remember(None)
+
+    def wait_until_still(
+        self, timeout: float, meanwhile: Callable[[], None] = lambda: None
+    ) -> bool:
+        """Until the app has read its input and painted. An animation gets only so long.
+
+        On True, the picture was the same for a frame or more, which held the last `meanwhile`.
+        """
+        self.app.catch_up()
+        began = changed = time.monotonic()
+        earlier, changes = self._glance(), 0
+        while changed < began + timeout:
+            # A glance at windows costs more than one at the screen, which knows what has changed.
+            time.sleep(_FRAME if self.is_background else _GLANCE_INTERVAL)
+            later = self._glance()
+            # Most actions paint once. After that, `meanwhile` may fill the frame that proves it.
+            if later == earlier and (changes == 1 or time.monotonic() - changed > _FRAME):
+                meanwhile()
+                quiet_until = changed + (PAINT_INTERVAL if not changes else _FRAME + _LATE_FRAME)
+                time.sleep(max(quiet_until - time.monotonic(), 0))
+                self.app.catch_up()
+                if (later := self._glance()) == earlier:
+                    self._still_picture = later
+                    return True
+            if later != earlier:
+                earlier, changed, changes = later, time.monotonic(), changes + 1
+        return False
+
+    def _glance(self) -> object:
+        return self._picture() if self.is_background else self.desktop.grab()
+
+    def _sight(self, tree: Node | None = None) -> AppState:
+        """What can't be seen is noted, and never replaces the cell's own error."""
+        blind = None
+        try:
+            tree = tree or self.app.tree()
+        except DesklaneError as failure:
+            tree = self.app.empty_tree(failure.cause)
+            has_crashed = isinstance(failure, AppError) and self.app.has_crashed
+            blind = "app_exited" if has_crashed else "tree_unreadable"
+        try:
+            if self.scope != "desktop":
+                is_minimized = not self.app.windows() and bool(self.app.minimized_windows())
+                return AppState(tree, *self._picture(), blind, is_minimized)
+            if self.is_background:
+                return AppState(tree, *self._picture(self.screen), blind)
+            return AppState(tree, self.desktop.grab().image(), self.screen, blind)
+        except NotReadyError:
+            return AppState(tree, None, self.screen, blind)
+
+    def _picture(self, area: Rect | None = None) -> tuple[Image.Image, Rect]:
+        """By default, of all of the app's windows, so that menus and dialogs show."""
+        for _ in attempts(DEADLINE * 1000):
+            windows = self.app.windows()
+            places = [p for w in windows if (p := w.bounds.intersect(self.screen)).area]
+            shown = area or (functools.reduce(Rect.union, places) if places else self.screen)
+            if picture := self.desktop.picture(windows, shown):
+                return picture, shown
+        raise NotReadyError("the app's windows never held still for a picture")
+
+
+def _describe(tool: str, arguments: dict[str, Any]) -> str:
+    """Name an action for a message. What it types is left out, as that may be a password."""
+    shown = [
+        str(value) if name == "locator" else f"{name}={value}"
+        for name, value in arguments.items()
+        if name != "text" and not (name == "key" and len(value) == 1)
+    ]
+    return f"{tool}({', '.join(shown)})"

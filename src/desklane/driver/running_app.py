@@ -1,0 +1,325 @@
+"""A running app: its windows and its tree."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from desklane.config.model import Project
+from desklane.desktop.gaps import THOROUGH_LIMIT, USUAL_LIMIT, in_view
+from desklane.desktop.protocol import Desktop, NotRespondingError, Window
+from desklane.driver.app_process import AppProcess
+from desklane.driver.console import Console, errors_in
+from desklane.driver.page import channels
+from desklane.driver.page.pages import Pages
+from desklane.driver.page.processes import PageProcesses
+from desklane.driver.tooltips import add_unlisted_tooltips
+from desklane.driver.waiting import attempts
+from desklane.errors import ActionError, AppError, NotReadyError, OutOfTimeError
+from desklane.records.failure import ProcessFacts
+from desklane.records.tree import Node, Point
+from desklane.redaction import secret
+from desklane.system.app_setup import electron
+from desklane.system.app_setup.toolkits import tree_needs
+from desklane.system.programs import missing_for_app, require_none_missing
+
+# An app may be blank by design, so this wait ends without an error.
+_BLANK_PATIENCE_MS = 3000
+# A read takes time. What changed during it, and drew nothing, must not stay unseen for long.
+_MEMORY_SECONDS = 0.3
+# A navigation may end one process of a page before the next one shows its page.
+_NEW_PAGE_MS = 3000
+
+
+class _Trees(NamedTuple):
+    full: Node
+    in_view: Node
+
+
+class RunningApp:
+    """With `by_page`, its tree is that of its web pages, read over the DevTools protocol."""
+
+    def __init__(
+        self,
+        project: Project,
+        name: str,
+        desktop: Desktop,
+        log: Path,
+        *,
+        by_page: bool = False,
+        captures: bool = False,
+    ) -> None:
+        self.project, self.name, self.desktop = project, name, desktop
+        self._config = project.apps[name]
+        self._frozen: AppError | None = None
+        self._exit_patience = 2.0
+        self._last_read: _Trees | None = None
+        self._remembered: tuple[_Trees, object, float] | None = None
+        self._has_lost_a_page = False
+        self.is_read_as_page = by_page
+        require_none_missing(missing_for_app(project, name, built=True))
+        # A lane has done this with its builds, but plain pytest hasn't.
+        electron.ensure_downloaded(project, name, log)
+        # In the middle, the pointer would hover over whatever opens there.
+        desktop.input.move(Point(desktop.size[0] - 1, desktop.size[1] - 1))
+        self._new_process = partial(AppProcess, project, name, desktop, log)
+        self._start(debugs_pages=by_page or captures or project.vision.gate)
+
+    def _start(self, *, debugs_pages: bool) -> None:
+        self._process = process = self._new_process(debugs_pages=debugs_pages)
+        self._page_processes = PageProcesses(process.family.pids)
+        pages = Pages(process.channel) if process.channel else None
+        self._pages = pages if self.is_read_as_page else None
+        self.console = Console(process.output, pages, needs_pages=self._config.shows_pages)
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    @property
+    def home(self) -> Path:
+        return self._process.home
+
+    def wait_until_ready(self) -> None:
+        """Ready is a window in front, and a tree that shows it."""
+        if self.is_read_as_page and not self._pages:
+            raise AppError(f'app "{self.name}" has no way to its pages', fix=self._way_to_pages)
+        lacking, fix = "window", ""
+        for _ in attempts(self._config.timeout * 1000, growth=1.05):
+            self.desktop.require_alive()
+            self._process.require_no_flood()
+            if self.has_crashed or self._process.family.is_empty():
+                self._start_without_pipe(lacking)
+            if not (window := self.main_window()):
+                continue
+            no_tree = f"turn the app's accessibility on: {tree_needs(self._config.toolkit)}"
+            no_tree += "; one that is driven by pixel alone can have tree = false"
+            lacking, fix = ("page", self._way_to_pages) if self._pages else ("tree", no_tree)
+            try:
+                tree = self._read_tree()
+                if tree and tree.children and self.bring_forward(window):
+                    self.desktop.windows.catch_up(window)
+                    self._process.follow(window.pid or self.pid)
+                    self._await_first_paint(window)
+                    return
+            except NotRespondingError:
+                fix = ""  # It may only be busy starting.
+        raise self._process.error(
+            f"showed no {lacking} in {self._config.timeout:g} s",
+            fix or f"if it is only slow, raise apps.{self.name}.timeout",
+        )
+
+    @property
+    def _way_to_pages(self) -> str:
+        return channels.remedy_for(self.name)
+
+    def _start_without_pipe(self, lacking: str) -> None:
+        """Start an app again that has ended for lack of a pipe which this cell can do without."""
+        process = self._process
+        is_the_pipe = bool(process.channel) and channels.PIPE_IS_CLOSED in process.output()
+        if self._pages or not is_the_pipe:
+            ending = f"{process.family.ending()} before it showed a {lacking}"
+            raise process.error(ending, self._way_to_pages if is_the_pipe else "")
+        self.stop()
+        self._start(debugs_pages=False)
+
+    def _await_first_paint(self, window: Window) -> None:
+        """A browser opens a blank window first, which is no start for a clip."""
+        for _ in attempts(_BLANK_PATIENCE_MS):
+            picture = self.desktop.picture([window], window.bounds)
+            if not picture or picture.getcolors(maxcolors=1) is None:
+                return
+
+    @property
+    def has_crashed(self) -> bool:
+        # Status 0 is no crash: the app may have quit, or a launcher have left it running.
+        return bool(self._process.status()) or self._has_lost_a_page
+
+    def require_no_crash(self) -> None:
+        self._process.require_no_crash()
+        if self._has_lost_a_page:
+            raise self._process.error("crashed: the process of its page died")
+
+    def errors(self) -> list[str]:
+        """Return the uncaught exceptions and other errors in the app's output so far."""
+        return errors_in(self._process.output())
+
+    def hides_page_errors(self) -> bool:
+        """Return whether the app has a web page whose errors don't reach its output."""
+        return self._page_processes.hides_errors(self._process.output())
+
+    def windows(self) -> list[Window]:
+        """From the bottom of the stack to the top."""
+        return [window for window in self._all_windows() if not window.is_minimized]
+
+    def minimized_windows(self) -> list[Window]:
+        return [window for window in self._all_windows() if window.is_minimized]
+
+    def _all_windows(self) -> list[Window]:
+        return [
+            window for window in self.desktop.windows.stack() if window.pid in self._process.family
+        ]
+
+    def main_window(self) -> Window | None:
+        by_id = {window.id: window for window in self.windows()}
+        by_age = self.desktop.windows.oldest_first() if by_id else []
+        return next((by_id[id] for id in by_age if id in by_id), None)
+
+    def bring_forward(self, window: Window) -> bool:
+        """Whether the app has the focus now. A modal dialog takes it in its parent's place."""
+        if self.desktop.windows.active() == window.id:
+            return True
+        self.desktop.windows.activate(window)
+        return self.desktop.windows.active() in {own.id for own in self.windows()}
+
+    def remember(self, tree: Node | None) -> None:
+        """For a tree that was read just now, while the app's picture stood still."""
+        self._remembered = None
+        with suppress(NotReadyError):
+            trees = self._last_read
+            if trees and trees.in_view is tree and (mark := self._sleep_mark()):
+                self._remembered = (trees, mark, time.monotonic())
+
+    def remembered_tree(self) -> Node | None:
+        """That tree, if the app has provably slept since."""
+        if self._remembered:
+            trees, mark, when = self._remembered
+            if time.monotonic() - when < _MEMORY_SECONDS and mark == self._sleep_mark():
+                return trees.in_view
+        self._remembered = None
+        return None
+
+    def _sleep_mark(self) -> object:
+        has_own_tree = self._config.tree and not self._pages
+        mark = has_own_tree and self.desktop.accessibility.sleep_mark(self._process.family)
+        return mark and (mark, self._all_windows())
+
+    def tree(self) -> Node:
+        """Return the widgets that are in view."""
+        return self.view_of(self.full_tree())
+
+    def view_of(self, full_tree: Node) -> Node:
+        """Return the part of a full tree that is in view."""
+        if not (self._last_read and self._last_read.full is full_tree):
+            self._last_read = _Trees(full_tree, in_view(full_tree))
+        return self._last_read.in_view
+
+    def full_tree(self, *, is_thorough: bool = False) -> Node:
+        """Return the tree with what is scrolled away, and with gaps for what wasn't read."""
+        if not is_thorough and self.remembered_tree() and self._remembered:
+            self._last_read = self._remembered[0]
+            return self._last_read.full
+        for _ in attempts(_NEW_PAGE_MS):
+            with self.responding():
+                tree = self._read_tree(THOROUGH_LIMIT if is_thorough else USUAL_LIMIT)
+            if self._has_lost_a_page or not (tree and self._page_processes.has_lost_a_page(tree)):
+                break
+        else:
+            self._has_lost_a_page = True
+        if not tree or self._has_lost_a_page:
+            # An app leaves the bus a moment before its status is known.
+            self._process.family.is_empty(0 if tree else self._exit_patience)
+            self._exit_patience = 0
+            self.require_no_crash()
+        for node in tree.walk() if tree else ():
+            # Most toolkits give dots for a password, but not all.
+            if "password" in node.states and len(set(node.text or "")) > 1:
+                secret(node.text or "")
+        return tree or self.empty_tree("the app shows no tree")
+
+    def last_tree(self) -> Node:
+        """For the capture of a failure, which has no time to wait for an app that is stopped."""
+        self.require_no_crash()
+        if any((p.pid, p.state) == (self.pid, psutil.STATUS_STOPPED) for p in self.processes()):
+            self._frozen = self._frozen or self._process.error(
+                "is not responding: its process is stopped"
+            )
+        try:
+            return self.tree()
+        except OutOfTimeError:
+            self._frozen = self._process.error("is not responding")
+            raise
+
+    def processes(self) -> list[ProcessFacts]:
+        return self._process.facts()
+
+    def _read_tree(self, limit: int = USUAL_LIMIT) -> Node | None:
+        if self._pages:
+            return self._pages.tree(self.name, self.windows())
+        if not self._config.tree:
+            return self._bare_windows()
+        windows = self._all_windows()
+        if tree := self.desktop.accessibility.tree(self._process.family, windows, limit):
+            add_unlisted_tooltips(self.desktop, tree, windows)
+        return tree
+
+    def _bare_windows(self) -> Node | None:
+        if not (windows := self._all_windows()):
+            return None
+        tree = self.empty_tree("the app has tree = false, so these are only its windows")
+        tree.children = [
+            Node(role="window", name=window.title, bounds=window.bounds, children=[])
+            for window in windows
+            if not window.is_minimized
+        ]
+        return tree
+
+    def require_tree(self) -> None:
+        """With none, a check that a widget is absent would always hold."""
+        if not (self._pages or self._config.tree):
+            raise ActionError(
+                f'app "{self.name}" has tree = false, so no locator can find anything in it',
+                fix="use app.mouse, app.press(), app.type() and app.screenshot()",
+            )
+
+    def has_moved(self, node: Node) -> bool:
+        with self.responding():
+            return (self._pages or self.desktop.accessibility).has_moved(node)
+
+    def scroll_to(self, node: Node) -> bool:
+        """Ask the toolkit or the page to scroll to a widget. Returns False if it can't."""
+        with self.responding():
+            return (self._pages or self.desktop.accessibility).scroll_to(node)
+
+    def ref_at(self, document: Node, point: Point) -> str | None:
+        with self.responding():
+            return (self._pages or self.desktop.accessibility).ref_at(document, point)
+
+    def require_pages(self) -> Pages:
+        if not self._pages:
+            raise ActionError(
+                "a CSS selector needs a page", fix='add targeting="page" to the cell\'s mark'
+            )
+        return self._pages
+
+    def empty_tree(self, why: str) -> Node:
+        return Node(role="application", name=self.name, note=why, children=[])
+
+    def catch_up(self) -> None:
+        """Return once the app has read all the input sent so far."""
+        with self.responding():
+            if managed := [window for window in self.windows() if not window.is_popup]:
+                self.desktop.windows.catch_up(managed[-1])
+
+    @contextmanager
+    def responding(self) -> Iterator[None]:
+        """Around calls to the app, so that its silence is told with its name and its stderr."""
+        if self._frozen:
+            raise self._frozen
+        try:
+            yield
+        except NotRespondingError as silence:
+            self.require_no_crash()
+            # Remembered, so that gathering evidence doesn't sit out the deadline again and again.
+            self._frozen = self._process.error(f"is not responding: {silence.cause}")
+            raise self._frozen from None
+
+    def stop(self) -> None:
+        try:
+            self.console.close()
+        finally:
+            self._process.stop()

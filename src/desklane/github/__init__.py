@@ -1,0 +1,1 @@
+"""What desklane tells GitHub Actions. Outside a workflow, these modules do nothing."""

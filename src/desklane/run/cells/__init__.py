@@ -1,0 +1,1 @@
+"""The runner of a lane whose cells are pytest tests."""

@@ -1,0 +1,66 @@
+"""Which of a lane's cells a run asks for."""
+
+import fnmatch
+import re
+
+from msgspec.structs import replace
+
+from desklane.config.options import LaneOptions
+from desklane.errors import UsageError
+from desklane.messages import PlannedCell
+from desklane.records.rules import MAX_CELL_ID_LENGTH
+from desklane.report.terminal import say
+from desklane.text import listed, suggest
+
+_REPEAT = "-repeat"
+
+
+class CellsGoneError(UsageError):
+    """The lane has none of the cells that were asked for by their ids."""
+
+
+def select(cells: list[PlannedCell], options: LaneOptions, lane: str) -> list[PlannedCell]:
+    if options.cell_ids is not None:
+        cells = _with_ids(cells, options.cell_ids, lane)
+    if options.cell_glob is not None:
+        cells = _matching(cells, options.cell_glob, lane)
+    again = [_repeated(cell, n) for n in range(2, options.repeat + 1) for cell in cells]
+    return cells + again
+
+
+def without_repeat(cell_id: str) -> str:
+    """Return the id of the cell that this one repeats, or the id itself."""
+    return re.sub(rf"{_REPEAT}\d+$", "", cell_id)
+
+
+def _with_ids(cells: list[PlannedCell], ids: list[str], lane: str) -> list[PlannedCell]:
+    known = {cell.case.cell_id for cell in cells}
+    wanted = {one if one in known else without_repeat(one) for one in ids}
+    gone = f'lane "{lane}" has no cell {listed(sorted(wanted - known))}'
+    if not wanted & known:
+        raise CellsGoneError(f"{gone}; see `desklane lane {lane} --list`")
+    if wanted - known:
+        say(gone, "yellow", to_stderr=True)
+    return [cell for cell in cells if cell.case.cell_id in wanted]
+
+
+def _matching(cells: list[PlannedCell], glob: str, lane: str) -> list[PlannedCell]:
+    """A glob is tried on the cell's id, then on its test's name and pytest id."""
+    for pattern in (glob, without_repeat(glob)):
+        if by_id := [cell for cell in cells if fnmatch.fnmatchcase(cell.case.cell_id, pattern)]:
+            return by_id
+
+    def matches(node_id: str) -> bool:
+        name = node_id.partition("[")[0].rpartition("::")[2]
+        return glob == node_id or any(fnmatch.fnmatchcase(text, glob) for text in (name, node_id))
+
+    if by_test := [cell for cell in cells if matches(cell.node_id)]:
+        return by_test
+    hint = suggest(glob, [cell.case.cell_id for cell in cells])
+    raise UsageError(f'--cell "{glob}" matches no cell of lane "{lane}"; {hint}')
+
+
+def _repeated(cell: PlannedCell, number: int) -> PlannedCell:
+    suffix = f"{_REPEAT}{number}"
+    cell_id = cell.case.cell_id[: MAX_CELL_ID_LENGTH - len(suffix)] + suffix
+    return replace(cell, case=replace(cell.case, cell_id=cell_id))

@@ -1,0 +1,1 @@
+"""The `repro` task, which runs the cells of a downloaded bundle again on this machine."""

@@ -1,0 +1,160 @@
+"""`repro`: from a downloaded bundle to the same cells, at the same commit, on this machine."""
+
+import itertools
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+from desklane.config.find import find_config
+from desklane.config.options import LaneOptions
+from desklane.desktop import PLATFORM
+from desklane.errors import ExitCode, UsageError
+from desklane.records.jsonfiles import UnreadableError, require_file
+from desklane.report.terminal import say
+from desklane.run import stages
+from desklane.run.repro.archive import unpack
+from desklane.run.repro.request import Rerun, plan_reruns
+from desklane.system.filesystem import as_typed, scratch_folder
+from desklane.system.git import Checkout
+from desklane.system.machine import describe_machine
+from desklane.text import counted, listed, one_line, shorten
+from desklane.validation.bundle import Bundle
+from desklane.validation.merge import find_bundles
+from desklane.validation.validate import validate_bundle
+
+_MOST_DIFFERENCES = 40
+
+
+def repro(download: str, options: LaneOptions, artifact_dir: str | None) -> int:
+    given = as_typed(download).resolve()
+    with _opened(given) as top:
+        bundles = [validate_bundle(folder) for folder in find_bundles(top)]
+    if not bundles:
+        raise UsageError(f"{given} holds no bundle; give a lane's archive from CI, or its folder")
+    reruns = plan_reruns(bundles, options.cell_glob)
+    if not reruns:
+        lanes = listed(dict.fromkeys(_brief(bundle.lane) for bundle in bundles))
+        say(f"nothing failed in {lanes}, so there is nothing to rerun; --cell picks any cell")
+        return ExitCode.GREEN
+    config = find_config(Path.cwd())
+    home = config.parent if config else Path.cwd()
+    downloaded = [given] if given.is_file() else [bundle.folder.resolve() for bundle in bundles]
+    folders = {}
+    for sha in dict.fromkeys(rerun.sha for rerun in reruns):
+        _require_commit(home, sha)
+        folders[sha] = _output_folder(home, sha, artifact_dir, downloaded)
+    codes = []
+    for rerun in reruns:
+        codes.append(_run(rerun, options, folders[rerun.sha]))
+        if codes[-1] > 128:
+            break
+    return max(codes)
+
+
+@contextmanager
+def _opened(given: Path) -> Iterator[Path]:
+    if given.is_dir():
+        yield given
+        return
+    try:
+        require_file(given)
+    except UnreadableError as error:
+        raise UsageError(f"{given} {error}; give a bundle's folder or zip") from None
+    with scratch_folder() as scratch:
+        # A bundle without a lane.json goes by its folder's name.
+        unpack(given, folder := scratch / given.stem)
+        yield folder
+
+
+def _require_commit(home: Path, sha: str) -> None:
+    checkout = Checkout(home)
+    try:
+        # A branch may be named like an id of the other length.
+        if checkout.resolve(sha) == sha:
+            return
+    except UsageError:
+        pass
+    raise UsageError(
+        f"the bundle ran at {sha}, which {checkout.top} doesn't have",
+        fix=f"git fetch origin {sha}\n"
+        "a pull request runs at a merge commit that is on no branch; if that fetch is refused: "
+        "git fetch origin pull/NUMBER/merge",
+    )
+
+
+def _output_folder(home: Path, sha: str, artifact_dir: str | None, downloaded: list[Path]) -> Path:
+    def overlaps(folder: Path) -> bool:
+        return any(folder.is_relative_to(p) or p.is_relative_to(folder) for p in downloaded)
+
+    if artifact_dir is None:
+        names = (sha[:12] + f"-{number}" * (number > 1) for number in itertools.count(1))
+        choices = [home / "artifacts/repro" / name for name in itertools.islice(names, 100)]
+    else:
+        choices = [as_typed(artifact_dir)]
+    for folder in choices:
+        if not overlaps(folder.resolve()):
+            return folder
+    raise UsageError(f"{choices[0]} overlaps the download; choose another --artifact-dir")
+
+
+def _run(rerun: Rerun, options: LaneOptions, folder: Path) -> int:
+    _introduce(rerun)
+    glob = options.cell_glob if rerun.cell_ids is None else None
+    options = replace(options, cell_ids=rerun.cell_ids, cell_glob=glob, appearance=rerun.appearance)
+    code = stages.lane(rerun.lane, options, rerun.sha, None, str(folder))
+    if code == ExitCode.GREEN:
+        say("it passed here; look at how the machines differ, or try `lane --repeat`", "yellow")
+    return code
+
+
+def _introduce(rerun: Rerun) -> None:
+    bundle = rerun.bundles[0]
+    if rerun.cell_ids is None:
+        why = "wasn't ready" if any(b.environment_error for b in rerun.bundles) else "was red"
+        what = f"the whole lane, which {why} and names no failed cell"
+    else:
+        what = f"{counted(len(rerun.cell_ids), 'cell')}: {listed(map(_brief, rerun.cell_ids))}"
+    say(f"\nrerunning in lane {_brief(bundle.lane)} {what}", "bold")
+    if rerun.appearance:
+        say(
+            "with " + ", ".join(f"{key} {_brief(value)}" for key, value in rerun.appearance.items())
+        )
+    if dirty := next((b.info for b in rerun.bundles if b.info and b.info.dirty), None):
+        paths = listed(map(_brief, dirty.dirty_paths))
+        say(
+            f"the bundle ran on a dirty tree, and its commit lacks those changes: {paths}", "yellow"
+        )
+    for problem in [problem for each in rerun.bundles for problem in each.problems][:5]:
+        say(f"the bundle is invalid: {shorten(one_line(str(problem)), 300)}", "yellow")
+    found = differences(bundle)
+    if found:
+        say("how this machine differs:")
+        say("\n".join(f"  {line}" for line in found[:_MOST_DIFFERENCES]))
+    if not (bundle.info and bundle.info.machine):
+        say("the bundle doesn't describe its machine, so there may be more that differs")
+    elif not found:
+        say("this machine differs in nothing that the bundle records")
+
+
+def differences(bundle: Bundle) -> list[str]:
+    there = {"platform": bundle.platform or PLATFORM}
+    here = {"platform": PLATFORM, "python": platform.python_version()}
+    here |= {name: version(name) for name in ("desklane", "pytest")}
+    machine = describe_machine()
+    if info := bundle.info:
+        there |= {name: number for name, number in info.versions.items() if name in here}
+        # A package that only one of the two has is a difference too.
+        there |= dict.fromkeys(machine if info.machine else (), "none") | info.machine
+    here |= machine
+    return [
+        f"{_brief(key)}: {_brief(value)} there, {here.get(key, 'none')} here"
+        for key, value in there.items()
+        if value != here.get(key, "none")
+    ]
+
+
+def _brief(value: object) -> str:
+    return shorten(one_line(str(value)), 100)

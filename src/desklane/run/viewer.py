@@ -1,0 +1,73 @@
+"""--watch and --pause-on-failure: the person's side of them."""
+
+import os
+import secrets
+import socket
+import sys
+from collections.abc import Generator
+from pathlib import Path
+
+from desklane.errors import NotReadyError
+from desklane.messages import PAUSE_GATE, Gate, Paused, Watch
+from desklane.report.terminal import indented, say
+from desklane.system.process.managed import wait_readable
+
+_PORTS = range(5900, 6000)
+# VNC reads only 8 characters of a password. These are hard to mistake for each other.
+_LETTERS = "abcdefghijkmnpqrstuvwxyzABCDEFGHJKLMNPQRSTUVWXYZ23456789"
+
+
+class Watching:
+    def __init__(self, scratch: Path, *, pauses_on_failure: bool) -> None:
+        self._to_use, self._to_see = (
+            "".join(secrets.choice(_LETTERS) for _ in range(8)) for _ in "12"
+        )
+        passwords = scratch / "vnc-passwords"
+        passwords.touch(0o600)
+        passwords.write_text(f"{self._to_use}\n__BEGIN_VIEWONLY__\n{self._to_see}\n")
+        self._reservation = _reserve_port()
+        port = self._reservation.getsockname()[1]
+        self.watch = Watch(
+            port=port, password_file=str(passwords), pauses_on_failure=pauses_on_failure
+        )
+        self._gate_path = scratch / PAUSE_GATE
+        self._gate = Gate(self._gate_path)
+
+    def invite(self) -> Generator[None]:
+        say(f"  watch: vncviewer 127.0.0.1::{self.watch.port}", "bold")
+        say(f"  password: {self._to_see} to look, {self._to_use} to use the mouse and keyboard too")
+        if os.isatty(0):
+            yield from _await_enter("  Connect, and press Enter to start.")
+
+    def hold(self, paused: Paused) -> Generator[None]:
+        say(f"  paused: {paused.cell_id} failed, and its app is still open", "bold red")
+        say(indented(paused.message))
+        yield from _await_enter("  Press Enter to go on.")
+        passed, self._gate = self._gate, Gate(self._gate_path)
+        passed.open()
+
+    def close(self) -> None:
+        self._gate.open()
+        self._reservation.close()
+
+
+def _await_enter(prompt: str) -> Generator[None]:
+    """The end of the input counts too, so that a run with no keyboard never hangs."""
+    say(prompt, "bold")
+    while sys.stdin and (not wait_readable(0, 0) or os.read(0, 1) not in b"\n"):
+        yield
+
+
+def _reserve_port() -> socket.socket:
+    """Return a socket that keeps other runs off a port, while our VNC server may listen there."""
+    for port in _PORTS:
+        reservation = socket.socket()
+        try:
+            reservation.bind(("127.0.0.1", port))
+        except OSError:
+            reservation.close()
+            continue
+        # Set only now, or two runs could both bind it.
+        reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        return reservation
+    raise NotReadyError(f"--watch found no free port from {_PORTS[0]} to {_PORTS[-1]}")

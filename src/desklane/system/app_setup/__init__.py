@@ -1,0 +1,1 @@
+"""What an app needs in order to start on a private desktop, with a new home folder."""

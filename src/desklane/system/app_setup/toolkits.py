@@ -1,0 +1,126 @@
+"""What an app of each toolkit needs in order to start, and to show its tree, on our desktop."""
+
+import functools
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+
+from desklane.config.model import AppConfig, DesktopConfig
+from desklane.system.distributions import install_command
+
+_PASS_ON = 'a wrapper must pass its arguments on, as "$@" does'
+_GTK = "a widget that draws itself needs an accessible object of its own"
+_QT = "Qt must be built with accessibility and D-Bus; a Qt Quick item needs Accessible.role"
+_WEBKIT = "the page must have loaded; in a container, its process may be unable to start"
+_TREE_NEEDS = {
+    "chromium": f"desklane adds --force-renderer-accessibility to the command; {_PASS_ON}",
+    "electron": f"desklane adds --force-renderer-accessibility to the command; {_PASS_ON}. "
+    "Or call app.setAccessibilitySupportEnabled(true) in the app",
+    "flutter": "call SemanticsBinding.instance.ensureSemantics() in the app",
+    "gtk3": f"NO_AT_BRIDGE must not be set; {_GTK}",
+    "gtk4": f"GTK_A11Y must not be none; {_GTK}",
+    "java": f"Swing and AWT need the ATK wrapper: {install_command('libatk-wrapper-java-jni')}. "
+    "JavaFX has no tree on Linux",
+    "qt": _QT,
+    "qt5": _QT,
+    "qt6": _QT,
+    "tauri": _WEBKIT,
+    "tk": "Tk 8 has no tree on Linux",
+    "webkitgtk": _WEBKIT,
+}
+KNOWN = tuple(_TREE_NEEDS)
+_ATK_JAR = Path("/usr/share/java/java-atk-wrapper.jar")
+_ATK_WRAPPER = "-Djavax.accessibility.assistive_technologies=org.GNOME.Accessibility.AtkWrapper"
+_BROWSER = re.compile(r"(google-)?(chrome|chromium)(-\w+)?")
+
+
+def tree_needs(toolkit: str) -> str:
+    """What to try when an app shows a window, but nothing in it."""
+    unknown = f"the app must speak AT-SPI; set its toolkit, if it is one of {', '.join(KNOWN)}"
+    return _TREE_NEEDS.get(toolkit, unknown)
+
+
+def toolkit_named_by(program: str) -> str | None:
+    name = PurePosixPath(program).name
+    if _BROWSER.fullmatch(name):
+        return "chromium"
+    return name if name in ("electron", "java") else None
+
+
+def arguments_for(app: AppConfig, appearance: DesktopConfig) -> list[str]:
+    """All of the app's command but its program."""
+    program, *own = app.command
+    if not app.shows_pages:
+        return own
+    given = {word.partition("=")[0] for word in own}
+    flags = [
+        flag for flag in _chromium_flags(app, appearance) if flag.partition("=")[0] not in given
+    ]
+    if "--" in own and toolkit_named_by(program):
+        # To Chromium itself, all after the dashes is a URL.
+        return [*own[: own.index("--")], *flags, *own[own.index("--") :]]
+    keeps_flags = PurePosixPath(program).name in ("npm", "cargo") and "--" not in own
+    return [*own, *["--"] * keeps_flags, *flags]
+
+
+def _chromium_flags(app: AppConfig, appearance: DesktopConfig) -> list[str]:
+    flags = ["--force-renderer-accessibility", "--password-store=basic"]
+    # This brings the uncaught errors of its pages into its output.
+    flags.append("--enable-logging=stderr")
+    if app.toolkit == "chromium":
+        flags += ["--no-first-run", "--no-default-browser-check"]
+        flags += ["--disable-background-networking", "--disable-component-update"]
+        # Without it, a bar that warns of other flags moves the page down.
+        flags.append("--test-type")
+    if not can_sandbox():
+        flags.append("--no-sandbox")
+    if appearance.theme == "dark":
+        flags.append("--force-dark-mode")
+    if appearance.server == "wayland" and sys.platform == "linux":
+        flags += ["--ozone-platform=wayland", "--enable-wayland-ime"]
+        flags.append("--wayland-text-input-version=3")
+    elif appearance.scale != 1:
+        flags.append(f"--force-device-scale-factor={appearance.scale}")
+    if found := re.match(r"([a-z]+)[_-]([A-Z]+)", appearance.locale):
+        tag = "-".join(found.groups())
+        flags += [f"--lang={tag}", f"--accept-lang={tag}"]
+    return flags
+
+
+def variables_for(app: AppConfig, env: Mapping[str, str]) -> dict[str, str]:
+    """Return what the toolkit needs on top of `env`, which holds the app's own variables."""
+    options = env.get("JAVA_TOOL_OPTIONS", "")
+    # Java won't start if it is told of a wrapper that isn't there.
+    if app.toolkit == "java" and _ATK_JAR.exists() and "assistive_technologies" not in options:
+        options = f"{options} -Xbootclasspath/a:{_ATK_JAR} {_ATK_WRAPPER}"
+        return {"JAVA_TOOL_OPTIONS": options.strip()}
+    # A variable also gets through a wrapper that drops its arguments.
+    if app.toolkit == "electron" and not can_sandbox():
+        switch = "ELECTRON_DISABLE_SANDBOX"
+    elif app.toolkit in ("qt", "qt5", "qt6") and not can_sandbox():
+        switch = "QTWEBENGINE_DISABLE_SANDBOX"
+    elif app.toolkit in ("tauri", "webkitgtk") and not _has_user_namespaces():
+        switch = "WEBKIT_DISABLE_SANDBOX_THIS_IS_DANGEROUS"
+    else:
+        return {}
+    return {switch: app.env.get(switch, "1")}
+
+
+def can_sandbox() -> bool:
+    """Whether Chromium's sandbox will start."""
+    if sys.platform != "linux":
+        return True
+    return os.geteuid() != 0 and _has_user_namespaces()
+
+
+@functools.cache
+def _has_user_namespaces() -> bool:
+    # Tried and not looked up: a sysctl, AppArmor and a container's seccomp may each bar them.
+    try:
+        command = ["unshare", "--user", "--map-root-user", "true"]
+        return subprocess.run(command, capture_output=True, timeout=10).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return True

@@ -1,0 +1,110 @@
+"""Child processes, kept so that none outlives us."""
+
+import contextlib
+import os
+import shutil
+import signal
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+from desklane.records.output_guard import live_path, newest_path, save_now, saved_path
+from desklane.system.process.launch import Launch
+from desklane.system.waiting import wait_readable as wait_readable
+from desklane.text import printable, shorten
+
+if sys.platform == "win32":
+    from desklane.system.process.windows_tree import ProcessTree
+else:
+    from desklane.system.process.posix_tree import ProcessTree
+
+
+class ManagedProcess(ProcessTree):
+    """A command and all its descendants. With no command, it only guards `remove`.
+
+    `log` is the live file that the command writes, with its secrets. If that is meant for a run's
+    output, `saved_log` is its masked copy there. The command `if_owner_dies` runs before the
+    folders are removed, if this process ends without a call of `stop`.
+    """
+
+    def __init__(
+        self,
+        command: Sequence[str] = (),
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        log: Path | None = None,
+        stdin: int | None = None,
+        stdout: int | None = None,
+        passed_fds: Mapping[int, int] | None = None,
+        remove: Sequence[Path] = (),
+        grace: float = 1,
+        if_owner_dies: Sequence[str] = (),
+    ) -> None:
+        self.log = log = log and live_path(log)
+        self.saved_log = log and saved_path(log)
+        env = dict(os.environ if env is None else env)
+        program = [shutil.which(name, path=env.get("PATH")) or name for name in command[:1]]
+        folder, whole = (cwd or Path()).absolute(), [*program, *command[1:]]
+        fds = passed_fds or {}
+        super().__init__(
+            Launch(whole, env, folder, log, stdin, stdout, fds, remove, grace, if_owner_dies)
+        )
+        if self.saved_log and not self.saved_log.exists():
+            self._save_log()
+
+    def stop(self) -> None:
+        super().stop()
+        self._save_log()
+
+    def _save_log(self) -> None:
+        if self.log:
+            save_now(self.log)
+
+    def ending(self) -> str:
+        return describe_status(self.wait())
+
+    def last_output(self) -> str:
+        return last_lines(self.log) if self.log else ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+def describe_status(status: int | None) -> str:
+    """As in: exited with SIGABRT."""
+    if status is None:
+        return "is still running"
+    with contextlib.suppress(ValueError):
+        return f"exited with {signal.Signals(-status).name}"
+    # Windows tells of a crash by the exception's code, which people know in hex.
+    return f"exited with status {f'0x{status:08X}' if status >= 2**31 else status}"
+
+
+def is_alive(process: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.Error):
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    return False
+
+
+def is_stopped(pid: int) -> bool:
+    with contextlib.suppress(psutil.Error):
+        return bool(psutil.Process(pid).status() == psutil.STATUS_STOPPED)
+    return False
+
+
+def last_lines(log: Path, count: int = 8) -> str:
+    try:
+        with newest_path(log).open("rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - 16384, 0))
+            text = file.read(16384).decode(errors="replace")
+    except OSError:
+        return ""
+    lines = [line for line in text.splitlines() if line.strip()]
+    return "\n".join(shorten(printable(line), 400) for line in lines[-count:])

@@ -1,0 +1,144 @@
+"""`init` around what a folder has already. test_wheel.py takes its files on to a green run."""
+
+import codecs
+import shutil
+import tomllib
+from pathlib import Path, PurePosixPath
+
+import pytest
+import yaml
+from support.projects import BIN, CALC, REPOSITORY, finished, git
+
+from desklane.authoring import repository, templating
+from desklane.authoring.requirements import origin_of
+from desklane.config.model import AppConfig
+
+WORKFLOW = ".github/workflows/e2e.yml"
+COMMIT = "c" * 40
+GIT = {"vcs_info": {"vcs": "git", "commit_id": COMMIT, "requested_revision": "main"}}
+
+
+def contents(root):
+    files = [path for path in root.rglob("*") if path.is_file() and ".git" not in path.parts]
+    return {str(path.relative_to(root)): path.read_bytes() for path in files}
+
+
+def test_what_exists_is_kept_and_a_second_time_changes_nothing(new_project):
+    project = new_project(None)
+    project.write("run it.sh", "#!/bin/sh\nmousepad --disable-server &\n", executable=True)
+    for name in ("noxfile.py", "tasks.py", WORKFLOW):
+        project.write(name, "# mine\n")
+    project.write("pyproject.toml", '[tool.pytest.ini_options]\naddopts = "--no-such-flag"\n')
+    (project.root / ".gitignore").write_bytes(b"caf\xe9\r\n.venv")
+    git(project.root, "init", "--initial-branch=trunk")
+    before = contents(project.root)
+
+    done = project.desklane("init", "--", project.root / "run it.sh")
+    assert done.returncode == 0, done.output
+    after = contents(project.root)
+    added = b"\r\n/artifacts/\r\n/.desklane/state/\r\n/.desklane/uploads/\r\n"
+    added += b"/.nox/\r\n__pycache__/\r\n"
+    assert after[".gitignore"] == before.pop(".gitignore") + added
+    assert before.items() < after.items()
+    assert tomllib.loads(after["desklane.toml"].decode())["apps"] == {
+        "run-it": {"command": ["./run it.sh"], "toolkit": "gtk3"}
+    }
+    assert b'field.fill("desklane")' in after["lanes/native/test_run_it.py"]
+    workflow = after[".github/workflows/desklane.yml"].decode()
+    assert ('branches: ["trunk"]' in workflow, " mousepad\n" in workflow) == (True, True)
+    for said in ("desklane.sessions import *", "desklane.tasks import *", "a commit to pin"):
+        assert said in done.stdout
+
+    again = project.desklane("init", "--", "./run it.sh")
+    assert (again.returncode, "wrote" in again.stdout) == (0, False), again.output
+    assert contents(project.root) == after
+    assert project.leftovers() == []
+
+
+def test_another_app_gets_its_table_printed_and_breaks_no_lane(new_project):
+    project = new_project(None)
+    config = CALC.replace("[apps", "[tool.desklane.apps").replace("[lanes", "[tool.desklane.lanes")
+    project.write("pyproject.toml", f"[tool.desklane]\n{config}")
+    project.write_cells("")
+    done = project.desklane("init", "--", "mousepad")
+    assert "[tool.desklane.apps.mousepad]" in done.stdout, done.output
+    assert 'cell(app="mousepad")' in done.stdout
+    assert "git init" in done.stdout
+    assert not {"desklane.toml", "lanes/native/test_mousepad.py"} & contents(project.root).keys()
+
+
+def test_an_app_that_fails_to_start_leaves_nothing(command, tmp_path):
+    code, printed = command("init", "--", "sh", "-c", "echo no$((1+1))licence >&2; exit 9")
+    assert (code, "status 9" in printed, "no2licence" in printed) == (3, True, True)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("mark", "encoding"), [(b"", "utf-8"), (codecs.BOM_UTF8, "utf-8"), (b"\xff\xfe", "utf-16-le")]
+)
+def test_ignore_lines_are_added_in_the_files_own_spelling(mark, encoding):
+    content = mark + ".nox\r\n#/a/".encode(encoding)
+    added = repository.addition(content, ["/.nox/", "/a/"])
+    assert added == "\r\n/a/\r\n".encode(encoding)
+    assert repository.addition(content + added, ["/.nox/", "/a/"]) == b""
+
+
+def test_a_users_own_artifacts_folder_is_not_ignored(tmp_path):
+    (tmp_path / "artifacts/logos").mkdir(parents=True)
+    assert repository.wanted_lines(tmp_path, "calc")[0] == "/artifacts/calc/"
+
+
+@pytest.mark.parametrize(
+    ("record", "requirement", "caveat"),
+    [
+        ({"url": "https://h.invalid/d.git", **GIT}, f"git+https://h.invalid/d.git@{COMMIT}", ""),
+        ({"url": "https://TOKEN@h.invalid/d", **GIT}, f"git+https://h.invalid/d@{COMMIT}", "cred"),
+        (
+            {"url": "ssh://git:pw@h.invalid/d", "subdirectory": "py", **GIT},
+            f"git+ssh://git@h.invalid/d@{COMMIT}#subdirectory=py",
+            "credentials",
+        ),
+        ({"url": "https://h.invalid/d.whl?token=TOKEN"}, "https://h.invalid/d.whl", "credentials"),
+        ({"url": "file:///src/d", **GIT}, f"git+file:///src/d@{COMMIT}", "runner lacks"),
+        ({"url": "file:///my%20src", "dir_info": {"editable": True}}, "file:///my%20src", "lacks"),
+        ({"url": "file:///app/vendor/d.whl"}, "./vendor/d.whl", "commit ./vendor/d.whl"),
+    ],
+)
+def test_desklane_is_installed_from_where_it_came(record, requirement, caveat):
+    origin = origin_of(record, Path("/app"), Path("/app"))
+    is_named = not requirement.startswith(("./", "git+file"))
+    assert origin.requirement == "desklane @ " * is_named + requirement
+    assert (caveat in origin.caveat, bool(origin.caveat)) == (True, bool(caveat))
+    assert "TOKEN" not in origin.caveat
+
+
+def test_any_command_survives_the_config():
+    app = AppConfig(command=["a b", "\"'\\\n\x7f\x1b", "é😀"])
+    written = tomllib.loads(templating.config_text("x", "y.z", app, ".", {}))
+    assert written["apps"] == {"y.z": {"command": app.command}}
+
+
+def test_the_workflow_is_ours_but_for_how_it_installs():
+    text = templating.workflow_text("./d.whl", ["xvfb"], "main", PurePosixPath())
+    generated, ours = yaml.safe_load(text), yaml.safe_load((REPOSITORY / WORKFLOW).read_text())
+    assert generated.pop("env") == {"DESKLANE": "./d.whl"}
+    for job in (*generated["jobs"].values(), *ours["jobs"].values()):
+        job["steps"] = [
+            step
+            for step in job["steps"]
+            if not step.get("name", step.get("run", "")).startswith(("Install", "./bootstrap"))
+        ]
+    assert generated == ours
+
+
+def test_the_workflow_of_a_subfolder_passes_the_linters(tmp_path):
+    packages = [f"package-{number}" for number in range(20)]
+    text = templating.workflow_text("./d.whl", packages, "c++", PurePosixPath("my app"))
+    (path := tmp_path / "e2e.yml").write_text(text)
+    assert yaml.safe_load(text)["defaults"]["run"]["working-directory"] == "my app"
+    assert 'path: "my app/artifacts/run"' in text
+    # `nox -s workflows` leaves its actionlint there.
+    actionlint = [shutil.which("actionlint"), *REPOSITORY.glob(".nox/actionlint*/bin/actionlint")]
+    for linter in [[BIN / "zizmor", "--offline"], *([found] for found in actionlint if found)]:
+        done = finished([*linter, path])
+        assert done.returncode == 0, done.output

@@ -1,0 +1,144 @@
+import os
+import signal
+import subprocess
+from contextlib import ExitStack, closing
+
+import psutil
+import pytest
+from PIL import Image
+from support.projects import wait_for
+
+from desklane.config.load import load_project
+from desklane.config.model import DesktopConfig
+from desklane.desktop import start_desktop
+from desklane.desktop.keys import parse_chord
+from desklane.desktop.linux.atspi import roles
+from desklane.desktop.x11 import connection
+from desklane.driver.running_app import RunningApp
+from desklane.errors import ActionError, NotReadyError
+from desklane.evidence.video import Video
+from desklane.preflight.pattern import new_pattern
+from desklane.records.media import decode_video
+from desklane.records.tree import ROLES, Point, Rect
+
+CALLERS = {
+    "DISPLAY": ":4242",
+    "XAUTHORITY": "/callers/cookie",
+    "WAYLAND_DISPLAY": "callers-wayland",
+    "DBUS_SESSION_BUS_ADDRESS": "unix:path=/callers/bus",
+    "GTK_THEME": "callers-theme",
+    "NO_AT_BRIDGE": "callers",
+    "QT_SCALE_FACTOR": "callers",
+    "XDG_CONFIG_HOME": "/callers/config",
+    "LC_ALL": "callers",
+}
+
+
+@pytest.fixture
+def desktop(tmp_path):
+    with closing(start_desktop(DesktopConfig(size="333x251"), tmp_path / "desktop.log")) as desktop:
+        yield desktop
+
+
+def test_the_callers_desktop_neither_leaks_in_nor_changes(tmp_path, monkeypatch):
+    for name, value in (CALLERS | {"MY_SETTING": "kept"}).items():
+        monkeypatch.setenv(name, value)
+    before = dict(os.environ)
+    with closing(start_desktop(DesktopConfig(size="320x240"), tmp_path / "desktop.log")) as desktop:
+        env = desktop.environment(tmp_path / "home")
+        assert dict(os.environ) == before
+    assert not set(CALLERS.values()) & set(env.values())
+    assert (env["MY_SETTING"], env["HOME"]) == ("kept", str(tmp_path / "home"))
+
+
+def test_only_the_cookie_opens_the_display(desktop, tmp_path):
+    env = desktop.environment(tmp_path)
+    grab = ["ffmpeg", "-f", "x11grab", "-i", env["DISPLAY"], "-frames:v", "1", "-f", "null", "-"]
+    codes = [
+        subprocess.run(grab, env=env | change, capture_output=True).returncode
+        for change in ({}, {"XAUTHORITY": os.devnull})
+    ]
+    assert codes[0] == 0 != codes[1]
+
+
+def test_a_frozen_server_ends_a_call_at_its_deadline(desktop, monkeypatch):
+    desktop.grab()
+    (server,) = [p for p in psutil.Process().children(recursive=True) if p.name() == "Xvfb"]
+    server.send_signal(signal.SIGSTOP)
+    with monkeypatch.context() as patch:
+        patch.setattr(connection, "DEADLINE", 0.3)
+        for call in (desktop.grab, desktop.windows.stack, desktop.windows.active):
+            with pytest.raises(NotReadyError, match="X server"):
+                call()
+    server.send_signal(signal.SIGCONT)
+    # It is given up for good, so that no later call sits out the deadline again.
+    with pytest.raises(NotReadyError, match="didn't answer"):
+        desktop.require_healthy()
+
+
+def test_the_last_frame_is_the_screen_at_the_end_even_at_an_odd_size(desktop, tmp_path):
+    with closing(Video(desktop, tmp_path / "a: clip.mp4")) as video:
+        video.start()
+        desktop.input.move(Point(332, 250))
+        with desktop.open_probe(Image.new("RGB", (200, 120), "red")):
+            wait_for(lambda: desktop.grab().image().getpixel((166, 125)) == (255, 0, 0))
+            video.finish()
+    clip = decode_video(tmp_path / "a: clip.mp4")
+    red, green, blue = clip.last_frame.to_image().getpixel((166, 125))
+    assert red > 230 > 30 > max(green, blue)
+    assert clip.frame_count == video.frame_count
+    assert (video.cursor[-1].x, video.cursor[-1].y) == (332, 250)
+
+
+@pytest.mark.parametrize(
+    ("chord", "parsed"),
+    [
+        ("Enter", ([], "Enter")),
+        ("A", ([], "A")),
+        ("+", ([], "+")),
+        ("Control++", (["Control"], "+")),
+        ("ctrl+S", (["Control"], "s")),
+        ("Control+Shift+left", (["Control", "Shift"], "ArrowLeft")),
+    ],
+)
+def test_chords(chord, parsed):
+    assert parse_chord(chord) == parsed
+
+
+@pytest.mark.parametrize(("chord", "hint"), [("Entre", "Enter"), ("Contrl+a", "Control"), ("", "")])
+def test_a_wrong_key_gets_a_suggestion(chord, hint):
+    with pytest.raises(ActionError, match=f"unknown key.*{hint}"):
+        parse_chord(chord)
+
+
+def test_every_role_of_the_platform_can_be_asked_for():
+    parents = ("", "listbox", "menubar")
+    assert {roles.role_name(n, "", p) for n in range(140) for p in parents} == set(ROLES)
+
+
+def test_a_grab_of_the_drawn_rows_equals_one_of_the_whole_screen(desktop):
+    whole = Rect(0, 0, *desktop.size)
+    for _ in range(3):
+        pattern = new_pattern()
+        with desktop.open_probe(pattern):
+            (window,) = wait_for(lambda: [w for w in desktop.windows.stack() if not w.is_popup])
+            wait_for(lambda: desktop.grab().image(window.bounds) == pattern)  # noqa: B023
+        wait_for(lambda: not desktop.windows.stack())
+        wait_for(lambda: desktop.grab().image(whole).getcolors() == [(whole.area, (0, 0, 0))])
+    assert desktop.grab().pixels is desktop.grab().pixels
+
+
+def test_a_tree_is_remembered_only_while_its_app_sleeps(desktop, project, tmp_path):
+    with ExitStack() as stack:
+        app = RunningApp(load_project(project.root), "calc", desktop, tmp_path / "app.log")
+        stack.callback(app.stop)
+        app.wait_until_ready()
+
+        def remembered():
+            app.remember(tree := app.tree())
+            return app.tree() is tree and tree
+
+        for wake in (app.catch_up, lambda: os.kill(app.pid, signal.SIGSTOP)):
+            wait_for(remembered)
+            wake()
+            assert app.remembered_tree() is None

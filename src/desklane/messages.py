@@ -1,40 +1,22 @@
-"""What the pipeline and a lane's pytest tell each other, through files in a private folder.
+"""The messages between a lane and its pytest processes, each of which has one channel to the lane.
 
-pytest starts early, and waits at two gates: for its orders, and for the end of the preflight.
+A lane starts pytest and sends it `Collect`. It then sends `Fork` for each worker that it wants.
+Where forking isn't safe, that pytest becomes a worker itself, and the lane starts one more pytest
+for each further worker. A worker gets a `WorkerConfig`, and then one `Run` for each cell.
 """
 
-import json
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from desklane.config.model import DesktopConfig
 from desklane.config.options import Switches
 from desklane.records.cells import Case, Proof, Result
 from desklane.records.failure import SourcePlace
-from desklane.records.jsonfiles import append_lines
-from desklane.system.waiting import Gate as Gate
-from desklane.system.waiting import wait_at as wait_at
 
-# Time to gather the evidence of a cell that timed out, before its process is given up.
+# The time to gather the evidence of a cell that timed out, before its process is ended.
 GRACE_SECONDS = 20
 INTERRUPTED = "the run was interrupted during this cell"
-JOB, COLLECTION, ORDERS, VARIABLES = "job.json", "collection.json", "orders.json", "variables.json"
-ORDERS_GATE, START_GATE, PAUSE_GATE = "orders.gate", "start.gate", "pause.gate"
-
-
-class Job(Struct, kw_only=True):
-    """With `may_select`, pytest's own arguments may leave cells out."""
-
-    project_root: str
-    paths: list[str]
-    appearance: DesktopConfig
-    timeout: float
-    collects: bool
-    may_select: bool
 
 
 class Experiment(Struct, kw_only=True):
@@ -47,19 +29,24 @@ class Experiment(Struct, kw_only=True):
     source: SourcePlace | None
 
     def proved(self) -> Proof:
+        """Return the proof of a cell that fails without the action."""
         message = f"it fails without {self.description}"
         return Proof(verdict="proved", message=message, source=self.source)
 
     def vacuous(self) -> Proof:
+        """Return the proof of a cell that passes without the action."""
         message = f"its checks still hold without {self.description}"
         return Proof(verdict="vacuous", message=message, source=self.source)
 
     def inconclusive(self, why: str) -> Proof:
+        """Return the proof of a cell whose second run went wrong for another reason."""
         message = f"the run without {self.description} showed nothing, as {why}"
         return Proof(verdict="inconclusive", message=message, source=self.source)
 
 
 class PlannedCell(Struct, kw_only=True):
+    """A cell that is yet to run: its pytest test, its contract, and what it needs."""
+
     node_id: str
     apps: list[str]
     appearance: DesktopConfig
@@ -67,80 +54,167 @@ class PlannedCell(Struct, kw_only=True):
     is_retry: bool = False
     # Whether its file calls app.capture(), which needs the console of its pages.
     captures: bool = False
-    # Its mark says that its last action is meant to change nothing.
+    # Whether its mark says that its last action is meant to change nothing.
     no_change: bool = False
     experiment: Experiment | None = None
 
 
-class Collection(Struct, kw_only=True):
-    """What pytest found. A mistake is the author's wrong usage; a failure is anything else."""
+class Requirements(Struct, kw_only=True):
+    """What a lane will use, and so what its preflight checks."""
 
-    cells: list[PlannedCell] = []
-    mistakes: list[str] = []
-    failures: list[str] = []
+    apps: list[str]
+    # The apps are tried in the first of these.
+    appearances: list[DesktopConfig]
+    guards: bool = True
+    pages: bool = False
+    # The apps that are only read through their pages, and so need no accessibility tree.
+    only_by_page: frozenset[str] = frozenset()
+    watch: bool = False
+    services: tuple[str, ...] = ()
+    command_lanes: tuple[str, ...] = ()
 
 
-class Watch(Struct, kw_only=True):
+class WatchConfig(Struct, kw_only=True):
+    """How a desktop is shown to a VNC viewer under --watch."""
+
     port: int
     password_file: str
     pauses_on_failure: bool
 
 
-class Orders(Struct, kw_only=True):
+class Collect(Struct, tag=True, kw_only=True):
+    """Tells pytest which lane to collect."""
+
+    project_root: str
+    paths: list[str]
+    appearance: DesktopConfig
+    timeout: float
+    # Whether the user gave pytest arguments of their own, which may leave cells out.
+    may_select: bool
+
+
+class Fork(Struct, tag=True):
+    """Asks pytest for a new worker, which connects to this address."""
+
+    address: str
+
+
+class WorkerConfig(Struct, tag=True, kw_only=True):
+    """Makes a process a worker. No two workers that run at the same time share an `index`."""
+
+    index: int
     bundle: str
-    cells: list[PlannedCell]
-    watch: Watch | None = None
-    switches: Switches = Switches()
+    # That of the desktop which it starts while it waits for its first cell.
+    appearance: DesktopConfig
+    # What the lane's services export.
+    variables: dict[str, str]
+    watch: WatchConfig | None
+    switches: Switches
 
 
-class Shown(Struct, tag=True):
-    """A viewer can connect now."""
+class RunPreflight(Struct, tag=True):
+    """Asks a worker to run the preflight's checks on its desktop."""
+
+    lane: str
+    requirements: Requirements
 
 
-class Began(Struct, tag=True):
-    cell_id: str
+class Run(Struct, tag=True):
+    """Asks a worker to run a cell. pytest keeps the fixtures that the next test shares with it."""
+
+    cell: PlannedCell
+    next_node_id: str | None
+
+
+class Resume(Struct, tag=True):
+    """Lets a cell that has paused at its failure go on."""
+
+
+class Exit(Struct, tag=True):
+    """Tells a process that there is no more work for it."""
+
+
+class Connected(Struct, tag=True):
+    """The first message of every process."""
+
     pid: int
+
+
+class Collected(Struct, tag=True, kw_only=True):
+    """What pytest has found. A mistake is the author's wrong usage; a failure is anything else."""
+
+    cells: list[PlannedCell] = []
+    mistakes: list[str] = []
+    failures: list[str] = []
+    can_fork: bool = False
+    # pytest's --maxfail, or 0.
+    max_failures: int = 0
+
+
+class WorkerExited(Struct, tag=True):
+    """Gives the exit status of the forked worker that had this address."""
+
+    address: str
+    status: int
+
+
+class PreflightDone(Struct, tag=True):
+    """Gives the cause and the details of the check that failed. Without a cause, all passed."""
+
+    cause: str = ""
+    details: dict[str, str] = {}
+
+
+class Started(Struct, tag=True):
+    """Says that an attempt at a cell has begun, and names its recording's folder."""
+
     recording: str
 
 
 class Paused(Struct, tag=True):
-    cell_id: str
-    message: str
+    """Says that a cell waits for a person: at this failure or, with no message, in a debugger."""
+
+    message: str = ""
 
 
-class Ended(Struct, tag=True):
-    """`desktop_fault` says which part of the desktop died or froze under the cell."""
+class Finished(Struct, tag=True, kw_only=True):
+    """Gives the result of an attempt at a cell."""
 
     result: Result
-    has_whole_recording: bool
-    desktop_fault: str
-    was_interrupted: bool
+    has_whole_recording: bool = False
+    # Which part of the desktop died or froze under the cell.
+    desktop_fault: str = ""
+    was_interrupted: bool = False
     # Under --prove, what to try next on a cell that has passed.
     experiment: Experiment | None = None
+    # Whether a plugin such as pytest-rerunfailures is about to run the cell again.
+    will_rerun: bool = False
 
 
-News = Shown | Began | Paused | Ended
+class Stopped(Struct, tag=True):
+    """Says why a worker runs no more cells, although nothing asked it to stop."""
+
+    reason: str
 
 
-class NewsFile:
-    """Every pytest process appends to it, and the pipeline follows it."""
+class PytestReports(Struct, tag=True):
+    """pytest's own reports on a test. The lane passes them from a fork to the pytest above it."""
 
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / "news.jsonl"
-        self._path.touch(0o600)
-        self._offset = 0
+    node_id: str
+    reports: list[dict[str, Any]] = []
+    # The category, message, file and line of each.
+    warnings: list[tuple[str, str, str, int]] = []
 
-    def tell(self, news: News) -> None:
-        append_lines(self._path, news)
 
-    def unread(self) -> Iterator[News]:
-        with self._path.open("rb") as file:
-            file.seek(self._offset)
-            *lines, _unfinished = file.read().split(b"\n")
-        for line in lines:
-            self._offset += len(line) + 1
-            try:
-                news: Any = msgspec.convert(json.loads(line), News)
-            except ValueError:
-                continue  # A full disk cut it. Its cell then counts as unfinished.
-            yield news
+Command = Collect | Fork | WorkerConfig | RunPreflight | Run | Resume | Exit | PytestReports
+Event = (
+    Connected
+    | Collected
+    | WorkerExited
+    | PreflightDone
+    | Started
+    | Paused
+    | Finished
+    | Stopped
+    | PytestReports
+)

@@ -7,7 +7,7 @@ import pytest
 from support.projects import BIN, CALC, ONE_CELL, finished, git, wait_for
 
 from desklane.records.media import decode_video
-from desklane.run.cells import worker_pool
+from desklane.run.cells import dispatcher
 
 HANG = """
 @pytest.mark.cell(app="calc")
@@ -62,9 +62,9 @@ sys.exit(run(sys.argv[3:]))
 @pytest.mark.parametrize(
     ("owner", "function", "task"),
     [
-        ("tally", "say_result", "e2e"),
+        ("cells.result_collector", "say_result", "e2e"),
         ("lane", "validate_bundle", "lane native"),
-        ("output", "write_all_reports", "e2e"),
+        ("run_folder", "write_all_reports", "e2e"),
     ],
 )
 def test_a_signal_amid_the_bookkeeping_loses_nothing(new_project, owner, function, task):
@@ -159,6 +159,6 @@ def test_a_cell_deaf_to_its_timeout_is_ended(new_project):
 def test_a_thread_left_running_does_not_hang_the_lane(new_project, command, monkeypatch):
     thread = "    import threading; threading.Thread(target=threading.Event().wait).start()\n"
     project = new_project(cells=ONE_CELL + thread)
-    monkeypatch.setattr(worker_pool, "_TIME_TO_EXIT", 1)
+    monkeypatch.setattr(dispatcher, "_SECONDS_TO_EXIT", 1)
     code, printed = command("e2e", cwd=project.root)
     assert (code, "make it a daemon" in printed) == (4, True)

@@ -66,7 +66,7 @@ def new_agent(cell: CellRun, item: pytest.Item, executor: Executor, store: Store
         if lacking := [name for name in methods if not callable(getattr(given, name, None))]:
             kind = type(given).__name__
             raise UsageError(f"the fixture {fixture} gave a {kind}, which has no {lacking[0]}()")
-    planned, scene = cell.planned, cell.scene
+    planned, scene = cell.planned, cell.session
     attempt = Attempt(
         cell=_test_id(item, cell.project.root),
         desktop=f"{planned.case.platform} {planned.appearance.locale}",
@@ -78,7 +78,7 @@ def new_agent(cell: CellRun, item: pytest.Item, executor: Executor, store: Store
         is_retry=planned.is_retry,
     )
     agent = _CellAgent(
-        attempt, in_effect(cell.project.agent, cell.worker.switches), executor, store
+        attempt, in_effect(cell.project.agent, cell.resources.switches), executor, store
     )
     agent.action_log = scene.action_log
     return agent

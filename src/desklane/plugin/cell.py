@@ -4,7 +4,6 @@ import shutil
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
 from desklane.config.model import Project
 from desklane.desktop import backend_for
@@ -20,7 +19,7 @@ from desklane.plugin.deadline import Deadline
 from desklane.plugin.failure_capture import FailureCapture
 from desklane.plugin.failure_info import FailureInfo
 from desklane.plugin.prove import judge_experiment, plan_experiment
-from desklane.plugin.worker import Worker
+from desklane.plugin.resources import Resources
 from desklane.records.cells import Behavior, Proof, Result
 from desklane.records.recording import evidence_in
 from desklane.records.rules import PAGE_ROUTE, READ_ONLY_ROUTES, breach, conclude
@@ -36,26 +35,23 @@ _BROKEN_DESKTOP = "the desktop broke under the cell"
 
 
 class CellRun:
+    """One attempt at a cell. It starts the apps, hears of each failure, and gives the result."""
+
     def __init__(
-        self,
-        planned: PlannedCell,
-        project: Project,
-        worker: Worker,
-        deadline: Deadline,
-        folder: Path,
+        self, planned: PlannedCell, project: Project, resources: Resources, deadline: Deadline
     ) -> None:
-        self.planned, self.worker = planned, worker
-        self.recording = Recording(folder)
+        self.planned, self.resources = planned, resources
+        self.recording = Recording(resources.next_recording_folder(planned.case.cell_id))
         self.project, self._deadline = project, deadline
         self._began = time.monotonic()
         self._cleanup = ExitStack()
-        self.scene = CellSession(planned, self.recording)
-        self._action_log = self.scene.action_log
+        self.session = CellSession(planned, self.recording)
+        self._action_log = self.session.action_log
         self._action_log.experiment = planned.experiment
         # Under --prove, what to try next on this cell. It is known once the result is.
         self.next_experiment: Experiment | None = None
         self._first_failure: FailureInfo | None = None
-        self.failure_capture = FailureCapture(self.scene, self.recording)
+        self.failure_capture = FailureCapture(self.session, self.recording)
         self._failures: list[str] = []
         # What the first failure makes of the cell, where the actions don't speak for themselves.
         self._mishap: Behavior | None = None
@@ -66,28 +62,27 @@ class CellRun:
 
     def start(self) -> dict[str, App]:
         """Start the apps and then the clip, unless they run already."""
-        if not self.scene.app_sessions:
+        if not self.session.app_sessions:
             _require_supported(self.planned)
             # These serve every cell, so they aren't on the time of the first.
             with self._deadline.paused():
-                for app in self.planned.apps:
-                    self.worker.ensure_built(self.project, app)
+                self.resources.prepare(self.project, self.planned.apps)
                 try:
-                    desktop = self.worker.sound_desktop(self.planned.appearance)
+                    desktop = self.resources.desktop(self.planned.appearance)
                 except NotReadyError as fault:
                     self.desktop_fault = fault.cause
                     raise
-            self.scene.open(self.project, desktop, self.worker.log, self._cleanup)
-            for session in self.scene.app_sessions.values():
-                session.updates_baselines = self.worker.switches.update_baselines
-        return {name: App(session) for name, session in self.scene.app_sessions.items()}
+            self.session.open(self.project, desktop, self.resources.log, self._cleanup)
+            for session in self.session.app_sessions.values():
+                session.updates_baselines = self.resources.switches.update_baselines
+        return {name: App(session) for name, session in self.session.app_sessions.items()}
 
     def require_proof(self) -> None:
         """After the test's body: raise unless the contract was met."""
-        if not self.scene.app_sessions:
+        if not self.session.app_sessions:
             raise RuntimeError("the cell never started")
         case, action_log = self.planned.case, self._action_log
-        for session in self.scene.app_sessions.values():
+        for session in self.session.app_sessions.values():
             # A last read of the tree shows an app that the last action crashed or froze.
             session.app.tree()
             session.app.require_no_crash()
@@ -124,7 +119,7 @@ class CellRun:
 
     def _unmet_contract(self) -> DesklaneError | None:
         case, action_log = self.planned.case, self._action_log
-        if (faults := self.scene.guard_faults()) is not None:
+        if (faults := self.session.guard_faults()) is not None:
             action_log.passed |= set(backend_for(self.planned.appearance).guards) - faults.keys()
         if not (why := breach(case, *self._observed(), action_log.passed)):
             return None
@@ -184,30 +179,30 @@ class CellRun:
 
     def _wrap_up(self) -> None:
         try:
-            if self.scene.app_sessions:
+            if self.session.app_sessions:
                 # Outside a lane, a debugger may have held every thread.
-                self.scene.finalize(allow_gaps=not self.worker.in_lane)
+                self.session.finalize(allow_gaps=not self.resources.in_lane)
         finally:
             self._require_sound_desktop()
         if self._was_judged:
-            for session in self.scene.app_sessions.values():
+            for session in self.session.app_sessions.values():
                 session.app.require_no_crash()
-        if self._failures and self.scene.apps and not self.was_interrupted:
+        if self._failures and self.session.apps and not self.was_interrupted:
             self._pause_if_asked()
 
     def _require_sound_desktop(self) -> None:
         """Even a cell that never noticed fails: that was no desktop like the preflight's."""
         try:
-            if self.scene.desktop and not self.was_interrupted:
-                self.scene.desktop.require_healthy()
+            if self.session.desktop and not self.was_interrupted:
+                self.session.desktop.require_healthy()
         except NotReadyError as fault:
             self.desktop_fault = fault.cause
             raise NotReadyError(f"{_BROKEN_DESKTOP}: {fault.cause}") from None
 
     def _pause_if_asked(self) -> None:
-        if self.worker.pauses_on_failure and not self.planned.experiment:
+        if self.resources.pauses_on_failure and not self.planned.experiment:
             self._deadline.cancel()
-            self.worker.pause(self.planned.case.cell_id, redact(self._failures[0]))
+            self.resources.pause(redact(self._failures[0]))
 
     def result(self) -> Result:
         is_skip = self._skip_reason is not None and not (
@@ -220,9 +215,9 @@ class CellRun:
         failures = sorted(self._failures, key=lambda text: not text.startswith(_BROKEN_DESKTOP))
         message = (self._skip_reason if is_skip else "\n".join(failures)) or ""
         message = shorten(redact(message), _MAX_MESSAGE)
-        if not self.scene.app_sessions and is_skip:
+        if not self.session.app_sessions and is_skip:
             shutil.rmtree(self.recording.folder)
-        elif not self.scene.app_sessions:
+        elif not self.session.app_sessions:
             self.recording.abandon(message)
         result = conclude(
             self.planned.case,
@@ -239,9 +234,9 @@ class CellRun:
             result.evidence.screenshot = result.failure.screenshot_path
         if result.test_status == "pass":
             result.unchecked_turns = self._action_log.unchecked_turns or None
-        errors = dict.fromkeys(error for app in self.scene.apps for error in app.errors())
+        errors = dict.fromkeys(error for app in self.session.apps for error in app.errors())
         result.app_errors = [redact(error) for error in errors][:_MAX_APP_ERRORS] or None
-        if self.worker.switches.prove:
+        if self.resources.switches.prove:
             result.proof = self._proof(result)
         scrub(self.recording.folder)
         return result

@@ -35,7 +35,7 @@ class FailureInfo(NamedTuple):
     error: BaseException | None = None
 
 
-def blame(
+def describe_failure(
     item: pytest.Item,
     excinfo: pytest.ExceptionInfo[BaseException],
     comparison: Comparison | None,

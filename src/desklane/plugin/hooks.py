@@ -127,7 +127,7 @@ def pytest_collection_modifyitems(
         raise pytest.UsageError("\n".join(mistakes))
     yield
     if marked and not is_in_lane:
-        from desklane.plugin.runner import CellRunner
+        from desklane.plugin.runner import runner_for_plain_pytest
 
         with _as_pytest_usage_error():
-            config.pluginmanager.register(CellRunner.for_plain_pytest(marked), RUNNER)
+            config.pluginmanager.register(runner_for_plain_pytest(marked), RUNNER)

@@ -1,78 +1,108 @@
-"""The plugin that the pipeline adds to a lane's pytest: it collects, waits, and runs its orders.
+"""The plugin that a lane adds to its pytest. It collects, and then does as the lane says.
 
 PYTEST_DONT_REWRITE
 """
 
 import gc
 import os
+import sys
 from collections.abc import Generator
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 import pytest
 
-from desklane import messages
 from desklane.config.load import load_project
-from desklane.messages import Job, Orders
+from desklane.messages import Collect, Command, Connected, Fork, WorkerConfig
 from desklane.plugin.collect import Collector
-from desklane.plugin.hooks import LANE_PLUGIN, RUNNER
-from desklane.records.jsonfiles import read_json, read_record
+from desklane.plugin.hooks import LANE_PLUGIN
 from desklane.records.output_guard import OutputGuard
+from desklane.system.process.channel import ChildChannel
 from desklane.system.process.memory import reuse_freed_memory
-from desklane.system.process.signals import heed_interrupts
+from desklane.system.process.signals import accept_interrupts
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--desklane-handover", type=Path, help="internal to desklane")
+    parser.addoption("--desklane-channel", help="internal to desklane")
     parser.addoption("--desklane-secrets", type=Path, help="internal to desklane")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
+    # The lane deals out the cells itself. pytest-xdist's options are parsed by now, and are
+    # ignored. It goes, because other plugins that find it start threads, which rule out a fork.
+    if config.pluginmanager.has_plugin("xdist"):
+        config.pluginmanager.unregister(name="xdist")
+        config.option.numprocesses = 0
+        config.addinivalue_line("markers", "xdist_group: has no effect in a lane")
+    return (yield)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     reuse_freed_memory()
-    heed_interrupts()
-    folder = config.option.desklane_handover
-    job = read_record(folder / messages.JOB, Job)
-    if not job.may_select:
+    accept_interrupts()
+    channel = ChildChannel(config.option.desklane_channel, Command)
+    channel.send(Connected(os.getpid()))
+    request: Collect = channel.receive()
+    if not request.may_select:
         # The project's addopts stay, but for those that would leave cells out.
         config.option.keyword = config.option.markexpr = ""
         config.option.deselect = config.option.ignore = config.option.ignore_glob = None
         config.option.maxfail = 0
-    elif extra := [word for word in config.args if word not in job.paths]:
+    elif extra := [word for word in config.args if word not in request.paths]:
         raise pytest.UsageError(f"{extra[0]} would add to the lane; choose tests with --cell or -k")
-    guarding = ExitStack()
-    guarding.enter_context(OutputGuard(config.option.desklane_secrets).joined())
-    config.add_cleanup(guarding.close)
-    collector = Collector(job, folder / messages.COLLECTION) if job.collects else None
-    if collector:
-        config.pluginmanager.register(collector)
-    config.pluginmanager.register(_Lane(job, folder, collector), LANE_PLUGIN)
+    config.pluginmanager.register(_RunLoop(config, channel, request), LANE_PLUGIN)
 
 
-class _Lane:
-    def __init__(self, job: Job, folder: Path, collector: Collector | None) -> None:
-        self._job, self._folder, self._collector = job, folder, collector
+class _RunLoop:
+    """Takes the place of pytest's own loop over the tests."""
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_collection_modifyitems(
-        self, config: pytest.Config, items: list[pytest.Item]
-    ) -> Generator[None]:
-        collected = list(items)
-        yield
-        job, project = self._job, load_project(Path(self._job.project_root))
-        if self._collector:
-            self._collector.report(project, collected, items)
-        messages.wait_at(self._folder / messages.ORDERS_GATE)
-        # Not at the top: the pipeline is waiting for the collection.
-        from desklane.plugin.runner import CellRunner
-        from desklane.plugin.worker import Worker
+    def __init__(self, config: pytest.Config, channel: ChildChannel, request: Collect) -> None:
+        self._channel, self._request, self._collector = channel, request, Collector(request)
+        self._secrets, self._guarding = config.option.desklane_secrets, ExitStack()
+        self._join_output_guard()
+        config.add_cleanup(self._guarding.close)
+        config.pluginmanager.register(self._collector)
 
-        orders = read_record(self._folder / messages.ORDERS, Orders)
-        cells = {cell.node_id: (cell, project, job.timeout) for cell in orders.cells}
-        items[:] = [item for item in items if item.nodeid in cells]
-        worker = Worker(Path(orders.bundle), self._folder, orders.watch, orders.switches)
-        config.pluginmanager.register(CellRunner(cells, worker), RUNNER)
-        worker.warm_up(orders.cells[0].appearance)
+    def _join_output_guard(self) -> None:
+        self._guarding.close()
+        self._guarding.enter_context(OutputGuard(self._secrets).joined())
+
+    @pytest.fixture(scope="session")
+    def worker_id(self) -> str:
+        """The name of this worker, as pytest-xdist's fixture gives it under plain pytest."""
+        return f"gw{os.environ['DESKLANE_WORKER']}"
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        options = session.config.option
+        if options.collectonly:
+            return True
+        project = load_project(Path(self._request.project_root))
+        collected = self._collector.result(project, session)
+        # A fork has none of its parent's threads, but all the locks that they held. On macOS the
+        # system's frameworks don't survive one.
+        collected.can_fork = sys.platform == "linux" and psutil.Process().num_threads() == 1
+        # The lane counts the failures of all workers together.
+        collected.max_failures, options.maxfail = options.maxfail or 0, 0
+        self._channel.send(collected)
+        # Imported only now, since the lane was waiting for the collection. Forks inherit it all.
+        from desklane.plugin.forking import ForkingParent
+        from desklane.plugin.worker import Worker, import_ahead
+
+        import_ahead(self._request.appearance)
         # What is loaded by now stays for good, and needn't be searched for cycles again.
         gc.freeze()
-        messages.wait_at(self._folder / messages.START_GATE)
-        os.environ.update(read_json(self._folder / messages.VARIABLES))
+
+        def work(channel: ChildChannel, config: WorkerConfig) -> None:
+            # Anew, since a fork can't use its parent's lock.
+            self._join_output_guard()
+            Worker(session, project, self._request.timeout, channel, config).run()
+
+        match self._channel.receive():
+            case Fork() as first:
+                ForkingParent(session, self._channel, work).serve(first)
+            case WorkerConfig() as config:
+                work(self._channel, config)
+        return True

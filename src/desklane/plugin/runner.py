@@ -1,10 +1,9 @@
-"""Follows each cell through pytest's set-up, call and teardown, and writes its result."""
+"""The hooks that follow each cell through pytest's setup, call and teardown to its result."""
 
 import functools
-import os
 from collections.abc import Generator
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple
 
 import msgspec
 import pytest
@@ -12,59 +11,64 @@ import pytest
 from desklane.config.load import load_project
 from desklane.config.model import LaneConfig, Project
 from desklane.driver.action_log import ActionLog
-from desklane.messages import Began, Ended, Paused, PlannedCell
+from desklane.messages import Finished, PlannedCell
 from desklane.plugin.assertion_checks import note_passed_assert
 from desklane.plugin.body_checks import has_unittest_outcome, watching_body
 from desklane.plugin.cell import CellRun
 from desklane.plugin.contracts import declare
 from desklane.plugin.deadline import Deadline
-from desklane.plugin.failure_info import Comparison, FailureInfo, blame
-from desklane.plugin.worker import Worker
+from desklane.plugin.failure_info import Comparison, FailureInfo, describe_failure
+from desklane.plugin.resources import PlainPytestResources, Resources
 from desklane.redaction import redact
 
 __tracebackhide__ = True
 
 
+class CellSetup(NamedTuple):
+    """A cell, with its project and its time limit."""
+
+    planned: PlannedCell
+    project: Project
+    timeout: float
+
+
 class CellRunner:
-    def __init__(
-        self, cells: dict[str, tuple[PlannedCell, Project, float]], worker: Worker | None
-    ) -> None:
-        self._cells, self._worker = cells, worker
+    """Runs the tests in `cells` as cells. A lane's worker extends it to report on each attempt."""
+
+    def __init__(self, cells: dict[str, CellSetup], resources: Resources | None = None) -> None:
+        self.cells, self._resources = cells, resources
         self._running: CellRun | None = None
         self._deadline = Deadline()
         self._comparison: Comparison | None = None
 
-    @classmethod
-    def for_plain_pytest(cls, items: list[pytest.Item]) -> Self:
-        project_at = functools.cache(load_project)
-        projects = [project_at(item.path.parent) for item in items]
-        lanes = [_lane_of(item.path, p) for item, p in zip(items, projects, strict=True)]
-        planned = declare(
-            list(zip(items, projects, (lane.appearance for lane in lanes), strict=True))
-        )
-        cells = {
-            cell.node_id: (cell, project, lane.timeout)
-            for cell, project, lane in zip(planned, projects, lanes, strict=True)
-        }
-        return cls(cells, None)
-
     def run_of(self, item: pytest.Item) -> CellRun | None:
-        return self._running if item.nodeid in self._cells else None
+        """Return the running attempt at this test, or None if the test is no cell."""
+        return self._running if item.nodeid in self.cells else None
+
+    def before_attempt(self, item: pytest.Item) -> None:
+        """Called before anything is made for an attempt."""
+
+    def on_start(self, cell: CellRun) -> None:
+        """Called when an attempt has its recording's folder."""
+
+    def on_finish(self, finished: Finished) -> None:
+        """Called with the result of each attempt."""
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
-        if item.nodeid not in self._cells:
+        if item.nodeid not in self.cells:
             return (yield)
-        planned, project, timeout = self._cells[item.nodeid]
-        if not self._worker:
+        self.before_attempt(item)
+        planned, project, timeout = self.cells[item.nodeid]
+        if not self._resources:
             # pytest keeps the last few of these, and removes the older ones. Its public way to them
             # is a fixture, but a cell needs its folder before any fixture is set up.
             folders: pytest.TempPathFactory = item.config._tmp_path_factory  # type: ignore[attr-defined]
-            self._worker = Worker(folders.mktemp("desklane"))
-        folder = self._worker.next_recording_folder(planned.case.cell_id)
-        self._worker.tell(Began(planned.case.cell_id, os.getpid(), folder.name))
-        self._running = CellRun(planned, project, self._worker, self._deadline, folder)
-        self._deadline.start(timeout, self._worker.log if self._worker.in_lane else None)
+            self._resources = PlainPytestResources(folders.mktemp("desklane"))
+        resources = self._resources
+        self._running = CellRun(planned, project, resources, self._deadline)
+        self.on_start(self._running)
+        self._deadline.start(timeout, resources.log if resources.in_lane else None)
         with self._deadline.enforced():
             return (yield)
 
@@ -74,7 +78,7 @@ class CellRunner:
             return (yield)
         with self._deadline.enforced():
             cell.start()
-            with watching_body(item, cell.scene.action_log):
+            with watching_body(item, cell.session.action_log):
                 yield
             if not has_unittest_outcome(item):
                 cell.require_proof()
@@ -101,8 +105,6 @@ class CellRunner:
 
     def pytest_enter_pdb(self) -> None:
         self._deadline.cancel()
-        if self._running:
-            self._running.worker.tell(Paused(self._running.planned.case.cell_id, ""))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -115,7 +117,7 @@ class CellRunner:
                 # This failure is wanted, so it must set off neither -x nor --pdb.
                 report.outcome, report.longrepr, call.excinfo = "passed", None, None
             _make_safe(report)
-            if report.failed and not cell.worker.in_lane:
+            if report.failed and not cell.resources.in_lane:
                 report.sections.append(("desklane evidence", str(cell.recording.folder)))
             if call.when == "teardown":
                 self._conclude(cell)
@@ -123,6 +125,10 @@ class CellRunner:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Conclude the cell that an interruption has cut off, and end the desktop."""
         try:
             if cell := self._running:
                 cell.note_interruption()
@@ -131,8 +137,8 @@ class CellRunner:
                 finally:
                     self._conclude(cell)
         finally:
-            if self._worker:
-                self._worker.close()
+            if self._resources:
+                self._resources.close()
 
     def _note_outcome(
         self,
@@ -145,8 +151,8 @@ class CellRunner:
         cell.failure_capture.output = list(report.sections)
         # An xfail is a failure here: the contract has no row for a failure that was expected.
         if report.failed or (report.skipped and hasattr(report, "wasxfail")):
-            root = self._cells[item.nodeid][1].root
-            found = call.excinfo and blame(item, call.excinfo, comparison, root)
+            root = cell.project.root
+            found = call.excinfo and describe_failure(item, call.excinfo, comparison, root)
             cell.note_failure(
                 found or FailureInfo(report.longreprtext), report.longreprtext or "failed"
             )
@@ -157,18 +163,31 @@ class CellRunner:
     def _conclude(self, cell: CellRun) -> None:
         self._running = None
         self._deadline.cancel()
-        result = cell.result()
-        cell.worker.tell(
-            Ended(
-                result,
-                cell.recording.is_whole,
-                cell.desktop_fault,
-                cell.was_interrupted,
-                cell.next_experiment,
+        self.on_finish(
+            Finished(
+                result=cell.result(),
+                has_whole_recording=cell.recording.is_whole,
+                desktop_fault=cell.desktop_fault,
+                was_interrupted=cell.was_interrupted,
+                experiment=cell.next_experiment,
             )
         )
         if cell.desktop_fault:
-            cell.worker.close()
+            cell.resources.close_desktop()
+
+
+def runner_for_plain_pytest(items: list[pytest.Item]) -> CellRunner:
+    """Return a runner for cells that may belong to any projects and lanes."""
+    project_at = functools.cache(load_project)
+    projects = [project_at(item.path.parent) for item in items]
+    lanes = [_lane_of(item.path, project) for item, project in zip(items, projects, strict=True)]
+    cells = declare(list(zip(items, projects, (lane.appearance for lane in lanes), strict=True)))
+    return CellRunner(
+        {
+            cell.node_id: CellSetup(cell, project, lane.timeout)
+            for cell, project, lane in zip(cells, projects, lanes, strict=True)
+        }
+    )
 
 
 def _lane_of(path: Path, project: Project) -> LaneConfig:
@@ -179,7 +198,7 @@ def _lane_of(path: Path, project: Project) -> LaneConfig:
 
 
 def _make_safe(report: pytest.TestReport) -> None:
-    """Without secrets, and without lone surrogates, on which xdist's worker would die."""
+    """Take the secrets out of a report, and the lone surrogates on which xdist's worker dies."""
 
     def safe(text: str) -> str:
         return redact(text).encode(errors="backslashreplace").decode()

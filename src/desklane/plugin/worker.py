@@ -1,129 +1,151 @@
-"""One pytest process's desktop, and the place where its cells leave their evidence."""
+"""A lane's worker: a pytest process that runs the cells which the lane sends it, one at a time."""
 
-import contextlib
-import itertools
 import os
-from pathlib import Path
+from contextlib import suppress
+from importlib import import_module
+from typing import NoReturn
 
-from desklane import desktop
+import pytest
+from msgspec.structs import replace
+
 from desklane.config.model import DesktopConfig, Project
-from desklane.config.options import Switches
-from desklane.desktop.protocol import Desktop
+from desklane.desktop import backend_for
 from desklane.errors import NotReadyError
-from desklane.evidence.scrubbing import guarding_output
-from desklane.messages import PAUSE_GATE, News, NewsFile, Paused, Shown, Watch, wait_at
-from desklane.records.output_guard import live_path, protect
-from desklane.records.recording import RECORDINGS, recording_name
-from desklane.records.run import worker_log_name
-from desklane.system.build import build_app
-from desklane.system.programs import missing_for_services, require_none_missing
-from desklane.system.services import Services
+from desklane.messages import (
+    Finished,
+    Paused,
+    PlannedCell,
+    PreflightDone,
+    Run,
+    RunPreflight,
+    Started,
+    Stopped,
+    WorkerConfig,
+)
+from desklane.plugin.cell import CellRun
+from desklane.plugin.hooks import RUNNER
+from desklane.plugin.resources import LaneResources
+from desklane.plugin.runner import CellRunner, CellSetup
+from desklane.preflight.checks import Preflight
+from desklane.system.process.channel import ChildChannel
 
 
-class Worker:
-    """In a lane, apps and services are ready, `folder` is the bundle, and `handover` is set."""
+def import_ahead(appearance: DesktopConfig) -> None:
+    """Import what every worker will need. If that fails, the preflight says why."""
+    with suppress(ImportError, OSError):
+        import_module(backend_for(appearance).module)
+        import_module("desklane.evidence.encoder")
+
+
+class Worker(CellRunner):
+    """Follows the lane's commands, and tells it of the start and the result of each attempt."""
 
     def __init__(
         self,
-        folder: Path,
-        handover: Path | None = None,
-        watch: Watch | None = None,
-        switches: Switches | None = None,
+        session: pytest.Session,
+        project: Project,
+        timeout: float,
+        channel: ChildChannel,
+        config: WorkerConfig,
     ) -> None:
-        self.folder, self.in_lane = folder, handover is not None
-        self.switches = switches or Switches()
-        self._guarding: contextlib.ExitStack | None = None
-        self._handover, self._watch = handover, watch
-        self.pauses_on_failure = bool(watch and watch.pauses_on_failure)
-        self._numbers = itertools.count(1)
-        self._desktop: Desktop | None = None
-        self._built: set[tuple[Path, str]] = set()
-        self._project: Project | None = None
-        self._services: dict[Path, Services] = {}
-        self._service_faults: dict[Path, NotReadyError] = {}
+        os.environ.update(config.variables, DESKLANE_WORKER=str(config.index))
+        self.resources = LaneResources(config, channel)
+        super().__init__({}, self.resources)
+        self._session, self._project, self._timeout = session, project, timeout
+        self._channel, self._appearance = channel, config.appearance
+        self._items = {item.nodeid: item for item in session.items}
+        # A result waits here until it is clear whether a plugin runs its test again.
+        self._unsent: Finished | None = None
 
-    @property
-    def log(self) -> Path:
-        """The live file that the desktop's programs write to."""
-        self._guard_folder()
-        return live_path(self.folder / worker_log_name(os.getpid()))
-
-    def _guard_folder(self) -> None:
-        if not self._guarding:
-            self._guarding = contextlib.ExitStack()
-            if not self.in_lane:
-                self._guarding.enter_context(guarding_output())
-            protect(self.folder)
-
-    def next_recording_folder(self, cell_id: str) -> Path:
-        self._guard_folder()
-        return self.folder / RECORDINGS / recording_name(cell_id, os.getpid(), next(self._numbers))
-
-    def tell(self, news: News) -> None:
-        if self._handover:
-            NewsFile(self._handover).tell(news)
-
-    def pause(self, cell_id: str, message: str) -> None:
-        if self._handover:
-            self.tell(Paused(cell_id, message))
-            wait_at(self._handover / PAUSE_GATE)
-
-    def ensure_built(self, project: Project, app: str) -> None:
-        self._project = project
-        if not self.in_lane and project.apps[app].build and (project.root, app) not in self._built:
-            build_app(project, app, self.folder / f"build-{app}.log")
-            self._built.add((project.root, app))
-
-    def _ensure_services(self, project: Project) -> None:
-        """Those of every lane of cells. One that didn't start isn't waited for again."""
-        if fault := self._service_faults.get(project.root):
-            raise fault
-        if project.root not in self._services:
-            lanes = [lane for lane in project.lanes.values() if lane.paths]
-            names = [n for n in project.services if any(n in lane.services for lane in lanes)]
-            services = self._services[project.root] = Services(project, self.folder)
-            try:
-                require_none_missing(missing_for_services(project, names, built=True))
-                for name in names:
-                    services.start(name)
-            except NotReadyError as error:
-                self._service_faults[project.root] = error
-                raise
-        self._services[project.root].require_alive()
-
-    def warm_up(self, appearance: DesktopConfig) -> None:
-        """While the preflight runs. What is wrong with the machine is for that to say."""
-        with contextlib.suppress(NotReadyError, OSError):
-            self.sound_desktop(appearance)
-            import desklane.evidence.encoder  # noqa: F401
-
-    def sound_desktop(self, appearance: DesktopConfig) -> Desktop:
-        """The desktop of the last cell, or a new one if that has died or looks different."""
-        if self._project and not self.in_lane:
-            self._ensure_services(self._project)
-        if self._desktop and self._desktop.appearance == appearance:
-            with contextlib.suppress(NotReadyError):
-                self._desktop.require_alive()
-                return self._desktop
-        self._close_desktop()
-        require_none_missing(desktop.missing_programs(appearance))
-        self._desktop = desktop.start_desktop(appearance, self.log)
-        if self._watch:
-            self._desktop.share(self._watch.port, Path(self._watch.password_file))
-            self.tell(Shown())
-        return self._desktop
-
-    def close(self) -> None:
+    def run(self) -> None:
+        """Work until the lane has no more cells for this worker."""
+        plugins = self._session.config.pluginmanager
+        plugins.register(self, RUNNER)
         try:
-            self._close_desktop()
+            self._follow_commands()
+        except (KeyboardInterrupt, pytest.exit.Exception) as stop:
+            self._channel.send(Stopped(str(stop) or "KeyboardInterrupt"))
+            raise
         finally:
-            while self._services:
-                self._services.popitem()[1].close()
-            if self._guarding:
-                guarding, self._guarding = self._guarding, None
-                guarding.close()
+            try:
+                self.close()
+            finally:
+                self._send_result()
+                # It tears down the fixtures that a stop has left standing.
+                plugins.get_plugin("runner").pytest_sessionfinish(self._session)  # type: ignore[union-attr]
 
-    def _close_desktop(self) -> None:
-        if self._desktop:
-            closing, self._desktop = self._desktop, None
-            closing.close()
+    def _follow_commands(self) -> None:
+        desktop_error = self._start_desktop()
+        while True:
+            match self._channel.receive():
+                case RunPreflight() as request:
+                    self._channel.send(self._run_preflight(request, desktop_error))
+                case Run(cell, next_node_id):
+                    self._run_cell(cell, next_node_id)
+                    if next_node_id is None:
+                        return
+                case _:
+                    return
+
+    def _start_desktop(self) -> Exception | None:
+        try:
+            self.resources.desktop(self._appearance)
+        except (NotReadyError, OSError) as error:
+            return error
+        return None
+
+    def _run_preflight(self, request: RunPreflight, error: Exception | None) -> PreflightDone:
+        resources = self.resources
+        preflight = Preflight(self._project, request.requirements, resources.folder, request.lane)
+        try:
+            with preflight.starting_desktop(resources.log):
+                if error:
+                    raise error
+                desktop = resources.desktop(self._appearance)
+            preflight.check_desktop(desktop)
+        except NotReadyError as failure:
+            return PreflightDone(failure.cause, failure.details)
+        return PreflightDone()
+
+    def _run_cell(self, cell: PlannedCell, next_node_id: str | None) -> None:
+        if cell.node_id not in self._items:
+            _refuse(
+                f"it has no test {cell.node_id}; a test's id must be the same in each collection"
+            )
+        item, next_item = self._items[cell.node_id], self._items.get(next_node_id or "")
+        self.cells[cell.node_id] = CellSetup(cell, self._project, self._timeout)
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
+        if not self._unsent:
+            _refuse(f"a pytest plugin kept {cell.node_id} from running in the worker's own process")
+        if reason := self._session.shouldfail or self._session.shouldstop:
+            pytest.exit(str(reason))
+        self._send_result()
+
+    def before_attempt(self, item: pytest.Item) -> None:
+        if not self._unsent:
+            return
+        if self._unsent.result.test_status != "fail":
+            _refuse(f"a pytest plugin wants to run {item.nodeid} again after a pass; use --repeat")
+        self._unsent.will_rerun = True
+        self._send_result()
+        setup = self.cells[item.nodeid]
+        self.cells[item.nodeid] = setup._replace(planned=replace(setup.planned, is_retry=True))
+
+    def on_start(self, cell: CellRun) -> None:
+        self._channel.send(Started(cell.recording.folder.name))
+
+    def on_finish(self, finished: Finished) -> None:
+        self._unsent = finished
+
+    def _send_result(self) -> None:
+        if finished := self._unsent:
+            self._unsent = None
+            self._channel.send(finished)
+
+    def pytest_enter_pdb(self) -> None:
+        super().pytest_enter_pdb()
+        self._channel.send(Paused())
+
+
+def _refuse(reason: str) -> NoReturn:
+    pytest.exit(reason, pytest.ExitCode.USAGE_ERROR)

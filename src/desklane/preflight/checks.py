@@ -1,4 +1,4 @@
-"""The checks, in order. The first that fails raises NotReadyError with its cause and fix."""
+"""The preflight's checks, in order. The first that fails raises NotReadyError."""
 
 import os
 import shutil
@@ -11,25 +11,30 @@ from PIL import Image
 from desklane import desktop as desktops
 from desklane.config.model import DesktopConfig, Project
 from desklane.desktop import Backend
-from desklane.desktop.protocol import DEADLINE, Desktop, Probe, Window
+from desklane.desktop.protocol import Desktop
 from desklane.driver.page.client import require_playwright
 from desklane.driver.running_app import RunningApp
-from desklane.driver.waiting import attempts
 from desklane.errors import DesklaneError, NotReadyError, describe_os_error
 from desklane.evidence import playback, video
 from desklane.evidence.recording import Recording
-from desklane.preflight.guards import check_guards, desktop_fault
-from desklane.preflight.needs import Needs
-from desklane.preflight.pattern import difference, new_pattern
+from desklane.messages import Requirements
+from desklane.preflight.probe import (
+    await_window,
+    check_capture,
+    check_guards,
+    check_input,
+    difference,
+    new_pattern,
+)
 from desklane.preflight.scripts import find_scripts, run_script
-from desklane.preflight.trial import PreflightDesktop
 from desklane.records.jsonfiles import UnreadableError
 from desklane.records.media import decode_video
-from desklane.records.output_guard import live_path
+from desklane.records.output_guard import live_path, save_now
 from desklane.records.recording import PREFLIGHT_RECORDING, RECORDINGS, VIDEO, recording_name
 from desklane.records.run import PREFLIGHT_LOG
-from desklane.records.tree import Point, Rect
+from desklane.records.tree import Rect
 from desklane.system.app_setup import toolchains
+from desklane.system.filesystem import scratch_folder
 from desklane.system.process.managed import ManagedProcess
 from desklane.system.programs import (
     Missing,
@@ -43,16 +48,18 @@ from desklane.system.services import Services
 MIN_FREE_BYTES = 200 * 2**20
 # What lossy encoding may cost; another picture is ten times as far off.
 _VIDEO_TOLERANCE = 12
-_PROBE_PATIENCE_MS = DEADLINE * 1000 / 2
 
 
 class Preflight:
-    def __init__(self, project: Project, needs: Needs, bundle: Path, lane: str = "") -> None:
+    """The checks of one lane, or of a whole project. Each step is written to the bundle's log."""
+
+    def __init__(self, project: Project, needs: Requirements, bundle: Path, lane: str = "") -> None:
         self._project, self._needs, self._bundle, self._lane = project, needs, bundle, lane
         self.log = bundle / PREFLIGHT_LOG
 
     @contextmanager
     def step(self, name: str) -> Iterator[None]:
+        """Log a check, and turn whatever goes wrong in it into the preflight's failure."""
         self._write_log(f"== {name}")
         try:
             yield
@@ -66,6 +73,7 @@ class Preflight:
         failure = NotReadyError(f"preflight: {error.cause}", **error.details)
         failure.details |= {"check": step, "log": str(self.log)}
         self._write_log(str(failure))
+        save_now(live_path(self.log))
         return failure
 
     def _write_log(self, text: str) -> None:
@@ -73,7 +81,7 @@ class Preflight:
             file.write(text + "\n")
 
     def check_programs(self) -> None:
-        """Before the builds, so that one answer names all that there is to install."""
+        """Name every missing program at once. This comes before the builds."""
         with self.step("programs"):
             for_apps = [
                 missing_for_app(self._project, app, built=False) for app in self._needs.apps
@@ -82,7 +90,7 @@ class Preflight:
                 [
                     *(
                         missing
-                        for appearance in self._one_look_a_server()
+                        for appearance in self._first_appearance_of_each_server()
                         for missing in desktops.missing_programs(
                             appearance, to_share=self._needs.watch
                         )
@@ -95,8 +103,7 @@ class Preflight:
             if self._needs.pages:
                 require_playwright()
 
-    def _one_look_a_server(self) -> list[DesktopConfig]:
-        """The first that has it."""
+    def _first_appearance_of_each_server(self) -> list[DesktopConfig]:
         appearances: dict[Backend, DesktopConfig] = {}
         for appearance in self._needs.appearances:
             appearances.setdefault(desktops.backend_for(appearance), appearance)
@@ -109,7 +116,7 @@ class Preflight:
         ]
 
     def start_services(self, services: Services) -> None:
-        """After the builds, which may make a service's program or a lane's."""
+        """Start the services. This comes after the builds, which may make their programs."""
         if self._needs.services or self._needs.command_lanes:
             with self.step("built programs"):
                 require_none_missing(self._missing_commands(built=True))
@@ -117,27 +124,34 @@ class Preflight:
             with self.step(f'service "{name}"'):
                 services.start(name)
 
-    def check_desktop(self) -> None:
-        for number, appearance in enumerate(self._one_look_a_server(), start=1):
-            self._check_desktop(appearance, number)
+    def check_new_desktops(self) -> None:
+        """Start a desktop of each display server that is needed, check it, and end it."""
+        for number, appearance in enumerate(self._first_appearance_of_each_server(), start=1):
+            with scratch_folder() as scratch, ExitStack() as stack:
+                with self.starting_desktop(log := scratch / "desktop.log"):
+                    desktop = stack.enter_context(closing(desktops.start_desktop(appearance, log)))
+                self.check_desktop(desktop, number)
 
-    def _check_desktop(self, appearance: DesktopConfig, number: int) -> None:
-        with ExitStack() as stack:
-            with self.step("output folder"):
-                _check_room(self._bundle)
-            with self.step("display, window manager and accessibility bus"):
-                trial = (self._needs.trial if number == 1 else None) or PreflightDesktop(appearance)
-                stack.callback(trial.close)
-                scratch, desktop_log = trial.scratch, stack.enter_context(self._side_log(trial.log))
-                desktop = trial.desktop()
+    @contextmanager
+    def starting_desktop(self, log: Path) -> Iterator[None]:
+        """Make a step of the block, which gets the desktop whose programs write to this log."""
+        with self.step("output folder"):
+            _check_room(self._bundle)
+        with self.step("display, window manager and accessibility bus"), self._side_log(log):
+            yield
+
+    def check_desktop(self, desktop: Desktop, number: int = 1) -> None:
+        """Check input, capture, video, the lane's apps and the project's own checks."""
+        with scratch_folder() as scratch, ExitStack() as stack:
             with self.step("the display's privacy"):
                 desktop.require_private()
-            # Any other look differs only in what its locale needs of the machine.
+            # Any other appearance differs only in what its locale needs of the machine.
             others = {other.locale: other for other in self._needs.appearances}
             del others[desktop.appearance.locale]
             for locale, other in others.items():
-                with self.step(f"locale {locale}"):
-                    desktops.start_desktop(other, desktop_log).close()
+                log = scratch / f"locale-{locale}.log"
+                with self.step(f"locale {locale}"), self._side_log(log):
+                    desktops.start_desktop(other, log).close()
             pattern, pixels = new_pattern(), scratch / "played.rgb"
             clip, area = self._check_with_probe(desktop, pattern, scratch, number)
             with self.step("video player"):
@@ -169,17 +183,17 @@ class Preflight:
     def _check_with_probe(
         self, desktop: Desktop, pattern: Image.Image, scratch: Path, number: int
     ) -> tuple[Path, Rect]:
-        """Returns a clip, and where the pattern is in it."""
+        """Check the desktop with a probe window. Returns a clip, and where the pattern is in it."""
         name = recording_name(PREFLIGHT_RECORDING, os.getpid(), number)
         folder = self._bundle / RECORDINGS / name
         with ExitStack() as stack:
             with self.step("window manager"):
                 probe = stack.enter_context(desktop.open_probe(pattern))
-                window = _await_managed(desktop, probe)
+                window = await_window(desktop, probe)
             with self.step("input injection"):
-                _check_input(desktop, probe, window)
+                check_input(desktop, probe, window)
             with self.step("capture"):
-                _check_capture(desktop, window, pattern)
+                check_capture(desktop, window, pattern)
             with self.step("video"):
                 _record_probe(desktop, folder)
             if self._needs.guards:
@@ -189,6 +203,7 @@ class Preflight:
 
     @contextmanager
     def _side_log(self, path: Path) -> Iterator[Path]:
+        """Add another program's log to the preflight's own when the block ends."""
         try:
             yield path
         finally:
@@ -203,37 +218,6 @@ def _check_room(folder: Path) -> None:
             f"{folder} has {free // 2**20} MiB free; a lane needs {MIN_FREE_BYTES // 2**20}",
             fix="free some space, or choose another --artifact-dir",
         )
-
-
-def _await_managed(desktop: Desktop, probe: Probe) -> Window:
-    for _ in attempts(_PROBE_PATIENCE_MS):
-        desktop.require_alive()
-        # The focus first: a list from before then may show the window where it hasn't been placed.
-        if desktop.windows.active() == probe.id:
-            for window in desktop.windows.stack():
-                if window.id == probe.id:
-                    return window
-    raise desktop_fault(desktop, "the window manager didn't show and focus a window")
-
-
-def _check_input(desktop: Desktop, probe: Probe, window: Window) -> None:
-    desktop.input.move(window.bounds.centre)
-    desktop.input.click("left")
-    desktop.input.press([], "a", window)
-    desktop.input.move(Point(0, 0))
-    for _ in attempts(_PROBE_PATIENCE_MS):
-        if not (lost := {"click", "key"} - probe.received()):
-            return
-    raise desktop_fault(
-        desktop, f"an injected {' and '.join(sorted(lost))} never reached the window"
-    )
-
-
-def _check_capture(desktop: Desktop, window: Window, pattern: Image.Image) -> None:
-    for _ in attempts(_PROBE_PATIENCE_MS):
-        if difference(desktop.grab().image(window.bounds), pattern) == 0:
-            return
-    raise desktop_fault(desktop, "a capture doesn't show the pattern on the screen")
 
 
 def _record_probe(desktop: Desktop, folder: Path) -> None:

@@ -8,6 +8,7 @@ import os
 import re
 import shlex
 import sys
+import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -224,20 +225,25 @@ Arguments = ParamSpec("Arguments")
 
 
 class OutputBuffer:
-    """Holds a lane's lines back until those of the lanes before it are out."""
+    """Holds a lane's lines back until those of the lanes before it have been printed."""
 
     def __init__(self) -> None:
         self._held: list[Callable[[], object]] | None = []
+        self._lock = threading.Lock()
 
     def __call__(
-        self, speak: Callable[Arguments, object], *args: Arguments.args, **kwargs: Arguments.kwargs
+        self, show: Callable[Arguments, object], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> None:
-        if self._held is None:
-            speak(*args, **kwargs)
-        else:
-            self._held.append(partial(speak, *args, **kwargs))
+        """Call a function that prints, now or on `release`."""
+        with self._lock:
+            if self._held is None:
+                show(*args, **kwargs)
+            else:
+                self._held.append(partial(show, *args, **kwargs))
 
     def release(self) -> None:
-        held, self._held = self._held or [], None
-        for speak in held:
-            speak()
+        """Print what was held back, and from now on print at once."""
+        with self._lock:
+            held, self._held = self._held or [], None
+            for show in held:
+                show()

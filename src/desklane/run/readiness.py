@@ -1,15 +1,14 @@
 """Getting a machine ready for a lane, and recording whether it is."""
 
 import time
-from collections.abc import Callable, Generator
-from contextlib import closing
+from collections.abc import Callable
 from pathlib import Path
 
 from desklane.config.model import DesktopConfig
 from desklane.config.secret_variables import unset_warnings
 from desklane.desktop import PLATFORM, backend_for
-from desklane.errors import DesklaneError, GaveUpError, Interrupted
-from desklane.preflight.needs import Needs
+from desklane.errors import DesklaneError
+from desklane.messages import Requirements
 from desklane.records.cells import Environment
 from desklane.records.jsonfiles import append_lines
 from desklane.records.output_guard import live_path, protect, save_now
@@ -23,48 +22,36 @@ from desklane.system.services import Services
 
 def run_preflight(
     context: RunContext,
-    needs: Needs,
+    requirements: Requirements,
     folder: Path,
     services: Services,
-    lane: str = "",
-    tell: Callable[[str], None] = say,
+    *,
+    show: Callable[[str], None] = say,
+    check_desktop: Callable[[], None] | None = None,
 ) -> None:
+    """Check the source and the programs, build the apps, start the services, check the desktop.
+
+    A lane gives its own `check_desktop`. Without one, desktops are started just for the check.
+    """
     from desklane.preflight.checks import Preflight
 
     protect(folder)
     for warning in unset_warnings(context.source.project):
-        tell(f"  warning: {warning}")
-    preflight = Preflight(context.source.project, needs, folder, lane)
+        show(f"  warning: {warning}")
+    preflight = Preflight(context.source.project, requirements, folder)
     try:
         with preflight.step("source"):
             context.source.require_healthy()
         preflight.check_programs()
-        for app in needs.apps:
-            context.builds.ensure(app, folder, tell)
+        for app in requirements.apps:
+            context.builds.ensure(app, folder, show)
         preflight.start_services(services)
-        preflight.check_desktop()
-        if needs.services:
+        (check_desktop or preflight.check_new_desktops)()
+        if requirements.services:
             with preflight.step("services still run"):
                 services.require_alive()
     finally:
         save_now(live_path(preflight.log))
-
-
-def while_alive(services: Services, steps: Generator[None]) -> Generator[None]:
-    """A service's death is raised in the steps, where they wait, as a signal is."""
-    trouble: BaseException | None = None
-    with closing(steps):
-        while True:
-            try:
-                steps.throw(trouble) if trouble else next(steps)
-            except StopIteration:
-                break
-            try:
-                yield
-                services.require_alive()
-            except (GaveUpError, Interrupted) as raised:
-                trouble = raised
-    services.require_alive()
 
 
 def write_environment(
@@ -74,6 +61,7 @@ def write_environment(
     began: float,
     error: DesklaneError | None,
 ) -> Environment:
+    """Write the record of a preflight that began at this monotonic time, and return it."""
     record = Environment(
         platform=PLATFORM,
         display_server=backend_for(appearance).display_server,

@@ -1,101 +1,120 @@
-"""Running lanes side by side, as far as there are desktops for them.
+"""Running lanes side by side, each on a thread of its own, as far as there are desktops."""
 
-A lane yields wherever it would wait, and a signal that the caller holds is thrown in there.
-"""
-
-import time
 import traceback
-from collections.abc import Generator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from functools import partial
+from threading import Event
+from typing import Generic, Protocol, TypeVar
 
 from desklane.errors import DesklaneError, Interrupted
-from desklane.report.terminal import say
-from desklane.run.lane import Lane, LaneOutcome
-from desklane.system.process.signals import raise_held_signal
+from desklane.report.terminal import OutputBuffer, say
+from desklane.system.process.signals import Cancellation, raise_deferred_signal
 
-_PAUSE = 0.02
+Outcome = TypeVar("Outcome", covariant=True)
+_POLL_SECONDS = 0.02
+
+
+class ScheduledLane(Protocol[Outcome]):
+    """What the scheduler needs of a lane."""
+
+    name: str
+    output: OutputBuffer
+    cancellation: Cancellation
+    # The lane sets the first after its preflight, and starts its cells once the second is set.
+    is_ready: Event
+    may_start: Event
+
+    @property
+    def runs_alone(self) -> bool:
+        """Whether no other lane may be open at the same time."""
+
+    @property
+    def desktops(self) -> int | None:
+        """How many desktops it needs from now on, or None while it doesn't know yet."""
+
+    def run(self) -> Outcome:
+        """Do all of the lane's work."""
 
 
 @dataclass
-class _Entry:
-    lane: Lane
-    steps: Generator[None, None, LaneOutcome] | None = None
-    has_started: bool = False
-    has_ended: bool = False
+class Scheduler(Generic[Outcome]):
+    """Opens the lanes in order, and prints their output in that order.
 
+    With `is_lone`, whatever breaks the lane off is raised. Otherwise the other lanes go on.
+    """
 
-class Schedule:
-    """With `is_lone`, what breaks a lane off is raised, and not only told."""
+    lanes: list[ScheduledLane[Outcome]]
+    desktops: int
+    is_lone: bool = False
 
-    def __init__(self, lanes: list[Lane], desktops: int, *, is_lone: bool = False) -> None:
-        self.outcomes: list[LaneOutcome] = []
+    def __post_init__(self) -> None:
         self.interruption: Interrupted | None = None
-        self._entries = [_Entry(lane) for lane in lanes]
-        self._desktops, self._is_lone = desktops, is_lone
+        self._futures: list[Future[Outcome | None]] = []
 
-    @property
-    def _open(self) -> list[_Entry]:
-        return [entry for entry in self._entries if entry.steps]
+    def run(self) -> list[Outcome]:
+        """Return the outcome of each lane that has one. The caller must be deferring signals."""
+        with ThreadPoolExecutor(len(self.lanes), "lane") as threads:
+            while self._has_more_lanes() or self._open_lanes():
+                if lane := self._next_lane():
+                    self._futures.append(threads.submit(self._run_lane, lane))
+                self._start_ready_lanes()
+                self._release_output()
+                self._wait()
+        self._release_output()
+        return [outcome for future in self._futures if (outcome := future.result()) is not None]
 
-    def run(self) -> None:
-        waiting = list(self._entries)
+    def _open_lanes(self) -> list[ScheduledLane[Outcome]]:
+        started = zip(self.lanes, self._futures, strict=False)
+        return [lane for lane, future in started if not future.done()]
+
+    def _has_more_lanes(self) -> bool:
+        return not self.interruption and len(self._futures) < len(self.lanes)
+
+    def _next_lane(self) -> ScheduledLane[Outcome] | None:
+        """Return the next lane if there is room to open it."""
+        if not self._has_more_lanes():
+            return None
+        lane, others = self.lanes[len(self._futures)], self._open_lanes()
+        needs = [other.desktops for other in others]
+        if None in needs or any(other.runs_alone or lane.runs_alone for other in others):
+            return None
+        return lane if sum(filter(None, needs)) < self.desktops else None
+
+    def _start_ready_lanes(self) -> None:
+        lanes = self._open_lanes()
+        for lane in lanes:
+            if lane.is_ready.is_set() and not lane.may_start.is_set():
+                busy = sum(other.desktops or 0 for other in lanes if other.may_start.is_set())
+                if busy and busy + (lane.desktops or 0) > self.desktops:
+                    return
+                lane.may_start.set()
+
+    def _release_output(self) -> None:
+        for lane, future in zip(self.lanes, self._futures, strict=False):
+            lane.output.release()
+            if not future.done():
+                return
+
+    def _wait(self) -> None:
+        # A short wait, since a signal that lands on a lane's thread doesn't wake this one.
+        wait([future for future in self._futures if not future.done()], _POLL_SECONDS)
         try:
-            while (waiting or self._open) and not self.interruption:
-                if waiting and self._has_room_to_plan(waiting[0].lane):
-                    entry = waiting.pop(0)
-                    entry.steps = entry.lane.steps(partial(self._may_start, entry))
-                elif self._open:
-                    time.sleep(_PAUSE)
-                    # The signal may have reached a lane's pytest too, which is then no crash.
-                    raise_held_signal()
-                self._release_voices()
-                for entry in self._open:
-                    self._advance(entry)
-                raise_held_signal()
+            raise_deferred_signal()
         except Interrupted as interruption:
             self.interruption = interruption
-        for entry in self._open:
-            entry.lane.interrupt()
-        for entry in self._open:
-            self._advance(entry)
-        self._release_voices()
+            for lane in self.lanes:
+                lane.cancellation.cancel(interruption)
 
-    def _has_room_to_plan(self, lane: Lane) -> bool:
-        others = self._open
-        if any(
-            not other.has_started or other.lane.runs_alone or lane.runs_alone for other in others
-        ):
-            return False
-        return sum(other.lane.desktops for other in others) < self._desktops
-
-    def _may_start(self, entry: _Entry) -> bool:
-        others = [other.lane.desktops for other in self._open if other is not entry]
-        entry.has_started = not others or sum(others) + entry.lane.desktops <= self._desktops
-        return entry.has_started
-
-    def _advance(self, entry: _Entry) -> None:
-        if not (steps := entry.steps):
-            return
+    def _run_lane(self, lane: ScheduledLane[Outcome]) -> Outcome | None:
         try:
-            steps.throw(self.interruption) if self.interruption else next(steps)
-            return
-        except StopIteration as end:
-            self.outcomes.append(end.value)
-            self.interruption = self.interruption or end.value.interruption
-        except Interrupted as interruption:
-            self.interruption = interruption
+            return lane.run()
+        except Interrupted:
+            pass
         except Exception as error:
-            if self._is_lone:
+            if self.is_lone:
                 raise
             # The merge names the lane as missing, and the others still run, even after a bug.
             is_bug = not isinstance(error, DesklaneError | OSError)
             why = traceback.format_exc() if is_bug else error
-            entry.lane.voice(say, f"  lane {entry.lane.name} broke off: {why}", "red")
-        entry.steps, entry.has_ended = None, True
-
-    def _release_voices(self) -> None:
-        for entry in self._entries:
-            entry.lane.voice.release()
-            if not entry.has_ended:
-                return
+            lane.output(say, f"  lane {lane.name} broke off: {why}", "red")
+        return None

@@ -1,4 +1,4 @@
-"""The stages that need a project. Each returns its exit code."""
+"""The stages that need a project, one for each task. Each returns its exit code."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from desklane.config.options import LaneOptions, require_applicable
 from desklane.errors import ExitCode, NotReadyError, UsageError
 from desklane.evidence.scrubbing import guarding_output
 from desklane.github import outputs, workflow_commands
-from desklane.preflight.needs import Needs
+from desklane.messages import Requirements
 from desklane.records.report_files import our_reports
 from desklane.records.run import PREFLIGHT_FOLDER
 from desklane.records.verdict import EXIT_CODES
@@ -21,21 +21,20 @@ from desklane.report.markdown.summary import write_environment_summary
 from desklane.report.terminal import say, say_verdict
 from desklane.run import replay_cache, run_folder
 from desklane.run.builds import Builds
-from desklane.run.cells.pytest_process import LanePytest
-from desklane.run.cells.runner import choose_cells
-from desklane.run.cells.selection import CellsGoneError
+from desklane.run.cells.selection import CellsGoneError, choose_cells
+from desklane.run.cells.worker_pool import WorkerPool
 from desklane.run.context import RunContext, lanes_here, require_here
 from desklane.run.history import keeping_earlier_run, rerun_folder
-from desklane.run.lane import Lane
+from desklane.run.lane import Lane, LaneOutcome
 from desklane.run.last_failed import FailureMemory
 from desklane.run.readiness import run_preflight, write_environment
-from desklane.run.scheduler import Schedule
+from desklane.run.scheduler import Scheduler
 from desklane.run.shards import matrix_jobs
 from desklane.run.source import Source, open_source
 from desklane.system.filesystem import replace_folder, scratch_folder
 from desklane.system.machine import usable_workers
 from desklane.system.process.memory import reuse_freed_memory
-from desklane.system.process.signals import holding_signals
+from desklane.system.process.signals import deferring_signals
 from desklane.system.services import Services
 from desklane.upload.destinations import default_destination
 from desklane.upload.publish import keep_copy
@@ -66,16 +65,14 @@ def _context(
         yield RunContext(source, own, Builds(source.project, own), options, failures, diagnostic)
 
 
-def _run_lanes(schedule: Schedule, context: RunContext) -> None:
-    schedule.run()
-    for outcome in schedule.outcomes:
-        context.failures.record(outcome.bundle)
-
-
-def _annotate(schedule: Schedule, source: Source) -> None:
+def _run_lanes(scheduler: Scheduler[LaneOutcome], context: RunContext) -> list[LaneOutcome]:
+    outcomes = scheduler.run()
+    bundles, source = [outcome.bundle for outcome in outcomes], context.source
+    for bundle in bundles:
+        context.failures.record(bundle)
     folder = Path(os.path.relpath(source.project.root.resolve(), source.checkout.top))
-    bundles = [outcome.bundle for outcome in schedule.outcomes]
     workflow_commands.annotate(bundles, PurePosixPath(folder.as_posix()))
+    return outcomes
 
 
 def e2e(ref: str | None, options: LaneOptions, artifact_dir: str | None) -> int:
@@ -88,19 +85,17 @@ def e2e(ref: str | None, options: LaneOptions, artifact_dir: str | None) -> int:
         if others := [name for name in source.project.lanes if name not in names]:
             say(f"not for this system: {', '.join(others)}")
         run_folder.clear_earlier_run(context.folder, names)
-        lanes = [Lane(context, name) for name in names]
-        schedule = Schedule(lanes, options.workers or usable_workers())
-        with holding_signals():
-            _run_lanes(schedule, context)
-            outcomes = schedule.outcomes
-            _annotate(schedule, source)
+        desktops = options.workers or usable_workers()
+        scheduler = Scheduler([Lane(context, name) for name in names], desktops)
+        with deferring_signals():
+            outcomes = _run_lanes(scheduler, context)
             # The merge of a pinned run refuses diagnostic lanes.
             pinned = None if context.diagnostic else source.sha
             run = merge([each.read_again() for each in outcomes], context.plan, pinned, PLATFORM)
             say_verdict(run, run_folder.write_all_reports(run, context.folder))
             outputs.write_step_summary(run, context.folder)
-        if schedule.interruption:
-            return schedule.interruption.exit_code
+        if scheduler.interruption:
+            return scheduler.interruption.exit_code
         codes = [outcome.exit_code for outcome in outcomes]
         try:
             keep_copy(run, context.folder, default_destination(source.home))
@@ -121,25 +116,24 @@ def lane(
         with (
             _context(source, artifact_dir, options, lane=name, diagnostic=diagnostic) as context,
             keeping_earlier_run(context.folder, name, context.failures),
-            holding_signals(),
+            deferring_signals(),
         ):
-            schedule = Schedule([Lane(context, name)], 1, is_lone=True)
+            scheduler = Scheduler([Lane(context, name)], 1, is_lone=True)
             try:
-                _run_lanes(schedule, context)
+                outcomes = _run_lanes(scheduler, context)
             except CellsGoneError:
                 if options.last_failed and not (options.pytest_arguments or ref):
                     context.failures.forget_all(name)
                 raise
-            if schedule.interruption and not schedule.outcomes:
-                raise schedule.interruption
-            _annotate(schedule, source)
-            (outcome,) = schedule.outcomes
+            if scheduler.interruption and not outcomes:
+                raise scheduler.interruption
+            (outcome,) = outcomes
             run = lone_lane(outcome.bundle)
             page = run_folder.write_all_reports(run, outcome.bundle.folder)
         if options.heal:
             replay_cache.say_changes(outcome.bundle.results, source)
     say_verdict(run, page)
-    return schedule.interruption.exit_code if schedule.interruption else outcome.exit_code
+    return scheduler.interruption.exit_code if scheduler.interruption else outcome.exit_code
 
 
 def list_cells(name: str, options: LaneOptions, ref: str | None, artifact_dir: str | None) -> int:
@@ -149,11 +143,11 @@ def list_cells(name: str, options: LaneOptions, ref: str | None, artifact_dir: s
             return replay_cache.nothing_to_heal(name)
         if project.lanes[name].command:
             raise UsageError(f'lane "{name}" runs a command, and only that knows its tests')
-        pytest = LanePytest(project, project.lanes[name], scratch, options.pytest_arguments)
+        pool = WorkerPool(project, project.lanes[name], scratch, options.pytest_arguments)
         try:
-            cells, _ = choose_cells(pytest, project, name, options)
+            cells, _ = choose_cells(pool.collect().cells, project, name, options)
         finally:
-            pytest.stop()
+            pool.stop()
     width = max((len(cell.case.cell_id) for cell in cells), default=0)
     for cell in cells:
         say(f"{cell.case.cell_id:<{width}}  {cell.node_id}")
@@ -207,12 +201,15 @@ def build(artifact_dir: str | None) -> int:
     return code
 
 
-def _all_needs(project: Project) -> Needs:
+def _all_requirements(project: Project) -> Requirements:
     lanes = {name: project.lanes[name] for name in lanes_here(project)}
     appearances = [project.desktop, *(lane.appearance for lane in lanes.values())]
     commands = tuple(name for name, lane in lanes.items() if lane.command)
-    return Needs(
-        list(project.apps), appearances, services=tuple(project.services), command_lanes=commands
+    return Requirements(
+        apps=list(project.apps),
+        appearances=appearances,
+        services=tuple(project.services),
+        command_lanes=commands,
     )
 
 
@@ -222,7 +219,7 @@ def preflight(artifact_dir: str | None) -> int:
         began, failure = time.monotonic(), None
         try:
             with closing(Services(source.project, folder)) as services:
-                run_preflight(context, _all_needs(source.project), folder, services)
+                run_preflight(context, _all_requirements(source.project), folder, services)
         except NotReadyError as error:
             failure = error
         record = write_environment(source, source.project.desktop, folder, began, failure)

@@ -1,23 +1,25 @@
-"""--watch and --pause-on-failure: the person's side of them."""
+"""The person who watches a lane under --watch or --pause-on-failure."""
 
 import os
 import secrets
 import socket
 import sys
-from collections.abc import Generator
+from collections.abc import Callable
 from pathlib import Path
 
 from desklane.errors import NotReadyError
-from desklane.messages import PAUSE_GATE, Gate, Paused, Watch
+from desklane.messages import WatchConfig
 from desklane.report.terminal import indented, say
-from desklane.system.process.managed import wait_readable
+from desklane.system.waiting import wait_readable
 
 _PORTS = range(5900, 6000)
 # VNC reads only 8 characters of a password. These are hard to mistake for each other.
 _LETTERS = "abcdefghijkmnpqrstuvwxyzABCDEFGHJKLMNPQRSTUVWXYZ23456789"
 
 
-class Watching:
+class Viewer:
+    """Holds a VNC port and its two passwords, and talks to the person at the terminal."""
+
     def __init__(self, scratch: Path, *, pauses_on_failure: bool) -> None:
         self._to_use, self._to_see = (
             "".join(secrets.choice(_LETTERS) for _ in range(8)) for _ in "12"
@@ -27,35 +29,33 @@ class Watching:
         passwords.write_text(f"{self._to_use}\n__BEGIN_VIEWONLY__\n{self._to_see}\n")
         self._reservation = _reserve_port()
         port = self._reservation.getsockname()[1]
-        self.watch = Watch(
+        self.config = WatchConfig(
             port=port, password_file=str(passwords), pauses_on_failure=pauses_on_failure
         )
-        self._gate_path = scratch / PAUSE_GATE
-        self._gate = Gate(self._gate_path)
 
-    def invite(self) -> Generator[None]:
-        say(f"  watch: vncviewer 127.0.0.1::{self.watch.port}", "bold")
+    def invite(self, check: Callable[[], None]) -> None:
+        """Say how to connect and, at a terminal, wait until the person has done so."""
+        say(f"  watch: vncviewer 127.0.0.1::{self.config.port}", "bold")
         say(f"  password: {self._to_see} to look, {self._to_use} to use the mouse and keyboard too")
         if os.isatty(0):
-            yield from _await_enter("  Connect, and press Enter to start.")
+            _await_enter("  Connect, and press Enter to start.", check)
 
-    def hold(self, paused: Paused) -> Generator[None]:
-        say(f"  paused: {paused.cell_id} failed, and its app is still open", "bold red")
-        say(indented(paused.message))
-        yield from _await_enter("  Press Enter to go on.")
-        passed, self._gate = self._gate, Gate(self._gate_path)
-        passed.open()
+    def hold(self, cell_id: str, failure: str, check: Callable[[], None]) -> None:
+        """Show a cell's failure, and wait until the person has looked at its app."""
+        say(f"  paused: {cell_id} failed, and its app is still open", "bold red")
+        say(indented(failure))
+        _await_enter("  Press Enter to go on.", check)
 
     def close(self) -> None:
-        self._gate.open()
+        """Give the port back."""
         self._reservation.close()
 
 
-def _await_enter(prompt: str) -> Generator[None]:
-    """The end of the input counts too, so that a run with no keyboard never hangs."""
+def _await_enter(prompt: str, check: Callable[[], None]) -> None:
+    """Wait for Enter or for the end of the input, so that a run with no keyboard never hangs."""
     say(prompt, "bold")
-    while sys.stdin and (not wait_readable(0, 0) or os.read(0, 1) not in b"\n"):
-        yield
+    while sys.stdin and (not wait_readable(0, 0.05) or os.read(0, 1) not in b"\n"):
+        check()
 
 
 def _reserve_port() -> socket.socket:

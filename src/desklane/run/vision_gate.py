@@ -1,9 +1,10 @@
 """The vision gate: at the end of a lane, and on any folder for `judge`."""
 
 import json
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
+from concurrent.futures import wait
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -29,6 +30,7 @@ from desklane.records.vision import (
 from desklane.redaction import redact
 from desklane.report.markdown.vision import judge_line, render_vision_report
 from desklane.report.terminal import say, say_capture, shown
+from desklane.run.context import LaneContext
 from desklane.run.run_folder import say_kept
 from desklane.system.filesystem import as_typed
 from desklane.text import counted, suggest
@@ -36,9 +38,6 @@ from desklane.vision.folder import Found, captures_in, captures_of_manifest
 from desklane.vision.gate import judging, open_judge
 from desklane.vision.outlines import mark_regions, remove_marks
 from desklane.vision.protocol import Judge
-
-if TYPE_CHECKING:
-    from desklane.run.lane import Lane
 
 _MOST_PASSED_OVER = 20
 
@@ -48,8 +47,8 @@ class _ReportPaths(NamedTuple):
     markdown: Path
 
 
-def gate_lane(lane: "Lane") -> Generator[None]:
-    """Yields wherever it would wait."""
+def gate_lane(lane: LaneContext) -> None:
+    """Judge the captures in a lane's bundle, and write the gate's report beside them."""
     folder, vision = lane.folder / CAPTURES, lane.project.vision
     if not folder.is_dir() or folder.is_symlink():
         return
@@ -63,16 +62,16 @@ def gate_lane(lane: "Lane") -> Generator[None]:
         return
     lane.info.gated_captures = len(captures)
     for line in _passed_over_lines(passed_over):
-        lane.voice(say, f"  {line}", "yellow")
+        lane.output(say, f"  {line}", "yellow")
     if not captures:
         return
     paths = _clear_report(folder)
     judge = _judge_or_why_not(model := vision.model_among(lane.project.model))
     with judging(captures, judge, vision.ignore_console) as futures:
-        while not all(future.done() for future in futures):
-            yield
+        while wait(futures, 0.05).not_done:
+            lane.cancellation.check()
     report = _write_report(paths, [each.result() for each in futures], passed_over, judge, model)
-    lane.voice(say, f"  judged {counted(len(captures), 'capture')}: {tally(report.captures)}")
+    lane.output(say, f"  judged {counted(len(captures), 'capture')}: {tally(report.captures)}")
 
 
 def judge_folder(directory: str, model_flags: dict[str, str], ignored: Sequence[str]) -> int:

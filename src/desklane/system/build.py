@@ -97,7 +97,14 @@ def _run_build(project: Project, name: str, log: Path) -> None:
         env=without_desktop() | toolchains.outside_home() | app.env,
         log=log,
     ) as build:
-        if build.wait(None):
+        if (status := build.wait(app.build_timeout)) is None:
+            raise NotReadyError(
+                f'the build of app "{name}" didn\'t end in {app.build_timeout:g} s',
+                output=build.last_output(),
+                fix=f"if it is only slow, raise apps.{name}.build_timeout",
+                log=str(log),
+            )
+        if status:
             raise NotReadyError(
                 f'the build of app "{name}" {build.ending()}',
                 output=build.last_output(),

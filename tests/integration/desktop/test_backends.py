@@ -13,8 +13,7 @@ from desklane.config.model import DesktopConfig
 from desklane.desktop import BACKENDS_HERE, backend_for, missing_programs, start_desktop
 from desklane.driver.waiting import attempts
 from desklane.evidence.recording import Recording
-from desklane.preflight.guards import check_guards
-from desklane.preflight.pattern import difference, new_pattern
+from desklane.preflight.probe import check_guards, difference, new_pattern
 from desklane.records.media import decode_video
 from desklane.records.recording import VIDEO
 from desklane.records.sentinel import guard_faults

@@ -19,7 +19,7 @@ from desklane.desktop import start_desktop
 from desklane.desktop.wayland.input import LAYOUT
 from desklane.desktop.wayland.wire import Client, message, take_messages
 from desklane.errors import NotReadyError
-from desklane.preflight.pattern import new_pattern
+from desklane.preflight.probe import new_pattern
 from desklane.records.tree import Point
 
 CONFIG = f"""{CALC}

@@ -9,7 +9,7 @@ from Xlib.xobject.drawable import Window
 
 from desklane.config.model import DesktopConfig
 from desklane.desktop import start_desktop
-from desklane.preflight.checks import _await_managed
+from desklane.preflight.probe import await_window
 
 
 def test_a_probe_that_is_placed_while_the_windows_are_listed(tmp_path, monkeypatch):
@@ -32,6 +32,6 @@ def test_a_probe_that_is_placed_while_the_windows_are_listed(tmp_path, monkeypat
         monkeypatch.setattr(desktop.windows, "active", then_placed(active))
         manager.suspend()
         with desktop.open_probe(Image.new("RGB", (320, 200))) as probe:
-            assert [_await_managed(desktop, probe).bounds] == [
+            assert [await_window(desktop, probe).bounds] == [
                 window.bounds for window in desktop.windows.stack()
             ]

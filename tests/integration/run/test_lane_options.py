@@ -9,7 +9,7 @@ import psutil
 import pytest
 from support.projects import BIN, CALC, ONE_CELL
 
-from desklane.run.viewer import Watching
+from desklane.run.viewer import Viewer
 from desklane.system.machine import usable_workers
 
 TRIES = """
@@ -119,10 +119,10 @@ def test_watching_and_pausing(new_project, server):
 
 
 def test_two_watched_runs_get_two_ports_before_either_listens(tmp_path):
-    runs = [Watching(tmp_path, pauses_on_failure=False)]
+    runs = [Viewer(tmp_path, pauses_on_failure=False)]
     (tmp_path / "other").mkdir()
-    runs.append(Watching(tmp_path / "other", pauses_on_failure=False))
-    ports = {run.watch.port for run in runs}
+    runs.append(Viewer(tmp_path / "other", pauses_on_failure=False))
+    ports = {run.config.port for run in runs}
     for run in runs:
         run.close()
     assert len(ports) == 2

@@ -1,103 +1,58 @@
-"""The work of a lane whose cells are pytest tests."""
+"""The runner of a lane whose cells are pytest tests: it chooses the cells and the workers."""
 
-from collections.abc import Generator
+from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from desklane.config.model import LaneConfig, Project
-from desklane.config.options import LaneOptions
-from desklane.desktop import backend_for, missing_programs
+from desklane.config.model import LaneConfig
+from desklane.desktop import backend_for
 from desklane.errors import UsageError
-from desklane.messages import PlannedCell
-from desklane.preflight.needs import Needs
-from desklane.records.jsonfiles import append_lines
+from desklane.messages import PlannedCell, Requirements, WorkerConfig
+from desklane.records.files import read_log
+from desklane.records.jsonfiles import append_lines, write_masked
+from desklane.records.output_guard import live_path
 from desklane.records.run import CASES, RESULTS
-from desklane.run.cells.pytest_process import LanePytest
-from desklane.run.cells.result_collector import Tally
-from desklane.run.cells.selection import select
-from desklane.run.shards import share_of
-from desklane.run.viewer import Watching
+from desklane.run.cells.dispatcher import Dispatcher
+from desklane.run.cells.pytest_process import PYTEST_LOG
+from desklane.run.cells.result_collector import ResultCollector
+from desklane.run.cells.selection import choose_cells
+from desklane.run.cells.worker_pool import WorkerPool
+from desklane.run.context import LaneContext
 from desklane.system.machine import usable_workers
 from desklane.text import counted
 
-if TYPE_CHECKING:
-    from desklane.preflight.trial import PreflightDesktop
-    from desklane.run.cells.worker_pool import Rounds
-    from desklane.run.lane import Lane
-
-# A worker costs about as much to start as this many short cells take.
+# A worker and its desktop cost about as much to start as this many short cells take.
 _CELLS_A_WORKER = 3
 # A cell waits for half of its time, which a second worker on its core can use.
 _CELLS_A_SHARING_WORKER = 10
-_NEEDED_SOON = (
-    "desklane.run.cells.worker_pool",
-    "desklane.preflight.checks",
-    "desklane.evidence.encoder",
-)
-
-
-def choose_cells(
-    pytest: LanePytest, project: Project, lane: str, options: LaneOptions
-) -> tuple[list[PlannedCell], list[str]]:
-    """Those to run, and the ids of those that all shards together run."""
-    cells = select(pytest.collect(), options, lane)
-    ids = [cell.case.cell_id for cell in cells]
-    ours = set(share_of(project, lane, ids, options.shard) if options.shard else ids)
-    return [cell for cell in cells if cell.case.cell_id in ours], ids
 
 
 class CellsRunner:
-    def __init__(self, lane: "Lane", scratch: Path) -> None:
-        self._lane, self._scratch, self._options = lane, scratch, lane.options
+    """The `Runner` of a lane with `paths`. Its pytest begins to collect at once."""
+
+    _results: ResultCollector
+    _dispatcher: Dispatcher
+
+    def __init__(self, lane: LaneContext, scratch: Path) -> None:
+        self._lane, self._options = lane, lane.options
         if lane.options.watch and (lane.options.workers or 1) > 1:
             raise UsageError("--watch shows one desktop; leave --workers out")
-        self._pytest = LanePytest(lane.project, lane.config, scratch, lane.options.pytest_arguments)
+        self._pool = WorkerPool(lane.project, lane.config, scratch, lane.options.pytest_arguments)
         self._cells: list[PlannedCell] = []
-        self._rounds: Rounds | None = None
-        self._watching: Watching | None = None
-        self._trial: PreflightDesktop | None = None
+        self._max_failures = 0
 
-    def plan(self) -> None:
-        lane = self._lane
-        with suppress(ImportError):  # The preflight says what is missing.
-            self._get_ahead(lane.config)
-        self._cells, planned = choose_cells(self._pytest, lane.project, lane.name, self._options)
+    def plan(self) -> Requirements:
+        lane, options, collected = self._lane, self._options, self._pool.collect()
+        self._max_failures = collected.max_failures
+        self._cells, of_all_shards = choose_cells(collected.cells, lane.project, lane.name, options)
         if lane.info.shard:
-            lane.info.shard.planned = planned
+            lane.info.shard.planned = of_all_shards
+        retries = lane.config.retries if options.retries is None else options.retries
+        self._results = ResultCollector(self._cells, lane.folder, retries, lane.output)
+        self._size = min(self._wanted_workers(), len({cell.node_id for cell in self._cells}))
+        return _requirements_of(self._cells, lane.config)
 
-    def _get_ahead(self, config: LaneConfig) -> None:
-        """While pytest collects, this process has nothing better to do."""
-        from desklane.preflight.trial import PreflightDesktop
-
-        for module in _NEEDED_SOON:
-            import_module(module)
-        if not (missing_programs(config.appearance) or backend_for(config).is_attached):
-            self._trial = PreflightDesktop(config.appearance)
-            self._trial.start()
-
-    def prepare(self) -> Needs:
-        from desklane.run.cells.worker_pool import Rounds
-
-        lane, options = self._lane, self._options
-        if options.watch:
-            self._watching = Watching(self._scratch, pauses_on_failure=options.pause_on_failure)
-        if self._cells:
-            retries = lane.config.retries if options.retries is None else options.retries
-            self._rounds = Rounds(
-                self._pytest,
-                lane.config,
-                Tally(self._cells, lane.folder, retries, lane.voice),
-                lane.folder,
-                self._workers(),
-                self._watching,
-                options.switches,
-                is_by_hand=bool(options.pytest_arguments),
-            )
-        return _needs_of(self._cells, lane.config)._replace(watch=options.watch, trial=self._trial)
-
-    def _workers(self) -> int:
+    def _wanted_workers(self) -> int:
         if backend_for(self._lane.config).is_attached:
             return 1
         if self._options.watch or self._options.pytest_arguments:
@@ -109,37 +64,48 @@ class CellsRunner:
 
     @property
     def desktops(self) -> int:
-        return self._rounds.desktops if self._rounds else 0
+        return min(self._size, len(self._results.pending))
 
     def describe(self) -> str:
         return f"{counted(len(self._cells), 'cell')} on {counted(self.desktops, 'desktop')}"
 
-    def run(self, variables: dict[str, str]) -> Generator[None]:
+    def check_desktop(self, requirements: Requirements, variables: dict[str, str]) -> None:
+        lane = self._lane
+        # The log began before there was a bundle. With this link, even a killed run keeps it.
+        if (live := live_path(saved := lane.folder / PYTEST_LOG)) != saved:
+            with suppress(OSError):
+                live.hardlink_to(self._pool.log)
+        config = WorkerConfig(
+            index=0,
+            bundle=str(lane.folder),
+            appearance=lane.config.appearance,
+            variables=variables,
+            watch=lane.viewer.config if lane.viewer else None,
+            switches=self._options.switches,
+        )
+        size, max_failures = max(self._size, 1), self._max_failures
+        self._dispatcher = Dispatcher(
+            lane, self._pool, self._results, config, size=size, max_failures=max_failures
+        )
+        self._dispatcher.run_preflight(requirements)
+
+    def run(self, check: Callable[[], None]) -> None:
         append_lines(self._lane.folder / CASES, *(cell.case for cell in self._cells))
         (self._lane.folder / RESULTS).touch()
-        if self._watching:
-            yield from self._watching.invite()
-        if self._rounds:
-            yield from self._rounds.run(variables, self._lane.check_early)
-
-    def interrupt(self) -> None:
-        if self._rounds:
-            self._rounds.interrupt()
+        if self._lane.viewer:
+            self._lane.viewer.invite(check)
+        self._dispatcher.run(check)
 
     def close(self, bundle: Path | None) -> None:
-        self._pytest.stop()
-        if self._trial:
-            self._trial.close()
-        if self._watching:
-            self._watching.close()
+        self._pool.stop()
         if bundle:
-            self._pytest.keep_log(bundle)
+            write_masked(bundle / PYTEST_LOG, read_log(self._pool.log))
 
 
-def _needs_of(cells: list[PlannedCell], lane: LaneConfig) -> Needs:
+def _requirements_of(cells: list[PlannedCell], lane: LaneConfig) -> Requirements:
     by_page = {cell.apps[0] for cell in cells if cell.case.targeting == "page"}
     by_tree = {app for cell in cells if cell.case.targeting != "page" for app in cell.apps}
-    return Needs(
+    return Requirements(
         apps=list(dict.fromkeys(app for cell in cells for app in cell.apps)),
         appearances=list(dict.fromkeys([lane.appearance, *(cell.appearance for cell in cells)])),
         guards=any(cell.case.delivery == "background" for cell in cells),

@@ -1,15 +1,17 @@
-"""Which of a lane's cells a run asks for."""
+"""Choosing which of a lane's cells a run asks for."""
 
 import fnmatch
 import re
 
 from msgspec.structs import replace
 
+from desklane.config.model import Project
 from desklane.config.options import LaneOptions
 from desklane.errors import UsageError
 from desklane.messages import PlannedCell
 from desklane.records.rules import MAX_CELL_ID_LENGTH
 from desklane.report.terminal import say
+from desklane.run.shards import share_of
 from desklane.text import listed, suggest
 
 _REPEAT = "-repeat"
@@ -19,7 +21,17 @@ class CellsGoneError(UsageError):
     """The lane has none of the cells that were asked for by their ids."""
 
 
-def select(cells: list[PlannedCell], options: LaneOptions, lane: str) -> list[PlannedCell]:
+def choose_cells(
+    collected: list[PlannedCell], project: Project, lane: str, options: LaneOptions
+) -> tuple[list[PlannedCell], list[str]]:
+    """Return the cells to run here, and the ids of those that all shards together run."""
+    cells = _filtered(collected, options, lane)
+    ids = [cell.case.cell_id for cell in cells]
+    ours = set(share_of(project, lane, ids, options.shard) if options.shard else ids)
+    return [cell for cell in cells if cell.case.cell_id in ours], ids
+
+
+def _filtered(cells: list[PlannedCell], options: LaneOptions, lane: str) -> list[PlannedCell]:
     if options.cell_ids is not None:
         cells = _with_ids(cells, options.cell_ids, lane)
     if options.cell_glob is not None:
@@ -45,7 +57,7 @@ def _with_ids(cells: list[PlannedCell], ids: list[str], lane: str) -> list[Plann
 
 
 def _matching(cells: list[PlannedCell], glob: str, lane: str) -> list[PlannedCell]:
-    """A glob is tried on the cell's id, then on its test's name and pytest id."""
+    """Try the glob on the cells' ids, and then on their tests' names and pytest ids."""
     for pattern in (glob, without_repeat(glob)):
         if by_id := [cell for cell in cells if fnmatch.fnmatchcase(cell.case.cell_id, pattern)]:
             return by_id

@@ -1,245 +1,201 @@
-"""Following a lane's cells to their results, through as many runs of pytest as that takes."""
+"""A lane's processes: the one pytest that collects its cells, and the workers that run them."""
 
-import shutil
+import itertools
 import time
-from collections.abc import Callable, Generator
-from contextlib import closing
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
-from desklane.config.model import LaneConfig
-from desklane.config.options import Switches
-from desklane.errors import DesklaneError, GaveUpError, Interrupted
-from desklane.evidence.playback import salvage
-from desklane.messages import GRACE_SECONDS, INTERRUPTED, Began, Ended, Experiment, Orders, Paused
-from desklane.records.cells import Result
-from desklane.records.recording import RECORDINGS, evidence_in
-from desklane.report.terminal import harmless
-from desklane.run.cells.pytest_process import PYTEST_LOG, LanePytest
-from desklane.run.cells.result_collector import Tally
-from desklane.run.cells.watchdog import Watchdog
-from desklane.run.viewer import Watching
-from desklane.system.filesystem import full_disk, reserve
-from desklane.system.process.managed import last_lines
+from desklane.config.model import LaneConfig, Project
+from desklane.errors import NotReadyError, UsageError
+from desklane.messages import (
+    Collected,
+    Connected,
+    Event,
+    Exit,
+    Fork,
+    PytestReports,
+    WorkerExited,
+)
+from desklane.records.output_guard import OutputGuard
+from desklane.records.shared_secrets import SharedSecrets
+from desklane.redaction import known_secrets
+from desklane.run.cells.pytest_process import PYTEST_LOG, PytestProcess
+from desklane.run.cells.worker_handle import WorkerHandle
+from desklane.system.process.channel import ParentChannel
+from desklane.system.process.managed import is_stopped, last_lines
 
-_TIME_TO_WRAP_UP = 3
-_TIME_TO_EXIT = 15
-_LOOK_SECONDS = 0.5
-_MAX_DESKTOP_DEATHS = 3
-_RESERVE_BYTES, _RESERVE_BYTES_A_CELL = 16 * 2**20, 16 * 2**10
+_POLL_SECONDS = 0.05
+_FROZEN_SECONDS = 5
+_SECONDS_TO_WRAP_UP = 3
+_USAGE_ERROR = 4
 
 
-class Rounds:
-    """Its first round gets ready at once. With `is_by_hand`, pytest's own output is shown."""
+class WorkerPool:
+    """Starts pytest at once, and workers on request. `arguments` are the user's own for pytest."""
 
     def __init__(
-        self,
-        pytest: LanePytest,
-        lane: LaneConfig,
-        tally: Tally,
-        bundle: Path,
-        workers: int,
-        watching: Watching | None,
-        switches: Switches,
-        *,
-        is_by_hand: bool,
+        self, project: Project, lane: LaneConfig, scratch: Path, arguments: list[str]
     ) -> None:
-        self._pytest, self._tally, self._bundle = pytest, tally, bundle
-        self._workers, self._watching, self._is_by_hand = workers, watching, is_by_hand
-        self._switches = switches
-        self._cell_limit = lane.timeout + GRACE_SECONDS + pytest.timeout
-        self._desktop_deaths: list[str] = []
-        self._echoed = 0
-        self._is_giving_up = self._was_interrupted = False
-        self._on_result: Callable[[Result], None] = lambda _: None
-        self._prepare()
+        self._project, self._lane, self._arguments = project, lane, arguments
+        self.scratch, self.log = scratch, scratch / PYTEST_LOG
+        # The time limit of pytest's own work, such as collecting.
+        self.pytest_timeout = max(lane.timeout, 60)
+        self.workers: list[WorkerHandle] = []
+        self._collected: Collected | None = None
+        guard = OutputGuard.current
+        self._secrets = guard.shared if guard else SharedSecrets(scratch)
+        self._inbox: SimpleQueue[tuple[ParentChannel, Event | None]] = SimpleQueue()
+        self._unread: deque[tuple[WorkerHandle, Event | None]] = deque()
+        self._stopped_since: dict[int, float] = {}
+        self._numbers = itertools.count()
+        self._collector_is_worker = False
+        self._collector = self._start_pytest()
 
-    @property
-    def desktops(self) -> int:
-        return min(self._workers, len(self._tally.pending))
+    def _new_channel(self) -> ParentChannel:
+        path = self.scratch / f"channel-{next(self._numbers)}"
+        return ParentChannel(path, Event, lambda channel, event: self._inbox.put((channel, event)))
 
-    def _prepare(self) -> None:
-        cells = self._tally.next_round()
-        watch = self._watching.watch if self._watching else None
-        orders = Orders(bundle=str(self._bundle), cells=cells, watch=watch, switches=self._switches)
-        self._pytest.give(orders, min(self._workers, len(cells)))
-        self._watchdog = Watchdog(self._pytest.process, self._bundle, self._cell_limit)
-        self._planned, self._ended = len(cells), 0
-        self._has_failure = self._has_loss = False
-        self._last_news = time.monotonic()
+    def _start_pytest(self) -> PytestProcess:
+        return PytestProcess(
+            self._project,
+            self._lane,
+            self._arguments,
+            self._new_channel(),
+            folder=self.scratch / f"pytest-{next(self._numbers)}",
+            secrets=self._secrets.private,
+        )
 
-    def run(
-        self, variables: dict[str, str], on_result: Callable[[Result], None]
-    ) -> Generator[None]:
-        """Raises if pytest fails in a way that no cell's result accounts for."""
-        self._on_result = on_result
-        room = _RESERVE_BYTES + _RESERVE_BYTES_A_CELL * len(self._tally.pending)
+    def collect(self) -> Collected:
+        """Wait for the lane's cells. Raises if there are none, or anything is wrong with them."""
+        deadline = time.monotonic() + self.pytest_timeout
+        while not self._collected and self._collector.wait() is None:
+            if time.monotonic() > deadline:
+                break
+            self._receive()
+        if not (found := self._collected):
+            raise self._collection_error()
+        if found.failures:
+            raise NotReadyError("pytest can't collect the lane", error="\n".join(found.failures))
+        if found.mistakes:
+            raise UsageError("\n".join(found.mistakes))
+        if not found.cells:
+            raise NotReadyError(
+                f"there is no cell in {', '.join(self._lane.paths)}",
+                fix="add a test_*.py there, with a test marked @pytest.mark.cell(app=...)",
+            )
+        return found
+
+    def _collection_error(self) -> Exception:
+        self._learn_secrets()
+        status, output = self._collector.wait(), last_lines(self.log, 20)
+        if self._arguments and status in (0, _USAGE_ERROR):
+            return UsageError("pytest runs no test with these arguments", output=output)
+        too_slow = f"didn't end in {self.pytest_timeout:g} s"
+        ending = too_slow if status is None else self._collector.ending()
+        return NotReadyError(f"pytest {ending} before it had declared the cells", output=output)
+
+    def start_worker(self) -> WorkerHandle:
+        """Fork a worker if that is safe. Else use the collector, and after that a new pytest."""
+        is_free = self._collector.wait() is None and not self._collector_is_worker
+        if is_free and self._collected and self._collected.can_fork:
+            pytest, channel = self._collector, self._new_channel()
+            pytest.channel.send(Fork(channel.address))
+        else:
+            self._collector_is_worker = True
+            pytest = self._collector if is_free else self._start_pytest()
+            channel = pytest.channel
+        taken = {worker.index for worker in self.workers}
+        index = next(number for number in itertools.count() if number not in taken)
+        self.workers.append(WorkerHandle(index, pytest, channel))
+        return self.workers[-1]
+
+    def events(self) -> Iterator[tuple[WorkerHandle, Event | None]]:
+        """Wait a moment, and yield what the workers have sent. None says that one has ended."""
+        if not self._unread:
+            self._receive()
+        while self._unread:
+            yield self._unread.popleft()
+
+    def _receive(self) -> None:
+        with suppress(Empty):
+            self._route(*self._inbox.get(timeout=_POLL_SECONDS))
+            while True:
+                self._route(*self._inbox.get_nowait())
+        self._learn_secrets()
+        self._end_frozen_processes()
+        for worker in list(self.workers):
+            if worker.pytest.wait() is not None:
+                # This ends its forks, and whatever its fixtures have left running.
+                worker.pytest.stop()
+            if worker.has_ended:
+                self.workers.remove(worker)
+                self._unread.append((worker, None))
+            elif worker.status is not None:
+                worker.channel.stop_listening()
+
+    def _route(self, channel: ParentChannel, event: Event | None) -> None:
+        address = event.address if isinstance(event, WorkerExited) else channel.address
+        worker = next((each for each in self.workers if each.channel.address == address), None)
+        if isinstance(event, Collected):
+            self._collected = self._collected or event
+        elif isinstance(event, PytestReports):
+            self._collector.channel.send(event)
+        elif worker is None:
+            return
+        elif event is None:
+            worker.is_disconnected = True
+        elif isinstance(event, Connected):
+            worker.pid = event.pid
+        elif isinstance(event, WorkerExited):
+            worker.fork_status = event.status
+        else:
+            self._unread.append((worker, event))
+
+    def _learn_secrets(self) -> None:
+        """Learn the secrets that pytest has met, before anything is shown that might hold one."""
+        self._secrets.refresh()
+        for secret in self._secrets.secrets:
+            known_secrets.add(secret)
+
+    def _end_frozen_processes(self) -> None:
+        now, collector = time.monotonic(), self._collector
+        workers = {worker.pid: worker for worker in self.workers if worker.pid}
+        stopped = filter(is_stopped, {collector.pid, *workers})
+        self._stopped_since = {pid: self._stopped_since.get(pid, now) for pid in stopped}
+        for pid, since in self._stopped_since.items():
+            if now - since > _FROZEN_SECONDS and pid in workers:
+                workers[pid].kill(f"the test process was frozen for {_FROZEN_SECONDS} s")
+            elif now - since > _FROZEN_SECONDS:
+                collector.kill(pid)
+
+    def finish(self, timeout: float) -> PytestProcess | None:
+        """Let the pytest that forked the workers write its summary. Returns it, if there is one."""
+        if self._collector_is_worker:
+            return None
+        self._collector.channel.send(Exit())
+        self._collector.wait(timeout)
+        return self._collector
+
+    def stop(self) -> None:
+        """End every process, after a moment to wrap up. `events` yields what they last sent."""
+        processes = {self._collector, *(worker.pytest for worker in self.workers)}
         try:
-            with closing(reserve(self._bundle, room)):
-                try:
-                    yield from self._run(variables)
-                except OSError:
-                    self._require_room()
-                    raise
-                finally:
-                    self._stop()
-        except GaveUpError as error:
-            self._is_giving_up = True
-            self._settle("the lane gave up during this cell")
-            self._tally.leave_rest("environment_error", error.cause)
-            raise
-        except Interrupted:
-            self._settle(INTERRUPTED)
-            raise
-        except DesklaneError:
-            self._settle("the lane broke off during this cell")
-            raise
+            if self.workers:
+                for process in processes:
+                    process.interrupt()
+                self._wait_for_workers()
+                self.finish(_SECONDS_TO_WRAP_UP / 3)
+        finally:
+            for process in processes:
+                process.stop()
+                process.channel.stop_listening()
+        self._wait_for_workers()
+        self._learn_secrets()
 
-    def interrupt(self) -> None:
-        if not self._was_interrupted:
-            self._was_interrupted = True
-            self._pytest.process.interrupt()
-
-    def _stop(self) -> None:
-        self.interrupt()
-        self._pytest.process.wait(_TIME_TO_WRAP_UP)
-        self._pytest.stop()
-
-    def _settle(self, why_stopped: str) -> None:
-        """Conclude the cells that pytest had no time to conclude before we stopped it."""
-        self._tally.give_up_retries()
-        self._take_news()
-        for began in list(self._watchdog.running.values()):
-            self._lose(began, why_stopped)
-        self._tally.give_up_experiments()
-
-    def _run(self, variables: dict[str, str]) -> Generator[None]:
-        while True:
-            self._pytest.release(variables)
-            status = yield from self._follow()
-            self._pytest.stop()
-            for began in list(self._watchdog.running.values()):
-                self._lose(began)
-            self._require_explained(status)
-            if self._is_by_hand and self._ended < self._planned and not self._has_loss:
-                self._tally.leave_rest("skip", "pytest stopped before it, as its arguments asked")
-            if not self._tally.pending:
-                return
-            self._prepare()
-
-    def _follow(self) -> Generator[None, None, int]:
-        next_look, self._last_news = 0.0, time.monotonic()
-        while True:
-            status = self._pytest.process.wait()
-            is_due = time.monotonic() >= next_look
-            lost = list(self._watchdog.check()) if is_due and status is None else []
-            next_look = time.monotonic() + _LOOK_SECONDS if is_due else next_look
-            self._require_room()
-            self._echo()
-            paused = self._take_news()
-            for began in lost:
-                self._lose(began)
-            if len(self._desktop_deaths) >= _MAX_DESKTOP_DEATHS and self._tally.pending:
-                causes = "; ".join(dict.fromkeys(self._desktop_deaths))
-                raise GaveUpError(f"{len(self._desktop_deaths)} desktops in a row broke: {causes}")
-            if status is not None:
-                return status
-            if paused and self._watching:
-                yield from self._watching.hold(paused)
-            self._require_progress()
-            yield
-
-    def _require_room(self) -> None:
-        if cause := full_disk(self._bundle, self._pytest.scratch):
-            raise GaveUpError(cause)
-
-    def _take_news(self) -> Paused | None:
-        """Returns a cell that has paused at its failure."""
-        paused = None
-        for news in self._pytest.news():
-            self._last_news = time.monotonic()
-            if isinstance(news, Began):
-                self._watchdog.begin(news)
-            elif isinstance(news, Paused):
-                self._watchdog.excuse(news.cell_id)
-                paused = news if news.message else None
-            elif isinstance(news, Ended):
-                deaths = [*self._desktop_deaths, news.desktop_fault]
-                if len(deaths) <= _MAX_DESKTOP_DEATHS:
-                    self._desktop_deaths = deaths if news.desktop_fault else []
-                self._conclude(
-                    news.result,
-                    news.experiment,
-                    is_whole=news.has_whole_recording,
-                    was_cut_off=news.was_interrupted,
-                )
-        return paused
-
-    def _lose(self, began: Began, why_stopped: str = "") -> None:
-        if began.cell_id in self._watchdog.running:
-            self._has_loss = True
-            cell = self._tally.pending[began.cell_id]
-            self._conclude(
-                self._watchdog.result_of_loss(began, cell, why_stopped),
-                None,
-                is_whole=False,
-                was_cut_off=True,
-            )
-
-    def _conclude(
-        self, result: Result, experiment: Experiment | None, *, is_whole: bool, was_cut_off: bool
-    ) -> None:
-        if not (began := self._watchdog.running.get(result.cell_id)):
-            return  # It was given up for lost already.
-        folder = self._bundle / RECORDINGS / began.recording
-        is_experiment = self._tally.pending[result.cell_id].experiment is not None
-        self._has_failure |= result.test_status == "fail"
-        if is_experiment:
-            # It shows an action that never happened, so it is no evidence.
-            shutil.rmtree(folder, ignore_errors=True)
-        elif result.test_status == "fail":
-            if not is_whole:
-                salvage(folder, result.message)
-                screenshot, result.evidence = result.evidence.screenshot, evidence_in(folder)
-                result.evidence.screenshot = screenshot
-            if self._is_giving_up and was_cut_off:
-                result.test_status, result.observed_behavior = "environment_error", "not_run"
-                result.refusal_code, result.passed_oracles = None, []
-        # An experiment that our own stop cut off has shown nothing about its cell.
-        if not (is_experiment and was_cut_off and self._was_interrupted):
-            self._tally.add(result, experiment)
-        self._watchdog.end(result.cell_id)
-        self._ended += 1
-        if not is_experiment:
-            self._on_result(result)
-
-    def _require_progress(self) -> None:
-        """Cells have their own time limit. This one is for pytest before and after them."""
-        silence = 0 if self._watchdog.running else time.monotonic() - self._last_news
-        if self._ended >= self._planned and silence > _TIME_TO_EXIT:
-            raise DesklaneError(
-                f"pytest still ran {_TIME_TO_EXIT} s after the last cell",
-                fix="stop each thread that a cell or fixture starts, or make it a daemon",
-            )
-        if silence > self._cell_limit:
-            raise DesklaneError(f"pytest hung outside any cell; see {PYTEST_LOG}")
-
-    def _require_explained(self, status: int) -> None:
-        # pytest-xdist ends with 2 where -x stops it, and pytest where its debugger is left.
-        is_failure = status == 1 or (status == 2 and self._is_by_hand)
-        if not (
-            self._ended and (status == 0 or self._has_loss or (is_failure and self._has_failure))
-        ):
-            hint = "a test's id must be the same each time it is collected"
-            raise DesklaneError(
-                f"pytest {self._pytest.process.ending()}, and no result says why",
-                output=last_lines(self._pytest.log),
-                fix="" if self._ended else hint,
-            )
-
-    def _echo(self) -> None:
-        if self._is_by_hand:
-            with self._pytest.log.open("rb") as log:
-                log.seek(self._echoed)
-                text = log.read(2**20)
-            self._echoed += len(text)
-            print(harmless(text.decode(errors="replace")), end="", flush=True)
+    def _wait_for_workers(self) -> None:
+        deadline = time.monotonic() + _SECONDS_TO_WRAP_UP
+        while self.workers and time.monotonic() < deadline:
+            self._receive()

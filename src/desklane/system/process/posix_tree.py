@@ -12,10 +12,10 @@ from pathlib import Path
 import psutil
 
 from desklane.errors import NotReadyError
-from desklane.system.posix.waiting import wait_readable
 from desklane.system.process.fork_server import request_keeper, start_keeper
 from desklane.system.process.keeper.lineage import MARKS, Lineage
 from desklane.system.process.launch import Launch
+from desklane.system.waiting import wait_readable
 
 if sys.platform == "win32":
     raise ImportError("this is for Linux and macOS")

@@ -1,21 +1,47 @@
-"""Turning a signal into an orderly stop.
-
-The signals that ask a process to stop, and the thread that acts on them.
-
-What each of our threads does first.
-"""
+"""Turning a signal into an orderly stop, in the main thread and in the threads of lanes."""
 
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from types import FrameType
 
 from desklane.errors import Interrupted
 
 
-def stopping_signals() -> list[signal.Signals]:
+@dataclass
+class _Deferral:
+    is_on: bool = False
+    pending: Interrupted | None = None
+
+
+_deferral = _Deferral()
+_cancellation: ContextVar["Cancellation | None"] = ContextVar("cancellation", default=None)
+
+
+@contextmanager
+def stop_on_signals() -> Iterator[None]:
+    """Raise Interrupted at the first signal. A second one ends us, and the keepers clean up."""
+
+    def interrupt(number: int, _frame: FrameType | None) -> None:
+        for each in previous:
+            signal.signal(each, signal.SIG_DFL)
+        _deferral.pending = Interrupted(number)
+        if not _deferral.is_on:
+            raise_deferred_signal()
+
+    previous = {number: signal.signal(number, interrupt) for number in _stopping_signals()}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+        _deferral.pending = None
+
+
+def _stopping_signals() -> list[signal.Signals]:
     if sys.platform == "win32":
         return [signal.SIGINT, signal.SIGTERM, signal.SIGBREAK]
     # Under nohup, a hang-up stays ignored.
@@ -23,71 +49,69 @@ def stopping_signals() -> list[signal.Signals]:
     return [signal.SIGINT, signal.SIGTERM, *([] if is_ignored else [signal.SIGHUP])]
 
 
-def heed_interrupts() -> None:
-    """Let our owner's `Kept.interrupt` raise KeyboardInterrupt here."""
+@contextmanager
+def deferring_signals() -> Iterator[None]:
+    """Put a signal off until the block ends, for work that would lose records if it broke off."""
+    was_on, _deferral.is_on = _deferral.is_on, True
+    try:
+        yield
+    finally:
+        _deferral.is_on = was_on
+    if not was_on:
+        raise_deferred_signal()
+
+
+def raise_deferred_signal() -> None:
+    """Raise the signal that was put off, if there is one."""
+    if pending := _deferral.pending:
+        _deferral.pending = None
+        raise pending
+
+
+class Cancellation:
+    """Passes a signal from the main thread to another, which raises it where that is safe."""
+
+    def __init__(self) -> None:
+        self._signal: Interrupted | None = None
+        self._was_raised = False
+
+    def cancel(self, interruption: Interrupted) -> None:
+        """Ask the other thread to stop."""
+        self._signal = interruption
+
+    def check(self) -> None:
+        """Raise the signal if one has come. It is raised only once, so that cleanup can run."""
+        if self._signal and not self._was_raised:
+            self._was_raised = True
+            raise self._signal
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Let the signal also cut off the waits within the block, such as that for a build."""
+        self.check()
+        token = _cancellation.set(self)
+        try:
+            yield
+        finally:
+            _cancellation.reset(token)
+
+
+def check_cancellation() -> None:
+    """Raise the signal that has cancelled this thread, if it is in an `interruptible` block."""
+    if cancellation := _cancellation.get():
+        cancellation.check()
+
+
+def accept_interrupts() -> None:
+    """Make `ManagedProcess.interrupt` in our owner raise KeyboardInterrupt here, on any system."""
     if sys.platform == "win32":
         signal.signal(signal.SIGBREAK, signal.default_int_handler)
 
 
 def leave_signals_to_main_thread() -> None:
-    """A signal that landed on another wouldn't wake the main thread, which has to act on it."""
+    """Block signals in this thread, since one that landed here wouldn't wake the main thread.
+
+    A thread that starts programs must not call this, because they would inherit the block.
+    """
     if sys.platform != "win32":
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM, signal.SIGINT, signal.SIGTERM])
-
-
-@dataclass
-class _Hold:
-    is_on: bool = False
-    waiting: Interrupted | None = None
-
-
-_hold = _Hold()
-
-
-@contextmanager
-def stop_on_signals() -> Iterator[None]:
-    """The first signal raises Interrupted. A second ends us, and the keepers clean up."""
-
-    def interrupt(number: int, _frame: FrameType | None) -> None:
-        for each in previous:
-            signal.signal(each, signal.SIG_DFL)
-        _hold.waiting = Interrupted(number)
-        if not _hold.is_on:
-            raise_held_signal()
-
-    previous = {number: signal.signal(number, interrupt) for number in stopping_signals()}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-        _hold.waiting = None
-
-
-def raise_held_signal() -> None:
-    waiting, _hold.waiting = _hold.waiting, None
-    if waiting:
-        raise waiting
-
-
-@contextmanager
-def holding_signals() -> Iterator[None]:
-    """For work that would lose records if it broke off. A signal is raised at its end."""
-    was_on, _hold.is_on = _hold.is_on, True
-    try:
-        yield
-    finally:
-        _hold.is_on = was_on
-    if not was_on:
-        raise_held_signal()
-
-
-@contextmanager
-def heeding_signals() -> Iterator[None]:
-    """For a long wait within a hold. It must not span a yield to the schedule."""
-    was_on, _hold.is_on = _hold.is_on, False
-    try:
-        raise_held_signal()
-        yield
-    finally:
-        _hold.is_on = was_on

@@ -30,7 +30,7 @@ from desklane.errors import NotReadyError
 from desklane.system.process.keeper.cleanup import LOG_CHECK_SECONDS, LogCutter, remove_tree
 from desklane.system.process.keeper.command import command_for
 from desklane.system.process.launch import Launch
-from desklane.system.windows.waiting import ticks
+from desklane.system.waiting import ticks
 
 if sys.platform != "win32":
     raise ImportError("this is for Windows")

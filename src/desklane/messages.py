@@ -2,7 +2,7 @@
 
 A lane starts pytest and sends it `Collect`. It then sends `Fork` for each worker that it wants.
 Where forking isn't safe, that pytest becomes a worker itself, and the lane starts one more pytest
-for each further worker. A worker gets a `WorkerConfig`, and then one `Run` for each cell.
+for each further worker. A worker gets a `WorkerConfig`, and then one `RunCell` for each cell.
 """
 
 from typing import Any
@@ -119,7 +119,7 @@ class RunPreflight(Struct, tag=True):
     requirements: Requirements
 
 
-class Run(Struct, tag=True):
+class RunCell(Struct, tag=True):
     """Asks a worker to run a cell. pytest keeps the fixtures that the next test shares with it."""
 
     cell: PlannedCell
@@ -206,8 +206,8 @@ class PytestReports(Struct, tag=True):
     warnings: list[tuple[str, str, str, int]] = []
 
 
-Command = Collect | Fork | WorkerConfig | RunPreflight | Run | Resume | Exit | PytestReports
-Event = (
+LaneMessage = Collect | Fork | WorkerConfig | RunPreflight | RunCell | Resume | Exit | PytestReports
+PytestMessage = (
     Connected
     | Collected
     | WorkerExited

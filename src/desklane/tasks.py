@@ -7,7 +7,6 @@ import invoke.exceptions
 from invoke.tasks import Task
 
 from desklane.cli import COMMANDS
-from desklane.cli.command import Exit
 
 __all__ = [
     "build",
@@ -33,10 +32,9 @@ def _task(name: str) -> Task[Any]:
 
     @functools.wraps(command.body)
     def body(*arguments: Any, **flags: Any) -> None:
-        try:
-            command.body(*arguments, **flags)
-        except Exit as stop:
-            raise invoke.exceptions.Exit(code=stop.code) from None
+        # Invoke ignores what a task returns.
+        if code := command.body(*arguments, **flags):
+            raise invoke.exceptions.Exit(code=code)
 
     return Task(body, help=command.help, iterable=command.iterable, auto_shortflags=False)
 

@@ -18,7 +18,7 @@ from desklane.evidence.scrubbing import guarding_output
 from desklane.records.report_files import path_to_write
 from desklane.records.tree import PRESSED_ROLES, Node, Rect
 from desklane.report.terminal import say, shown
-from desklane.run.builds import Builds
+from desklane.run.preparation import Builds
 from desklane.system.app_setup.toolkits import tree_needs
 from desklane.system.filesystem import as_typed, make_folder
 from desklane.text import counted, one_line, shorten, suggest

@@ -1,4 +1,4 @@
-"""What each task takes and calls. The pipeline is imported inside, so that --help stays quick."""
+"""The tasks and their flags. Each imports its stage late, so that --help stays quick."""
 
 from desklane.cli.authoring_commands import init, inspect, repro
 from desklane.cli.report_commands import judge, report, results, serve, upload, validate

@@ -1,78 +1,83 @@
-"""A task, as both the `desklane` command and Invoke take it. Importing Invoke takes 0.1 s.
+"""What all tasks share: their form, checks of their flags, and their exit codes.
 
-What all tasks share: checking a flag's value, and ending with an exit code.
+Both the `desklane` command and Invoke run them. Invoke is not imported here, as that takes 0.1 s.
 """
 
+import functools
+import inspect
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from desklane.errors import DesklaneError, Interrupted, NotReadyError, UsageError, describe_os_error
 from desklane.text import suggest
 
 
 class Context(Protocol):
+    """The part of Invoke's context that a task uses."""
+
     @property
     def remainder(self) -> str:
-        """What followed two dashes."""
-
-
-class Exit(Exception):
-    def __init__(self, code: int) -> None:
-        self.code = code
+        """The words that followed two dashes."""
 
 
 class Command(NamedTuple):
-    """`iterable` names the flags that may be given several times."""
+    """A task with its flags' help. `iterable` names the flags that may be given several times."""
 
-    body: Callable[..., None]
+    body: Callable[..., int]
     help: dict[str, str]
     iterable: Sequence[str]
 
 
 def command(
     help: dict[str, str], iterable: Sequence[str] = ()
-) -> Callable[[Callable[..., None]], Command]:
-    return lambda body: Command(body, help, iterable)
+) -> Callable[[Callable[..., int]], Command]:
+    """Return a decorator that makes a `Command` of a function which returns an exit code."""
+
+    def decorate(task: Callable[..., int]) -> Command:
+        @functools.wraps(task)
+        def body(*arguments: Any, **flags: Any) -> int:
+            from desklane.report.terminal import say_error
+            from desklane.system.process.signals import stop_on_signals
+
+            try:
+                with stop_on_signals():
+                    return int(task(*arguments, **flags))
+            except (DesklaneError, Interrupted, OSError) as error:
+                failure = error
+                if isinstance(failure, OSError):
+                    fix = "check its permissions, and the room on its disk"
+                    failure = NotReadyError(f"{describe_os_error(failure)}; {fix}")
+                given = inspect.signature(task).bind(*arguments, **flags)
+                given.apply_defaults()
+                say_error(failure, given.arguments.get("format", "text"))
+                return int(failure.exit_code)
+
+        return Command(body, help, iterable)
+
+    return decorate
 
 
-@contextmanager
-def errors_as_exit_codes(format: str = "text") -> Iterator[None]:
-    from desklane.report.terminal import say_error
-    from desklane.system.process.signals import stop_on_signals
-
-    try:
-        with stop_on_signals():
-            yield
-    except (DesklaneError, Interrupted, OSError) as error:
-        failure = error
-        if isinstance(failure, OSError):
-            fix = "check its permissions, and the room on its disk"
-            failure = NotReadyError(f"{describe_os_error(failure)}; {fix}")
-        say_error(failure, format)
-        raise Exit(code=int(failure.exit_code)) from None
-
-
-def finish(code: int) -> None:
-    # Invoke ignores what a task returns.
-    if code:
-        raise Exit(code=int(code))
+def help_for(texts: dict[str, str], *names: str) -> dict[str, str]:
+    """Return the help of these flags."""
+    return {name: texts[name] for name in names}
 
 
 def require_format(format: str, *known: str) -> None:
+    """Raise unless the value of --format is one of those known."""
     if format not in known:
         raise UsageError(f'there is no --format "{format}"; {suggest(format, known)}')
 
 
 def words_after_dashes(c: Context) -> list[str]:
-    """Invoke joins them with spaces, which would split a quoted one; our own cli quotes them."""
+    """Return the words after `--`. Invoke joins them by spaces, which loses quoting."""
     words = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
     return words if " ".join(words) == c.remainder else shlex.split(c.remainder)
 
 
 def number_of(flag: str, written: str | int | None, least: int = 1) -> int | None:
+    """Parse a flag's small whole number."""
     if written is None:
         return None
     if not (str(written).isdecimal() and len(str(written)) < 4 and int(written) >= least):

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
 from desklane.cli import COMMANDS
-from desklane.cli.command import Command, Exit
+from desklane.cli.command import Command
 from desklane.errors import ExitCode, UsageError
 from desklane.text import one_line, print_in_utf8, printable, suggest
 
@@ -29,6 +29,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main() -> NoReturn:
+    """Run the `desklane` command, and exit."""
     try:
         sys.exit(run(sys.argv[1:]))
     except KeyboardInterrupt:  # Before a task has its own handler, and has started anything.
@@ -36,6 +37,7 @@ def main() -> NoReturn:
 
 
 def run(arguments: Sequence[str]) -> int:
+    """Run the task that the arguments name, and return its exit code."""
     print_in_utf8()
     name, *rest = arguments or ["--help"]
     try:
@@ -48,7 +50,7 @@ def run(arguments: Sequence[str]) -> int:
         elif name in COMMANDS:
             own, passed_on = _split_at_dashes(name, rest)
             context = _Context(shlex.join(passed_on))
-            COMMANDS[name].body(context, **_parse(name, COMMANDS[name], own))
+            return COMMANDS[name].body(context, **_parse(name, COMMANDS[name], own))
         else:
             raise UsageError(f'there is no task "{name}"; {suggest(name, COMMANDS)}')
     except UsageError as error:
@@ -56,8 +58,6 @@ def run(arguments: Sequence[str]) -> int:
 
         say_error(UsageError(one_line(printable(error.cause))), _format_asked(name, rest))
         return ExitCode.USAGE
-    except Exit as stop:
-        return stop.code
     return ExitCode.GREEN
 
 
@@ -69,7 +69,7 @@ def _split_at_dashes(name: str, arguments: list[str]) -> tuple[list[str], list[s
 
 
 def _format_asked(name: str, arguments: list[str]) -> str:
-    """From arguments that didn't parse."""
+    """Find the value of --format in arguments that didn't parse."""
     if name not in ("results", "validate"):
         return "text"
     found = re.findall(r"--format[= ](\w+)", " ".join(arguments))

@@ -1,9 +1,6 @@
-"""The tasks that work on evidence alone.
+"""The tasks that work on evidence alone."""
 
-The task of the vision gate.
-"""
-
-from desklane.cli.command import Context, command, errors_as_exit_codes, finish, require_format
+from desklane.cli.command import Context, command, help_for, require_format
 from desklane.errors import UsageError
 
 _HELP = {
@@ -22,51 +19,42 @@ _HELP = {
 }
 
 
-def _help(*names: str) -> dict[str, str]:
-    return {name: _HELP[name] for name in names}
+@command(help=help_for(_HELP, "directory", "format"))
+def validate(c: Context, directory: str, format: str = "text") -> int:
+    """Validate one lane's bundle. It needs no config, git or display."""
+    from desklane.run import bundle_stages
+
+    require_format(format, "text", "json")
+    return bundle_stages.validate(directory, as_json=format == "json")
 
 
-@command(help=_help("directory", "format"))
-def validate(c: Context, directory: str, format: str = "text") -> None:
-    """Judge one lane's bundle. It needs no config, git or display."""
-    with errors_as_exit_codes(format):
-        from desklane.run import bundle_stages
-
-        require_format(format, "text", "json")
-        finish(bundle_stages.validate(directory, as_json=format == "json"))
-
-
-@command(help=_help("directory", "sha", "save_durations"))
-def report(
-    c: Context, directory: str, sha: str | None = None, save_durations: bool = False
-) -> None:
+@command(help=help_for(_HELP, "directory", "sha", "save_durations"))
+def report(c: Context, directory: str, sha: str | None = None, save_durations: bool = False) -> int:
     """Find the bundles under a folder; validate, merge and render them."""
-    with errors_as_exit_codes():
-        from desklane.run import bundle_stages
+    from desklane.run import bundle_stages
 
-        finish(bundle_stages.report(directory, sha, save_durations=save_durations))
+    return bundle_stages.report(directory, sha, save_durations=save_durations)
 
 
-@command(help=_help("directory", "to", "only_failed", "public_url"))
+@command(help=help_for(_HELP, "directory", "to", "only_failed", "public_url"))
 def upload(
     c: Context,
     directory: str,
     to: str | None = None,
     only_failed: bool = False,
     public_url: str | None = None,
-) -> None:
+) -> int:
     """Publish a run, green or red, with a manifest of sizes and hashes."""
-    with errors_as_exit_codes():
-        from desklane.run import bundle_stages
+    from desklane.run import bundle_stages
 
-        finish(bundle_stages.upload(directory, to, public_url, only_failed=only_failed))
+    return bundle_stages.upload(directory, to, public_url, only_failed=only_failed)
 
 
 _RUN_FOLDER = {"directory": "a run or a bundle (default: this project's last run)"}
 
 
 @command(
-    help=_help("test_id", "include_logs", "failed", "evicted")
+    help=help_for(_HELP, "test_id", "include_logs", "failed", "evicted")
     | _RUN_FOLDER
     | {"format": "json or yaml"},
 )
@@ -78,33 +66,29 @@ def results(
     failed: bool = False,
     format: str = "json",
     evicted: bool = False,
-) -> None:
+) -> int:
     """Print a run's tests, or all that is known of one, for a program."""
-    with errors_as_exit_codes(format):
-        from desklane.results import stages
+    from desklane.results import stages
 
-        require_format(format, "json", "yaml")
-        finish(
-            stages.results(
-                directory,
-                test_id,
-                format,
-                include_logs=include_logs,
-                failed=failed,
-                evicted=evicted,
-            )
-        )
+    require_format(format, "json", "yaml")
+    return stages.results(
+        directory,
+        test_id,
+        format,
+        include_logs=include_logs,
+        failed=failed,
+        evicted=evicted,
+    )
 
 
-@command(help=_help("port") | _RUN_FOLDER)
-def serve(c: Context, directory: str | None = None, port: str = "50051") -> None:
+@command(help=help_for(_HELP, "port") | _RUN_FOLDER)
+def serve(c: Context, directory: str | None = None, port: str = "50051") -> int:
     """Answer as `results` does over gRPC, on loopback."""
-    with errors_as_exit_codes():
-        from desklane.results import stages
+    from desklane.results import stages
 
-        if not (port.isdecimal() and len(port) < 6 and int(port) < 2**16):
-            raise UsageError(f'--port "{port}" is no number from 0 to 65535; try --port 50051')
-        finish(stages.serve(directory, int(port)))
+    if not (port.isdecimal() and len(port) < 6 and int(port) < 2**16):
+        raise UsageError(f'--port "{port}" is no number from 0 to 65535; try --port 50051')
+    return stages.serve(directory, int(port))
 
 
 _JUDGE_HELP = {
@@ -124,11 +108,10 @@ def judge(
     base_url: str | None = None,
     api_key_env: str | None = None,
     ignore_console: list[str] | None = None,
-) -> None:
+) -> int:
     """Judge screenshots for what they show. It needs no config."""
-    with errors_as_exit_codes():
-        from desklane.run.vision_gate import judge_folder
+    from desklane.run.vision_gate import judge_folder
 
-        flags = {"name": model, "base_url": base_url, "api_key_env": api_key_env}
-        given = {key: value for key, value in flags.items() if value is not None}
-        finish(judge_folder(directory, given, ignore_console or []))
+    flags = {"name": model, "base_url": base_url, "api_key_env": api_key_env}
+    given = {key: value for key, value in flags.items() if value is not None}
+    return judge_folder(directory, given, ignore_console or [])

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, cast, get_args
 from desklane.cli.command import (
     Context,
     command,
-    errors_as_exit_codes,
-    finish,
+    help_for,
     number_of,
     words_after_dashes,
 )
@@ -25,7 +24,7 @@ _HELP = {
     "last_failed": "only the cells that have failed, and not passed since",
     "list": "print the cells that would run, and run none",
     "name": "a lane in the config",
-    "pause_on_failure": "with --watch: keep a failed cell's app open until Enter is pressed",
+    "pause_on_failure": "watch, and keep a failed cell's app open until Enter is pressed",
     "prove": "run each cell again without its last checked action, and fail it if it still passes",
     "ref": "use this commit, in a worktree, instead of the checkout",
     "repeat": "run each cell this many times",
@@ -37,10 +36,6 @@ _HELP = {
     "watch": "show the private desktop over VNC, on loopback",
     "workers": "how many desktops run cells at once (default: by cores and memory)",
 }
-
-
-def _help(*names: str) -> dict[str, str]:
-    return {name: _HELP[name] for name in names}
 
 
 def _switches(
@@ -60,7 +55,7 @@ def _switches(
 _SWITCHES = ("update_baselines", "cache", "strict_cache")
 
 
-@command(help=_help("ref", "workers", "artifact_dir", *_SWITCHES))
+@command(help=help_for(_HELP, "ref", "workers", "artifact_dir", *_SWITCHES))
 def e2e(
     c: Context,
     ref: str | None = None,
@@ -69,15 +64,14 @@ def e2e(
     update_baselines: bool = False,
     cache: str | None = None,
     strict_cache: bool = False,
-) -> None:
+) -> int:
     """Run every lane, then validate, report and upload."""
-    with errors_as_exit_codes():
-        from desklane.config.options import LaneOptions
-        from desklane.run import stages
+    from desklane.config.options import LaneOptions
+    from desklane.run import stages
 
-        switches = _switches(update_baselines, cache, strict_cache)
-        options = LaneOptions(workers=number_of("--workers", workers), switches=switches)
-        finish(stages.e2e(ref, options, artifact_dir))
+    switches = _switches(update_baselines, cache, strict_cache)
+    options = LaneOptions(workers=number_of("--workers", workers), switches=switches)
+    return stages.e2e(ref, options, artifact_dir)
 
 
 @command(help=dict(_HELP))
@@ -102,73 +96,67 @@ def lane(
     heal: bool = False,
     keep_report: bool = False,
     prove: bool = False,
-) -> None:
+) -> int:
     """Run one lane with its preflight. pytest's own arguments may follow after --."""
-    with errors_as_exit_codes():
-        from desklane.config.options import LaneOptions
-        from desklane.run import stages
-        from desklane.run.shards import parse_shard
+    from desklane.config.options import LaneOptions
+    from desklane.run import stages
+    from desklane.run.shards import parse_shard
 
-        options = LaneOptions(
-            workers=number_of("--workers", workers),
-            cell_glob=cell,
-            last_failed=last_failed,
-            heal=heal,
-            keep_report=keep_report,
-            shard=None if shard is None else parse_shard(shard),
-            repeat=number_of("--repeat", repeat) or 1,
-            retries=number_of("--retries", retries, least=0),
-            watch=watch or pause_on_failure,
-            pause_on_failure=pause_on_failure,
-            pytest_arguments=words_after_dashes(c),
-            switches=_switches(update_baselines, cache, strict_cache, prove),
+    options = LaneOptions(
+        workers=number_of("--workers", workers),
+        cell_glob=cell,
+        last_failed=last_failed,
+        heal=heal,
+        keep_report=keep_report,
+        shard=None if shard is None else parse_shard(shard),
+        repeat=number_of("--repeat", repeat) or 1,
+        retries=number_of("--retries", retries, least=0),
+        watch=watch or pause_on_failure,
+        pause_on_failure=pause_on_failure,
+        pytest_arguments=words_after_dashes(c),
+        switches=_switches(update_baselines, cache, strict_cache, prove),
+    )
+    writing = {
+        "--update-baselines": update_baselines,
+        "--heal": heal,
+        "--cache read-write": cache == "read-write",
+    }
+    if prove and (flags := [flag for flag, is_given in writing.items() if is_given]):
+        raise UsageError(
+            f"--prove writes no baseline and no recording; leave out {', '.join(flags)}"
         )
-        writing = {
-            "--update-baselines": update_baselines,
-            "--heal": heal,
-            "--cache read-write": cache == "read-write",
-        }
-        if prove and (flags := [flag for flag, is_given in writing.items() if is_given]):
-            raise UsageError(
-                f"--prove writes no baseline and no recording; leave out {', '.join(flags)}"
-            )
-        if list:
-            finish(stages.list_cells(name, options, ref, artifact_dir))
-        else:
-            finish(stages.lane(name, options, ref, sha, artifact_dir))
+    if list:
+        return stages.list_cells(name, options, ref, artifact_dir)
+    return stages.lane(name, options, ref, sha, artifact_dir)
 
 
-@command(help=_help("ref"))
-def resolve(c: Context, ref: str | None = None) -> None:
+@command(help=help_for(_HELP, "ref"))
+def resolve(c: Context, ref: str | None = None) -> int:
     """Print the full SHA that a run would pin."""
-    with errors_as_exit_codes():
-        from desklane.run import stages
+    from desklane.run import stages
 
-        finish(stages.resolve(ref))
+    return stages.resolve(ref)
 
 
-@command(help=_help("ref"))
-def matrix(c: Context, ref: str | None = None) -> None:
+@command(help=help_for(_HELP, "ref"))
+def matrix(c: Context, ref: str | None = None) -> int:
     """Print the lanes as a GitHub Actions matrix."""
-    with errors_as_exit_codes():
-        from desklane.run import stages
+    from desklane.run import stages
 
-        finish(stages.matrix(ref))
+    return stages.matrix(ref)
 
 
-@command(help=_help("artifact_dir"))
-def build(c: Context, artifact_dir: str | None = None) -> None:
+@command(help=help_for(_HELP, "artifact_dir"))
+def build(c: Context, artifact_dir: str | None = None) -> int:
     """Build every app whose inputs have changed."""
-    with errors_as_exit_codes():
-        from desklane.run import stages
+    from desklane.run import stages
 
-        finish(stages.build(artifact_dir))
+    return stages.build(artifact_dir)
 
 
-@command(help=_help("artifact_dir"))
-def preflight(c: Context, artifact_dir: str | None = None) -> None:
+@command(help=help_for(_HELP, "artifact_dir"))
+def preflight(c: Context, artifact_dir: str | None = None) -> int:
     """Check that this machine can run every app and record it."""
-    with errors_as_exit_codes():
-        from desklane.run import stages
+    from desklane.run import stages
 
-        finish(stages.preflight(artifact_dir))
+    return stages.preflight(artifact_dir)

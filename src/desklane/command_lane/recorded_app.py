@@ -21,8 +21,8 @@ from desklane.system.process.managed import ManagedProcess
 _BLANK_SECONDS = 3
 
 
-class Subject:
-    """A process of the command's, with its descendants. With no pid, all of the command's."""
+class RecordedApp:
+    """A process of the command's with its descendants or, with no pid, all of its processes."""
 
     def __init__(
         self, desktop: Desktop, command: ManagedProcess, pid: int | None, scope: str
@@ -52,21 +52,21 @@ class Subject:
         return [window for window in stack if not window.is_minimized and window.pid in self]
 
     def await_ready(self, seconds: float) -> Generator[None]:
-        """Ready is a window that is painted, and a tree that shows it."""
+        """Yield until the app has a painted window, and a tree that shows it."""
         deadline = time.monotonic() + seconds
-        while lacking := self._lacking():
+        while missing := self._missing():
             if self._has_exited():
                 fix = "for an app that forks and exits, leave the pid out"
-                raise AppError(f"process {self.pid} ended before it showed a {lacking}", fix=fix)
+                raise AppError(f"process {self.pid} ended before it showed a {missing}", fix=fix)
             if time.monotonic() > deadline:
-                raise AppError(f"process {self.pid} showed no {lacking} in {seconds:g} s")
+                raise AppError(f"process {self.pid} showed no {missing} in {seconds:g} s")
             yield
         deadline = time.monotonic() + _BLANK_SECONDS
         while self._is_blank() and time.monotonic() < deadline:
             yield
         self.settle()
 
-    def _lacking(self) -> str | None:
+    def _missing(self) -> str | None:
         if not (windows := self._windows()):
             return "window"
         # It may only be busy starting.
@@ -82,7 +82,7 @@ class Subject:
         return bool(picture and picture.getcolors(maxcolors=1))
 
     def settle(self) -> None:
-        """Until the app has read its input and painted. An animation gets only so long."""
+        """Wait until the app has read its input and painted. An animation has a time limit."""
         managed = [window for window in self._windows() if not window.is_popup]
         try:
             if managed and not self._is_frozen:
@@ -95,14 +95,15 @@ class Subject:
             time.sleep(PAINT_INTERVAL)
             earlier, later = later, self._desktop.grab()
 
-    def sight(self) -> AppState:
+    def state(self) -> AppState:
+        """Return the app's tree and picture as they are now."""
         tree = self._tree()
-        stand_in = Node(role="application", name="", note="the app shows no tree", children=[])
+        placeholder = Node(role="application", name="", note="the app shows no tree", children=[])
         blind = None if tree or self._has_quit() else "tree_unreadable"
-        return AppState(tree or stand_in, *self._picture(), blind)
+        return AppState(tree or placeholder, *self._picture(), blind)
 
     def _has_quit(self) -> bool:
-        """Whether that was right is for the command to judge, which alone has its status."""
+        """Return whether the app has ended. Only the command knows if that is right."""
         return not self._is_frozen and any(self._has_exited() for _ in attempts(2000))
 
     def _tree(self) -> Node | None:

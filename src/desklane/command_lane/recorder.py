@@ -6,8 +6,7 @@ import os
 from collections.abc import Generator
 from pathlib import Path
 
-from desklane.command_lane.clips import Clips
-from desklane.command_lane.protocol import CallError, Reply, read_call
+from desklane.command_lane.clips import Clips, RecorderReply, RequestError, read_call
 from desklane.desktop.protocol import Desktop
 from desklane.records.jsonfiles import MAX_LINE_CHARACTERS, encode
 from desklane.records.recording import RECORDINGS, recording_name
@@ -19,7 +18,7 @@ _MAX_CLIENTS = 16
 
 
 class Recorder:
-    """`scratch` is a folder that only we can enter."""
+    """Serves the command's connections. Its socket is in `scratch`, which only we can enter."""
 
     def __init__(self, scratch: Path, desktop: Desktop, bundle: Path) -> None:
         self._desktop, self._bundle = desktop, bundle
@@ -29,12 +28,12 @@ class Recorder:
         self.address = self._listener.address
 
     def serve(self, command: ManagedProcess) -> None:
-        """Do what can be done now."""
+        """Accept new clients, and do all of their work that needs no waiting."""
         with contextlib.suppress(BlockingIOError):
             while len(self._clients) < _MAX_CLIENTS:
                 connection = self._listener.accept()
                 clips = Clips(self._desktop, command, self._folder_for)
-                self._clients[_converse(connection, clips)] = clips
+                self._clients[_serve_client(connection, clips)] = clips
         for client in list(self._clients):
             try:
                 next(client)
@@ -45,19 +44,20 @@ class Recorder:
         return self._bundle / RECORDINGS / recording_name(cell_id, os.getpid(), next(self._numbers))
 
     def close(self) -> None:
+        """Stop listening, and end each clip that is still open."""
         self._listener.close()
         for client, clips in self._clients.items():
             client.close()
             clips.abandon("the command ended before it stopped the clip")
 
 
-def _converse(connection: Connection, clips: Clips) -> Generator[None]:
+def _serve_client(connection: Connection, clips: Clips) -> Generator[None]:
     unread = b""
     with contextlib.closing(connection), contextlib.suppress(ConnectionError):
         while True:
             line, newline, rest = unread.partition(b"\n")
             if len(line) > MAX_LINE_CHARACTERS:
-                fault = CallError("bad_request", f"the line is over {MAX_LINE_CHARACTERS} bytes")
+                fault = RequestError("bad_request", f"the line is over {MAX_LINE_CHARACTERS} bytes")
                 yield from _send(connection, fault.reply)
                 return
             if newline:
@@ -73,10 +73,10 @@ def _converse(connection: Connection, clips: Clips) -> Generator[None]:
                 return
 
 
-def _answer(clips: Clips, line: bytes) -> Generator[None, None, Reply]:
+def _answer(clips: Clips, line: bytes) -> Generator[None, None, RecorderReply]:
     try:
         return (yield from clips.answer(read_call(line)))
-    except CallError as error:
+    except RequestError as error:
         return error.reply
 
 
@@ -87,7 +87,7 @@ def _receive(connection: Connection) -> Generator[None, None, bytes]:
         yield
 
 
-def _send(connection: Connection, reply: Reply) -> Generator[None]:
+def _send(connection: Connection, reply: RecorderReply) -> Generator[None]:
     unsent = encode(reply).encode() + b"\n"
     while True:
         with contextlib.suppress(BlockingIOError):

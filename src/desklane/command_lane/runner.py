@@ -44,7 +44,7 @@ _POLL_SECONDS = 0.02
 _MAX_ECHO_BYTES = 200 * 2**10
 
 
-class Viewer(Protocol):
+class _Viewer(Protocol):
     """The person who watches under --watch."""
 
     config: WatchConfig
@@ -52,7 +52,7 @@ class Viewer(Protocol):
     def invite(self, check: Callable[[], None]) -> None: ...
 
 
-class Lane(Protocol):
+class _Lane(Protocol):
     """What the runner needs of its lane."""
 
     name: str
@@ -65,7 +65,7 @@ class Lane(Protocol):
     cancellation: Cancellation
 
     @property
-    def viewer(self) -> Viewer | None: ...
+    def viewer(self) -> _Viewer | None: ...
 
 
 class CommandRunner:
@@ -73,7 +73,7 @@ class CommandRunner:
 
     desktops = 1
 
-    def __init__(self, lane: Lane, scratch: Path) -> None:
+    def __init__(self, lane: _Lane, scratch: Path) -> None:
         self._lane, self._config, self._scratch = lane, lane.config, scratch
         self._job = Job(
             command=list(map(redact, lane.config.command)), has_records=lane.config.records

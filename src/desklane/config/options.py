@@ -1,10 +1,6 @@
-"""What a caller asks of a lane, beside its config.
+"""What a caller asks of a lane through flags, beside its config."""
 
-The flags of a run that reach into its cells.
-
-The flags that a lane with a command can't honour.
-"""
-
+import re
 from dataclasses import dataclass, field
 
 from msgspec import Struct
@@ -13,8 +9,12 @@ from desklane.config.model import CacheMode, LaneConfig
 from desklane.errors import UsageError
 from desklane.records.run import Filters, Shard
 
+REPEAT_SUFFIX = "-repeat"
+
 
 class Switches(Struct, kw_only=True, frozen=True):
+    """The options that reach into a lane's cells."""
+
     update_baselines: bool = False
     cache: CacheMode | None = None
     strict_cache: bool = False
@@ -24,6 +24,8 @@ class Switches(Struct, kw_only=True, frozen=True):
 
 @dataclass(frozen=True)
 class LaneOptions:
+    """The flags of `e2e`, `lane` and `repro`, parsed."""
+
     workers: int | None = None
     cell_glob: str | None = None
     cell_ids: list[str] | None = None
@@ -42,6 +44,7 @@ class LaneOptions:
 
     @property
     def filters(self) -> Filters:
+        """The options that make a run less than the whole lane, as lane.json records them."""
         return Filters(
             cell=self.cell_glob,
             cell_ids=self.cell_ids,
@@ -52,10 +55,17 @@ class LaneOptions:
 
     @property
     def is_filtered(self) -> bool:
+        """Whether there is any such option."""
         return self.filters != Filters()
 
 
+def without_repeat(cell_id: str) -> str:
+    """Return the id of the cell that this one repeats under --repeat, or else the id itself."""
+    return re.sub(rf"{REPEAT_SUFFIX}\d+$", "", cell_id)
+
+
 def require_applicable(options: LaneOptions, name: str, lane: LaneConfig) -> None:
+    """Raise if a flag is given that a lane with a command can't honour."""
     given = {
         "--shard": options.shard is not None,
         "--repeat": options.repeat > 1,

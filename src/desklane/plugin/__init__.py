@@ -1,4 +1,4 @@
-"""The pytest entry point. It wakes the real plugin only where it finds a desklane config.
+"""The pytest plugin's entry point, which loads the rest only where it finds a desklane config.
 
 PYTEST_DONT_REWRITE
 """
@@ -9,7 +9,7 @@ import pytest
 
 from desklane.config.find import configs_in, find_config
 
-_CELLS = "desklane.plugin.hooks"
+_CELLS = "desklane.plugin.fixtures"
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -18,7 +18,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     arguments = early_config.known_args_namespace.file_or_dir
     for found in {find_config(here / name.split("::")[0]) for name in [".", *arguments]}:
         if found:
-            _wake(early_config, found)
+            _load_plugin(early_config, found)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -30,7 +30,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> None:
     # For a project below the folder that pytest was started in.
     if file_path.suffix == ".toml" and file_path in configs_in(file_path.parent):
-        _wake(parent.config, file_path)
+        _load_plugin(parent.config, file_path)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -46,7 +46,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
             )
 
 
-def _wake(config: pytest.Config, config_file: Path) -> None:
+def _load_plugin(config: pytest.Config, config_file: Path) -> None:
     from desklane.plugin import assert_rewriting
 
     if not config.pluginmanager.has_plugin(_CELLS):

@@ -14,7 +14,7 @@ from desklane.config.model import AgentConfig, Project
 from desklane.config.options import Switches
 from desklane.driver.action_log import ActionLog
 from desklane.errors import UsageError
-from desklane.plugin.cell import CellRun
+from desklane.plugin.cell import CellAttempt
 from desklane.records.flows import CACHE_FOLDER
 from desklane.records.steps import Step
 from desklane.system.environment import in_ci
@@ -23,7 +23,7 @@ __tracebackhide__ = True
 
 
 class _CellAgent(Agent):
-    """An agent whose every step is one action in the cell's ledger."""
+    """An agent whose every step is one action in the cell's action log."""
 
     action_log: ActionLog
 
@@ -37,6 +37,7 @@ class _CellAgent(Agent):
 
 
 def default_executor(project: Project) -> Executor:
+    """Return the executor that the config names."""
     if project.agent.executor == "model":
         from desklane.agent.model_executor import ModelExecutor
 
@@ -47,10 +48,12 @@ def default_executor(project: Project) -> Executor:
 
 
 def default_store(project: Project) -> Store:
+    """Return the store of recordings in the project's folder."""
     return FolderStore(project.root / CACHE_FOLDER)
 
 
 def in_effect(config: AgentConfig, switches: Switches) -> AgentConfig:
+    """Return the agent's config as the run's flags and CI change it."""
     mode = switches.cache or config.cache or ("read-only" if in_ci() else "read-write")
     if switches.prove and mode == "read-write":
         mode = "read-only"
@@ -58,33 +61,33 @@ def in_effect(config: AgentConfig, switches: Switches) -> AgentConfig:
     return replace(config, cache=mode, strict_cache=is_strict)
 
 
-def new_agent(cell: CellRun, item: pytest.Item, executor: Executor, store: Store) -> Agent:
+def new_agent(cell: CellAttempt, item: pytest.Item, executor: Executor, store: Store) -> Agent:
+    """Return the agent of a running cell."""
     for fixture, given, methods in (
         ("agent_executor", executor, ["run"]),
         ("agent_store", store, ["read", "write"]),
     ):
-        if lacking := [name for name in methods if not callable(getattr(given, name, None))]:
+        if missing := [name for name in methods if not callable(getattr(given, name, None))]:
             kind = type(given).__name__
-            raise UsageError(f"the fixture {fixture} gave a {kind}, which has no {lacking[0]}()")
-    planned, scene = cell.planned, cell.session
+            raise UsageError(f"the fixture {fixture} gave a {kind}, which has no {missing[0]}()")
+    planned, session = cell.planned, cell.session
     attempt = Attempt(
         cell=_test_id(item, cell.project.root),
         desktop=f"{planned.case.platform} {planned.appearance.locale}",
         hands={
-            name: DriverAdapter(session, cell.recording)
-            for name, session in scene.app_sessions.items()
+            name: DriverAdapter(app, cell.recording) for name, app in session.app_sessions.items()
         },
-        count_checks=lambda: scene.action_log.check_count,
+        count_checks=lambda: session.action_log.check_count,
         is_retry=planned.is_retry,
     )
     agent = _CellAgent(
         attempt, in_effect(cell.project.agent, cell.resources.switches), executor, store
     )
-    agent.action_log = scene.action_log
+    agent.action_log = session.action_log
     return agent
 
 
 def _test_id(item: pytest.Item, root: Path) -> str:
-    """The same wherever pytest starts. A cell's id is unique only in its lane."""
+    """Return an id that is the same wherever pytest starts, and is unique in the whole project."""
     path = item.path.relative_to(root) if item.path.is_relative_to(root) else Path(item.path.name)
     return f"{path.as_posix()}::{item.nodeid.partition('::')[2]}"

@@ -83,6 +83,7 @@ def observe(
 
 
 def report_passing_asserts(config: pytest.Config) -> None:
+    """Make pytest call `pytest_assertion_pass` for each assert that holds."""
     # These stay for good, since rewritten code may run after pytest's clean-up.
     for hook in (_OPERAND_HOOK, _FAILURE_HOOK):
         vars(rewrite).setdefault(hook, lambda value, *_: value)

@@ -25,8 +25,8 @@ _NEGATIVE_COMPARISONS = ("assertNotEqual", "assertIsNot", "assertIsNotNone")
 
 
 def watch_assertions(patch: pytest.MonkeyPatch) -> None:
-    """Report the project's assertions to the running cell's ledger, until the patch is undone."""
-    assert_rewriting.observe(patch, on_operand=_judge_operand, on_failure=_note_failed_assert)
+    """Report the project's assertions to the cell's action log, until the patch is undone."""
+    assert_rewriting.observe(patch, on_operand=_check_operand, on_failure=_note_failed_assert)
     for name, method in list(vars(unittest.TestCase).items()):
         if name.startswith("assert"):
             patch.setattr(unittest.TestCase, name, _counted(name, method))
@@ -52,7 +52,7 @@ def _reject_if(reason: str | None) -> None:
         ActionLog.reject(f"this check can't fail: {reason}", fix=_FIX)
 
 
-def _judge_operand(value: object, use: assert_rewriting.Use) -> object:
+def _check_operand(value: object, use: assert_rewriting.Use) -> object:
     if not _is_watched(sys._getframe(1)):
         return value
     if use == "identified" and inspect.isfunction(value):

@@ -1,7 +1,4 @@
-"""Watches a test's body, and fails it for checks that couldn't fail or whose failure was lost.
-
-Notices failures in a cell's other threads, which Python would only print or keep.
-"""
+"""Watches a test's body and its threads for checks that can't fail, and failures that get lost."""
 
 import ast
 import functools
@@ -19,7 +16,7 @@ import pytest
 from desklane.driver.action_log import ActionLog, CheckError
 from desklane.plugin import source_checks
 from desklane.plugin.assertion_checks import watch_assertions
-from desklane.plugin.failure_info import describe
+from desklane.plugin.failure import describe
 from desklane.system.call_stack import Caller, callers_of, current_callers, is_project_file
 
 __tracebackhide__ = True
@@ -96,9 +93,6 @@ class ThreadWatcher:
         return forget
 
 
-__tracebackhide__ = True
-
-
 @contextmanager
 def watching_body(item: pytest.Item, action_log: ActionLog) -> Iterator[None]:
     """Run around a test's body. If that ends without an error, raise its first mistake."""
@@ -122,7 +116,7 @@ def watching_body(item: pytest.Item, action_log: ActionLog) -> Iterator[None]:
 
 
 def has_unittest_outcome(item: pytest.Item) -> bool:
-    """Whether a `TestCase` has failed or skipped, which pytest notes and doesn't raise."""
+    """Return whether a `TestCase` has failed or skipped, which pytest doesn't raise."""
     return bool(getattr(item, "_excinfo", None))
 
 
@@ -153,7 +147,7 @@ def _last_return(test: Callable[..., Any]) -> list[Caller]:
 
 
 def _require_called_matchers(action_log: ActionLog) -> None:
-    """A matcher may be kept and never needed, but one that is a whole statement is a mistake."""
+    """Raise if a whole statement names a matcher without calling it."""
     for name, callers in action_log.matcher_lookups:
         for node in source_checks.nodes_at(callers[-1].file, callers[-1].line) if callers else []:
             match node:

@@ -1,4 +1,4 @@
-"""One run of one cell, from its empty folder to its result."""
+"""One attempt at one cell, from its empty folder to its result."""
 
 import shutil
 import time
@@ -16,9 +16,8 @@ from desklane.evidence.scrubbing import scrub
 from desklane.messages import INTERRUPTED, Experiment, PlannedCell
 from desklane.plugin.cell_session import CellSession
 from desklane.plugin.deadline import Deadline
-from desklane.plugin.failure_capture import FailureCapture
-from desklane.plugin.failure_info import FailureInfo
-from desklane.plugin.prove import judge_experiment, plan_experiment
+from desklane.plugin.failure import FailureCapture, FailureInfo
+from desklane.plugin.prove import conclude_experiment, plan_experiment
 from desklane.plugin.resources import Resources
 from desklane.records.cells import Behavior, Proof, Result
 from desklane.records.recording import evidence_in
@@ -34,7 +33,7 @@ _MAX_MESSAGE, _MAX_APP_ERRORS = 8000, 20
 _BROKEN_DESKTOP = "the desktop broke under the cell"
 
 
-class CellRun:
+class CellAttempt:
     """One attempt at a cell. It starts the apps, hears of each failure, and gives the result."""
 
     def __init__(
@@ -54,14 +53,14 @@ class CellRun:
         self.failure_capture = FailureCapture(self.session, self.recording)
         self._failures: list[str] = []
         # What the first failure makes of the cell, where the actions don't speak for themselves.
-        self._mishap: Behavior | None = None
+        self._outcome_of_failure: Behavior | None = None
         self._skip_reason: str | None = None
-        self._was_judged = self._broke_contract = self.was_interrupted = False
+        self._reached_end = self._broke_contract = self.was_interrupted = False
         self.desktop_fault = ""
         self.steps: Callable[[], list[Step]] = list
 
     def start(self) -> dict[str, App]:
-        """Start the apps and then the clip, unless they run already."""
+        """Start the apps and then the video, unless they run already."""
         if not self.session.app_sessions:
             _require_supported(self.planned)
             # These serve every cell, so they aren't on the time of the first.
@@ -78,7 +77,7 @@ class CellRun:
         return {name: App(session) for name, session in self.session.app_sessions.items()}
 
     def require_proof(self) -> None:
-        """After the test's body: raise unless the contract was met."""
+        """Raise unless the cell has met its contract. It is called after the test's body."""
         if not self.session.app_sessions:
             raise RuntimeError("the cell never started")
         case, action_log = self.planned.case, self._action_log
@@ -98,7 +97,7 @@ class CellRun:
                 when = " after its action" if action_log.has_acted else ""
                 what = f"didn't earn {oracle}" if action_log.passed else f"checked nothing{when}"
                 raise DesklaneError(f"the cell {what}", fix=HOW_TO_EARN[oracle])
-        self._was_judged = True
+        self._reached_end = True
         if not self.planned.experiment and (unmet := self._unmet_contract()):
             self._broke_contract = True
             raise unmet
@@ -129,48 +128,50 @@ class CellRun:
         return DesklaneError(why, seen=findings, refused=refused)
 
     def _observed(self) -> tuple[Behavior, str | None]:
-        """With the refusal's code. One that the test swallowed counts too."""
+        """Return what the app did, with any refusal's code. A swallowed refusal counts too."""
         allowed = self.planned.case.expected_behavior.allowed_codes or []
         codes = [refusal.code for refusal in self._action_log.refusals]
         if unexpected := [code for code in codes if code not in allowed]:
             return "refused", unexpected[0]
-        if self._mishap:
-            return self._mishap, None
+        if self._outcome_of_failure:
+            return self._outcome_of_failure, None
         return ("refused", codes[0]) if codes else ("delivered", None)
 
-    def note_failure(self, blame: FailureInfo, account: str = "") -> None:
-        """With pytest's `account` of it, the desktop is captured as it is now."""
-        self._first_failure = self._first_failure or blame
-        self.failure_capture.note(blame, "" if self.planned.experiment else account)
-        message, is_failed_check = blame.message, blame.is_failed_check
+    def note_failure(self, failure: FailureInfo, account: str = "") -> None:
+        """Take a failure. With pytest's `account` of it, the desktop is captured now."""
+        self._first_failure = self._first_failure or failure
+        self.failure_capture.note(failure, "" if self.planned.experiment else account)
+        message, is_failed_check = failure.message, failure.is_failed_check
         if not (self._failures or self._broke_contract):
             expects_refusal = self.planned.case.expected_behavior.kind == "refuse"
             if not (is_failed_check and self._action_log.has_acted):
-                self._mishap = "error"
+                self._outcome_of_failure = "error"
             elif not expects_refusal:
-                self._mishap = "no_effect"
+                self._outcome_of_failure = "no_effect"
             elif self._action_log.refusals:
-                self._mishap = "error"  # Something changed, though nothing was sent.
+                self._outcome_of_failure = "error"  # Something changed, though nothing was sent.
             else:
                 message = f"{breach(self.planned.case, 'delivered', None, ())}\n{message}"
         self._failures.append(message)
 
     def note_interruption(self) -> None:
+        """Fail the cell because the run is stopping."""
         self.was_interrupted = True
         self.note_failure(FailureInfo(INTERRUPTED))
 
     def was_cut_off(self) -> bool:
-        """By a signal or a broken desktop, neither of which says anything about the app."""
+        """Return whether a signal or a broken desktop, and so not the app, ended the cell."""
         with suppress(NotReadyError):
             if self._failures:
-                self._require_sound_desktop()
+                self._require_healthy_desktop()
         return self.was_interrupted or bool(self.desktop_fault)
 
     def note_skip(self, reason: str) -> None:
+        """Take the reason why pytest skipped the cell."""
         self._skip_reason = reason.strip() or "skipped, with no reason given"
 
     def stop(self) -> None:
-        """Finalize the clip, and only then end the apps."""
+        """Finish the video, and only then end the apps."""
         ActionLog.current = None
         if self.recording.is_closed:
             return
@@ -183,15 +184,15 @@ class CellRun:
                 # Outside a lane, a debugger may have held every thread.
                 self.session.finalize(allow_gaps=not self.resources.in_lane)
         finally:
-            self._require_sound_desktop()
-        if self._was_judged:
+            self._require_healthy_desktop()
+        if self._reached_end:
             for session in self.session.app_sessions.values():
                 session.app.require_no_crash()
         if self._failures and self.session.apps and not self.was_interrupted:
             self._pause_if_asked()
 
-    def _require_sound_desktop(self) -> None:
-        """Even a cell that never noticed fails: that was no desktop like the preflight's."""
+    def _require_healthy_desktop(self) -> None:
+        """Raise if the desktop has broken, even if the cell never noticed."""
         try:
             if self.session.desktop and not self.was_interrupted:
                 self.session.desktop.require_healthy()
@@ -205,10 +206,11 @@ class CellRun:
             self.resources.pause(redact(self._failures[0]))
 
     def result(self) -> Result:
+        """Return the attempt's result, and give its evidence its final, masked form."""
         is_skip = self._skip_reason is not None and not (
-            self._failures or self._was_judged or self._observed()[0] == "refused"
+            self._failures or self._reached_end or self._observed()[0] == "refused"
         )
-        if not (is_skip or self._failures or self._was_judged):
+        if not (is_skip or self._failures or self._reached_end):
             self.note_failure(FailureInfo("the test's body never ran to its end"))
         observed, code = ("not_run", None) if is_skip else self._observed()
         # The desktop's fault goes first, since the others follow from it.
@@ -223,7 +225,9 @@ class CellRun:
             self.planned.case,
             observed,
             refusal_code=code,
-            passed=self._action_log.passed if self._was_judged and not self._mishap else (),
+            passed=self._action_log.passed
+            if self._reached_end and not self._outcome_of_failure
+            else (),
             message=message,
             duration_ms=int((time.monotonic() - self._began) * 1000),
             evidence=evidence_in(self.recording.folder),
@@ -245,7 +249,7 @@ class CellRun:
         if experiment := self.planned.experiment:
             if self.desktop_fault or result.test_status == "skip":
                 return experiment.inconclusive(f"it was cut short: {result.message}")
-            proof = judge_experiment(experiment, self._action_log, self._first_failure)
+            proof = conclude_experiment(experiment, self._action_log, self._first_failure)
             proof.message = shorten(redact(proof.message), _MAX_MESSAGE)
             return proof
         if result.test_status != "pass":
@@ -258,7 +262,7 @@ class CellRun:
 
 
 def _require_supported(planned: PlannedCell) -> None:
-    """A contract that this driver can't honour fails. It is never met some other way."""
+    """Raise if this driver can't honour the contract, which is never met another way."""
     case, routes = planned.case, backend_for(planned.appearance).routes
     acting = [PAGE_ROUTE] if case.targeting == "page" else list(filter(None, routes))
     if case.driver_route not in ("composite", *acting, *READ_ONLY_ROUTES):

@@ -1,4 +1,4 @@
-"""What a cell plays in: its apps, their posture, and the clip that starts once that stands."""
+"""Starting a cell's apps, arranging their windows, and then starting its video."""
 
 import shlex
 from contextlib import ExitStack
@@ -25,6 +25,8 @@ _SETTLING_SECONDS = 0.15
 
 
 class CellSession:
+    """A running cell's desktop, apps, sentinel and action log."""
+
     def __init__(self, planned: PlannedCell, recording: Recording) -> None:
         self._planned, self._recording = planned, recording
         self.action_log = ActionLog()
@@ -37,6 +39,7 @@ class CellSession:
         self._journal: list[SentinelEvent] | None = None
 
     def open(self, project: Project, desktop: Desktop, log: Path, cleanup: ExitStack) -> None:
+        """Start the apps and the video. `cleanup` is given all that has to be ended."""
         case, folder = self._planned.case, self._recording.folder
         # A fixture may have set more variables.
         learn_secrets(project)
@@ -61,19 +64,20 @@ class CellSession:
             if captures:
                 app.console.listen()
             self._recording.note(f'app "{name}" is ready, as process {app.pid}')
-        self._take_posture(app)
+        self._arrange_windows(app)
         self._recording.start()
         self.app_sessions = {
             a.name: AppSession(a, case, self._recording, self.action_log) for a in self.apps
         }
         # Once more, now that the capture is attached. What the sentinel saw so far is dropped.
-        self._take_posture(app)
+        self._arrange_windows(app)
         # The baseline's time is free, and the first action needs this tree.
         if tree := (session := self.app_sessions[app.name]).settle(_SETTLING_SECONDS):
             session.remember(tree)
         self._recording.complete_baseline()
 
-    def _take_posture(self, first: RunningApp) -> None:
+    def _arrange_windows(self, first: RunningApp) -> None:
+        """Put the sentinel in front in a background cell, and else the first app."""
         if self._sentinel:
             self._sentinel.cover()
             return
@@ -82,7 +86,7 @@ class CellSession:
                 return
 
     def guard_faults(self) -> dict[Oracle, str] | None:
-        """Ends the sentinel's watch. None in a cell that has no sentinel."""
+        """End the sentinel's watch, and return what it noticed, or None without one."""
         if not self._sentinel:
             return None
         if self._journal is None:
@@ -90,6 +94,7 @@ class CellSession:
         return guard_faults(self._journal)
 
     def finalize(self, *, allow_gaps: bool) -> None:
+        """Show each app's final state, and finish the recording."""
         for session in self.app_sessions.values():
             session.show_final_state()
         self.guard_faults()

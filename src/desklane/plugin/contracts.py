@@ -1,4 +1,4 @@
-"""From a test and its `cell` marks to a contract."""
+"""Turning a test and its `cell` marks into a cell with a contract."""
 
 import functools
 import hashlib
@@ -30,7 +30,7 @@ _MARK_KEYS = ("app", "refuses", "no_change", *_APPEARANCE_KEYS, *Contract.__stru
 
 
 def declare(cells: list[tuple[pytest.Item, Project, DesktopConfig]]) -> list[PlannedCell]:
-    """Each comes with the look of its lane."""
+    """Return a cell for each test, which comes with its project and its lane's appearance."""
     readable = [_readable_id(item) for item, *_ in cells]
     repeats = Counter(name.lower() for name in readable)
     planned: dict[str, PlannedCell] = {}
@@ -50,6 +50,7 @@ def declare(cells: list[tuple[pytest.Item, Project, DesktopConfig]]) -> list[Pla
 
 
 def place_of(item: pytest.Item) -> str:
+    """Return a test's file and line, for a message."""
     path, line, _ = item.location
     return f"{path}:{(line or 0) + 1}"
 
@@ -62,7 +63,7 @@ def _readable_id(item: pytest.Item) -> str:
 
 
 def _safe_id(item: pytest.Item, readable: str, *, is_unique: bool) -> str:
-    """Where the readable form loses anything, a digest of the test's id keeps it apart."""
+    """Return an id that can name a folder. A digest keeps it apart where anything was lost."""
     safe = re.sub(r"[^A-Za-z0-9._-]+", "-", readable).strip("-.")
     if safe.startswith(PREFLIGHT_RECORDING):
         safe = f"cell-{safe}"
@@ -163,7 +164,7 @@ def _appearance(of_lane: DesktopConfig, marked: dict[str, Any]) -> DesktopConfig
 
 
 def _marked_fields(item: pytest.Item) -> dict[str, Any]:
-    """The nearest mark wins: a parameter's over the test's, the test's over the module's."""
+    """Merge a test's marks. A parameter's wins over the test's, and that over the module's."""
     marked: dict[str, Any] = {}
     for node in item.listchain():
         for mark in node.own_markers:

@@ -16,24 +16,26 @@ from desklane.system.process import alarm
 
 
 class Deadline:
+    """The time limit of the cell that is running."""
+
     def __init__(self) -> None:
         self._limit = 0.0
         self._ends: float | None = None
         self._stack_file: BinaryIO | None = None
 
-    def start(self, seconds: float, last_words: Path | None) -> None:
-        """With last_words, a process that ignores the limit writes its stack there and ends."""
+    def start(self, seconds: float, stack_log: Path | None) -> None:
+        """Start the clock. With `stack_log`, a process that ignores it logs its stack and ends."""
         self._limit = seconds
-        self._ends = None if _is_debugging() and not last_words else time.monotonic() + seconds
-        if last_words:
-            self._stack_file = last_words.open("ab")
+        self._ends = None if _is_debugging() and not stack_log else time.monotonic() + seconds
+        if stack_log:
+            self._stack_file = stack_log.open("ab")
             faulthandler.dump_traceback_later(
                 seconds + GRACE_SECONDS, exit=True, file=self._stack_file
             )
 
     @contextmanager
     def enforced(self, at_least: float = 0.001) -> Iterator[None]:
-        """Only around the cell's own code: pytest doesn't survive an exception in its own."""
+        """Fail the block at the limit. It is only for the cell's code, not for pytest's own."""
         if self._ends is None:
             yield
             return
@@ -42,6 +44,7 @@ class Deadline:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
+        """Stop the clock during the block."""
         left = alarm.silence()
         try:
             yield
@@ -51,6 +54,7 @@ class Deadline:
                 alarm.ring_after(left)
 
     def cancel(self) -> None:
+        """Lift the limit."""
         self._ends = None
         alarm.silence()
         if self._stack_file:
@@ -69,7 +73,7 @@ class Deadline:
 
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
-    """For use outside a cell's own limit, whose timer it takes."""
+    """Raise OutOfTimeError in the block after this long. It takes the timer of a cell's limit."""
 
     def expire() -> None:
         alarm.silence()

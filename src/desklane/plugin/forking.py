@@ -21,7 +21,14 @@ from typing import Any
 
 import pytest
 
-from desklane.messages import Command, Connected, Fork, PytestReports, WorkerConfig, WorkerExited
+from desklane.messages import (
+    Connected,
+    Fork,
+    LaneMessage,
+    PytestReports,
+    WorkerConfig,
+    WorkerExited,
+)
 from desklane.system.process.channel import ChildChannel
 
 _REAP_SECONDS = 0.5
@@ -110,7 +117,7 @@ class ForkingParent:
         # The parent's exit functions are its own. Before 3.13, multiprocessing runs none at all.
         atexit._clear()
         try:
-            channel = ChildChannel(address, Command)
+            channel = ChildChannel(address, LaneMessage)
             channel.send(Connected(os.getpid()))
             _separate_from_parent(self._config, Path(f"{address}-tmp"))
             self._config.pluginmanager.register(_ReportSender(self._config, channel))

@@ -14,9 +14,9 @@ import psutil
 import pytest
 
 from desklane.config.load import load_project
-from desklane.messages import Collect, Command, Connected, Fork, WorkerConfig
+from desklane.messages import Collect, Connected, Fork, LaneMessage, WorkerConfig
 from desklane.plugin.collect import Collector
-from desklane.plugin.hooks import LANE_PLUGIN
+from desklane.plugin.fixtures import LANE_PLUGIN
 from desklane.records.output_guard import OutputGuard
 from desklane.system.process.channel import ChildChannel
 from desklane.system.process.memory import reuse_freed_memory
@@ -42,7 +42,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
 def pytest_configure(config: pytest.Config) -> None:
     reuse_freed_memory()
     accept_interrupts()
-    channel = ChildChannel(config.option.desklane_channel, Command)
+    channel = ChildChannel(config.option.desklane_channel, LaneMessage)
     channel.send(Connected(os.getpid()))
     request: Collect = channel.receive()
     if not request.may_select:

@@ -1,8 +1,8 @@
 """The hooks that keep secrets out of tests' ids, failures and uncaptured output.
 
-PYTEST_DONT_REWRITE
+A failure shows the test's source, so the passwords that are written there are found first.
 
-Finding the passwords that are written in a test's source, before a failure shows that source.
+PYTEST_DONT_REWRITE
 """
 
 import ast
@@ -25,6 +25,7 @@ from desklane.redaction import Secret, is_common, learn, redact
 _PASSWORD = re.compile(r"pass[ _-]?(word|phrase|code)|passwd|(?<![a-z])(pwd?|pin)(?![a-z])", re.I)
 _PASSWORD_NAME = re.compile(rf"(?:{_PASSWORD.pattern})\d*$", re.I)
 _TAKES_TEXT = ("fill", "type", "to_have_value")
+_PROJECTS = pytest.StashKey[dict[Path, Project]]()
 
 
 def passwords_in(source: str) -> Iterator[str]:
@@ -70,9 +71,6 @@ def _named_values(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
 
 def _literal(node: ast.expr | None) -> str:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
-
-
-_PROJECTS = pytest.StashKey[dict[Path, Project]]()
 
 
 @pytest.hookimpl(tryfirst=True)

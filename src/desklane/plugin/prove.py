@@ -1,11 +1,11 @@
-"""The part of `lane --prove` that runs in a cell: choosing the action, and judging the rerun."""
+"""The part of `lane --prove` that runs in a cell: choosing the action, and reading the rerun."""
 
 from pathlib import Path
 
 from desklane.driver.action_log import ActionLog
 from desklane.errors import AppError, NotReadyError
 from desklane.messages import Experiment, PlannedCell
-from desklane.plugin.failure_info import FailureInfo, source_of
+from desklane.plugin.failure import FailureInfo, source_of
 from desklane.records.cells import Proof
 from desklane.redaction import redact
 
@@ -32,7 +32,7 @@ def plan_experiment(planned: PlannedCell, action_log: ActionLog, root: Path) -> 
     )
 
 
-def judge_experiment(
+def conclude_experiment(
     experiment: Experiment, action_log: ActionLog, failure: FailureInfo | None
 ) -> Proof:
     """Say what a run with the action withheld has shown. `failure` is that run's first."""

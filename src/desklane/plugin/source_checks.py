@@ -27,7 +27,7 @@ _REPORTING_CALLS = {
 
 @functools.cache
 def parsed(filename: str) -> ast.Module:
-    """The file's syntax tree. It is empty if the file can't be read or isn't valid Python."""
+    """Return the file's syntax tree, which is empty if the file can't be read or parsed."""
     try:
         return ast.parse("".join(linecache.getlines(filename)))
     except (SyntaxError, ValueError, RecursionError):
@@ -36,7 +36,7 @@ def parsed(filename: str) -> ast.Module:
 
 @functools.cache
 def nodes_at(filename: str, line: int) -> list[ast.stmt | ast.expr]:
-    """The statements and expressions that span the line. Each comes after those around it."""
+    """Return the statements and expressions that span the line, from the outermost inwards."""
     return [
         node
         for node in ast.walk(parsed(filename))
@@ -49,7 +49,7 @@ def _spans(node: ast.stmt | ast.expr, line: int) -> bool:
 
 
 def last_name(node: ast.AST) -> str:
-    """The `c` of `c`, `a.b.c` and `a.b.c()`, and "" for any other expression."""
+    """Return the `c` of `c`, `a.b.c` and `a.b.c()`, and "" for any other expression."""
     match node:
         case ast.Call(func=function):
             return last_name(function)
@@ -99,7 +99,7 @@ def why_always_true(condition: ast.expr) -> str | None:
 
 
 def handling_of(error: BaseException) -> Handling:
-    """Tell what the code that caught the error did about it."""
+    """Return what the code that caught the error did about it."""
     # A traceback starts at the frame in which its exception was caught.
     caught = error.__traceback__
     if not (caught and is_project_file(caught.tb_frame.f_code.co_filename)):

@@ -122,7 +122,7 @@ def _is_used(name: str, scope: ast.AST) -> bool:
 
 
 def python_files(project: Project, paths: Iterable[str]) -> Iterator[Path]:
-    """The project's own Python files in these lane folders, but for those that a lane names."""
+    """Yield the Python files in these lane folders, except those that a lane names itself."""
     named = {project.root / path for lane in project.lanes.values() for path in lane.paths}
     outputs = {project.root / "build", project.root / "dist"}
     for path in paths:
@@ -163,7 +163,7 @@ def cells_in_uncollected(
 def _marked_functions(
     body: list[ast.stmt], marks: set[str], *, is_marked: bool
 ) -> Iterator[Definition]:
-    """`marks` are the names that stand for the cell mark. The file is read, never imported."""
+    """Yield the functions with a mark that `marks` names. The file is never imported."""
 
     def has_mark(*nodes: ast.AST) -> bool:
         return any(last_name(part) in marks for node in nodes for part in ast.walk(node))

@@ -16,16 +16,16 @@ from desklane.messages import (
     Paused,
     PlannedCell,
     PreflightDone,
-    Run,
+    RunCell,
     RunPreflight,
     Started,
     Stopped,
     WorkerConfig,
 )
-from desklane.plugin.cell import CellRun
-from desklane.plugin.hooks import RUNNER
+from desklane.plugin.cell import CellAttempt
+from desklane.plugin.cell_hooks import CellHooks, CellSetup
+from desklane.plugin.fixtures import CELL_HOOKS
 from desklane.plugin.resources import LaneResources
-from desklane.plugin.runner import CellRunner, CellSetup
 from desklane.preflight.checks import Preflight
 from desklane.system.process.channel import ChildChannel
 
@@ -37,7 +37,7 @@ def import_ahead(appearance: DesktopConfig) -> None:
         import_module("desklane.evidence.encoder")
 
 
-class Worker(CellRunner):
+class Worker(CellHooks):
     """Follows the lane's commands, and tells it of the start and the result of each attempt."""
 
     def __init__(
@@ -60,7 +60,7 @@ class Worker(CellRunner):
     def run(self) -> None:
         """Work until the lane has no more cells for this worker."""
         plugins = self._session.config.pluginmanager
-        plugins.register(self, RUNNER)
+        plugins.register(self, CELL_HOOKS)
         try:
             self._follow_commands()
         except (KeyboardInterrupt, pytest.exit.Exception) as stop:
@@ -80,7 +80,7 @@ class Worker(CellRunner):
             match self._channel.receive():
                 case RunPreflight() as request:
                     self._channel.send(self._run_preflight(request, desktop_error))
-                case Run(cell, next_node_id):
+                case RunCell(cell, next_node_id):
                     self._run_cell(cell, next_node_id)
                     if next_node_id is None:
                         return
@@ -131,7 +131,7 @@ class Worker(CellRunner):
         setup = self.cells[item.nodeid]
         self.cells[item.nodeid] = setup._replace(planned=replace(setup.planned, is_retry=True))
 
-    def on_start(self, cell: CellRun) -> None:
+    def on_start(self, cell: CellAttempt) -> None:
         self._channel.send(Started(cell.recording.folder.name))
 
     def on_finish(self, finished: Finished) -> None:

@@ -53,8 +53,15 @@ _VIDEO_TOLERANCE = 12
 class Preflight:
     """The checks of one lane, or of a whole project. Each step is written to the bundle's log."""
 
-    def __init__(self, project: Project, needs: Requirements, bundle: Path, lane: str = "") -> None:
-        self._project, self._needs, self._bundle, self._lane = project, needs, bundle, lane
+    def __init__(
+        self, project: Project, requirements: Requirements, bundle: Path, lane: str = ""
+    ) -> None:
+        self._project, self._required, self._bundle, self._lane = (
+            project,
+            requirements,
+            bundle,
+            lane,
+        )
         self.log = bundle / PREFLIGHT_LOG
 
     @contextmanager
@@ -84,7 +91,7 @@ class Preflight:
         """Name every missing program at once. This comes before the builds."""
         with self.step("programs"):
             for_apps = [
-                missing_for_app(self._project, app, built=False) for app in self._needs.apps
+                missing_for_app(self._project, app, built=False) for app in self._required.apps
             ]
             require_none_missing(
                 [
@@ -92,7 +99,7 @@ class Preflight:
                         missing
                         for appearance in self._first_appearance_of_each_server()
                         for missing in desktops.missing_programs(
-                            appearance, to_share=self._needs.watch
+                            appearance, to_share=self._required.watch
                         )
                     ),
                     *playback.missing_programs(),
@@ -100,27 +107,27 @@ class Preflight:
                     *self._missing_commands(built=False),
                 ]
             )
-            if self._needs.pages:
+            if self._required.pages:
                 require_playwright()
 
     def _first_appearance_of_each_server(self) -> list[DesktopConfig]:
         appearances: dict[Backend, DesktopConfig] = {}
-        for appearance in self._needs.appearances:
+        for appearance in self._required.appearances:
             appearances.setdefault(desktops.backend_for(appearance), appearance)
         return list(appearances.values())
 
     def _missing_commands(self, *, built: bool) -> list[Missing]:
         return [
-            *missing_for_services(self._project, self._needs.services, built=built),
-            *missing_for_lanes(self._project, self._needs.command_lanes, built=built),
+            *missing_for_services(self._project, self._required.services, built=built),
+            *missing_for_lanes(self._project, self._required.command_lanes, built=built),
         ]
 
     def start_services(self, services: Services) -> None:
         """Start the services. This comes after the builds, which may make their programs."""
-        if self._needs.services or self._needs.command_lanes:
+        if self._required.services or self._required.command_lanes:
             with self.step("built programs"):
                 require_none_missing(self._missing_commands(built=True))
-        for name in self._needs.services:
+        for name in self._required.services:
             with self.step(f'service "{name}"'):
                 services.start(name)
 
@@ -146,7 +153,7 @@ class Preflight:
             with self.step("the display's privacy"):
                 desktop.require_private()
             # Any other appearance differs only in what its locale needs of the machine.
-            others = {other.locale: other for other in self._needs.appearances}
+            others = {other.locale: other for other in self._required.appearances}
             del others[desktop.appearance.locale]
             for locale, other in others.items():
                 log = scratch / f"locale-{locale}.log"
@@ -158,12 +165,12 @@ class Preflight:
                 # It plays while the apps start.
                 player = playback.start_playing(clip, area, pixels, scratch / "player.log")
                 stack.callback(player.stop)
-            for name in self._needs.apps:
+            for name in self._required.apps:
                 with (
                     self.step(f'app "{name}"'),
                     self._side_log(scratch / f"app-{name}.log") as log,
                 ):
-                    by_page = name in self._needs.only_by_page
+                    by_page = name in self._required.only_by_page
                     app = RunningApp(self._project, name, desktop, log, by_page=by_page)
                     try:
                         app.wait_until_ready()
@@ -196,7 +203,7 @@ class Preflight:
                 check_capture(desktop, window, pattern)
             with self.step("video"):
                 _record_probe(desktop, folder)
-            if self._needs.guards:
+            if self._required.guards:
                 with self.step("background guards"), self._side_log(scratch / "guards.log") as log:
                     check_guards(desktop, window, pattern, scratch / "sentinel.jsonl", log)
         return folder / VIDEO, window.bounds

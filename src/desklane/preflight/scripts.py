@@ -13,6 +13,7 @@ _INERT = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast
 
 
 def find_scripts(project_root: Path) -> list[Path]:
+    """Return the programs in the project's preflight/ folder, in the order of their names."""
     folder = project_root / "preflight"
     files = sorted(folder.iterdir()) if folder.is_dir() else []
     return [path for path in files if path.is_file() and _is_script(path)]
@@ -28,12 +29,13 @@ def _is_script(path: Path) -> bool:
 
 
 def run_script(path: Path, project_root: Path, env: dict[str, str], log: Path) -> None:
+    """Run one of the project's checks, and raise unless it succeeds in time."""
     name = f"preflight/{path.name}"
     with ManagedProcess(_command(path, name), cwd=project_root, env=env, log=log) as script:
         status = script.wait(TIMEOUT)
         if status != 0:
-            fate = f"didn't end in {TIMEOUT} s" if status is None else script.ending()
-            raise NotReadyError(f"{name} {fate}", output=script.last_output())
+            ending = f"didn't end in {TIMEOUT} s" if status is None else script.ending()
+            raise NotReadyError(f"{name} {ending}", output=script.last_output())
 
 
 def _command(path: Path, name: str) -> list[str]:

@@ -1,1 +1,1 @@
-"""The stages of a run, as plain functions."""
+"""Running a project: its lanes, their builds and workers, and the stages behind each task."""

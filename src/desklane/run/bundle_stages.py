@@ -22,6 +22,7 @@ from desklane.validation.validate import is_bundle, validate_bundle
 
 
 def validate(directory: str, *, as_json: bool) -> int:
+    """Validate one bundle, and print its verdict."""
     folder = _existing_folder(directory)
     if not is_bundle(folder) and (below := [p for p in folder.iterdir() if is_bundle(p)]):
         raise UsageError(
@@ -40,6 +41,7 @@ def validate(directory: str, *, as_json: bool) -> int:
 
 
 def report(directory: str, pinned: str | None, *, save_durations: bool = False) -> int:
+    """Validate and merge the bundles under a folder, and write their reports."""
     plan = None
     timed = load_project(Path.cwd()) if save_durations else None
     if pinned is not None:
@@ -53,7 +55,7 @@ def report(directory: str, pinned: str | None, *, save_durations: bool = False) 
         if not as_typed(directory).exists():
             as_typed(directory).mkdir(parents=True)
     folder = _existing_folder(directory)
-    run = _judge_all(folder, plan, pinned)
+    run = _validate_all(folder, plan, pinned)
     # A report whose bundles are elsewhere is all that the folder has left of its run.
     is_only_a_report = not (run.bundles or pinned) and is_our_report(folder / PAGE)
     say_verdict(run, None if is_only_a_report else run_folder.try_reports(run, folder))
@@ -64,13 +66,13 @@ def report(directory: str, pinned: str | None, *, save_durations: bool = False) 
 
 
 def upload(directory: str, to: str | None, public_url: str | None, *, only_failed: bool) -> int:
-    """Its exit code is the upload's own: a red run is uploaded like any other."""
+    """Upload a run. The exit code is the upload's own, so a red run is like any other."""
     folder = _existing_folder(directory)
     destination = None if to is None else destinations.destination_of(to)
     public_url = store.checked_public_url(public_url) if public_url else None
     if not find_bundles(folder):
         raise UsageError(f"{directory} holds no bundle; give the folder of a run or of a lane")
-    run = lone_lane(validate_bundle(folder)) if is_bundle(folder) else _judge_all(folder)
+    run = lone_lane(validate_bundle(folder)) if is_bundle(folder) else _validate_all(folder)
     say_verdict(run, run_folder.try_reports(run, folder))
     config = find_config(Path.cwd())
     destination = destination or destinations.default_destination(
@@ -80,7 +82,7 @@ def upload(directory: str, to: str | None, public_url: str | None, *, only_faile
     return ExitCode.GREEN
 
 
-def _judge_all(folder: Path, plan: RunPlan | None = None, pinned: str | None = None) -> Run:
+def _validate_all(folder: Path, plan: RunPlan | None = None, pinned: str | None = None) -> Run:
     if not is_bundle(folder):
         require_reports_replaceable(folder)
     bundles = [validate_bundle(found) for found in find_bundles(folder)]
@@ -102,12 +104,12 @@ def _existing_folder(directory: str) -> Path:
 
 
 def _try_summary(run: Run, folder: Path) -> Path | None:
-    """A bundle on a read-only disk still gets its verdict."""
+    """Write a summary if possible, so that a bundle on a read-only disk gets its verdict."""
     try:
         summary = write_summary(run, folder)
     except OSError as error:
         say(f"no summary was written: {describe_os_error(error)}", "yellow", to_stderr=True)
         return None
     if summary.name != SUMMARY:
-        run_folder.say_kept(folder / SUMMARY)
+        run_folder.say_left_alone(folder / SUMMARY)
     return summary

@@ -12,8 +12,8 @@ from desklane.messages import Requirements
 from desklane.records.cells import Result
 from desklane.records.run import LaneInfo, RunPlan
 from desklane.report.terminal import OutputBuffer
-from desklane.run.builds import Builds
 from desklane.run.last_failed import FailureMemory
+from desklane.run.preparation import Builds
 from desklane.run.source import Source
 from desklane.run.viewer import Viewer
 from desklane.system.process.signals import Cancellation

@@ -86,7 +86,7 @@ def _copy_run(folder: Path, bundles: list[Path], merged: list[Path]) -> Path:
 
 
 def _link_or_copy(source: Path | str, target: Path | str) -> None:
-    """A link takes no room, and is safe: a finished run's files are replaced, never edited."""
+    """Link a file if possible. That is safe, since a run's files are replaced, never edited."""
     try:
         os.link(source, target)
     except OSError:

@@ -29,9 +29,9 @@ from desklane.redaction import known_secrets
 from desklane.report.markdown.summary import write_summary
 from desklane.report.terminal import OutputBuffer, say
 from desklane.run import run_folder
-from desklane.run.cells.runner import CellsRunner
+from desklane.run.cells.runner import PytestRunner
 from desklane.run.context import LaneContext, RunContext, Runner
-from desklane.run.readiness import run_preflight, write_environment
+from desklane.run.preparation import run_preflight, write_environment
 from desklane.run.viewer import Viewer
 from desklane.system.filesystem import replace_folder, scratch_folder
 from desklane.system.machine import describe_machine
@@ -192,7 +192,8 @@ class Lane:
             self._count_desktops = lambda: 1
         with self.cancellation.interruptible():
             run_preflight(
-                self._context,
+                self._context.source,
+                self._context.builds,
                 requirements,
                 self._folder,
                 self._services,
@@ -243,7 +244,7 @@ class Lane:
 
 def _new_runner(lane: LaneContext, scratch: Path) -> Runner:
     if not lane.config.command:
-        return CellsRunner(lane, scratch)
+        return PytestRunner(lane, scratch)
     from desklane.command_lane.runner import CommandRunner
 
     return CommandRunner(lane, scratch)

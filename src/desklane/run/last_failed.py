@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from desklane.config.options import without_repeat
 from desklane.errors import UsageError
 from desklane.records.attempts import is_flaky
 from desklane.records.cells import Case, Result
@@ -14,7 +15,6 @@ from desklane.records.jsonfiles import Record, UnreadableError, read_lines, read
 from desklane.records.rules import outcome_of
 from desklane.records.run import CASES, LANE, RESULTS, LaneInfo, later_reruns
 from desklane.report.terminal import shown
-from desklane.run.cells.selection import without_repeat
 from desklane.system.filesystem import state_folder
 from desklane.validation.bundle import Bundle
 from desklane.validation.captures import cells_with_red_captures
@@ -86,13 +86,14 @@ class _Remembered(Struct):
 
 
 class FailureMemory:
-    """The failures of the runs in one folder, its reruns included. Hold the folder's lock."""
+    """The failures of the runs in one folder and its reruns. The caller holds the folder's lock."""
 
     def __init__(self, home: Path, run_folder: Path) -> None:
         self._state = state_folder(home)
         self._key = hashlib.sha256(bytes(run_folder)).hexdigest()[:16]
 
     def failed_cells(self, lane: str) -> set[str]:
+        """Return the lane's cells that have failed and not passed since."""
         return self._read(lane).failed
 
     def last_failed(self, bundle: Path) -> list[str]:
@@ -118,6 +119,7 @@ class FailureMemory:
                 self._update(each, read_outcome(each))
 
     def forget_all(self, lane: str) -> None:
+        """Forget every failure of a lane."""
         write_json(self._path(lane), _Remembered(set(), self._read(lane).as_of_ns))
 
     def _update(self, bundle: Path, outcome: BundleOutcome) -> None:

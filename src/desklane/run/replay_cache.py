@@ -1,4 +1,4 @@
-"""How a run's flags bear on the replay cache, and the second pass that records anew."""
+"""How a run's flags bear on the steps' replay cache, and what --heal reruns and prints."""
 
 import difflib
 from dataclasses import replace
@@ -19,6 +19,7 @@ from desklane.run.source import Source
 
 
 def with_cache_settled(options: LaneOptions, source: Source) -> LaneOptions:
+    """Return the options with the cache's mode in effect. Raises if flags conflict."""
     switches, config = options.switches, source.project.agent
     mode = switches.cache or config.cache
     if options.heal:
@@ -72,13 +73,13 @@ def _evicted_in(bundle: Path) -> list[str]:
 
 
 def nothing_to_heal(lane: str) -> int:
-    """Not an error, so that a workflow can ask every time."""
+    """Say that --heal has no work. That is no error, so a workflow can ask every time."""
     say(f'nothing to heal: the last run of lane "{lane}" evicted no recording')
     return ExitCode.GREEN
 
 
 def say_changes(results: list[Result], source: Source) -> None:
-    """Against the commit, since the first pass has deleted what the second replaces."""
+    """Print how each recording differs from the commit's, since the first pass deleted it."""
     say("\nThe cache's changes:", "bold")
     for result in results:
         last_steps = {step.cache.entry: step for step in all_steps(result) if step.cache}

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def open_run_folder(source: "Source", artifact_dir: str | None) -> Iterator[Path]:
+    """Yield the run's folder, once no other run is using it."""
     # Late, since judging a run needs no desktop.
     from desklane.desktop import PLATFORM
 
@@ -45,10 +46,10 @@ def open_run_folder(source: "Source", artifact_dir: str | None) -> Iterator[Path
 
 
 def write_all_reports(run: Run, folder: Path) -> Path:
-    """Returns the one for a person to open."""
+    """Write a run's reports, and return the one for a person to open."""
     written = write_reports(run, folder)
     for path in report_files.in_the_way(folder):
-        say_kept(path)
+        say_left_alone(path)
     return (
         page
         if (page := folder / report_files.PAGE) in written
@@ -56,12 +57,13 @@ def write_all_reports(run: Run, folder: Path) -> Path:
     )
 
 
-def say_kept(path: Path) -> None:
+def say_left_alone(path: Path) -> None:
+    """Say that a file in a report's place is somebody else's."""
     say(f"{shown(path)} is not desklane's, so it stays as it is", "yellow", to_stderr=True)
 
 
 def try_reports(run: Run, folder: Path) -> Path | None:
-    """A run on a read-only disk still gets its verdict."""
+    """Write a run's reports if possible, so that a run on a read-only disk gets its verdict."""
     try:
         return write_all_reports(run, folder)
     except OSError as error:
@@ -70,7 +72,7 @@ def try_reports(run: Run, folder: Path) -> Path | None:
 
 
 def drop_merged_reports(folder: Path) -> None:
-    """Once a lane is replaced, the run's reports would tell of evidence that is gone."""
+    """Remove the run's reports, which would link to the evidence of a replaced lane."""
     scripts = report_files.our_cell_scripts(folder)
     for path in report_files.our_reports(folder):
         path.unlink()
@@ -79,6 +81,7 @@ def drop_merged_reports(folder: Path) -> None:
 
 
 def clear_earlier_run(folder: Path, lanes: list[str]) -> None:
+    """Remove our bundles and reports. Raises first if somebody's files are in the way."""
     filesystem.require_reports_replaceable(folder)
     for lane in lanes:
         filesystem.require_replaceable(folder / lane)
@@ -96,7 +99,7 @@ def our_bundles(folder: Path) -> list[Path]:
 
 
 def _lane_in(folder: Path) -> str | None:
-    """A user's copy of a bundle has our mark too, but not its lane's name."""
+    """Return a bundle's lane. A user's copy of one has our mark too, but has another name."""
     try:
         return read_record(folder / LANE, LaneInfo).lane
     except UnreadableError:

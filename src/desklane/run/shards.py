@@ -1,7 +1,4 @@
-"""Splitting a lane's cells into shards, in the same way on every machine.
-
-Reading a project's file of durations, and bringing it up to date from a run.
-"""
+"""Splitting a lane's cells into shards by their recorded durations, alike on every machine."""
 
 import heapq
 import json
@@ -26,6 +23,7 @@ _TOLERANCE = 0.25
 
 
 def read_durations(project: Project) -> Durations:
+    """Read the project's committed durations. There are none if it has no such file."""
     path = project.root / DURATIONS
     try:
         return read_record(path, Durations) if os.path.lexists(path) else Durations()
@@ -37,6 +35,7 @@ def read_durations(project: Project) -> Durations:
 
 
 def save_durations(project: Project, run: Run) -> None:
+    """Bring the project's file of durations up to date from a run."""
     known = read_durations(project).lanes
     lanes = {
         lane: _updated(known.get(lane, {}), [b for b in run.bundles if b.lane == lane], run)
@@ -53,7 +52,7 @@ def save_durations(project: Project, run: Run) -> None:
 
 
 def _updated(known: dict[str, int], bundles: list[Bundle], run: Run) -> dict[str, int]:
-    """A failure's time is often a timeout's, so only passes and skips of valid bundles count."""
+    """Return a lane's new durations. Failures don't count, as their time is often a timeout's."""
     measured: dict[str, int] = {}
     for bundle in (bundle for bundle in bundles if not bundle.problems):
         for result in (r for r in bundle.results if r.test_status in ("pass", "skip")):
@@ -79,7 +78,7 @@ def _is_whole(bundle: Bundle, run: Run) -> bool:
 
 
 def parse_shard(written: str) -> Shard | None:
-    """None for 1/1, which is the whole lane."""
+    """Parse the value of --shard. Returns None for 1/1, which is the whole lane."""
     found = re.fullmatch(r"\s*([0-9]{1,3})\s*/\s*([0-9]{1,3})\s*", written)
     if not (found and 1 <= int(found[1]) <= int(found[2]) <= MAX_SHARDS):
         raise UsageError(
@@ -90,7 +89,7 @@ def parse_shard(written: str) -> Shard | None:
 
 
 def share_of(project: Project, lane: str, cell_ids: list[str], shard: Shard) -> list[str]:
-    """The longest cell goes to the emptiest shard, and so on. Their order doesn't affect that."""
+    """Return a shard's cells. The longest cell goes to the emptiest shard, and so on."""
     recorded = read_durations(project).lanes.get(lane, {})
     known = sorted(recorded[cell_id] for cell_id in cell_ids if cell_id in recorded)
     median = known[len(known) // 2] if known else 1
@@ -105,6 +104,7 @@ def share_of(project: Project, lane: str, cell_ids: list[str], shard: Shard) -> 
 
 
 def matrix_jobs(project: Project, sha: str) -> list[dict[str, str]]:
+    """Return a job of GitHub's matrix for each shard of each lane on each of its systems."""
     shards = [
         (name, platform, Shard(index=index, count=lane.shards))
         for name, lane in project.lanes.items()

@@ -1,4 +1,4 @@
-"""Resolve: the one commit that every lane runs, and the folder that holds it."""
+"""Resolving the one commit that every lane runs, and the folder that holds it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ from desklane.text import listed
 
 @dataclass(frozen=True)
 class Source:
-    """`project` is in a worktree under --ref; `home` is always the user's own folder."""
+    """The pinned commit. Under --ref, `project` is in a worktree, and `home` is the user's own."""
 
     project: Project
     home: Path
@@ -28,13 +28,15 @@ class Source:
     dirty_paths: list[str]
 
     def head_fault(self) -> str | None:
+        """Return how HEAD differs from the pinned commit, or None if it doesn't."""
         try:
             head = self.checkout.head()
         except DesklaneError as error:
             return f"HEAD can't be read: {error.cause}"
         return None if head == self.sha else f"HEAD is {head}, not the pinned {self.sha}"
 
-    def require_healthy(self) -> None:
+    def require_pinned(self) -> None:
+        """Raise unless HEAD is the pinned commit and, in CI, the tree is clean."""
         if fault := self.head_fault():
             raise NotReadyError(fault, fix=f"git checkout {self.sha}, and leave it for the run")
         # A second pass follows one that changed recordings. It is labelled dirty all the same.
@@ -46,6 +48,7 @@ class Source:
 
 
 def checked_sha(sha: str | None) -> str | None:
+    """Return the value of --sha in lower case. Raises unless it is a full commit id."""
     if sha is not None and not is_object_id(sha):
         raise UsageError(f'--sha "{sha}" is not a full commit id; `desklane resolve` prints one')
     return sha and sha.lower()
@@ -53,6 +56,7 @@ def checked_sha(sha: str | None) -> str | None:
 
 @contextmanager
 def open_source(ref: str | None = None, pinned: str | None = None) -> Iterator[Source]:
+    """Yield the checkout as it is, or with `ref` a temporary worktree of that commit."""
     pinned = checked_sha(pinned)
     if ref is None:
         project = load_project(Path.cwd())

@@ -20,14 +20,13 @@ from desklane.records.verdict import EXIT_CODES
 from desklane.report.markdown.summary import write_environment_summary
 from desklane.report.terminal import say, say_verdict
 from desklane.run import replay_cache, run_folder
-from desklane.run.builds import Builds
 from desklane.run.cells.selection import CellsGoneError, choose_cells
 from desklane.run.cells.worker_pool import WorkerPool
 from desklane.run.context import RunContext, lanes_here, require_here
 from desklane.run.history import keeping_earlier_run, rerun_folder
 from desklane.run.lane import Lane, LaneOutcome
 from desklane.run.last_failed import FailureMemory
-from desklane.run.readiness import run_preflight, write_environment
+from desklane.run.preparation import Builds, run_preflight, write_environment
 from desklane.run.scheduler import Scheduler
 from desklane.run.shards import matrix_jobs
 from desklane.run.source import Source, open_source
@@ -56,7 +55,8 @@ def _context(
     diagnostic = diagnostic or options.switches.update_baselines
     reuse_freed_memory()
     with run_folder.open_run_folder(source, artifact_dir) as folder, ExitStack() as stack:
-        say(f"{source.project.name} at {source.sha}{' (dirty tree)' * bool(source.dirty_paths)}")
+        dirty = " (dirty tree)" if source.dirty_paths else ""
+        say(f"{source.project.name} at {source.sha}{dirty}")
         failures = FailureMemory(source.home, folder)
         own = folder
         if lane and options.keep_report and ((folder / lane).exists() or our_reports(folder)):
@@ -76,6 +76,7 @@ def _run_lanes(scheduler: Scheduler[LaneOutcome], context: RunContext) -> list[L
 
 
 def e2e(ref: str | None, options: LaneOptions, artifact_dir: str | None) -> int:
+    """Run every lane of this system, then merge, report, and keep a copy of the run."""
     with (
         open_source(ref) as source,
         _context(source, artifact_dir, replay_cache.with_cache_settled(options, source)) as context,
@@ -108,6 +109,7 @@ def e2e(ref: str | None, options: LaneOptions, artifact_dir: str | None) -> int:
 def lane(
     name: str, options: LaneOptions, ref: str | None, pinned: str | None, artifact_dir: str | None
 ) -> int:
+    """Run one lane, and write its reports."""
     with open_source(ref, pinned) as source:
         options = _settled(options, source, name, artifact_dir)
         if options.heal and not options.cell_ids:
@@ -137,6 +139,7 @@ def lane(
 
 
 def list_cells(name: str, options: LaneOptions, ref: str | None, artifact_dir: str | None) -> int:
+    """Print the cells that `lane` would run."""
     with open_source(ref) as source, scratch_folder() as scratch:
         options, project = _settled(options, source, name, artifact_dir), source.project
         if options.heal and not options.cell_ids:
@@ -155,6 +158,7 @@ def list_cells(name: str, options: LaneOptions, ref: str | None, artifact_dir: s
 
 
 def _settled(options: LaneOptions, source: Source, lane: str, folder: str | None) -> LaneOptions:
+    """Check a lane's options, and turn --last-failed and --heal into cell ids."""
     require_here(source.project, lane)
     config = source.project.lane(lane)
     if config.command:
@@ -171,8 +175,9 @@ def _settled(options: LaneOptions, source: Source, lane: str, folder: str | None
 
 
 def resolve(ref: str | None) -> int:
+    """Print the commit that a run would pin."""
     with open_source(ref) as source:
-        source.require_healthy()
+        source.require_pinned()
         if source.dirty_paths:
             say("dirty tree: a run would be labelled so", "yellow", to_stderr=True)
         outputs.set_output("sha", source.sha)
@@ -181,8 +186,9 @@ def resolve(ref: str | None) -> int:
 
 
 def matrix(ref: str | None) -> int:
+    """Print the jobs of a GitHub Actions matrix."""
     with open_source(ref) as source:
-        source.require_healthy()
+        source.require_pinned()
         jobs = matrix_jobs(source.project, source.sha)
     outputs.set_output("matrix", text := json.dumps({"include": jobs}))
     print(text)
@@ -190,6 +196,7 @@ def matrix(ref: str | None) -> int:
 
 
 def build(artifact_dir: str | None) -> int:
+    """Build every app, even after one has failed."""
     code = ExitCode.GREEN
     with open_source() as source, _context(source, artifact_dir) as context:
         for app in source.project.apps:
@@ -214,12 +221,15 @@ def _all_requirements(project: Project) -> Requirements:
 
 
 def preflight(artifact_dir: str | None) -> int:
+    """Run one preflight for all that any lane needs."""
     with open_source() as source, _context(source, artifact_dir) as context:
         folder = replace_folder(context.folder / PREFLIGHT_FOLDER)
         began, failure = time.monotonic(), None
         try:
             with closing(Services(source.project, folder)) as services:
-                run_preflight(context, _all_requirements(source.project), folder, services)
+                run_preflight(
+                    source, context.builds, _all_requirements(source.project), folder, services
+                )
         except NotReadyError as error:
             failure = error
         record = write_environment(source, source.project.desktop, folder, began, failure)

@@ -31,7 +31,7 @@ from desklane.redaction import redact
 from desklane.report.markdown.vision import judge_line, render_vision_report
 from desklane.report.terminal import say, say_capture, shown
 from desklane.run.context import LaneContext
-from desklane.run.run_folder import say_kept
+from desklane.run.run_folder import say_left_alone
 from desklane.system.filesystem import as_typed
 from desklane.text import counted, suggest
 from desklane.vision.folder import Found, captures_in, captures_of_manifest
@@ -75,7 +75,7 @@ def gate_lane(lane: LaneContext) -> None:
 
 
 def judge_folder(directory: str, model_flags: dict[str, str], ignored: Sequence[str]) -> int:
-    """A config is not needed. If there is one, it counts where no flag says otherwise."""
+    """Judge a folder of screenshots. A config, if there is one, fills in for absent flags."""
     if not all(piece.strip() for piece in ignored):
         raise UsageError("an empty --ignore-console would ignore every error; give some text")
     project = load_project(Path.cwd()) if find_config(Path.cwd()) else None
@@ -84,7 +84,7 @@ def judge_folder(directory: str, model_flags: dict[str, str], ignored: Sequence[
     folder, (captures, passed_over) = _find_captures(directory)
     paths = _clear_report(folder)
     for name in sorted({VISION_REPORT, VISION_SUMMARY} - {path.name for path in paths}):
-        say_kept(folder / name)
+        say_left_alone(folder / name)
     judge = _judge_or_why_not(model)
     with judging(captures, judge, [*vision.ignore_console, *ignored]) as futures:
         judged = [future.result() for future in futures]

@@ -153,13 +153,13 @@ def test_check_only_after_a_failed_action(app):
 # Starting an app for each of these cells would take most of the time, and few of them need one.
 NO_APP = """
 import pytest
-from desklane.plugin.cell import CellRun
+from desklane.plugin.cell import CellAttempt
 
 @pytest.fixture(autouse=True)
 def no_app_unless_asked(request, monkeypatch):
     if "app" not in request.fixturenames and "Classic" not in request.node.nodeid:
-        monkeypatch.setattr(CellRun, "start", lambda self: {})
-        monkeypatch.setattr(CellRun, "require_proof", lambda self: None)
+        monkeypatch.setattr(CellAttempt, "start", lambda self: {})
+        monkeypatch.setattr(CellAttempt, "require_proof", lambda self: None)
 """
 
 

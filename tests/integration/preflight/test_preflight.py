@@ -1,16 +1,13 @@
 """Each thing that the preflight checks, broken for real, stops the lane."""
 
-import os
 import shutil
 import sys
-from collections import namedtuple
 
 import pytest
 from support.projects import CALC, ONE_CELL, read_lines
 
 from desklane.desktop.x11.input import X11Input
 from desklane.desktop.x11.screen import Backing, Screen
-from desklane.evidence.encoder import Encoder
 
 # A sheet of black over the whole screen. Input passes through it, or stops at it.
 COVER = """
@@ -124,6 +121,36 @@ def test_a_covered_screen(project, blocks, phrase):
     assert_stopped(project, project.desklane("e2e"), phrase)
 
 
+def break_in_workers(project, target, spoil):
+    """The preflight runs in a worker, which gets the project's conftest.py."""
+    owner, _, name = target.rpartition(".")
+    patch = f"owner = pkgutil.resolve_name({owner!r})\nowner.{name} = {spoil}(owner.{name})"
+    project.write("conftest.py", SPOILERS + patch)
+
+
+SPOILERS = """
+import os, pkgutil, types
+
+def idle(_):
+    return lambda *_: None
+
+def cut_short(finish):
+    def broken(encoder):
+        path = encoder._container.name.removeprefix("file:")
+        finish(encoder)
+        os.truncate(path, os.path.getsize(path) - 200)
+    return broken
+
+def blank(add):
+    return lambda encoder, frame, time_ms: add(
+        encoder, frame._replace(pixels=bytes(len(frame.pixels))), time_ms
+    )
+
+def nearly_full(_):
+    return lambda _: types.SimpleNamespace(free=5 * 2**20)
+"""
+
+
 @pytest.mark.parametrize(
     ("part", "method", "phrase"),
     [
@@ -133,44 +160,28 @@ def test_a_covered_screen(project, blocks, phrase):
         (Screen, "picture", "the picture of a covered window doesn't show it"),
     ],
 )
-def test_a_guard_that_cannot_fail(project, command, monkeypatch, part, method, phrase):
+def test_a_guard_that_cannot_fail(project, part, method, phrase):
     project.write_cells(ONE_CELL.replace('app="calc"', 'delivery="background"'))
-    monkeypatch.setattr(part, method, lambda *_: None)
-    assert_stopped(project, command("e2e", cwd=project.root), phrase)
-
-
-def cut_short(finish):
-    def broken(encoder):
-        path = encoder._container.name.removeprefix("file:")
-        finish(encoder)
-        os.truncate(path, os.path.getsize(path) - 200)  # noqa: PTH202
-
-    return broken
-
-
-def blank(add):
-    return lambda encoder, frame, time_ms: add(
-        encoder, frame._replace(pixels=bytes(len(frame.pixels))), time_ms
-    )
+    break_in_workers(project, f"{part.__module__}.{part.__name__}.{method}", "idle")
+    assert_stopped(project, project.desklane("e2e"), phrase)
 
 
 @pytest.mark.parametrize(
     ("method", "spoil", "phrase"),
     [
-        ("open", lambda _: None, "libx264"),
-        ("finish", cut_short, "doesn't decode"),
-        ("add", blank, "video doesn't show the pattern"),
+        ("open", "idle", "libx264"),
+        ("finish", "cut_short", "doesn't decode"),
+        ("add", "blank", "video doesn't show the pattern"),
     ],
 )
-def test_a_broken_encoder(project, command, monkeypatch, method, spoil, phrase):
-    monkeypatch.setattr(Encoder, method, spoil(getattr(Encoder, method)))
-    assert_stopped(project, command("e2e", cwd=project.root), phrase)
+def test_a_broken_encoder(project, method, spoil, phrase):
+    break_in_workers(project, f"desklane.evidence.encoder.Encoder.{method}", spoil)
+    assert_stopped(project, project.desklane("e2e"), phrase)
 
 
-def test_a_full_disk(project, command, monkeypatch):
-    usage = namedtuple("usage", "free")
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage(5 * 2**20))
-    assert_stopped(project, command("e2e", cwd=project.root), "5 MiB free")
+def test_a_full_disk(project):
+    break_in_workers(project, "shutil.disk_usage", "nearly_full")
+    assert_stopped(project, project.desklane("e2e"), "5 MiB free")
 
 
 @pytest.mark.parametrize("folder", ["/proc", "/proc/desklane"])

@@ -10,7 +10,7 @@ from support.projects import git
 
 from desklane.config.options import LaneOptions
 from desklane.errors import UsageError
-from desklane.run.repro import archive
+from desklane.run import archive
 
 LOOK = {"screen": "800x600", "locale": "de_DE", "theme": "dark", "scale": 2}
 

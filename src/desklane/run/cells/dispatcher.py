@@ -13,14 +13,14 @@ from desklane.evidence.playback import salvage
 from desklane.messages import (
     GRACE_SECONDS,
     INTERRUPTED,
-    Event,
     Exit,
     Finished,
     Paused,
     PreflightDone,
+    PytestMessage,
     Requirements,
     Resume,
-    Run,
+    RunCell,
     RunPreflight,
     Started,
     Stopped,
@@ -31,8 +31,7 @@ from desklane.report.terminal import harmless
 from desklane.run.cells.cell_queue import CellQueue
 from desklane.run.cells.pytest_process import PYTEST_LOG
 from desklane.run.cells.result_collector import ResultCollector
-from desklane.run.cells.worker_handle import WorkerHandle
-from desklane.run.cells.worker_pool import WorkerPool
+from desklane.run.cells.worker_pool import WorkerHandle, WorkerPool
 from desklane.run.context import LaneContext
 from desklane.system.filesystem import full_disk, reserve
 from desklane.system.process.managed import describe_status, last_lines
@@ -165,13 +164,15 @@ class Dispatcher:
         if worker.next_cell and self._may_deal and not worker.stop_reason:
             worker.cell, worker.next_cell = worker.next_cell, self._queue.take(worker.run_number)
             next_node_id = worker.next_cell.node_id if worker.next_cell else None
-            worker.channel.send(Run(worker.cell, next_node_id))
+            worker.channel.send(RunCell(worker.cell, next_node_id))
             worker.allow(self._cell_limit)
         else:
             worker.channel.send(Exit())
             worker.allow(_SECONDS_TO_EXIT)
 
-    def _handle(self, worker: WorkerHandle, event: Event | None, check: Callable[[], None]) -> None:
+    def _handle(
+        self, worker: WorkerHandle, event: PytestMessage | None, check: Callable[[], None]
+    ) -> None:
         match event:
             case Started(recording):
                 worker.recording = recording

@@ -27,7 +27,7 @@ _CELLS_A_WORKER = 3
 _CELLS_A_SHARING_WORKER = 10
 
 
-class CellsRunner:
+class PytestRunner:
     """The `Runner` of a lane with `paths`. Its pytest begins to collect at once."""
 
     _results: ResultCollector

@@ -1,20 +1,17 @@
 """Choosing which of a lane's cells a run asks for."""
 
 import fnmatch
-import re
 
 from msgspec.structs import replace
 
 from desklane.config.model import Project
-from desklane.config.options import LaneOptions
+from desklane.config.options import REPEAT_SUFFIX, LaneOptions, without_repeat
 from desklane.errors import UsageError
 from desklane.messages import PlannedCell
 from desklane.records.rules import MAX_CELL_ID_LENGTH
 from desklane.report.terminal import say
 from desklane.run.shards import share_of
 from desklane.text import listed, suggest
-
-_REPEAT = "-repeat"
 
 
 class CellsGoneError(UsageError):
@@ -38,11 +35,6 @@ def _filtered(cells: list[PlannedCell], options: LaneOptions, lane: str) -> list
         cells = _matching(cells, options.cell_glob, lane)
     again = [_repeated(cell, n) for n in range(2, options.repeat + 1) for cell in cells]
     return cells + again
-
-
-def without_repeat(cell_id: str) -> str:
-    """Return the id of the cell that this one repeats, or the id itself."""
-    return re.sub(rf"{_REPEAT}\d+$", "", cell_id)
 
 
 def _with_ids(cells: list[PlannedCell], ids: list[str], lane: str) -> list[PlannedCell]:
@@ -73,6 +65,6 @@ def _matching(cells: list[PlannedCell], glob: str, lane: str) -> list[PlannedCel
 
 
 def _repeated(cell: PlannedCell, number: int) -> PlannedCell:
-    suffix = f"{_REPEAT}{number}"
+    suffix = f"{REPEAT_SUFFIX}{number}"
     cell_id = cell.case.cell_id[: MAX_CELL_ID_LENGTH - len(suffix)] + suffix
     return replace(cell, case=replace(cell.case, cell_id=cell_id))

@@ -22,7 +22,7 @@ class _RefusedError(Exception):
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """Into an empty folder of our own. It makes plain files and folders only."""
+    """Unpack a zip into an empty folder of our own, making only plain files and folders."""
     try:
         with zipfile.ZipFile(archive) as opened:
             _unpack(opened, folder, min(ALLOWANCE + MAX_RATIO * archive.stat().st_size, MAX_BYTES))

@@ -14,10 +14,10 @@ from desklane.driver.action_log import ActionLog
 from desklane.messages import Finished, PlannedCell
 from desklane.plugin.assertion_checks import note_passed_assert
 from desklane.plugin.body_checks import has_unittest_outcome, watching_body
-from desklane.plugin.cell import CellRun
+from desklane.plugin.cell import CellAttempt
 from desklane.plugin.contracts import declare
 from desklane.plugin.deadline import Deadline
-from desklane.plugin.failure_info import Comparison, FailureInfo, describe_failure
+from desklane.plugin.failure import Comparison, FailureInfo, describe_failure
 from desklane.plugin.resources import PlainPytestResources, Resources
 from desklane.redaction import redact
 
@@ -32,23 +32,23 @@ class CellSetup(NamedTuple):
     timeout: float
 
 
-class CellRunner:
+class CellHooks:
     """Runs the tests in `cells` as cells. A lane's worker extends it to report on each attempt."""
 
     def __init__(self, cells: dict[str, CellSetup], resources: Resources | None = None) -> None:
         self.cells, self._resources = cells, resources
-        self._running: CellRun | None = None
+        self._running: CellAttempt | None = None
         self._deadline = Deadline()
         self._comparison: Comparison | None = None
 
-    def run_of(self, item: pytest.Item) -> CellRun | None:
+    def attempt_at(self, item: pytest.Item) -> CellAttempt | None:
         """Return the running attempt at this test, or None if the test is no cell."""
         return self._running if item.nodeid in self.cells else None
 
     def before_attempt(self, item: pytest.Item) -> None:
         """Called before anything is made for an attempt."""
 
-    def on_start(self, cell: CellRun) -> None:
+    def on_start(self, cell: CellAttempt) -> None:
         """Called when an attempt has its recording's folder."""
 
     def on_finish(self, finished: Finished) -> None:
@@ -66,7 +66,7 @@ class CellRunner:
             folders: pytest.TempPathFactory = item.config._tmp_path_factory  # type: ignore[attr-defined]
             self._resources = PlainPytestResources(folders.mktemp("desklane"))
         resources = self._resources
-        self._running = CellRun(planned, project, resources, self._deadline)
+        self._running = CellAttempt(planned, project, resources, self._deadline)
         self.on_start(self._running)
         self._deadline.start(timeout, resources.log if resources.in_lane else None)
         with self._deadline.enforced():
@@ -74,7 +74,7 @@ class CellRunner:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
-        if not (cell := self.run_of(item)):
+        if not (cell := self.attempt_at(item)):
             return (yield)
         with self._deadline.enforced():
             cell.start()
@@ -87,7 +87,7 @@ class CellRunner:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None]:
         ActionLog.current = None
-        if not (cell := self.run_of(item)):
+        if not (cell := self.attempt_at(item)):
             return (yield)
         try:
             # Fixtures get a moment to clean up even after a timeout.
@@ -111,7 +111,7 @@ class CellRunner:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if cell := self.run_of(item):
+        if cell := self.attempt_at(item):
             self._note_outcome(cell, item, call, report)
             if cell.planned.experiment and call.when == "call" and report.failed:
                 # This failure is wanted, so it must set off neither -x nor --pdb.
@@ -142,7 +142,7 @@ class CellRunner:
 
     def _note_outcome(
         self,
-        cell: CellRun,
+        cell: CellAttempt,
         item: pytest.Item,
         call: pytest.CallInfo[None],
         report: pytest.TestReport,
@@ -160,7 +160,7 @@ class CellRunner:
             reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
             cell.note_skip(reason.removeprefix("Skipped").removeprefix(":"))
 
-    def _conclude(self, cell: CellRun) -> None:
+    def _conclude(self, cell: CellAttempt) -> None:
         self._running = None
         self._deadline.cancel()
         self.on_finish(
@@ -176,13 +176,13 @@ class CellRunner:
             cell.resources.close_desktop()
 
 
-def runner_for_plain_pytest(items: list[pytest.Item]) -> CellRunner:
-    """Return a runner for cells that may belong to any projects and lanes."""
+def hooks_for_plain_pytest(items: list[pytest.Item]) -> CellHooks:
+    """Return the hooks for cells that may belong to any projects and lanes."""
     project_at = functools.cache(load_project)
     projects = [project_at(item.path.parent) for item in items]
     lanes = [_lane_of(item.path, project) for item, project in zip(items, projects, strict=True)]
     cells = declare(list(zip(items, projects, (lane.appearance for lane in lanes), strict=True)))
-    return CellRunner(
+    return CellHooks(
         {
             cell.node_id: CellSetup(cell, project, lane.timeout)
             for cell, project, lane in zip(cells, projects, lanes, strict=True)

@@ -16,10 +16,10 @@ from desklane.redaction import redact
 if TYPE_CHECKING:
     from desklane.agent import Agent, Executor, Store
     from desklane.driver.app import App
-    from desklane.plugin.cell import CellRun
+    from desklane.plugin.cell import CellAttempt
 
-# The names under which the cells' runner and a lane's own plugin are registered.
-RUNNER, LANE_PLUGIN = "desklane-cells", "desklane-lane"
+# The names under which the cells' hooks and a lane's own plugin are registered.
+CELL_HOOKS, LANE_PLUGIN = "desklane-cells", "desklane-lane"
 _MODULES = pytest.StashKey[list[pytest.Module]]()
 
 pytest_plugins = ["desklane.plugin.masking"]
@@ -27,7 +27,7 @@ pytest_plugins = ["desklane.plugin.masking"]
 
 @pytest.fixture
 def app(_desklane_apps: dict[str, "App"]) -> "App":
-    """The cell's first app: freshly started, with a home of its own, on a private desktop."""
+    """The cell's first app, freshly started, with a home of its own, on a private desktop."""
     return next(iter(_desklane_apps.values()))
 
 
@@ -52,7 +52,7 @@ def agent(
     agent_store: "Store",
     _desklane_apps: dict[str, "App"],
 ) -> Iterator["Agent"]:
-    """Carries out steps that are written in words, and replays them from then on."""
+    """The agent, which carries out steps that are written in words and then replays them."""
     from desklane.agent.agent import settle, steps_of
     from desklane.plugin.agent_setup import new_agent
 
@@ -67,7 +67,7 @@ def agent(
 
 @pytest.fixture
 def agent_executor(request: pytest.FixtureRequest) -> "Executor":
-    """What works a step out. Override it to bring your own."""
+    """The executor, which works out how to do a step. Override it to bring your own."""
     from desklane.plugin.agent_setup import default_executor
 
     return default_executor(_cell_of(request).project)
@@ -75,22 +75,22 @@ def agent_executor(request: pytest.FixtureRequest) -> "Executor":
 
 @pytest.fixture
 def agent_store(request: pytest.FixtureRequest) -> "Store":
-    """Where recordings are kept. Override it to bring your own."""
+    """The store of the steps' recordings. Override it to bring your own."""
     from desklane.plugin.agent_setup import default_store
 
     return default_store(_cell_of(request).project)
 
 
-def _cell_of(request: pytest.FixtureRequest) -> "CellRun":
-    runner = request.config.pluginmanager.get_plugin(RUNNER)
-    cell: CellRun | None = runner.run_of(request.node) if runner else None
+def _cell_of(request: pytest.FixtureRequest) -> "CellAttempt":
+    runner = request.config.pluginmanager.get_plugin(CELL_HOOKS)
+    cell: CellAttempt | None = runner.attempt_at(request.node) if runner else None
     if cell is None:
         pytest.fail('only a cell has an app; add @pytest.mark.cell(app="NAME")', pytrace=False)
     return cell
 
 
 def pytest_make_parametrize_id(val: object, argname: str) -> str | None:
-    """A test's id becomes a cell's id and a folder's name, where nothing can mask it later."""
+    """Keep a secret out of a test's id, which becomes the name of a folder."""
     return argname if isinstance(val, str) and redact(val) != val else None
 
 
@@ -127,7 +127,7 @@ def pytest_collection_modifyitems(
         raise pytest.UsageError("\n".join(mistakes))
     yield
     if marked and not is_in_lane:
-        from desklane.plugin.runner import runner_for_plain_pytest
+        from desklane.plugin.cell_hooks import hooks_for_plain_pytest
 
         with _as_pytest_usage_error():
-            config.pluginmanager.register(runner_for_plain_pytest(marked), RUNNER)
+            config.pluginmanager.register(hooks_for_plain_pytest(marked), CELL_HOOKS)

@@ -1,26 +1,34 @@
-"""`repro`: from a downloaded bundle to the same cells, at the same commit, on this machine."""
+"""Running the cells of a downloaded bundle again, at the same commit, on this machine.
 
-import itertools
+Anybody may have made the bundle. So it decides the commit, the lane, the desktop's appearance and
+the cells, but never a command.
+"""
+
+import fnmatch
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 
+import msgspec
+
 from desklane.config.find import find_config
+from desklane.config.model import DesktopConfig
 from desklane.config.options import LaneOptions
 from desklane.desktop import PLATFORM
 from desklane.errors import ExitCode, UsageError
+from desklane.records.cells import Result
 from desklane.records.jsonfiles import UnreadableError, require_file
+from desklane.records.rules import is_object_id, outcome_of
 from desklane.report.terminal import say
 from desklane.run import stages
-from desklane.run.repro.archive import unpack
-from desklane.run.repro.request import Rerun, plan_reruns
+from desklane.run.archive import unpack
 from desklane.system.filesystem import as_typed, scratch_folder
 from desklane.system.git import Checkout
 from desklane.system.machine import describe_machine
-from desklane.text import counted, listed, one_line, shorten
+from desklane.text import counted, listed, one_line, shorten, suggest
 from desklane.validation.bundle import Bundle
 from desklane.validation.merge import find_bundles
 from desklane.validation.validate import validate_bundle
@@ -28,7 +36,104 @@ from desklane.validation.validate import validate_bundle
 _MOST_DIFFERENCES = 40
 
 
+@dataclass
+class Rerun:
+    """A lane to run again, from one bundle or its shards. With `cell_ids` None, all of it runs."""
+
+    lane: str
+    sha: str
+    appearance: dict[str, object]
+    cell_ids: list[str] | None
+    bundles: list[Bundle] = field(default_factory=list)
+
+
+def plan_reruns(bundles: list[Bundle], glob: str | None) -> list[Rerun]:
+    """Return a rerun for each red lane, narrowed to the cells that match the glob."""
+    chosen = [(bundle, _failed_ids(bundle) or None) for bundle in bundles if _is_red(bundle)]
+    if glob is not None:
+        chosen = _narrowed(chosen, bundles, glob)
+    reruns: dict[object, Rerun] = {}
+    for bundle, ids in chosen:
+        sha, appearance = _sha_of(bundle), _appearance_of(bundle)
+        rerun = reruns.setdefault(
+            (bundle.lane, sha, *appearance.items()), Rerun(bundle.lane, sha, appearance, [])
+        )
+        rerun.bundles.append(bundle)
+        is_whole = ids is None or rerun.cell_ids is None
+        both = [*(rerun.cell_ids or []), *(ids or [])]
+        rerun.cell_ids = None if is_whole else list(dict.fromkeys(both))
+    return list(reruns.values())
+
+
+def _is_red(bundle: Bundle) -> bool:
+    # That an upload left out the recordings of passes is no failure to run again.
+    problems = [problem for problem in bundle.problems if problem.code != "partial_upload"]
+    return replace(bundle, problems=problems).verdict != "pass"
+
+
+def _failed_ids(bundle: Bundle) -> list[str]:
+    """Return the cells that failed. One with no result or with bad evidence counts too."""
+    if bundle.environment_error:
+        return []
+    failed = [result.cell_id for result in bundle.results if outcome_of(result) == "failed"]
+    failed += [result.cell_id for result in bundle.flaky if bundle.fails_on_flaky]
+    failed += [each.cell_id for each in bundle.captures if each.is_red and each.cell_id]
+    return list(dict.fromkeys([*failed, *(p.cell_id for p in bundle.problems if p.cell_id)]))
+
+
+def _narrowed(
+    chosen: list[tuple[Bundle, list[str] | None]], bundles: list[Bundle], glob: str
+) -> list[tuple[Bundle, list[str] | None]]:
+    def matching(bundle: Bundle, ids: list[str]) -> list[str]:
+        by_test = {result.cell_id for result in bundle.results if _test_matches(result, glob)}
+        return [id for id in ids if id in by_test or fnmatch.fnmatchcase(id, glob)]
+
+    every = [(bundle, [result.cell_id for result in bundle.results]) for bundle in bundles]
+    for offered in (chosen, every):
+        if found := [(b, matched) for b, ids in offered if (matched := matching(b, ids or []))]:
+            return list(found)
+    # These name no cells, so the lane itself must try the glob.
+    if unlisted := [(bundle, ids) for bundle, ids in chosen if not bundle.results]:
+        return [(bundle, None) for bundle, _ in unlisted]
+    known = [id for _, ids in every for id in ids]
+    raise UsageError(f'--cell "{glob}" matches no cell in the bundle; {suggest(glob, known)}')
+
+
+def _test_matches(result: Result, glob: str) -> bool:
+    node_id = result.node_id or ""
+    name = node_id.partition("[")[0].rpartition("::")[2]
+    return bool(node_id) and (
+        glob == node_id or any(fnmatch.fnmatchcase(text, glob) for text in (name, node_id))
+    )
+
+
+def _sha_of(bundle: Bundle) -> str:
+    if not (bundle.sha and is_object_id(bundle.sha)):
+        raise _unusable(bundle, f"names no full commit id, but {bundle.sha!r}")
+    return bundle.sha
+
+
+def _appearance_of(bundle: Bundle) -> dict[str, object]:
+    """Return the desktop's settings. What an older bundle lacks is left to the config."""
+    if not (info := bundle.info):
+        return {}
+    said = {"size": info.screen, "locale": info.locale, "theme": info.theme, "scale": info.scale}
+    appearance: dict[str, object] = {key: value for key, value in said.items() if value is not None}
+    for key, value in appearance.items():
+        try:
+            msgspec.convert({key: value}, DesktopConfig)
+        except msgspec.ValidationError:
+            raise _unusable(bundle, f"has the {key} {value!r}, which no config may have") from None
+    return appearance
+
+
+def _unusable(bundle: Bundle, fault: str) -> UsageError:
+    fault = shorten(one_line(f'lane "{bundle.lane}" {fault}'), 300)
+    return UsageError(f"the bundle of {fault}; download it again, or use `desklane lane`")
+
+
 def repro(download: str, options: LaneOptions, artifact_dir: str | None) -> int:
+    """Rerun what failed in a downloaded folder or zip, and return the exit code."""
     given = as_typed(download).resolve()
     with _opened(given) as top:
         bundles = [validate_bundle(folder) for folder in find_bundles(top)]
@@ -90,8 +195,8 @@ def _output_folder(home: Path, sha: str, artifact_dir: str | None, downloaded: l
         return any(folder.is_relative_to(p) or p.is_relative_to(folder) for p in downloaded)
 
     if artifact_dir is None:
-        names = (sha[:12] + f"-{number}" * (number > 1) for number in itertools.count(1))
-        choices = [home / "artifacts/repro" / name for name in itertools.islice(names, 100)]
+        names = (f"{sha[:12]}-{number}" for number in range(2, 101))
+        choices = [home / "artifacts/repro" / name for name in (sha[:12], *names)]
     else:
         choices = [as_typed(artifact_dir)]
     for folder in choices:
@@ -140,6 +245,7 @@ def _introduce(rerun: Rerun) -> None:
 
 
 def differences(bundle: Bundle) -> list[str]:
+    """Return a line for each way in which this machine differs from the bundle's."""
     there = {"platform": bundle.platform or PLATFORM}
     here = {"platform": PLATFORM, "python": platform.python_version()}
     here |= {name: version(name) for name in ("desklane", "pytest")}

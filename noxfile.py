@@ -99,6 +99,12 @@ def lint(session: nox.Session) -> None:
 
 
 @nox.session(python=False, default=False)
+def docs(session: nox.Session) -> None:
+    """Build the manual into site/, and fail on a broken link or an unknown API name."""
+    session.run(BIN / "mkdocs", "build", "--strict", *session.posargs)
+
+
+@nox.session(python=False, default=False)
 def workflows(session: nox.Session) -> None:
     """Check the GitHub workflows."""
     session.run(BIN / "zizmor", "--offline", ".github/workflows")

@@ -17,10 +17,14 @@ RUN, PAGE = ROOT / "artifacts/desklane/linux", ROOT / "docs/supported-actions.md
 HEAD = """\
 # Supported actions
 
-`nox -s supported` writes this page from the records of a green `nox -s e2e`. An entry names the
-[routes](background.md#routes) that a cell's turns took, without their prefix. *Refused* means
-`background_unavailable`, with nothing sent. *Read* is a cell that sends no input, and a dash is no
-cell; `lanes/matrix.py` gives the reasons. All tables but the last are of X11.
+This page shows which actions work on each toolkit, in the foreground and in the background.
+`nox -s supported` generates it from the records of a green run of desklane's own suite.
+
+An entry names the [routes](how-to/background.md#routes) that a cell's actions took, without their
+prefix. *Refused* means that the driver sent nothing, and gave the code `background_unavailable`.
+*Read* means that the cell sends no input. A dash means that the suite has no such cell, for a
+reason that `lanes/matrix.py` gives. A cell targets widgets through the accessibility tree (`ax`),
+by pixel (`px`) or in a web page (`page`). All tables but the last are for X11.
 """
 
 

@@ -17,7 +17,7 @@ from desklane.driver.app import Mouse
 from desklane.driver.checks import PollExpectation
 from desklane.driver.expectations import AppExpectation, LocatorExpectation
 
-PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
+PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md")])
 # Every app that an example names. The page has its text selected, for the example that copies.
 APPS = """
 name = "calc"
@@ -91,7 +91,7 @@ def test_every_whole_config_loads(tmp_path):
         assert load_project(tmp_path).lanes
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(REPOSITORY).as_posix())
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
         target = page.parent / path if path else page

@@ -1,19 +1,61 @@
 """End-to-end tests for desktop applications, with proof of what happened."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+__all__ = [
+    "ActionError",
+    "Agent",
+    "App",
+    "AppError",
+    "AppExpectation",
+    "CheckError",
+    "DesklaneError",
+    "Executor",
+    "ExpectationError",
+    "Locator",
+    "LocatorExpectation",
+    "Mouse",
+    "NotRespondingError",
+    "PollExpectation",
+    "RefusalError",
+    "StepError",
+    "Store",
+    "Task",
+    "expect",
+    "secret",
+]
+_NAMES_BY_MODULE = {
+    "desklane.agent.agent": ["Agent"],
+    "desklane.agent.store": ["Store"],
+    "desklane.agent.task": ["Executor", "StepError", "Task"],
+    "desklane.desktop.protocol": ["NotRespondingError"],
+    "desklane.driver.action_log": ["CheckError", "RefusalError"],
+    "desklane.driver.app": ["App", "Mouse"],
+    "desklane.driver.checks": ["PollExpectation", "expect"],
+    "desklane.driver.expectations": ["AppExpectation", "ExpectationError", "LocatorExpectation"],
+    "desklane.driver.locator": ["Locator"],
+    "desklane.errors": ["ActionError", "AppError", "DesklaneError"],
+    "desklane.redaction": ["secret"],
+}
 
 if TYPE_CHECKING:
-    from desklane.agent import Agent, Executor, Store, Task
-    from desklane.driver import App, Locator, expect
+    from desklane.agent.agent import Agent
+    from desklane.agent.store import Store
+    from desklane.agent.task import Executor, StepError, Task
+    from desklane.desktop.protocol import NotRespondingError
+    from desklane.driver.action_log import CheckError, RefusalError
+    from desklane.driver.app import App, Mouse
+    from desklane.driver.checks import PollExpectation, expect
+    from desklane.driver.expectations import AppExpectation, ExpectationError, LocatorExpectation
+    from desklane.driver.locator import Locator
+    from desklane.errors import ActionError, AppError, DesklaneError
     from desklane.redaction import secret
-
-__all__ = ["Agent", "App", "Executor", "Locator", "Store", "Task", "expect", "secret"]
-_HOMES = {"secret": "redaction", **dict.fromkeys(["Agent", "Executor", "Store", "Task"], "agent")}
-
-
-def __getattr__(name: str) -> Any:
+else:
     # Lazy, because pytest imports this package in every project where it is installed.
-    if name in __all__:
-        return getattr(import_module(f"desklane.{_HOMES.get(name, 'driver')}"), name)
-    raise AttributeError(f"module 'desklane' has no attribute {name!r}")
+    # Type checkers don't see this function, or they would accept any misspelt name.
+    def __getattr__(name: str) -> object:
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names:
+                return getattr(import_module(module), name)
+        raise AttributeError(f"module 'desklane' has no attribute {name!r}")

@@ -41,7 +41,7 @@ class Concluded(Step, kw_only=True):
 
 
 class Agent:
-    """Carries out steps that are written in words."""
+    """The `agent` fixture, which carries out steps that are written in words."""
 
     def __init__(
         self, attempt: Attempt, config: AgentConfig, executor: Executor, store: Store
@@ -62,9 +62,26 @@ class Agent:
         max_actions: int | None = None,
         timeout: float | None = None,
     ) -> Step:
-        """Replay the step, or have it worked out. `timeout` is in milliseconds.
+        """Carry out a step: replay its recording, or have the executor work it out.
 
-        The instruction names values as {name}. Those in `per_run` share one recording.
+        A step is an action and not a check, so the cell still needs a check after it.
+
+        Args:
+            instruction: What to do. It names values as `{name}`.
+            params: Values for the instruction. Other values make another recording.
+            per_run: Values that differ in each run, and share one recording.
+            app: The name of one of the cell's apps. By default, it is the first.
+            max_actions: How many actions the executor may take. The default is in `[agent]`.
+            timeout: How long the executor may take, in milliseconds. The default is in `[agent]`.
+
+        Returns:
+            The step's record, whose `cache` says what has become of its recording so far.
+
+        Raises:
+            StepError: The executor gave up, or ran out of actions or time.
+
+        Example:
+            `agent.act('fill "Name" with "{file}" then click "Save"', params={"file": "todo.txt"})`
         """
         hands = self._attempt.hands
         app = next(iter(hands)) if app is None else app

@@ -1,4 +1,4 @@
-"""Where recordings are kept."""
+"""Where the recordings of steps are stored."""
 
 from pathlib import Path
 from typing import Protocol
@@ -8,16 +8,38 @@ from desklane.records.jsonfiles import replace_file, require_file
 
 
 class Store(Protocol):
-    """A key is safe as a file's name. A method that can't do its work raises.
+    """Holds the recordings of steps. The `agent_store` fixture returns one.
 
-    A store may also have `delete(key)`. Without it, nothing is ever evicted.
+    A store may also have `delete(key)`; without it, no recording is ever evicted. A method that
+    can't do its work raises, which never fails a cell.
     """
 
     def read(self, key: str) -> bytes | None:
-        """None if there is no such entry."""
+        """Return the bytes of an entry, or None if there is no such entry.
+
+        Args:
+            key: The entry's name, which is safe as the name of a file.
+
+        Example:
+            ```python
+            def read(self, key):
+                return self.entries.get(key)
+            ```
+        """
 
     def write(self, key: str, data: bytes) -> None:
-        """Whole or not at all."""
+        """Store an entry, whole or not at all.
+
+        Args:
+            key: The entry's name, which is safe as the name of a file.
+            data: The recording, as JSON.
+
+        Example:
+            ```python
+            def write(self, key, data):
+                self.entries[key] = data
+            ```
+        """
 
 
 class FolderStore:

@@ -20,7 +20,7 @@ _TREES_KEPT = 8
 
 
 class StepError(DesklaneError):
-    """A step's verdict: it can't be done."""
+    """A step in words can't be done: its executor gave up, or ran out of actions or time."""
 
 
 class Budget(NamedTuple):
@@ -29,12 +29,34 @@ class Budget(NamedTuple):
 
 
 class Executor(Protocol):
+    """Works out a step that has no usable recording. The `agent_executor` fixture returns one."""
+
     def run(self, task: "Task") -> None:
-        """Return once the step is done, or call `task.give_up`. Any exception is no verdict."""
+        """Carry out the step, and return nothing once it is done.
+
+        `task.give_up`, a spent budget and an action's error fail the step. Any other exception
+        fails the cell, but is no verdict on the step.
+
+        Args:
+            task: The step, with the means to see the app and act on it.
+
+        Example:
+            ```python
+            def run(self, task):
+                task.perform("press", text="Control+S")
+            ```
+        """
 
 
 class Task:
-    """`handover` says why a replay stopped, if one did. Add to `model_calls` for the report."""
+    """One step as an executor gets it, with the means to see the app and act on it.
+
+    Attributes:
+        instruction: The step's words, with their `{name}` placeholders.
+        values: What each placeholder stands for. A secret is `***`.
+        handover: Why the replay stopped, if there was a recording.
+        model_calls: A count for the reports, to which the executor adds its calls of a model.
+    """
 
     def __init__(
         self, hand: AppAdapter, values: Values, trail: Trail, budget: Budget, handover: str | None
@@ -51,25 +73,49 @@ class Task:
 
     @property
     def done(self) -> list[Deed]:
-        """The actions taken so far, the replayed ones first."""
+        """The actions so far, replayed ones too, each with `verb`, `role`, `name` and `text`."""
         return self._trail.deeds
 
     @property
     def actions_left(self) -> int:
+        """The number of actions that the executor may still take."""
         return self._budget.actions - self._tries
 
     @property
     def seconds_left(self) -> float:
+        """The time in which the executor may still start an action."""
         return max(self._deadline - time.monotonic(), 0)
 
     def tree(self) -> Node:
-        """The app's accessibility tree, as it is now."""
+        """Return the part of the app's accessibility tree that is in view now.
+
+        Returns:
+            The root. Each widget has `role`, `name`, `text`, `value`, `states`, `children` and
+                `walk()`.
+
+        Example:
+            `buttons = [widget for widget in task.tree().walk() if widget.role == "button"]`
+        """
         self._require_open()
         self._trees = [self._rested_tree(), *self._trees[: _TREES_KEPT - 1]]
         return self._trees[0]
 
     def perform(self, verb: Verb, widget: Node | None = None, text: str = "") -> None:
-        """Act on a widget of `tree()`. Placeholders in the text are filled in."""
+        """Take one action, which is recorded for later replays.
+
+        Args:
+            verb: `click`, `dblclick`, `right_click`, `fill`, `type`, `press`, `check`, `uncheck`,
+                `select_option` or `scroll`.
+            widget: A widget from `tree()`. Without one, `type` and `press` go to the focus.
+            text: The text, key, option or direction. Placeholders in it are filled in.
+
+        Raises:
+            ActionError: The action is incomplete, or its widget can't be used.
+            StepError: The step has run out of actions or time.
+
+        Example:
+            `task.perform("press", text="Control+S")`
+        """
         self._require_open()
         self._spend()
         if verb not in get_args(Verb):
@@ -85,7 +131,14 @@ class Task:
         self._trail.take(verb, aim, self._values.typed(text) if verb in WITH_TEXT else "")
 
     def give_up(self, why: str) -> NoReturn:
-        """Fail the step."""
+        """Fail the step by raising `StepError`. It stays failed even if the executor catches that.
+
+        Args:
+            why: The reason, for the report.
+
+        Example:
+            `task.give_up("I only save notes")`
+        """
         self._fail(why)
 
     def _rested_tree(self) -> Node:

@@ -1,7 +1,1 @@
-"""What a cell uses: the app, its locators, and `expect`."""
-
-from desklane.driver.app import App
-from desklane.driver.checks import expect
-from desklane.driver.locator import Locator
-
-__all__ = ["App", "Locator", "expect"]
+"""The driver: it starts an app, finds its widgets, acts on them and checks what they show."""

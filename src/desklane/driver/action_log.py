@@ -24,7 +24,11 @@ HOW_TO_EARN: dict[Oracle, str] = {
 
 
 class RefusalError(ActionError):
-    """A background action that has no clean route. Nothing was sent."""
+    """A background action had no route that leaves the user undisturbed, so nothing was sent.
+
+    Attributes:
+        code: The reason, such as `background_unavailable`. A cell expects it with `refuses=[code]`.
+    """
 
     def __init__(self, code: str, tool: str, why: str) -> None:
         super().__init__(
@@ -35,7 +39,11 @@ class RefusalError(ActionError):
 
 
 class CheckError(DesklaneError):
-    """A check that can't fail, or a failure that the test lost. `callers` lead to its line."""
+    """A cell has a check that can't fail, or it ignored a check or an action that failed.
+
+    Attributes:
+        callers: The project's lines that led to the mistake, the outermost first.
+    """
 
     def __init__(self, cause: str, callers: list[Caller], *, fix: str) -> None:
         super().__init__(cause, fix=fix)

@@ -1,4 +1,4 @@
-"""The `app` that a cell is given."""
+"""The `app` fixture that a cell is given, and its mouse."""
 
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -17,22 +17,63 @@ __tracebackhide__ = True
 
 
 class Mouse:
-    """Pointer input by pixel, from the main window's corner, or the screen's in desktop scope."""
+    """The pointer of `app.mouse`, which acts by pixel and not by widget.
+
+    Coordinates start at the top left corner of the app's main window, or of the screen in a cell
+    with `scope="desktop"`.
+    """
 
     def __init__(self, session: AppSession) -> None:
         self._session = session
 
     def click(self, x: float, y: float, *, button: Button = "left") -> None:
+        """Click at a point.
+
+        Args:
+            x: Pixels from the left.
+            y: Pixels from the top.
+            button: `"left"`, `"middle"` or `"right"`.
+
+        Example:
+            `app.mouse.click(40, 120, button="right")`
+        """
         self._click(x, y, button, 1)
 
     def dblclick(self, x: float, y: float) -> None:
+        """Double-click at a point.
+
+        Args:
+            x: Pixels from the left.
+            y: Pixels from the top.
+
+        Example:
+            `app.mouse.dblclick(40, 120)`
+        """
         self._click(x, y, "left", 2)
 
     def move(self, x: float, y: float) -> None:
+        """Move the pointer to a point, without clicking.
+
+        Args:
+            x: Pixels from the left.
+            y: Pixels from the top.
+
+        Example:
+            `app.mouse.move(40, 120)`
+        """
         self._perform("move_cursor", x, y, lambda route, target: route.move(target))
 
     def wheel(self, dx: int, dy: int, *, at: tuple[float, float] | None = None) -> None:
-        """Turn the wheel dx notches to the right and dy down; by default, at the last aim."""
+        """Turn the mouse wheel.
+
+        Args:
+            dx: Notches to the right, or to the left if negative.
+            dy: Notches down, or up if negative.
+            at: The point `(x, y)` to turn it at. By default, it is where the last action aimed.
+
+        Example:
+            `app.mouse.wheel(0, 3, at=(200, 150))`
+        """
         require_notches(dx, dy)
         if at is None:
             if not (last := self._session.last_aim):
@@ -43,6 +84,17 @@ class Mouse:
         self._perform("scroll", x, y, lambda way, target: way.wheel(target, dx, dy), dx=dx, dy=dy)
 
     def drag(self, x: float, y: float, to_x: float, to_y: float) -> None:
+        """Press the left button at one point, move to another in steps, and release it there.
+
+        Args:
+            x: The start, in pixels from the left.
+            y: The start, in pixels from the top.
+            to_x: The end, in pixels from the left.
+            to_y: The end, in pixels from the top.
+
+        Example:
+            `app.mouse.drag(40, 120, 240, 120)`
+        """
         end = self._on_screen(to_x, to_y)
         self._perform("drag", x, y, lambda way, start: way.drag(start, end), to_x=to_x, to_y=to_y)
 
@@ -69,7 +121,13 @@ class Mouse:
 
 
 class App(Finder):
-    """A freshly started app, with a home of its own, on a private desktop."""
+    """The app under test, freshly started on a private desktop with a home folder of its own.
+
+    A cell gets it from the `app` fixture, or by its name from the `apps` fixture.
+
+    Attributes:
+        mouse: The pointer, for input by pixel.
+    """
 
     def __init__(self, session: AppSession) -> None:
         super().__init__(session, Query())
@@ -80,27 +138,45 @@ class App(Finder):
 
     @property
     def pid(self) -> int:
-        """The process that owns the main window."""
+        """The id of the process that owns the app's main window."""
         return self._session.app.pid
 
     @property
     def home(self) -> Path:
-        """The app's HOME. It holds the XDG folders, and goes when the cell ends."""
+        """The app's `HOME`, which holds its XDG folders and is removed when the cell ends."""
         return self._session.app.home
 
     def press(self, key: str) -> None:
-        """Press a key or a chord, such as "Enter" or "Control+S", wherever the focus is."""
+        """Press a key or a chord, wherever the focus is.
+
+        Args:
+            key: A character, a key such as `Enter` or `ArrowDown`, or a chord such as `Control+S`.
+
+        Example:
+            `app.press("Control+S")`
+        """
         modifiers, last = parse_chord(require_str(key))
         tool = "hotkey" if modifiers else "press_key"
         self._perform(tool, lambda route, target: route.press(target, modifiers, last), key=key)
 
     def type(self, text: str) -> None:
-        """Type wherever the focus is."""
+        """Type a text key by key, wherever the focus is.
+
+        Args:
+            text: The text to type.
+
+        Example:
+            `app.type("77*6=")`
+        """
         text = require_str(text).replace("\r\n", "\n")
         self._perform("type_text", lambda route, target: route.type(target, text), text=text)
 
     def bring_to_front(self) -> None:
-        """Restore the app's windows, and raise and focus the uppermost."""
+        """Restore the app's minimized windows, and raise and focus the uppermost one.
+
+        Example:
+            `app.bring_to_front()`
+        """
         app = self._session.app
 
         def change() -> bool:
@@ -113,7 +189,11 @@ class App(Finder):
         change_window(self._session, "bring_to_front", change, "wouldn't come to the front")
 
     def minimize(self) -> None:
-        """Minimize all of the app's windows."""
+        """Minimize all of the app's windows. Locators find nothing in a minimized window.
+
+        Example:
+            `app.minimize()`
+        """
         app = self._session.app
 
         def change() -> bool:
@@ -127,16 +207,33 @@ class App(Finder):
     def screenshot(
         self, *, path: str | Path | None = None, scope: Literal["window", "desktop"] | None = None
     ) -> bytes:
-        """A PNG of the main window, covered or not, or of the desktop; by default, the cell's."""
+        """Return a PNG of the app's main window, covered or not, or of the whole desktop.
+
+        Args:
+            path: A file to save the image to as well.
+            scope: `"window"` or `"desktop"`. By default, it is the scope in the cell's mark.
+
+        Example:
+            `png = app.screenshot(scope="desktop")`
+        """
         if scope not in (None, "window", "desktop"):
             raise ActionError(f"scope must be window or desktop, not {scope!r}")
         is_desktop = (scope or self._session.scope) == "desktop"
         return self._screenshot(None if is_desktop else self._session.area_of("window"), path)
 
     def capture(self, surface: str, *, expectation: str = "", theme: str | None = None) -> Path:
-        """Keep the screen for the vision gate, once it is still. Returns the image's place.
+        """Save the screen for the vision gate once it is still, and return the image's path.
 
-        `theme` is what the screen should have; by default, the cell's.
+        A capture is not a check, so the cell still needs one.
+
+        Args:
+            surface: A name for this screen. A lane can capture each surface once in each theme.
+            expectation: What the screen should show, in words, for the judge.
+            theme: The theme that the screen should have, by default the cell's. It switches
+                nothing.
+
+        Example:
+            `app.capture("result", expectation='The display shows "462"')`
         """
         from desklane.driver.capturing import capture
 

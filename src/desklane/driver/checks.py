@@ -1,4 +1,4 @@
-"""`expect`, which picks the matchers for its subject, and `expect.poll`."""
+"""The `expect` function, which picks the matchers for its subject, and `expect.poll`."""
 
 import functools
 import inspect
@@ -24,18 +24,44 @@ Matchers = TypeVar("Matchers")
 
 
 class PollExpectation:
-    """Calls a function until its value is as expected. An exception counts as "not yet"."""
+    """The matchers of `expect.poll(read)`. Each calls the function until its value fits.
+
+    An exception in the function counts as "not yet". When the time is up, the matcher raises
+    `ExpectationError`.
+    """
 
     def __init__(self, read: Callable[[], Any], timeout: float) -> None:
         self._read, self._timeout = read, timeout
 
     def to_equal(self, value: Any) -> None:
+        """Check that the function returns a value.
+
+        Args:
+            value: The value to compare with, by `==`.
+
+        Example:
+            `expect.poll(lambda: (app.home / "note.txt").read_text()).to_equal("milk")`
+        """
         self._until(repr(value), lambda found: operator.eq(found, value))
 
     def to_contain(self, item: Any) -> None:
+        """Check that the function returns a text or a collection that contains an item.
+
+        Args:
+            item: The item to look for, by `in`.
+
+        Example:
+            `expect.poll(lambda: (app.home / "note.txt").read_text()).to_contain("milk")`
+        """
         self._until(f"to contain {item!r}", lambda found: item in found)
 
     def to_be_truthy(self) -> None:
+        """Check that the function returns a true value.
+
+        Example:
+            `expect.poll(lambda: (app.home / "note.txt").exists()).to_be_truthy()`
+        """
+
         def is_true(found: object) -> bool:
             truthiness.require_falsifiable(found)
             return bool(found)
@@ -43,6 +69,7 @@ class PollExpectation:
         self._until("a true value", is_true)
 
     to_be = to_equal
+    """This is another name for `to_equal`."""
 
     def _until(self, expected: str, holds: Callable[[Any], object]) -> None:
         for _ in attempts(self._timeout):
@@ -114,12 +141,22 @@ def _tracked(expectation: Matchers, call: str, example: str) -> Matchers:
     return cast("Matchers", _TrackedExpectation(expectation, call, example))
 
 
-class _Expect:
+class Expect:
+    """The type of `expect`, which starts a check that waits until it holds."""
+
     @overload
     def __call__(self, locator: Locator) -> LocatorExpectation: ...
     @overload
     def __call__(self, locator: App) -> AppExpectation: ...
     def __call__(self, locator: Locator | App) -> LocatorExpectation | AppExpectation:
+        """Return the matchers for a widget or for the app. The cell fails unless it calls one.
+
+        Args:
+            locator: A locator, or the app.
+
+        Example:
+            `expect(app.get_by_role("textbox")).to_have_text("42")`
+        """
         if isinstance(locator, App):
             return _tracked(AppExpectation(locator), "expect(app)", 'to_have_screenshot("main")')
         if not isinstance(locator, Locator):
@@ -132,9 +169,23 @@ class _Expect:
     def poll(
         self, read: Callable[[], Any], *, timeout: float = EXPECT_TIMEOUT_MS
     ) -> PollExpectation:
+        """Return the matchers for the value of a function, such as one that reads the app's file.
+
+        Args:
+            read: A function with no arguments, which is called again until the matcher holds.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect.poll(lambda: (app.home / "note.txt").read_text()).to_equal("milk")`
+        """
         if not callable(read):
             raise TypeError("expect.poll() takes a function, such as lambda: path.read_text()")
         return _tracked(PollExpectation(read, timeout), "expect.poll(...)", "to_be_truthy()")
 
 
-expect = _Expect()
+expect: Expect = Expect()
+"""Start a check that waits until it holds: `expect(locator)`, `expect(app)` or `expect.poll(read)`.
+
+Example:
+    `expect(app.get_by_role("textbox")).to_have_text("42")`
+"""

@@ -1,4 +1,4 @@
-"""The matchers of `expect(locator)` and `expect(app)`, which wait and say what they found."""
+"""The matchers of `expect(locator)` and `expect(app)`."""
 
 import re
 import textwrap
@@ -35,6 +35,13 @@ _UNHEARD_PAGES = (
 
 
 class ExpectationError(AssertionError):
+    """A matcher of `expect` didn't hold within its time.
+
+    Attributes:
+        expected: What the matcher waited for, in words.
+        actual: What it found on its last try.
+    """
+
     def __init__(self, subject: str, timeout: float, expected: str, found: str) -> None:
         self.expected, self.actual = shorten(expected, 2000), shorten(found, 2000)
         found = self.actual.replace("\n", "\n  ")
@@ -45,6 +52,8 @@ class ExpectationError(AssertionError):
 
 
 class PictureExpectation:
+    """The matcher that `expect(app)` and `expect(locator)` share."""
+
     def __init__(self, subject: App | Locator) -> None:
         self._subject = subject
 
@@ -59,7 +68,20 @@ class PictureExpectation:
         expectation: str = "",
         timeout: float = EXPECT_TIMEOUT_MS,
     ) -> None:
-        """`expectation` is for the judge of a new baseline."""
+        """Check that the pixels match a baseline image, which `--update-baselines` writes.
+
+        Args:
+            name: The baseline's name. Its file is `baselines/DISPLAY/APP/NAME-THEME.png`.
+            mask: Locators whose matches are painted over before the comparison.
+            threshold: A pixel differs if a channel is off by more than this share of its range.
+            max_diff_pixels: How many pixels may differ.
+            max_diff_pixel_ratio: Which share of the pixels may differ. The larger limit counts.
+            expectation: What the screen should show, in words, for the judge of a new baseline.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app).to_have_screenshot("keypad", mask=[app.get_by_role("textbox")])`
+        """
         from desklane.driver.baselines import Baseline, Tolerance
 
         tolerance = Tolerance(threshold, max_diff_pixels, max_diff_pixel_ratio)
@@ -70,16 +92,20 @@ class PictureExpectation:
 
 
 class AppExpectation(PictureExpectation):
-    """The matchers of `expect(app)`."""
+    """The matchers of `expect(app)`. Each raises `ExpectationError` if it doesn't hold."""
 
     def to_have_no_errors(
         self, *, ignore: Wanted | Sequence[Wanted] = (), output_only: bool = False
     ) -> None:
-        """Check that the app has told of no uncaught exception or other error since it started.
+        """Check that the app has printed no uncaught exception or other error since it started.
 
-        `ignore` has pieces of text or patterns, and an error that holds one doesn't count.
-        The check fails on an app whose web pages keep their errors from its output, unless
-        `output_only` is set.
+        Args:
+            ignore: Pieces of text or compiled patterns. An error that holds one doesn't count.
+            output_only: Whether the app's output is enough. Otherwise the check also fails for an
+                app with web pages whose errors don't reach its output.
+
+        Example:
+            `expect(app).to_have_no_errors(ignore=["dconf-CRITICAL"])`
         """
         session = self._subject._session
         ignored = [ignore] if isinstance(ignore, str | re.Pattern) else list(ignore)
@@ -102,75 +128,246 @@ class AppExpectation(PictureExpectation):
 
 
 class LocatorExpectation(PictureExpectation):
-    """Timeouts are in milliseconds. Text is compared with its white space folded."""
+    """The matchers of `expect(locator)`. Each tries until it holds, or raises `ExpectationError`.
+
+    A matcher needs exactly one matching widget, and so does its `not_` twin, unless it says
+    otherwise. A check that something is absent fails if it could be in a part of the app that the
+    driver can't see.
+    """
 
     def __init__(self, locator: Locator) -> None:
         super().__init__(locator)
         self._locator = locator
 
     def to_have_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check the widget's whole text, with its white space folded.
+
+        Args:
+            text: The exact text, or a compiled pattern to search for in it.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("textbox")).to_have_text("42")`
+        """
         self._text(text, timeout, whole=True, wanted=True)
 
     def not_to_have_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget's whole text, with its white space folded, is something else.
+
+        Args:
+            text: The exact text, or a compiled pattern to search for in it.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("status")).not_to_have_text("Saving")`
+        """
         self._text(text, timeout, whole=True, wanted=False)
 
     def to_contain_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget's text, with its white space folded, contains a piece.
+
+        Args:
+            text: The piece, in its exact case, or a compiled pattern.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("status")).to_contain_text("saved")`
+        """
         self._text(text, timeout, whole=False, wanted=True)
 
     def not_to_contain_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget's text, with its white space folded, doesn't contain a piece.
+
+        Args:
+            text: The piece, in its exact case, or a compiled pattern.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("status")).not_to_contain_text("failed")`
+        """
         self._text(text, timeout, whole=False, wanted=False)
 
     def to_have_value(self, value: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check a field's content, a combobox's choice or a slider's number.
+
+        Args:
+            value: The exact value as a string, or a compiled pattern to search for in it.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("slider")).to_have_value("7")`
+        """
         self._value(value, timeout, wanted=True)
 
     def not_to_have_value(self, value: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that a field's content, a combobox's choice or a slider's number is another.
+
+        Args:
+            value: The exact value as a string, or a compiled pattern to search for in it.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_label("Name")).not_to_have_value("")`
+        """
         self._value(value, timeout, wanted=False)
 
     def to_be_enabled(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget is enabled.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("button", name="Save")).to_be_enabled()`
+        """
         self._state("enabled", _is_enabled, timeout, wanted=True)
 
     def not_to_be_enabled(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget is disabled.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("button", name="Save")).not_to_be_enabled()`
+        """
         self._state("enabled", _is_enabled, timeout, wanted=False)
 
     def to_be_checked(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget is checked or pressed. A partly checked box fails.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("checkbox", name="Gift")).to_be_checked()`
+        """
         self._state("checked", query.is_checked, timeout, wanted=True)
 
     def not_to_be_checked(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget is neither checked nor pressed. A partly checked box fails.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("checkbox", name="Gift")).not_to_be_checked()`
+        """
         self._state("checked", query.is_checked, timeout, wanted=False)
 
     def to_be_focused(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget has the keyboard focus.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_label("Search")).to_be_focused()`
+        """
         self._state("focused", _is_focused, timeout, wanted=True)
 
     def not_to_be_focused(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget doesn't have the keyboard focus.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_label("Search")).not_to_be_focused()`
+        """
         self._state("focused", _is_focused, timeout, wanted=False)
 
     def to_be_selected(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget, such as a tab or an option, is selected.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("tab", name="Fonts")).to_be_selected()`
+        """
         self._state("selected", _is_selected, timeout, wanted=True)
 
     def not_to_be_selected(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget, such as a tab or an option, isn't selected.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("tab", name="Fonts")).not_to_be_selected()`
+        """
         self._state("selected", _is_selected, timeout, wanted=False)
 
     def to_match_aria_snapshot(self, outline: str, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget, or its content, has an outline's widgets in their order.
+
+        Args:
+            outline: YAML with one widget a line, as `Locator.aria_snapshot` returns it. The app may
+                have other widgets between and around these.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("dialog")).to_match_aria_snapshot('- radio "Gift" [checked]')`
+        """
         self._snapshot(outline, timeout, wanted=True)
 
     def not_to_match_aria_snapshot(
         self, outline: str, *, timeout: float = EXPECT_TIMEOUT_MS
     ) -> None:
+        """Check that neither the widget nor its content has an outline's widgets in their order.
+
+        Args:
+            outline: YAML with one widget a line, as `Locator.aria_snapshot` returns it.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("toolbar")).not_to_match_aria_snapshot('- button "Stop"')`
+        """
         self._snapshot(outline, timeout, wanted=False)
 
     def to_be_visible(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that exactly one widget matches, in view or scrolled away.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("dialog")).to_be_visible()`
+        """
         self._state("visible", lambda _: True, timeout, wanted=True)
 
     def not_to_be_visible(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        """Check that nothing matches, in view or scrolled away."""
+        """Check that no widget matches, in view or scrolled away.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("dialog")).not_to_be_visible()`
+        """
         self._count("nothing matching", 0, timeout, wanted=True)
 
     def to_be_in_viewport(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        """Check that some part of the widget is in view, and so needs no scrolling."""
+        """Check that some part of the widget is in view, and so needs no scrolling.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("row", name="Neptune")).to_be_in_viewport()`
+        """
         self._state("in view", self._is_in_view, timeout, wanted=True)
 
     def not_to_be_in_viewport(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        """Check that nothing that matches is in view. It may be scrolled away, or not exist."""
+        """Check that no matching widget is in view. It may be scrolled away, or not exist.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("row", name="Mercury")).not_to_be_in_viewport()`
+        """
         session, found_by = self._locator._session, self._locator._query
         for found in readings(session, found_by, timeout):
             shown = [node for node in found.nodes if self._is_in_view(node)]
@@ -182,13 +379,50 @@ class LocatorExpectation(PictureExpectation):
         raise ExpectationError(f"expect({found_by})", timeout, "not in view", seen)
 
     def to_have_count(self, count: int, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check how many widgets match, in view or scrolled away.
+
+        Args:
+            count: The number of matches to wait for.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("tab")).to_have_count(3)`
+        """
         self._count(f"{count} matching", count, timeout, wanted=True)
 
     def not_to_have_count(self, count: int, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the number of matching widgets, in view or scrolled away, is another.
+
+        Args:
+            count: The number of matches to rule out.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("row")).not_to_have_count(0)`
+        """
         self._count(f"other than {count} matching", count, timeout, wanted=False)
 
-    to_be_hidden = not_to_be_visible
-    to_be_disabled = not_to_be_enabled
+    def to_be_hidden(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that no widget matches. This is another name for `not_to_be_visible`.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("dialog")).to_be_hidden()`
+        """
+        self.not_to_be_visible(timeout=timeout)
+
+    def to_be_disabled(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget is disabled. This is another name for `not_to_be_enabled`.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("button", name="Save")).to_be_disabled()`
+        """
+        self.not_to_be_enabled(timeout=timeout)
 
     def _text(self, text: Wanted, timeout: float, *, whole: bool, wanted: bool) -> None:
         query.require_text(text)

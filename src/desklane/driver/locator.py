@@ -1,4 +1,4 @@
-"""Locators: a way to find a widget, looked up afresh for every action."""
+"""Locators, which describe a widget and find it afresh for every action."""
 
 import math
 import os
@@ -36,7 +36,7 @@ _DOUBT_MS = 1000
 
 
 class Finder:
-    """What an app and a locator share: finding widgets inside them."""
+    """The methods that find widgets inside an app or inside another locator."""
 
     def __init__(self, session: AppSession, found_by: Query) -> None:
         self._session, self._query = session, found_by
@@ -44,19 +44,55 @@ class Finder:
     def get_by_role(
         self, role: str, *, name: Wanted | None = None, exact: bool = False
     ) -> "Locator":
-        """By ARIA role. Unless exact, a name matches in part and in any case."""
+        """Return a locator for the widgets that have a role and, if given, an accessible name.
+
+        Args:
+            role: An ARIA role, such as `button` or `textbox`, or one of `window`, `text`,
+                `scrollarea` and `canvas`.
+            name: A compiled pattern, or a string that matches in part and in any case.
+            exact: Whether a string must match in whole and in its case.
+
+        Raises:
+            ActionError: There is no such role.
+
+        Example:
+            `app.get_by_role("button", name="Save").click()`
+        """
         return self._then(query.by_role(role, name, exact))
 
     def get_by_label(self, name: Wanted, *, exact: bool = False) -> "Locator":
-        """A control of any role, by its accessible name."""
+        """Return a locator for the controls of any role that have an accessible name.
+
+        Args:
+            name: A compiled pattern, or a string that matches in part and in any case.
+            exact: Whether a string must match in whole and in its case.
+
+        Example:
+            `app.get_by_label("Email").fill("ada@example.com")`
+        """
         return self._then(query.by_label(name, exact))
 
     def get_by_text(self, text: Wanted, *, exact: bool = False) -> "Locator":
-        """The innermost widget that shows this text."""
+        """Return a locator for the innermost widgets that show a text.
+
+        Args:
+            text: A compiled pattern, or a string that matches in part and in any case.
+            exact: Whether a string must match in whole and in its case.
+
+        Example:
+            `expect(app.get_by_text("Saved", exact=True)).to_be_visible()`
+        """
         return self._then(query.by_text(text, exact))
 
     def locator(self, selector: str) -> "Locator":
-        """By CSS selector, in a cell with page targeting."""
+        """Return a locator for elements of a web page. The cell needs `targeting="page"`.
+
+        Args:
+            selector: A CSS selector.
+
+        Example:
+            `app.locator("#editor").fill("milk")`
+        """
         return self._then(query.by_selector(selector, self._session.app.require_pages().matching))
 
     def _then(self, step: Step) -> "Locator":
@@ -71,7 +107,12 @@ class Finder:
 
 
 class Locator(Finder):
-    """Waits for exactly one match, in view or scrolled away. Timeouts are in milliseconds."""
+    """A description of a widget, such as `app.get_by_role("button", name="Save")`.
+
+    The widget is looked up afresh each time, and may be scrolled out of view. An action waits until
+    exactly one widget matches, scrolls to it, and waits until it is enabled, still and not covered.
+    It raises `ActionError` if the time runs out first.
+    """
 
     def __repr__(self) -> str:
         return str(self._query)
@@ -84,17 +125,34 @@ class Locator(Finder):
 
     @property
     def first(self) -> "Locator":
+        """A locator for the first match, in the order of the tree."""
         return self.nth(0)
 
     @property
     def last(self) -> "Locator":
+        """A locator for the last match, in the order of the tree."""
         return self.nth(-1)
 
     def nth(self, index: int) -> "Locator":
+        """Return a locator for one of several matches, in the order of the tree.
+
+        Args:
+            index: The position of the match, from 0. A negative one counts from the end.
+
+        Example:
+            `app.get_by_role("row").nth(2).click()`
+        """
         return self._then(query.by_index(index))
 
     def count(self) -> int:
-        """Return how many match now, in view or not. It raises if it can't see all that could."""
+        """Return how many widgets match now, in view or not, without waiting for a match.
+
+        Raises:
+            ActionError: A match could be in a part of the app that the driver can't see.
+
+        Example:
+            `rows = app.get_by_role("row").count()`
+        """
         for found in readings(self._session, self._query, _DOUBT_MS, lambda found: found.doubts):
             if not (found.nodes or found.doubts):
                 found = looked_at(self._session.app, self._query, found.tree)
@@ -103,11 +161,28 @@ class Locator(Finder):
         raise ActionError(f"{self} can't be counted: {explain_doubts(found.doubts)}")
 
     def text(self, *, timeout: float = ACTION_TIMEOUT_MS) -> str:
-        """Return the widget's text, with that of the parts that are scrolled away."""
+        """Return the widget's text, including the parts that are scrolled away.
+
+        Args:
+            timeout: How long to wait for the widget, in milliseconds.
+
+        Raises:
+            ActionError: The driver can't see all of the text.
+
+        Example:
+            `total = app.get_by_label("Total").text()`
+        """
         return query.text_of(await_one(self._session, self._query, timeout, doubts_about_text))
 
     def aria_snapshot(self, *, timeout: float = ACTION_TIMEOUT_MS) -> str:
-        """The widget and what it holds, as `to_match_aria_snapshot` takes them."""
+        """Return a YAML outline of the widget and its content, for `to_match_aria_snapshot`.
+
+        Args:
+            timeout: How long to wait for the widget, in milliseconds.
+
+        Example:
+            `print(app.get_by_role("dialog").aria_snapshot())`
+        """
 
         def readable(found: Found) -> list[Node]:
             return [doubt for doubt in doubts_about_text(found) if READABLE in doubt.states]
@@ -115,7 +190,17 @@ class Locator(Finder):
         return snapshot.render(await_one(self._session, self._query, timeout, readable))
 
     def bounding_box(self, *, timeout: float = ACTION_TIMEOUT_MS) -> dict[str, int]:
-        """x, y, width and height, in the coordinates of `app.mouse` and `app.screenshot()`."""
+        """Scroll to the widget, and return its box in the coordinates of `app.mouse`.
+
+        Args:
+            timeout: How long to wait for the widget, in milliseconds.
+
+        Returns:
+            The keys `x`, `y`, `width` and `height`, in pixels.
+
+        Example:
+            `box = app.get_by_role("canvas").bounding_box()`
+        """
         box, origin = self._bounds(timeout), self._session.area_of(self._session.scope)
         return {
             "x": box.x - origin.x,
@@ -127,20 +212,60 @@ class Locator(Finder):
     def screenshot(
         self, *, path: str | Path | None = None, timeout: float = ACTION_TIMEOUT_MS
     ) -> bytes:
-        """The widget as a PNG."""
+        """Scroll to the widget, and return a PNG of it.
+
+        Args:
+            path: A file to save the image to as well.
+            timeout: How long to wait for the widget, in milliseconds.
+
+        Example:
+            `png = app.get_by_role("canvas").screenshot()`
+        """
         return self._screenshot(self._bounds(timeout), path)
 
     def click(self, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
+        """Click the widget, on its label or in the middle of its visible part.
+
+        Args:
+            timeout: How long to wait for the widget, in milliseconds.
+
+        Example:
+            `app.get_by_role("button", name="Save").click()`
+        """
         self._click("left", 1, timeout)
 
     def dblclick(self, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
+        """Double-click the widget.
+
+        Args:
+            timeout: How long to wait for the widget, in milliseconds.
+
+        Example:
+            `app.get_by_role("cell", name="notes.txt").dblclick()`
+        """
         self._click("left", 2, timeout)
 
     def right_click(self, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
+        """Click the widget with the right button, as for a context menu.
+
+        Args:
+            timeout: How long to wait for the widget, in milliseconds.
+
+        Example:
+            `app.get_by_role("textbox").right_click()`
+        """
         self._click("right", 1, timeout)
 
     def fill(self, text: str, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
-        """Replace the widget's text, or set a slider to a number."""
+        """Replace the text of a field, or set a slider to a number.
+
+        Args:
+            text: The new text or number. A tab is an error, as is a line break in a one-line field.
+            timeout: How long to wait for the widget, in milliseconds.
+
+        Example:
+            `app.get_by_role("textbox", name="Name").fill("todo.txt")`
+        """
         text = query.require_str(text).replace("\r\n", "\n")
 
         def plan(route: Route, target: Target) -> Send:
@@ -162,24 +287,64 @@ class Locator(Finder):
         self._perform("set_value", plan, timeout, text=text)
 
     def type(self, text: str, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
-        """Type at the caret, or at the end of a widget that didn't have the focus."""
+        """Type into the widget at its caret, or at the end if it didn't have the focus.
+
+        Args:
+            text: The text to type.
+            timeout: How long to wait for the widget, in milliseconds.
+
+        Example:
+            `app.get_by_role("textbox").type("milk")`
+        """
         text = query.require_str(text).replace("\r\n", "\n")
         self._perform("type_text", lambda route, at: route.type(at, text), timeout, text=text)
 
     def press(self, key: str, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
-        """Press a key or a chord, such as "Enter" or "Control+S"."""
+        """Give the widget the focus, and press a key or a chord.
+
+        Args:
+            key: A character, a key such as `Enter` or `ArrowDown`, or a chord such as `Control+S`.
+            timeout: How long to wait for the widget, in milliseconds.
+
+        Example:
+            `app.get_by_role("textbox", name="Search").press("Enter")`
+        """
         modifiers, last = parse_chord(query.require_str(key))
         tool = "hotkey" if modifiers else "press_key"
         self._perform(tool, lambda route, at: route.press(at, modifiers, last), timeout, key=key)
 
     def check(self, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
+        """Click a checkbox, radio button or switch unless it is checked, and wait until it is.
+
+        Args:
+            timeout: How long to wait for the widget, in milliseconds.
+
+        Example:
+            `app.get_by_role("checkbox", name="Gift").check()`
+        """
         self._set_checked(True, timeout)
 
     def uncheck(self, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
+        """Click a checkbox or switch unless it is unchecked, and wait until it is.
+
+        Args:
+            timeout: How long to wait for the widget, in milliseconds.
+
+        Example:
+            `app.get_by_role("checkbox", name="Gift").uncheck()`
+        """
         self._set_checked(False, timeout)
 
     def select_option(self, label: str, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
-        """Choose the option with exactly this label in a combobox or listbox."""
+        """Choose an option of a combobox or listbox, and wait until it is chosen.
+
+        Args:
+            label: The exact label of the option.
+            timeout: How long to wait, in milliseconds. Each new option that scrolls by renews it.
+
+        Example:
+            `app.get_by_role("combobox", name="Colour").select_option("Blue")`
+        """
         query.require_str(label)
 
         def plan(route: Route, target: Target) -> Send:
@@ -189,12 +354,29 @@ class Locator(Finder):
         self._perform("select_option", plan, timeout, label=label)
 
     def scroll(self, dx: int = 0, dy: int = 0, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
-        """Turn the wheel over the widget: dx notches to the right and dy down."""
+        """Turn the mouse wheel over the widget.
+
+        Args:
+            dx: Notches to the right, or to the left if negative.
+            dy: Notches down, or up if negative.
+            timeout: How long to wait for the widget, in milliseconds.
+
+        Example:
+            `app.get_by_role("table").scroll(dy=3)`
+        """
         require_notches(dx, dy)
         self._perform("scroll", lambda route, at: route.wheel(at, dx, dy), timeout, dx=dx, dy=dy)
 
     def drag_to(self, target: "Locator", *, timeout: float = ACTION_TIMEOUT_MS) -> None:
-        """The target may be in another app of the cell."""
+        """Drag the widget onto another one: press, move in steps, and release.
+
+        Args:
+            target: The widget to drop it on, which may be in another app of the cell.
+            timeout: How long to wait for each of the two widgets, in milliseconds.
+
+        Example:
+            `app.get_by_text("Milk").drag_to(app.get_by_role("list", name="Done"))`
+        """
         ends: list[Target] = []
 
         def aim() -> Target:
@@ -212,7 +394,15 @@ class Locator(Finder):
         perform(self._session, "drag", arguments, aim, lambda way, at: way.drag(at, ends[0].point))
 
     def choose_file(self, path: str | Path, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
-        """In this file dialog, enter a path and confirm it. Returns once the dialog has gone."""
+        """Enter a path in this GTK or Qt file dialog, confirm it, and wait for the dialog to go.
+
+        Args:
+            path: The file to open or to save.
+            timeout: How long each of these waits may take, in milliseconds.
+
+        Example:
+            `app.get_by_role("dialog", name="Save As").choose_file(app.home / "note.txt")`
+        """
         with self._session.action_log.action(f"choose_file({self})"):
             dialog = await_one(self._session, self._query, timeout)
             if not self._session.action_log.is_withholding:

@@ -1,7 +1,4 @@
-"""Asking a model for an answer of a given type, with bounded retries.
-
-From a type to the schema that a model is given, and from its reply back to that type.
-"""
+"""Asks a language model for an answer of a given type, and tries again a few times."""
 
 import importlib.util
 import json
@@ -13,6 +10,7 @@ from time import sleep
 from typing import Any, TypeVar
 
 import msgspec
+import tenacity
 
 from desklane.config.model import ModelConfig
 from desklane.errors import NotReadyError
@@ -23,53 +21,28 @@ from desklane.text import counted, one_line, shorten
 
 Answer = TypeVar("Answer", bound=msgspec.Struct)
 
-_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.S)
-
-
-class UnusableError(Exception):
-    """A reply that isn't the answer, and why."""
-
-
-def schema_of(kind: type[msgspec.Struct]) -> dict[str, Any]:
-    """With an object at the top, as the providers want it."""
-    schema = msgspec.json.schema(kind)
-    definitions = schema["$defs"]
-    top: dict[str, Any] = definitions.pop(schema["$ref"].rpartition("/")[2])
-    return top | ({"$defs": definitions} if definitions else {})
-
-
-def parse_reply(text: str, kind: type[Answer]) -> Answer:
-    """A fence or prose may stand around the object. A second object makes it ambiguous."""
-    text = _THOUGHTS.sub("", text)
-    if not text.strip():
-        raise UnusableError("its reply was empty")
-    if "{" not in text:
-        raise UnusableError("its reply holds no JSON object")
-    written = text[text.index("{") : text.rfind("}") + 1]
-    try:
-        parse(written)  # It refuses repeated keys and NaN, but drops nulls.
-        return msgspec.convert(json.loads(written), kind)
-    except UnreadableError as error:
-        raise UnusableError(f"its reply {error}") from None
-    except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
-        raise UnusableError(f"its reply breaks the schema: {error}") from None
-
-
-ATTEMPTS = 3
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
+_MAX_CALLS = 3
+_BACKOFF = tenacity.wait_exponential(multiplier=0.5)
+_LONGEST_PAUSE = 30.0
 _MAX_TOKENS = 2048
+# Each provider's own address, and the variable that holds the key for it.
 _HOSTED = {
     "anthropic": ("https://api.anthropic.com", "ANTHROPIC_API_KEY"),
     "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
 }
+_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.S)
 
 
 class NoAnswerError(NotReadyError):
-    """The model gave nothing usable."""
+    """The model gave no usable answer in any of its calls."""
+
+
+class _UnusableReplyError(Exception):
+    """A call gave no answer, but a changed question may get one at once."""
 
 
 class Model:
-    """Several threads may ask at once. `usage` sums up all that they asked."""
+    """A configured model. Several threads may ask it at once, and `usage` sums up their calls."""
 
     def __init__(self, config: ModelConfig) -> None:
         self.name, self.usage = config.name, Usage()
@@ -91,51 +64,69 @@ class Model:
     def ask(
         self, kind: type[Answer], instructions: str, prompt: str, pngs: Sequence[bytes] = ()
     ) -> Answer:
-        """The answer has passed all of `kind`'s constraints. Secrets in the text are masked."""
-        from desklane.ai.request import CallError, Question
+        """Return an answer that meets all of `kind`'s constraints. Secrets are sent masked."""
+        from desklane.ai.request import Question, RequestError
 
-        schema = schema_of(kind)
+        schema = _schema_of(kind)
         # Some servers take no schema, and others ignore it.
         rules = f"{instructions}\n\nReply with one JSON object of this schema: {json.dumps(schema)}"
         question = Question(redact(rules), redact(prompt), pngs, schema, _MAX_TOKENS)
-        for attempt in range(1, ATTEMPTS + 1):
-            pause = 0.0
+
+        def call() -> Answer:
+            nonlocal question
             self._count(calls=1)
             try:
                 reply = self._endpoint.send(question)
                 self._count(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens)
                 if reply.is_cut_off:
                     question = question._replace(max_tokens=2 * question.max_tokens)
-                    raise UnusableError("its reply was cut off")
-                return parse_reply(reply.text, kind)
-            except UnusableError as error:
-                fault = str(error)
+                    raise _UnusableReplyError("its reply was cut off")
+                return _parse_reply(reply.text, kind)
+            except _UnusableReplyError as error:
                 # The same question would get the same reply.
-                again = f"{prompt}\n\nAn earlier try failed: {fault}. Keep to the schema."
+                again = f"{prompt}\n\nAn earlier try failed: {error}. Keep to the schema."
                 question = question._replace(prompt=redact(again))
-            except CallError as error:
-                fault = str(error)
+                raise
+            except RequestError as error:
                 if error.status in (400, 422) and question.schema:
                     question = question._replace(schema=None)
-                elif not error.may_pass:
-                    break
-                else:
-                    pause = error.retry_after or _FIRST_PAUSE * 2 ** (attempt - 1)
-            if attempt < ATTEMPTS:
-                sleep(min(pause, _LONGEST_PAUSE))
-        fault = shorten(one_line(redact(fault)), 400)
+                    raise _UnusableReplyError(str(error)) from None
+                raise
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_UnusableReplyError)
+            | tenacity.retry_if_exception(lambda e: isinstance(e, RequestError) and e.is_transient),
+            stop=tenacity.stop_after_attempt(_MAX_CALLS),
+            wait=_pause_after,
+            sleep=sleep,
+            reraise=True,
+        )
+        try:
+            return retrying(call)
+        except (_UnusableReplyError, RequestError) as error:
+            # Not chained to the error below, since a server's message may repeat the key.
+            cause = shorten(one_line(redact(str(error))), 400)
+        calls = counted(retrying.statistics["attempt_number"], "call")
         raise NoAnswerError(
-            f"{self.name} gave no usable answer in {counted(attempt, 'call')}: {fault}",
+            f"{self.name} gave no usable answer in {calls}: {cause}",
             fix=f"check the model's name and key, and that {self.url} serves it",
         )
 
     def note_cached(self) -> None:
+        """Count an answer that came from a cache."""
         self._count(cached=1)
 
     def _count(self, **amounts: int) -> None:
         with self._lock:
             for name, amount in amounts.items():
                 setattr(self.usage, name, getattr(self.usage, name) + amount)
+
+
+def _pause_after(state: tenacity.RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    if isinstance(error, _UnusableReplyError):
+        return 0
+    return min(getattr(error, "retry_after", 0) or _BACKOFF(state), _LONGEST_PAUSE)
 
 
 def _key_in(variable: str) -> str:
@@ -145,3 +136,28 @@ def _key_in(variable: str) -> str:
     if not (key := os.environ.get(variable, "").strip()):
         raise NotReadyError(f"the model's key is missing: {variable} is not set", fix="export it")
     return secret(key)
+
+
+def _schema_of(kind: type[msgspec.Struct]) -> dict[str, Any]:
+    """Return the type's JSON schema with an object at the top, as the providers want it."""
+    schema = msgspec.json.schema(kind)
+    definitions = schema["$defs"]
+    top: dict[str, Any] = definitions.pop(schema["$ref"].rpartition("/")[2])
+    return top | ({"$defs": definitions} if definitions else {})
+
+
+def _parse_reply(text: str, kind: type[Answer]) -> Answer:
+    """Read the one JSON object in a reply. A code fence or prose may stand around it."""
+    text = _THOUGHTS.sub("", text)
+    if not text.strip():
+        raise _UnusableReplyError("its reply was empty")
+    if "{" not in text:
+        raise _UnusableReplyError("its reply holds no JSON object")
+    written = text[text.index("{") : text.rfind("}") + 1]
+    try:
+        parse(written)  # It refuses repeated keys and NaN, but drops nulls.
+        return msgspec.convert(json.loads(written), kind)
+    except UnreadableError as error:
+        raise _UnusableReplyError(f"its reply {error}") from None
+    except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
+        raise _UnusableReplyError(f"its reply breaks the schema: {error}") from None

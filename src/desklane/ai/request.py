@@ -1,6 +1,7 @@
-"""One request through Pydantic AI.
+"""Sends one request to a model through Pydantic AI.
 
-Only its direct interface is used: an Agent would also ask Pydantic's server for new releases.
+Only its direct interface is used, because its Agent would also ask Pydantic's server for new
+releases.
 """
 
 import asyncio
@@ -19,6 +20,8 @@ from pydantic_ai.output import OutputObjectDefinition
 
 
 class Question(NamedTuple):
+    """What is sent to a model. Without a `schema`, only the instructions ask for JSON."""
+
     instructions: str
     prompt: str
     pngs: Sequence[bytes]
@@ -26,39 +29,46 @@ class Question(NamedTuple):
     max_tokens: int
 
 
-class Reply(NamedTuple):
+class ModelReply(NamedTuple):
+    """The text that a model sent back, and the tokens that the request used."""
+
     text: str
     is_cut_off: bool
     input_tokens: int
     output_tokens: int
 
 
-class CallError(Exception):
+class RequestError(Exception):
+    """A request failed. `status` is the HTTP status, or None if no response came."""
+
     def __init__(self, cause: str, status: int | None = None, retry_after: float = 0) -> None:
         super().__init__(cause)
         self.status, self.retry_after = status, retry_after
-        self.may_pass = status is None or status in (408, 409, 429) or status >= 500
+        self.is_transient = status is None or status in (408, 409, 429) or status >= 500
 
 
 class Endpoint(NamedTuple):
+    """A model at a provider's address, with the key for it."""
+
     provider: str
     model: str
     url: str
     key: str
     timeout: float
 
-    def send(self, question: Question) -> Reply:
+    def send(self, question: Question) -> ModelReply:
+        """Make one request, with no retry. Raises RequestError for any failure."""
         try:
             return asyncio.run(self._send(question))
         except TimeoutError:
-            raise CallError(f"it timed out after {self.timeout:g} s") from None
+            raise RequestError(f"it timed out after {self.timeout:g} s") from None
         except ModelHTTPError as error:
             cause = f"HTTP {error.status_code}: {error.body}"
-            raise CallError(cause, error.status_code, error.retry_after or 0) from None
+            raise RequestError(cause, error.status_code, error.retry_after or 0) from None
         except Exception as error:  # A server that isn't quite compatible can raise any kind.
-            raise CallError(f"{type(error).__name__}: {error}") from None
+            raise RequestError(f"{type(error).__name__}: {error}") from None
 
-    async def _send(self, question: Question) -> Reply:
+    async def _send(self, question: Question) -> ModelReply:
         # No redirect is followed, and no proxy sees what is meant for this machine.
         async with httpx2.AsyncClient(trust_env=not _is_local(self.url), timeout=None) as http:
             model, parameters = self._model(http), ModelRequestParameters()
@@ -76,7 +86,7 @@ class Endpoint(NamedTuple):
                     instrument=False,
                 )
         is_cut_off, usage = response.finish_reason == "length", response.usage
-        return Reply(response.text or "", is_cut_off, usage.input_tokens, usage.output_tokens)
+        return ModelReply(response.text or "", is_cut_off, usage.input_tokens, usage.output_tokens)
 
     def _model(self, http: httpx2.AsyncClient) -> Model:
         options: dict[str, Any] = {"base_url": self.url, "api_key": self.key, "http_client": http}

@@ -83,6 +83,22 @@ def test_a_rate_limit_is_waited_out_and_a_cut_reply_gets_more_room(server, name)
     assert (server.pauses[0], room, model.usage.calls) == (7, [2048, 2048, 4096], 3)
 
 
+@pytest.mark.parametrize(
+    ("reply", "pauses"),
+    [
+        ({"status": 503}, [0.5, 1]),
+        ({"status": 429, "headers": {"Retry-After": "900"}}, [30, 30]),
+        ("It looks fine.", [0, 0]),
+        ({"status": 400}, [0]),
+        ({"status": 404}, []),
+    ],
+)
+def test_only_a_busy_server_is_waited_for_and_never_after_the_last_call(server, reply, pauses):
+    with pytest.raises(NoAnswerError, match=f"in {len(pauses) + 1} call"):
+        model_at(server, reply).ask(Guess, "", "?")
+    assert (server.pauses, len(server.requests)) == (pauses, len(pauses) + 1)
+
+
 def test_a_silent_server_times_out(server):
     with pytest.raises(NoAnswerError, match=r"timed out after 0\.1 s"):
         model_at(server, HANG, timeout=0.1).ask(Guess, "", "?")

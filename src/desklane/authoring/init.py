@@ -12,13 +12,8 @@ from desklane import desktop as desktops
 from desklane.authoring import requirements, templating
 from desklane.authoring.app_survey import Visit, project_for, visit
 from desklane.authoring.first_cell import first_that_passes
-from desklane.authoring.repository import (
-    Repository,
-    addition,
-    find_repository,
-    is_utf16,
-    wanted_lines,
-)
+from desklane.authoring.gitignore import update_gitignore
+from desklane.authoring.repository import Repository, find_repository
 from desklane.authoring.requirements import NODE_PROGRAMS, find_node_setup, find_origin
 from desklane.authoring.templating import LANE_FOLDER
 from desklane.config.find import configs_in
@@ -162,7 +157,7 @@ def _write(files: list[_File], project: Project) -> None:
             with file.path.open("x", encoding="utf-8") as stream:
                 undo.callback(file.path.unlink)
                 stream.write(file.text)
-        ignored = _ignore(project)
+        ignored = update_gitignore(project.root, project.name)
         undo.pop_all()
     say()
     for file in files:
@@ -175,19 +170,6 @@ def _write(files: list[_File], project: Project) -> None:
             advice = file.advice or f"kept {place}; add this to it"
             say(f"{advice}:\n{indented(file.text)}", "yellow")
     say(ignored)
-
-
-def _ignore(project: Project) -> str:
-    path, wanted = project.root / ".gitignore", wanted_lines(project.root, project.name)
-    if path.is_symlink() or (path.exists() and not (path.is_file() and os.access(path, os.W_OK))):
-        return f"kept .gitignore, which is no file to write to; have git ignore {' '.join(wanted)}"
-    content = path.read_bytes() if path.exists() else b""
-    warning = "; git can't read UTF-16, so save it as UTF-8" * is_utf16(content)
-    if not (lines := addition(content, wanted)):
-        return f"kept .gitignore, which has every line{warning}"
-    with path.open("ab") as stream:
-        stream.write(lines)
-    return f"added lines to .gitignore{warning}" if content else "wrote .gitignore"
 
 
 def _caveats(

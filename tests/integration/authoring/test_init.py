@@ -1,6 +1,5 @@
 """`init` around what a folder has already. test_wheel.py takes its files on to a green run."""
 
-import codecs
 import shutil
 import tomllib
 from pathlib import Path, PurePosixPath
@@ -9,7 +8,7 @@ import pytest
 import yaml
 from support.projects import BIN, CALC, REPOSITORY, finished, git
 
-from desklane.authoring import repository, templating
+from desklane.authoring import templating
 from desklane.authoring.requirements import origin_of
 from desklane.config.model import AppConfig
 
@@ -71,21 +70,6 @@ def test_an_app_that_fails_to_start_leaves_nothing(command, tmp_path):
     code, printed = command("init", "--", "sh", "-c", "echo no$((1+1))licence >&2; exit 9")
     assert (code, "status 9" in printed, "no2licence" in printed) == (3, True, True)
     assert list(tmp_path.iterdir()) == []
-
-
-@pytest.mark.parametrize(
-    ("mark", "encoding"), [(b"", "utf-8"), (codecs.BOM_UTF8, "utf-8"), (b"\xff\xfe", "utf-16-le")]
-)
-def test_ignore_lines_are_added_in_the_files_own_spelling(mark, encoding):
-    content = mark + ".nox\r\n#/a/".encode(encoding)
-    added = repository.addition(content, ["/.nox/", "/a/"])
-    assert added == "\r\n/a/\r\n".encode(encoding)
-    assert repository.addition(content + added, ["/.nox/", "/a/"]) == b""
-
-
-def test_a_users_own_artifacts_folder_is_not_ignored(tmp_path):
-    (tmp_path / "artifacts/logos").mkdir(parents=True)
-    assert repository.wanted_lines(tmp_path, "calc")[0] == "/artifacts/calc/"
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_the_verdict_is_ours(judge, server, tmp_path, reply, sidecar, verdict, c
     assert judge()[0] == code
     assert verdicts_in(tmp_path) == {"home.png": verdict}
     assert f"**1 {verdict}**" in (tmp_path / "vision-report.md").read_text()
-    assert len(server.requests) <= client.ATTEMPTS
+    assert len(server.requests) <= 3
 
 
 def test_the_report_has_nulls_regions_and_usage(judge, server, tmp_path):

@@ -52,5 +52,5 @@ def _tree_of(page: Page, view: tuple[int, int, int]) -> Node:
     snapshot = session.send("DOMSnapshot.captureSnapshot", {"computedStyles": list(STYLES)})
     meanings = session.send("Accessibility.getFullAXTree")["nodes"]
     session.detach()
-    document = read_document(snapshot, meanings, Rect(0, 0, *view[:2]), "")
+    document = read_document(snapshot, meanings, Rect(0, 0, *view[:2]), "", view[2])
     return Node(role="application", name="", children=[document])

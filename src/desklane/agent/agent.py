@@ -10,7 +10,7 @@ import msgspec
 
 from desklane.agent.app_adapter import AppAdapter
 from desklane.agent.cache_entry import Slot, name_of
-from desklane.agent.step import StepRun, Terms
+from desklane.agent.step import StepRun
 from desklane.agent.store import Store
 from desklane.agent.task import Budget, Executor
 from desklane.agent.values import Given, Values
@@ -96,9 +96,8 @@ class Agent:
         self._checks_before.append(self._attempt.count_checks())
         self._is_stepping = True
         try:
-            run.run(
-                self._executor, budget, Terms(self._attempt.is_retry, self._config.strict_cache)
-            )
+            is_retry, is_strict = self._attempt.is_retry, self._config.strict_cache
+            run.run(self._executor, budget, is_retry=is_retry, is_strict=is_strict)
         finally:
             self._is_stepping = False
         # A copy, which the attempt's end leaves as it is.

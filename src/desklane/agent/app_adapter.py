@@ -100,8 +100,10 @@ class DriverAdapter:
         def send(verb: Verb, text: str) -> None:
             if verb == "scroll" and text not in _NOTCHES:
                 raise ActionError(f"scroll takes one of {', '.join(_NOTCHES)}, not {text!r}")
-            arguments = _NOTCHES[text] if verb == "scroll" else [text] * (verb in WITH_TEXT)
-            getattr(locator, verb)(*arguments)
+            if verb == "scroll":
+                locator.scroll(*_NOTCHES[text])
+            else:
+                getattr(locator, verb)(*([text] if verb in WITH_TEXT else []))
 
         return Aim(target.node, target.tree, send)
 

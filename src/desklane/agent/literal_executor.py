@@ -4,9 +4,10 @@ import difflib
 import re
 from typing import NamedTuple
 
-from desklane.agent.selectors import WINDOW_ROLES, name_of, title_of
+from desklane.agent.selectors import name_of, title_of
 from desklane.agent.step_recorder import Deed
 from desklane.agent.task import Task, spelled_out
+from desklane.desktop.gaps import WINDOW_ROLES
 from desklane.desktop.keys import parse_chord
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
@@ -99,7 +100,8 @@ def _is_same(command: Command, deed: Deed, task: Task) -> bool:
     def gist(verb: str, name: str, text: str) -> tuple[str, ...]:
         return verb, one_line(spelled_out(task, name)), spelled_out(task, text)
 
-    return gist(command.verb, command.name or "", command.text) == gist(*deed[:1], *deed[2:])
+    wanted = gist(command.verb, command.name or "", command.text)
+    return wanted == gist(deed.verb, deed.name, deed.text)
 
 
 def _await_widget(command: Command, task: Task) -> Node:

@@ -92,10 +92,10 @@ def _outline(tree: Node) -> tuple[dict[int, Node], list[str]]:
         node, depth = pending.pop()
         if is_listed := bool(node.role != "generic" or node.name or node.text):
             widgets[number := len(widgets) + 1] = node
-            focus = " (has the focus)" * ("focused" in node.states)
+            focus = " (has the focus)" if "focused" in node.states else ""
             lines.append(f"{' ' * depth}{number}. {_brief(line_of(node))}{focus}")
         pending += [(child, depth + is_listed) for child in node.children[::-1]]
-    return widgets, [*lines, *["(more are left out)"] * bool(pending)]
+    return widgets, [*lines, "(more are left out)"] if pending else lines
 
 
 def _prompt(task: Task, outline: list[str], mishaps: list[str]) -> str:

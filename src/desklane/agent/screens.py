@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from desklane.agent.selectors import WINDOW_ROLES, name_of, title_of, without_clock
+from desklane.agent.selectors import name_of, title_of, without_clock
 from desklane.agent.values import Values
+from desklane.desktop.gaps import WINDOW_ROLES
 from desklane.records.flows import MAX_LINES, Move, Start
 from desklane.records.tree import PRESSED_ROLES, Node
 from desklane.text import listed, one_line, shorten

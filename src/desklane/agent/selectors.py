@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
+from desklane.desktop.gaps import WINDOW_ROLES
 from desklane.records.flows import Place
 from desklane.records.tree import Node
 from desklane.text import one_line
 
-WINDOW_ROLES = ("window", "dialog", "alertdialog")
 _ITEM_ROLES = ("row", "listitem", "option", "treeitem", "article")
 _LABEL_ROLES = ("text", "heading", "paragraph", "cell", "link", "generic")
 _TOGGLE_ROLES = ("checkbox", "switch", "menuitemcheckbox")

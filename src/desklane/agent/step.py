@@ -1,7 +1,6 @@
 """One step, from its replay or its executor to what becomes of its recording."""
 
 import time
-from typing import NamedTuple
 
 from desklane.agent.app_adapter import AppAdapter
 from desklane.agent.cache_entry import Slot
@@ -26,11 +25,6 @@ class StaleError(DesklaneError):
     """Under a strict cache. The entry stays, or the next strict run would pass by a model."""
 
 
-class Terms(NamedTuple):
-    is_retry: bool
-    is_strict: bool
-
-
 class StepRun:
     """`slot` is None where the cache is off."""
 
@@ -43,15 +37,16 @@ class StepRun:
         self._end: Node | None = None
         self._is_settled = False
 
-    def run(self, executor: Executor, budget: Budget, terms: Terms) -> None:
+    def run(self, executor: Executor, budget: Budget, *, is_retry: bool, is_strict: bool) -> None:
         step, began, turns = self.step, time.monotonic(), self._hand.turn_count
         try:
             with self._hand.stepping():
-                self._run(executor, budget, terms)
+                self._run(executor, budget, is_retry=is_retry, is_strict=is_strict)
         except BaseException as error:
             step.message = shorten(str(error) or type(error).__name__, _MAX_MESSAGE)
             has_verdict = isinstance(error, StepError | ActionError | AppError)
-            step.status = "failed" if has_verdict or isinstance(error, StaleError) else step.status
+            if has_verdict or isinstance(error, StaleError):
+                step.status = "failed"
             self._is_settled = not has_verdict
             if has_verdict and self._slot and self._slot.report.replayed_actions:
                 self._is_settled = True
@@ -63,14 +58,15 @@ class StepRun:
             step.duration_ms = int((time.monotonic() - began) * 1000)
             step.turns = list(range(turns + 1, self._hand.turn_count + 1))
 
-    def _run(self, executor: Executor, budget: Budget, terms: Terms) -> None:
+    def _run(self, executor: Executor, budget: Budget, *, is_retry: bool, is_strict: bool) -> None:
         slot, doubt = self._slot, None
         if slot:
-            doubt = self._replay(slot, budget, terms)
+            # A strict retry replays too, or it would hide a stale recording behind a model.
+            doubt = self._replay(slot, budget, is_skipped=is_retry and not is_strict)
             if not doubt:
                 self._count_savings()
                 return
-            if terms.is_strict and doubt.reason not in _NOT_STALE:
+            if is_strict and doubt.reason not in _NOT_STALE:
                 raise StaleError(
                     f"the recording of {self.step.instruction!r} is stale ({doubt.reason}): "
                     f"{doubt.why}",
@@ -86,12 +82,11 @@ class StepRun:
             self._count_savings()
             self._evict_if_spent(slot, self._end)
 
-    def _replay(self, slot: Slot, budget: Budget, terms: Terms) -> Doubt | None:
+    def _replay(self, slot: Slot, budget: Budget, *, is_skipped: bool) -> Doubt | None:
         report, doubt = slot.report, None
         timeout = min(budget.milliseconds, ACTION_TIMEOUT_MS)
         replay = Replay(self._hand, self._values, self._trail, timeout)
-        # A strict retry replays too, or it would hide a stale recording behind a model.
-        if terms.is_retry and not terms.is_strict:
+        if is_skipped:
             doubt = Doubt("retry", "")
         elif not slot.flow:
             doubt = Doubt("invalid-entry" if slot.fault else "no-entry", slot.fault)

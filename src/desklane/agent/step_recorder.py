@@ -33,7 +33,8 @@ class Deed(NamedTuple):
 
     def __str__(self) -> str:
         widget = f' {self.role} "{self.name}"' if self.role else ""
-        return f"{self.verb}{widget}{f' with {self.text!r}' * (self.verb in WITH_TEXT)}"
+        text = f" with {self.text!r}" if self.verb in WITH_TEXT else ""
+        return f"{self.verb}{widget}{text}"
 
 
 class _Taken(NamedTuple):
@@ -67,13 +68,12 @@ class Trail:
 
     @property
     def deeds(self) -> list[Deed]:
-        return [
-            Deed(
-                verb, *((node.role, self._values.stored(name_of(node))) if node else ("", "")), text
-            )
-            for verb, (node, *_), text, has_failed in self._taken
-            if not has_failed
-        ]
+        done = []
+        for verb, (node, *_), text, has_failed in self._taken:
+            role, name = (node.role, self._values.stored(name_of(node))) if node else ("", "")
+            if not has_failed:
+                done.append(Deed(verb, role, name, text))
+        return done
 
     def as_flow(self, key: Key, end: Node) -> Flow | None:
         """None if not even its first action can be replayed."""

@@ -157,7 +157,8 @@ class Task:
             # A toolkit may make a widget anew, or use the same one for another row.
             alike = widgets_at(place, tree)
             was_alone = len(widgets_at(place, seen_in)) == 1
-            return [node for node in alike if node.ref == widget.ref] or alike * was_alone
+            same = [node for node in alike if node.ref == widget.ref]
+            return alike if was_alone and not same else same
 
         timeout = min(self.seconds_left * 1000, ACTION_TIMEOUT_MS)
         return self._hand.aim(find, title_of(widget), timeout)

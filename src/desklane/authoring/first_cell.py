@@ -55,10 +55,9 @@ def drafts(full_tree: Node) -> Iterator[Draft]:
     pages = [node for node in tree.walk() if node.role == "document" and node.children]
     dialogs = [top for top in tree.children if top.role in ("dialog", "alertdialog")]
     nodes = [n for n in (dialogs or pages or [tree])[-1].walk() if "disabled" not in n.states]
+    named, nameless = Locators(full_tree, _is_steady), Locators(full_tree, lambda name: False)
     for kind in (_press_digit, _fill_field, _open_menu, _switch_tab, _see_controls):
-        found = kind(
-            nodes, Locators(full_tree, _is_steady), Locators(full_tree, lambda name: False)
-        )
+        found = kind(nodes, named, nameless)
         fitting = (d for d in found if all(len(line) + 4 <= _LINE_LENGTH for line in d.lines))
         yield from itertools.islice(fitting, 2)
     if tree.children:
@@ -103,11 +102,9 @@ def _open_menu(nodes: list[Node], named: Locators, nameless: Locators) -> Iterat
     entries = [entry for bar in nodes if bar.role == "menubar" for entry in bar.walk()]
     for name, entry in itertools.product(_MENUS, entries):
         if entry.role == "menuitem" and one_line(entry.name) == name:
-            lines = [
-                f"{named.of(entry)}.click()",
-                'expect(app.get_by_role("menu")).to_be_visible()',
-            ]
-            yield Draft("a_menu_opens", f"opens the {name} menu", lines)
+            click = f"{named.of(entry)}.click()"
+            check = 'expect(app.get_by_role("menu")).to_be_visible()'
+            yield Draft("a_menu_opens", f"opens the {name} menu", [click, check])
 
 
 def _switch_tab(nodes: list[Node], named: Locators, nameless: Locators) -> Iterator[Draft]:

@@ -110,7 +110,7 @@ def _config_and_cell(
     if existing is None:
         text = templating.config_text(project.name, name, app, LANE_FOLDER, {})
         return [_File(project.config_file, text, text), _File(path, cell, "mark.cell")]
-    prefix = "tool.desklane." * (existing.config_file.name == "pyproject.toml")
+    prefix = "tool.desklane." if existing.config_file.name == "pyproject.toml" else ""
     table = templating.app_table(name, app, {}, prefix)
     is_known = name in existing.apps
     lanes = [project.root / folder for lane in existing.lanes.values() for folder in lane.paths]

@@ -13,6 +13,7 @@ from desklane.authoring.locators import Locators
 from desklane.config.find import find_config
 from desklane.config.load import load_project
 from desklane.config.model import Project
+from desklane.driver.snapshot import STATES
 from desklane.errors import ExitCode, NotReadyError, UsageError
 from desklane.evidence.scrubbing import guarding_output
 from desklane.records.report_files import path_to_write
@@ -28,7 +29,6 @@ _CONTROLS = (
     *("textbox", "spinbutton", "slider", "combobox", "listbox", "option", "treeitem"),
     *("cell", "columnheader", "canvas", "progressbar", "meter", "status", "heading"),
 )
-_STATES = ("checked", "disabled", "expanded", "focused", "mixed", "pressed", "selected")
 _WIDEST_OUTLINE = 48
 _INK = "#c2185b"
 _SOFTWARE = "desklane inspect"
@@ -114,7 +114,7 @@ def _rows(parent: Node, depth: int) -> Iterator[tuple[Node, str]]:
     for node in parent.children:
         is_filler = node.role == "generic" and not (node.name or _is_control(node))
         if not is_filler:
-            states = "".join(f" [{state}]" for state in _STATES if state in node.states)
+            states = "".join(f" [{state}]" for state in STATES if state in node.states)
             yield node, f"{'  ' * depth}{shorten(one_line(str(node)), 100)}{states}"
         yield from _rows(node, depth + (not is_filler))
 

@@ -45,8 +45,9 @@ class Locators:
         """None for a widget that no role leads to."""
         if node.role not in ROLES:
             return None
-        # The caller may have it from the part of the tree that is in view.
-        node = next((own for own in self._tree.walk() if node.ref and own.ref == node.ref), node)
+        if node.ref:
+            # The caller may have it from the part of the tree that is in view.
+            node = query.find_again(node, self._tree) or node
         return next((way.source for way in self._ways(node) if self._is_only(way, node)), None)
 
     def _ways(self, node: Node) -> Iterator[_Way]:

@@ -43,6 +43,19 @@ _LEFT_OUT = re.compile(
 _ON_THE_RUNNER = re.compile(
     r"chromium.*|google-chrome.*|firefox.*|nodejs.*|npm|cargo|rust(c|up)?|go|golang.*|ruby[\d.]*"
 )
+_REMEDY = (
+    'In the workflow and noxfile.py, put a git URL ("desklane @ git+https://HOST/PATH@COMMIT") '
+    'in its place, or commit a wheel and put its path there ("./vendor/FILE.whl")'
+)
+NODE_PROGRAMS = ("node", "npm", "npx", "pnpm", "yarn")
+_INSTALL_BY_LOCK_FILE = {
+    "package-lock.json": "npm ci",
+    "npm-shrinkwrap.json": "npm ci",
+    "pnpm-lock.yaml": "corepack enable && pnpm install --frozen-lockfile",
+    "yarn.lock": "corepack enable && yarn install --frozen-lockfile",
+}
+# A new lock file would make the tree dirty, which CI refuses.
+_INSTALL_WITHOUT_LOCK = "npm install --no-package-lock"
 
 
 class Packages(NamedTuple):
@@ -93,12 +106,6 @@ def _ask(*command: str) -> str:
     return subprocess.run(command, capture_output=True, env=env).stdout.decode(errors="replace")
 
 
-_REMEDY = (
-    'In the workflow and noxfile.py, put a git URL ("desklane @ git+https://HOST/PATH@COMMIT") '
-    'in its place, or commit a wheel and put its path there ("./vendor/FILE.whl")'
-)
-
-
 class Origin(NamedTuple):
     """`caveat` says why GitHub's runner may be unable to install it."""
 
@@ -136,17 +143,6 @@ def origin_of(record: dict[str, Any], project_root: Path, repository: Path) -> O
         if re.fullmatch(r"[\w./+-]+", relative) and not folder:
             return Origin(relative, f"commit {relative} too: desklane is installed from there")
     return Origin(requirement, f"desklane came from {path}, which GitHub's runner lacks. {_REMEDY}")
-
-
-NODE_PROGRAMS = ("node", "npm", "npx", "pnpm", "yarn")
-_INSTALL_BY_LOCK_FILE = {
-    "package-lock.json": "npm ci",
-    "npm-shrinkwrap.json": "npm ci",
-    "pnpm-lock.yaml": "corepack enable && pnpm install --frozen-lockfile",
-    "yarn.lock": "corepack enable && yarn install --frozen-lockfile",
-}
-# A new lock file would make the tree dirty, which CI refuses.
-_INSTALL_WITHOUT_LOCK = "npm install --no-package-lock"
 
 
 class NodeSetup(NamedTuple):

@@ -8,12 +8,12 @@ from desklane.desktop import backend_for
 from desklane.desktop.protocol import Button, NoRouteError, Send
 from desklane.driver.action_log import RefusalError
 from desklane.driver.app_session import AppSession
-from desklane.driver.passwords import DOTS, is_password_field
+from desklane.driver.query import DOTS, find_again, is_password_field
 from desklane.driver.routes.page import PageRoute
 from desklane.driver.routes.pointer import PointerRoute
 from desklane.driver.routes.route import Route
 from desklane.driver.routes.widgets import ActionRoute, PostedKeysRoute, ValueRoute
-from desklane.driver.targeting import Target, find_again
+from desklane.driver.targeting import Target
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
 from desklane.evidence.turn import Turn

@@ -183,7 +183,7 @@ class App(Finder):
             if minimized := app.minimized_windows():
                 app.bring_forward(minimized[0])
                 return False
-            managed = [window for window in app.windows() if not window.is_popup]
+            managed = app.managed_windows()
             return bool(managed) and app.bring_forward(managed[-1])
 
         change_window(self._session, "bring_to_front", change, "wouldn't come to the front")
@@ -197,7 +197,7 @@ class App(Finder):
         app = self._session.app
 
         def change() -> bool:
-            managed = [window for window in app.windows() if not window.is_popup]
+            managed = app.managed_windows()
             for window in managed:
                 app.desktop.windows.minimize(window)
             return not managed and bool(app.minimized_windows())

@@ -2,9 +2,7 @@
 
 import functools
 import io
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image, ImageChops
@@ -17,6 +15,7 @@ from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
 from desklane.evidence.captures import file_name
 from desklane.evidence.turn_writer import png_bytes
+from desklane.records.files import replace_bytes
 from desklane.records.jsonfiles import UnreadableError, read_bytes
 from desklane.records.media import MAX_IMAGE_BYTES
 from desklane.records.tree import Rect
@@ -73,8 +72,8 @@ class Baseline:
         self._subject, self._masks, self._tolerance = subject, masks, tolerance
         self._session = session = subject._session
         appearance = session.desktop.appearance
-        locale = [appearance.locale] * (appearance.locale != DesktopConfig().locale)
-        scale = [f"{appearance.scale}x"] * (appearance.scale != 1)
+        locale = [appearance.locale] if appearance.locale != DesktopConfig().locale else []
+        scale = [f"{appearance.scale}x"] if appearance.scale != 1 else []
         self._name = file_name(name.removesuffix(".png"), appearance.theme, *locale, *scale)
         self.shown = f"baselines/{session.case.display_server}/{session.app.name}/{self._name}.png"
         self._path = session.app.project.root / self.shown
@@ -96,7 +95,9 @@ class Baseline:
         elif refusal := self._refusal(expectation):
             found = f"the new baseline is refused: {refusal}"
         else:
-            _replace(self._path, png_bytes(self._shoot(timeout).masked()))
+            png = png_bytes(self._shoot(timeout).masked())
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            replace_bytes(self._path, [png])  # Another worker may be reading it.
             return None
         folder = self._session.folder / COMPARISONS / self._name
         folder.mkdir(parents=True, exist_ok=True)
@@ -108,13 +109,11 @@ class Baseline:
 
     def _shoot(self, timeout: float) -> Shot:
         session, subject = self._session, self._subject
-        is_widget = isinstance(subject, Locator)
-        area = (
-            subject._bounds(timeout)
-            if isinstance(subject, Locator)
-            else session.area_of(session.scope)
-        )
-        png = session.screenshot(area if is_widget or session.scope != "desktop" else None)
+        if isinstance(subject, Locator):
+            png = session.screenshot(area := subject._bounds(timeout))
+        else:
+            area = session.area_of(session.scope)
+            png = session.screenshot(None if session.scope == "desktop" else area)
         nodes = [
             node for mask in self._masks for node in mask._query.find(mask._session.app.tree())
         ]
@@ -151,14 +150,3 @@ class Baseline:
         screen = Screen(*still_screen(self._session, expectation))
         judged = judge_screen(screen, judge)
         return "\n".join(judged.reasons()) if judged.is_red else ""
-
-
-def _replace(path: Path, png: bytes) -> None:
-    """Whole or not at all: another worker may be reading it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        partial.write_bytes(png)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

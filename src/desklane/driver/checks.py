@@ -2,18 +2,13 @@
 
 import functools
 import inspect
-import operator
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar, cast, overload
 
 from desklane.driver import truthiness
 from desklane.driver.action_log import ActionLog, CheckError
 from desklane.driver.app import App
-from desklane.driver.expectations import (
-    AppExpectation,
-    ExpectationError,
-    LocatorExpectation,
-)
+from desklane.driver.expectations import AppExpectation, ExpectationError, LocatorExpectation
 from desklane.driver.locator import Locator
 from desklane.driver.waiting import EXPECT_TIMEOUT_MS, attempts
 from desklane.system.call_stack import current_callers
@@ -42,7 +37,7 @@ class PollExpectation:
         Example:
             `expect.poll(lambda: (app.home / "note.txt").read_text()).to_equal("milk")`
         """
-        self._until(repr(value), lambda found: operator.eq(found, value))
+        self._until(repr(value), lambda found: found == value)
 
     def to_contain(self, item: Any) -> None:
         """Check that the function returns a text or a collection that contains an item.

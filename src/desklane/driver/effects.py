@@ -7,7 +7,6 @@ from functools import partial
 from desklane.desktop.protocol import Send
 from desklane.driver import query
 from desklane.driver.app_session import AppSession
-from desklane.driver.targeting import find_again
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
 from desklane.records.tree import Node
@@ -34,24 +33,24 @@ class Effect:
         return send
 
     def slid_by(self, slide: Send, number: float) -> Send:
-        return self._confirmed(slide, partial(_stands_at, number), f"it didn't go to {number:g}")
+        def send() -> None:
+            self._after(slide, partial(_stands_at, number), f"it didn't go to {number:g}")
+
+        return send
 
     def chosen_by(self, choose: Send, label: str) -> Send:
-        return self._confirmed(
-            choose, partial(_has_chosen, label, self._node), f"{label!r} wasn't chosen"
-        )
+        def send() -> None:
+            self._after(choose, partial(_has_chosen, label, self._node), f"{label!r} wasn't chosen")
 
-    def _confirmed(self, send: Send, shows: Callable[[Node], bool], failure: str) -> Send:
-        def send_and_confirm() -> None:
-            self._after(send, shows, failure)
-
-        return send_and_confirm
+        return send
 
     def _after(self, send: Send, shows: Callable[[Node], bool], failure: str) -> Node | None:
         """None if the widget has gone, as a menu's entry does once it is clicked."""
         send()
         for _ in attempts(self._timeout_ms):
-            if (now := find_again(self._node, self._session.app.full_tree())) is None or shows(now):
+            if (
+                now := query.find_again(self._node, self._session.app.full_tree())
+            ) is None or shows(now):
                 return now
         value = "" if now is None or now.value is None else f", at {now.value:g}"
         raise ActionError(f"{failure}: {now}{value}")

@@ -5,20 +5,12 @@ import textwrap
 from collections.abc import Callable, Sequence
 
 from desklane.desktop.gaps import OFFSCREEN, in_view
-from desklane.driver import query, snapshot
+from desklane.driver import query, searching, snapshot
 from desklane.driver.action_log import ActionLog
 from desklane.driver.app import App
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
 from desklane.driver.locator import Locator
-from desklane.driver.passwords import is_password_field
-from desklane.driver.query import Found, Query, Wanted
-from desklane.driver.searching import (
-    doubts_about_text,
-    explain_doubts,
-    looked_at,
-    readings,
-    unless_found,
-)
+from desklane.driver.query import Found, Query, Wanted, is_password_field
 from desklane.driver.waiting import EXPECT_TIMEOUT_MS
 from desklane.errors import ActionError
 from desklane.records.tree import Node
@@ -369,13 +361,13 @@ class LocatorExpectation(PictureExpectation):
             `expect(app.get_by_role("row", name="Mercury")).not_to_be_in_viewport()`
         """
         session, found_by = self._locator._session, self._locator._query
-        for found in readings(session, found_by, timeout):
+        for found in searching.readings(session, found_by, timeout):
             shown = [node for node in found.nodes if self._is_in_view(node)]
             # What wasn't read is out of view, but a blind spot isn't.
             if not (shown or (blind := _blind_spots(session, found_by, found))):
                 ActionLog.note_check()
                 return
-        seen = f"{shown[0]}, which is in view" if shown else explain_doubts(blind)
+        seen = f"{shown[0]}, which is in view" if shown else searching.explain_doubts(blind)
         raise ExpectationError(f"expect({found_by})", timeout, "not in view", seen)
 
     def to_have_count(self, count: int, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
@@ -493,20 +485,24 @@ class LocatorExpectation(PictureExpectation):
 
         def open_doubts(found: Found) -> list[Node]:
             is_settled = wanted and not is_exact and holds(found)
-            return (
-                doubts_about_text(found) if reads_inside and not is_settled else unless_found(found)
-            )
+            if reads_inside and not is_settled:
+                return searching.doubts_about_text(found)
+            return searching.unless_found(found)
 
-        for found in readings(session, found_by, timeout, open_doubts):
+        for found in searching.readings(session, found_by, timeout, open_doubts):
             if reads_inside and not wanted and holds(found):
-                found = looked_at(session.app, found_by, found.tree)
+                found = searching.looked_at(session.app, found_by, found.tree)
             if holds(found) and not open_doubts(found):
                 ActionLog.note_check()
                 return
         if len(found.nodes) != 1:
             seen = f"it {found_by.explain_mismatch(found.tree)}"
         else:
-            seen = explain_doubts(open_doubts(found)) if holds(found) else judge(found.nodes[0])[1]
+            seen = (
+                searching.explain_doubts(open_doubts(found))
+                if holds(found)
+                else judge(found.nodes[0])[1]
+            )
         raise ExpectationError(
             f"expect({found_by})", timeout, f"{'' if wanted else 'not '}{claim}", seen
         )
@@ -517,11 +513,11 @@ class LocatorExpectation(PictureExpectation):
         def open_doubts(found: Found) -> list[Node]:
             return [] if len(found.nodes) > count else found.doubts
 
-        for found in readings(session, found_by, timeout, open_doubts):
+        for found in searching.readings(session, found_by, timeout, open_doubts):
             # To say that there are none, or too few, is to say that something is absent.
             is_absence = len(found.nodes) == count == 0 if wanted else len(found.nodes) < count
             if is_absence and not found.doubts:
-                found = looked_at(session.app, found_by, found.tree)
+                found = searching.looked_at(session.app, found_by, found.tree)
             if (len(found.nodes) == count) == wanted and not open_doubts(found):
                 ActionLog.note_check()
                 return
@@ -529,7 +525,7 @@ class LocatorExpectation(PictureExpectation):
         if away := sum(OFFSCREEN in node.states for node in found.nodes):
             seen += f", {away} of them scrolled away"
         if doubts := open_doubts(found):
-            seen += f", but {explain_doubts(doubts)}"
+            seen += f", but {searching.explain_doubts(doubts)}"
         raise ExpectationError(f"expect({found_by})", timeout, claim, seen)
 
 
@@ -537,7 +533,7 @@ def _blind_spots(session: AppSession, found_by: Query, found: Found) -> list[Nod
     """Return the doubts that lie in view, unless the widget is known to be elsewhere."""
     if found.nodes:
         return []
-    return looked_at(session.app, found_by, in_view(found.tree)).doubts
+    return searching.looked_at(session.app, found_by, in_view(found.tree)).doubts
 
 
 def _is_enabled(node: Node) -> bool:

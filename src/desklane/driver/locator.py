@@ -13,17 +13,10 @@ from desklane.driver import query, snapshot
 from desklane.driver.actions import Plan, click_tool, perform
 from desklane.driver.app_session import AppSession
 from desklane.driver.effects import Effect
-from desklane.driver.query import Found, Query, Step, Wanted
+from desklane.driver.query import Found, Query, Step, Wanted, find_again
 from desklane.driver.routes.route import Route
 from desklane.driver.searching import doubts_about_text, explain_doubts, looked_at, readings
-from desklane.driver.targeting import (
-    Target,
-    await_in_view,
-    await_keyboard,
-    await_one,
-    await_target,
-    find_again,
-)
+from desklane.driver.targeting import Target, await_in_view, await_keyboard, await_one, await_target
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
 from desklane.records.tree import Node, Rect

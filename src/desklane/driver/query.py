@@ -18,6 +18,18 @@ _CHECKED_ROLES = (
     *("cell", "option", "treeitem"),
 )
 _NOT_CONTROLS = ("text", "generic", "application")
+_PASSWORD_LABEL = re.compile(
+    r"pass[ -]?(word|phrase|code)|passwd|\bpin\b|secret|token"
+    r"|(api|access|private|licen[cs]e)[ _-]?key"
+    r"|passwort|kennwort|mot de passe|contraseña|senha|wachtwoord|lösenord|hasło|пароль"
+    r"|パスワード|密码|密碼|비밀번호",
+    re.I,
+)
+# A field such as "Search passwords" or "Password hint" holds ordinary text.
+_ABOUT_PASSWORDS = re.compile(
+    r"\b(search|filter|find|hint|length|name|file|path|url|count)\b", re.I
+)
+DOTS = "•●*∙·○■"
 
 
 def matches(wanted: Wanted, found: str, *, exact: bool) -> bool:
@@ -62,6 +74,21 @@ def is_checked(node: Node) -> bool | None:
     return is_on
 
 
+def is_password_field(node: Node) -> bool:
+    """Return whether the widget is a field that hides its text or is labelled as a password."""
+    if "password" in node.states:
+        return True
+    if node.role != "textbox" or "multiline" in node.states:
+        return False
+    is_labelled = bool(_PASSWORD_LABEL.search(node.name)) and not _ABOUT_PASSWORDS.search(node.name)
+    return is_labelled or bool(node.text and not node.text.strip(DOTS))
+
+
+def find_again(node: Node, tree: Node) -> Node | None:
+    """Return the same widget in another tree, even if its locator no longer describes it."""
+    return next((other for other in tree.walk() if other.ref == node.ref), None)
+
+
 class Step(NamedTuple):
     """Narrows the widgets found so far, and keeps the gaps in which more may match.
 
@@ -91,7 +118,7 @@ def _may_hold_widgets(gap: Node) -> bool:
 
 
 def _written(wanted: Wanted, exact: bool) -> str:
-    return f"{wanted!r}{', exact=True' * exact}"
+    return f"{wanted!r}, exact=True" if exact else repr(wanted)
 
 
 def _label(wanted: Wanted | None) -> str:

@@ -11,13 +11,12 @@ import psutil
 
 from desklane.config.model import Project
 from desklane.desktop.gaps import THOROUGH_LIMIT, USUAL_LIMIT, in_view
-from desklane.desktop.protocol import Desktop, NotRespondingError, Window
+from desklane.desktop.protocol import Desktop, NotRespondingError, Window, window_of
 from desklane.driver.app_process import AppProcess
 from desklane.driver.console import Console, errors_in
 from desklane.driver.page import channels
 from desklane.driver.page.pages import Pages
 from desklane.driver.page.processes import PageProcesses
-from desklane.driver.tooltips import add_unlisted_tooltips
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError, AppError, NotReadyError, OutOfTimeError
 from desklane.records.failure import ProcessFacts
@@ -55,6 +54,7 @@ class RunningApp:
     ) -> None:
         self.project, self.name, self.desktop = project, name, desktop
         self._config = project.apps[name]
+        self._pages_fix = channels.remedy_for(name)
         self._frozen: AppError | None = None
         self._exit_patience = 2.0
         self._last_read: _Trees | None = None
@@ -87,7 +87,7 @@ class RunningApp:
     def wait_until_ready(self) -> None:
         """Ready is a window in front, and a tree that shows it."""
         if self.is_read_as_page and not self._pages:
-            raise AppError(f'app "{self.name}" has no way to its pages', fix=self._way_to_pages)
+            raise AppError(f'app "{self.name}" has no way to its pages', fix=self._pages_fix)
         lacking, fix = "window", ""
         for _ in attempts(self._config.timeout * 1000, growth=1.05):
             self.desktop.require_alive()
@@ -98,7 +98,7 @@ class RunningApp:
                 continue
             no_tree = f"turn the app's accessibility on: {tree_needs(self._config.toolkit)}"
             no_tree += "; one that is driven by pixel alone can have tree = false"
-            lacking, fix = ("page", self._way_to_pages) if self._pages else ("tree", no_tree)
+            lacking, fix = ("page", self._pages_fix) if self._pages else ("tree", no_tree)
             try:
                 tree = self._read_tree()
                 if tree and tree.children and self.bring_forward(window):
@@ -113,17 +113,13 @@ class RunningApp:
             fix or f"if it is only slow, raise apps.{self.name}.timeout",
         )
 
-    @property
-    def _way_to_pages(self) -> str:
-        return channels.remedy_for(self.name)
-
     def _start_without_pipe(self, lacking: str) -> None:
         """Start an app again that has ended for lack of a pipe which this cell can do without."""
         process = self._process
         is_the_pipe = bool(process.channel) and channels.PIPE_IS_CLOSED in process.output()
         if self._pages or not is_the_pipe:
             ending = f"{process.family.ending()} before it showed a {lacking}"
-            raise process.error(ending, self._way_to_pages if is_the_pipe else "")
+            raise process.error(ending, self._pages_fix if is_the_pipe else "")
         self.stop()
         self._start(debugs_pages=False)
 
@@ -155,6 +151,9 @@ class RunningApp:
     def windows(self) -> list[Window]:
         """From the bottom of the stack to the top."""
         return [window for window in self._all_windows() if not window.is_minimized]
+
+    def managed_windows(self) -> list[Window]:
+        return [window for window in self.windows() if not window.is_popup]
 
     def minimized_windows(self) -> list[Window]:
         return [window for window in self._all_windows() if window.is_minimized]
@@ -254,7 +253,7 @@ class RunningApp:
             return self._bare_windows()
         windows = self._all_windows()
         if tree := self.desktop.accessibility.tree(self._process.family, windows, limit):
-            add_unlisted_tooltips(self.desktop, tree, windows)
+            _add_unlisted_tooltips(self.desktop, tree, windows)
         return tree
 
     def _bare_windows(self) -> Node | None:
@@ -302,7 +301,7 @@ class RunningApp:
     def catch_up(self) -> None:
         """Return once the app has read all the input sent so far."""
         with self.responding():
-            if managed := [window for window in self.windows() if not window.is_popup]:
+            if managed := self.managed_windows():
                 self.desktop.windows.catch_up(managed[-1])
 
     @contextmanager
@@ -323,3 +322,23 @@ class RunningApp:
             self.console.close()
         finally:
             self._process.stop()
+
+
+def _add_unlisted_tooltips(desktop: Desktop, tree: Node, windows: list[Window]) -> None:
+    """Give each such window a node, with the description of the widget under the pointer."""
+    for window in windows:
+        if window.is_tooltip and not _is_listed(window, tree, windows):
+            pointer = desktop.grab().pointer
+            under = [n for n in in_view(tree).walk() if n.bounds and n.bounds.contains(pointer)]
+            text = next(filter(None, map(desktop.accessibility.description, under[::-1])), "")
+            ref = f"#tooltip-{window.id}"
+            tree.children.append(
+                Node(role="tooltip", name=text, bounds=window.bounds, ref=ref, children=[])
+            )
+
+
+def _is_listed(window: Window, tree: Node, windows: list[Window]) -> bool:
+    popups = (node for node in tree.walk() if node.role == "tooltip" or "popup" in node.states)
+    return any(window_of(top, windows) == window for top in tree.children) or any(
+        node.bounds and window.bounds.contains(node.bounds.centre) for node in popups
+    )

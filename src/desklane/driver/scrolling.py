@@ -7,7 +7,7 @@ from desklane.desktop.gaps import OFFSCREEN, in_view, is_gap
 from desklane.desktop.protocol import NoRouteError, window_of
 from desklane.driver.aiming import visible_part
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
-from desklane.driver.query import Found, Query
+from desklane.driver.query import Found, Query, find_again
 from desklane.driver.waiting import attempts
 from desklane.records.tree import SCROLLING_ROLES, Node, Point, Rect
 
@@ -30,7 +30,7 @@ def scroll_into_view(session: AppSession, node: Node, tree: Node) -> None:
     path = tree.path_to(node)
     if session.app.scroll_to(next(iter(node.children), node) if "#row" in node.ref else node):
         for _ in attempts(TREE_LAG_MS):
-            if _find(node.ref, session.app.tree()):
+            if find_again(node, session.app.tree()):
                 session.wait_until_still(STILL_AFTER_ACTION)
                 return
     holders = [above for above in path[:-1] if above.role in SCROLLING_ROLES]
@@ -74,10 +74,6 @@ def _bar_of(holder: Node, *, is_upright: bool = True) -> Node | None:
     return next(fitting, None)
 
 
-def _find(ref: str, tree: Node) -> Node | None:
-    return next((node for node in tree.walk() if node.ref == ref), None)
-
-
 class _Approach:
     """Scrolls one area until a widget is in view.
 
@@ -96,7 +92,7 @@ class _Approach:
         for is_upright in (True, False):
             if self._side(is_upright=is_upright) and (way := self._way(is_upright=is_upright)):
                 self._close_in(*way, is_upright=is_upright)
-        return bool(_find(self._goal.ref, in_view(self._tree)))
+        return bool(find_again(self._goal, in_view(self._tree)))
 
     def _close_in(self, move: Move, step: float, least: float, *, is_upright: bool) -> None:
         side, has_passed = self._side(is_upright=is_upright), False
@@ -114,7 +110,7 @@ class _Approach:
                 step *= 2
 
     def _shown(self) -> list[Node]:
-        holder = _find(self._holder.ref, in_view(self._tree))
+        holder = find_again(self._holder, in_view(self._tree))
         inside = (node for node in (holder.walk() if holder else ()) if node.bounds)
         return [node for node in inside if not node.children and node.role != "scrollbar"]
 
@@ -123,7 +119,7 @@ class _Approach:
 
     def _view(self) -> Rect:
         """Return the part of the area that shows, without the headers that stay in place."""
-        path = self._tree.path_to(_find(self._holder.ref, self._tree) or self._holder)
+        path = self._tree.path_to(find_again(self._holder, self._tree) or self._holder)
         view = visible_part(path or [self._holder], self._session.screen)
         headers = (node for node in self._holder.walk() if node.role == "columnheader")
         top = max([view.y, *(header.bounds.bottom for header in headers if header.bounds)])
@@ -134,7 +130,7 @@ class _Approach:
 
         `if_lost` is the answer when neither the widget nor any that was known with it is there.
         """
-        goal, view = _find(self._goal.ref, self._tree), self._view()
+        goal, view = find_again(self._goal, self._tree), self._view()
         if goal and (box := goal.bounds):
             start, size = (box.y, box.height) if is_upright else (box.x, box.width)
             first, room = (view.y, view.height) if is_upright else (view.x, view.width)
@@ -150,15 +146,12 @@ class _Approach:
 
     def _way(self, *, is_upright: bool) -> tuple[Move, float, float] | None:
         """Return how to scroll the area, with a first step and the smallest one."""
-        path = self._tree.path_to(_find(self._holder.ref, self._tree) or self._holder)
+        path = self._tree.path_to(find_again(self._holder, self._tree) or self._holder)
         # A table of GTK has its bars in the area around it.
         for area in path[:-3:-1]:
             if (bar := _bar_of(area, is_upright=is_upright)) and bar.bounds:
-                length = (
-                    max(bar.bounds.width, bar.bounds.height)
-                    // self._session.desktop.appearance.scale
-                )
-                return self._by_scrollbar(bar), length, 4
+                length = max(bar.bounds.width, bar.bounds.height)
+                return self._by_scrollbar(bar), length // self._session.desktop.appearance.scale, 4
         if any(map(own_scrollbars, path[-2:])) or self._is_in_its_own_view():
             return None
         if self._session.is_background:
@@ -176,7 +169,7 @@ class _Approach:
 
         def move(distance: float) -> None:
             lowest, highest, _ = controls.value_range(bar)
-            position = (_find(bar.ref, self._tree) or bar).value or 0
+            position = (find_again(bar, self._tree) or bar).value or 0
             controls.set_value(bar, min(max(position + distance, lowest), highest))()
 
         return move
@@ -194,7 +187,7 @@ class _Approach:
         return move
 
     def _harmless_point(self) -> Point:
-        view, holder = self._view(), _find(self._holder.ref, self._tree) or self._holder
+        view, holder = self._view(), find_again(self._holder, self._tree) or self._holder
         takers = [n.bounds for n in holder.walk() if n.role in _WHEEL_TAKERS and n.bounds]
         columns = (view.centre.x, view.x + 2, view.right - 3)
         # No row is safe in a column that has one, since scrolling brings each under the pointer.

@@ -65,7 +65,7 @@ def looked_at(app: RunningApp, query: Query, tree: Node) -> Found:
     """Search once more, doubting all that the screen shows and the tree doesn't tell."""
     found = query.search(with_blind_spots(app, tree))
     # Asked last, since a tree that was read while the app's window went may lack anything.
-    has_window = any(not window.is_popup for window in app.windows())
+    has_window = bool(app.managed_windows())
     if query.role in WINDOW_ROLES or (has_window and tree.children):
         return found
     if app.minimized_windows():

@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import yaml
@@ -14,8 +13,8 @@ from desklane.errors import ActionError
 from desklane.records.tree import ROLES, Node
 from desklane.text import one_line, suggest
 
-_STATES = ("checked", "disabled", "expanded", "focused", "mixed", "pressed", "selected")
-_SHOWN_STATES = tuple(state for state in _STATES if state != "focused")
+STATES = ("checked", "disabled", "expanded", "focused", "mixed", "pressed", "selected")
+_SHOWN_STATES = tuple(state for state in STATES if state != "focused")
 _LINE = re.compile(r'(\w+)(?:\s+("(?:[^"\\]|\\.)*"|/.*/))?((?:\s*\[[^]]*])*)\s*')
 _EXAMPLE = 'write one widget a line, such as: - button "Save" [disabled]'
 
@@ -56,8 +55,8 @@ def _template(item: object) -> Template:
     states = {}
     for flag in re.findall(r"\[([^]]*)]", flags):
         state, _, value = flag.replace(" ", "").partition("=")
-        if state not in _STATES or value not in ("", "true", "false"):
-            raise ActionError(f"the snapshot can't have [{flag}]; {suggest(state, _STATES)}")
+        if state not in STATES or value not in ("", "true", "false"):
+            raise ActionError(f"the snapshot can't have [{flag}]; {suggest(state, STATES)}")
         states[state] = value != "false"
     if name and name.startswith('"'):
         name = _load(name)
@@ -121,7 +120,8 @@ def _lines(node: Node, above: str) -> list[str]:
     content = one_line(_content(node))
     if node.role == "text" and not node.children:
         return [f"- text: {_scalar(content)}"] if content not in ("", above) else []
-    inner = list(_inner_lines(node, above if is_plain_box else node.name))
+    parent_name = above if is_plain_box else node.name
+    inner = [line for child in node.children for line in _lines(child, parent_name)]
     if is_plain_box and (inner or not content or content == above):
         return inner
     label = node.role + (f" {_quoted(node.name)}" if node.name else "")
@@ -129,11 +129,6 @@ def _lines(node: Node, above: str) -> list[str]:
     if inner and node.role not in ("textbox", "combobox"):
         return [f"- {label}:", *(f"  {line}" for line in inner)]
     return [f"- {label}: {_scalar(content)}" if content not in ("", node.name) else f"- {label}"]
-
-
-def _inner_lines(node: Node, above: str) -> Iterator[str]:
-    for child in node.children:
-        yield from _lines(child, above)
 
 
 def _scalar(text: str) -> str:

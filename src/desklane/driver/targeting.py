@@ -7,7 +7,7 @@ from desklane.desktop.gaps import OFFSCREEN, READABLE, is_gap
 from desklane.desktop.protocol import NoRouteError, Window, window_of
 from desklane.driver.aiming import aim_within, visible_part
 from desklane.driver.app_session import PAINT_INTERVAL, AppSession
-from desklane.driver.query import Found, Query
+from desklane.driver.query import Found, Query, find_again
 from desklane.driver.scrolling import scroll_into_view, search_by_scrolling
 from desklane.driver.searching import OpenDoubts, explain_doubts, readings, searches, unless_found
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
@@ -36,11 +36,6 @@ class Target(NamedTuple):
         if self.is_widget:
             return [self.node]
         return [node for node in self.node.walk() if "focused" in node.states]
-
-
-def find_again(node: Node, tree: Node) -> Node | None:
-    """The same widget, even if its query no longer describes it."""
-    return next((other for other in tree.walk() if other.ref == node.ref), None)
 
 
 def await_one(
@@ -115,7 +110,7 @@ def await_keyboard(session: AppSession) -> Target:
     """The app's window that gets keys. In the foreground, it is brought forward if need be."""
     for _ in attempts(ACTION_TIMEOUT_MS):
         session.require_main_window()
-        managed = [window for window in session.app.windows() if not window.is_popup]
+        managed = session.app.managed_windows()
         active = session.desktop.windows.active()
         window = next((w for w in managed if w.id == active), None)
         if session.is_background and managed:

@@ -12,8 +12,7 @@ from desklane.desktop.protocol import Window
 from desklane.driver import query
 from desklane.driver.blind_spots import with_blind_spots
 from desklane.driver.console import errors_in
-from desklane.driver.passwords import is_password_field
-from desklane.driver.query import Query
+from desklane.driver.query import Query, is_password_field
 from desklane.records.tree import Node, Rect
 
 WHOLE = Rect(0, 0, 400, 300)

@@ -27,9 +27,8 @@ def flag_for(app: AppConfig, command: str) -> str | None:
     if app.debugging_port or PORT_FLAG in command:
         return f"{PORT_FLAG}=0"
     # Our processes on Windows are given no descriptors but the standard ones.
-    return (
-        PIPE_FLAG if (app.shows_pages or PIPE_FLAG in command) and sys.platform != "win32" else None
-    )
+    wants_pipe = app.shows_pages or PIPE_FLAG in command
+    return PIPE_FLAG if wants_pipe and sys.platform != "win32" else None
 
 
 def remedy_for(name: str) -> str:

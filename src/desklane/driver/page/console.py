@@ -25,8 +25,7 @@ class PageConsole:
         await session.send("Log.enable")
 
     def take(self) -> tuple[list[str], list[str]]:
-        errors, failures = self._errors, self._failures
-        return _drained(errors), _drained(failures)
+        return _drained(self._errors), _drained(self._failures)
 
     def _on_call(self, event: dict[str, Any]) -> None:
         if event["type"] in ("error", "assert"):

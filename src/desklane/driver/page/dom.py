@@ -159,8 +159,10 @@ def _element(ax: dict[str, Any]) -> Node:
     flags = {entry["name"]: entry["value"].get("value") for entry in ax.get("properties", [])}
     states = [flag for flag in _FLAGS if flags.get(flag)]
     states += [flag for flag in ("checked", "pressed") if flags.get(flag) == "true"]
-    states += ["mixed"] * (flags.get("checked") == "mixed")
-    states += ["editable"] * bool(flags.get("editable") and not flags.get("readonly"))
+    if flags.get("checked") == "mixed":
+        states.append("mixed")
+    if flags.get("editable") and not flags.get("readonly"):
+        states.append("editable")
     name = (told("name") or "").strip()
     is_control = name and flags.get("focusable") and role not in ROLES
     node = Node(

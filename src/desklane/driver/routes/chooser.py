@@ -33,11 +33,8 @@ class Chooser:
             return
         target = self._target
         in_page = any(above.role == "document" for above in target.tree.path_to(target.node))
-        if (
-            in_page
-            and target.node.role == "listbox"
-            and not self._is_among(self._options_in_view())
-        ):
+        is_page_listbox = in_page and target.node.role == "listbox"
+        if is_page_listbox and not self._is_among(self._options_in_view()):
             # A notch of the wheel would jump over rows.
             self._hands.type(target, self._label)()
             return

@@ -6,9 +6,10 @@ from functools import partial
 from desklane.desktop.keys import END_OF_TEXT, SELECT_ALL, keys_for
 from desklane.desktop.protocol import Button, Send
 from desklane.driver.app_session import PAINT_INTERVAL
+from desklane.driver.query import find_again
 from desklane.driver.routes.chooser import Chooser
-from desklane.driver.routes.route import Chord, Route, paced
-from desklane.driver.targeting import Target, find_again
+from desklane.driver.routes.route import Chord, Route
+from desklane.driver.targeting import Target
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
 from desklane.records.tree import PRESSED_ROLES, Node, Point
@@ -84,7 +85,7 @@ class PointerRoute(Route):
     def _press(self, target: Target, chords: list[Chord]) -> None:
         if target.is_widget and not _has_focus(target.node):
             self._focus(target)
-        for modifiers, key in paced(self._session, target, chords):
+        for modifiers, key in self._paced(target, chords):
             self._session.desktop.input.press(modifiers, key, target.window)
 
     def _focus(self, target: Target) -> None:
@@ -111,7 +112,7 @@ class PointerRoute(Route):
                 visited.append([n.ref for n in focused])
                 # A text view would type a plain tab.
                 in_text = any("multiline" in n.states for n in focused)
-                session.desktop.input.press(["Control"] * in_text, "Tab", target.window)
+                session.desktop.input.press(["Control"] if in_text else [], "Tab", target.window)
                 session.app.catch_up()
         raise ActionError(
             f"{target.node} wouldn't take the focus; keys would go elsewhere",

@@ -14,6 +14,15 @@ from desklane.driver.app_session import AppSession
 from desklane.driver.targeting import Target
 from desklane.records.tree import Point
 
+__tracebackhide__ = True
+
+# Apps such as galculator hold a button down for 0.1 s when a key or an accessibility action presses
+# it, and drop a second press that comes meanwhile.
+_HELD_SECONDS = 0.12
+
+# The modifiers, and the key.
+Chord = tuple[list[str], str]
+
 
 class NotOfferedError(NoRouteError):
     """The route has no such action for any widget, which is not worth telling."""
@@ -55,29 +64,21 @@ class Route:
     def select(self, target: Target, label: str) -> Send:
         raise NotOfferedError
 
+    def _await_release(self, pressed: object) -> None:
+        """Wait until the app would take another press of this key or widget."""
+        session = self._session
+        if pressed in session.recent_presses:
+            # The app's timer starts when it reads the press, and fires only when the app runs.
+            session.app.catch_up()
+            time.sleep(_HELD_SECONDS)
+            session.app.catch_up()
+            session.recent_presses.clear()
+        session.recent_presses.add(pressed)
 
-__tracebackhide__ = True
-
-_HELD_SECONDS = 0.12
-
-Chord = tuple[list[str], str]
-
-
-def await_release(session: AppSession, pressed: object) -> None:
-    """Call before pressing that key or widget."""
-    if pressed in session.recent_presses:
-        # The app's timer starts when it reads the press, and fires only when the app runs.
-        session.app.catch_up()
-        time.sleep(_HELD_SECONDS)
-        session.app.catch_up()
-        session.recent_presses.clear()
-    session.recent_presses.add(pressed)
-
-
-def paced(session: AppSession, target: Target, chords: Iterable[Chord]) -> Iterator[Chord]:
-    """Each chord, once it can't be dropped. In a field, a character presses no button."""
-    is_field = any("editable" in node.states for node in target.typed_into())
-    for modifiers, key in chords:
-        if len(key) == 1 and ("Alt" in modifiers or not is_field):
-            await_release(session, key)
-        yield modifiers, key
+    def _paced(self, target: Target, chords: Iterable[Chord]) -> Iterator[Chord]:
+        """Yield each chord once it can't be dropped. In a field, a character presses no button."""
+        is_field = any("editable" in node.states for node in target.typed_into())
+        for modifiers, key in chords:
+            if len(key) == 1 and ("Alt" in modifiers or not is_field):
+                self._await_release(key)
+            yield modifiers, key

@@ -4,7 +4,7 @@ from desklane.desktop.keys import keys_for
 from desklane.desktop.protocol import Button, NoRouteError, Send
 from desklane.driver import query
 from desklane.driver.query import Query
-from desklane.driver.routes.route import NotOfferedError, Route, await_release, paced
+from desklane.driver.routes.route import NotOfferedError, Route
 from desklane.driver.scrolling import own_scrollbars
 from desklane.driver.targeting import Target
 from desklane.errors import ActionError
@@ -23,7 +23,7 @@ class ActionRoute(Route):
         press = self._session.desktop.controls.press(target.node)
 
         def send() -> None:
-            await_release(self._session, target.node.ref)
+            self._await_release(target.node.ref)
             press()
 
         return send
@@ -103,7 +103,7 @@ class PostedKeysRoute(Route):
             )
 
         def send() -> None:
-            for held, key in paced(self._session, target, [(modifiers, key) for key in keys]):
+            for held, key in self._paced(target, [(modifiers, key) for key in keys]):
                 desktop.input.post_key(held, key, target.window)
 
         return send

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from desklane.records.tree import Rect
 from desklane.records.vision import RENDERS, THEME, Sidecar
 from desklane.vision.embedded import wording
 from desklane.vision.embedded.page import DIM, FAINT, Finding, Line, Page, around_all, scaled
@@ -62,12 +61,8 @@ def _is_in_dialog(page: Page, clear: Line, faint: list[Line], lines: list[Line])
     # A line that runs into the dialog has its edge for ink.
     outside = [line for line in lines if not line.box.intersect(panel).area]
     is_dimmed = all(line.ink.contrast < 0.6 * clear.ink.contrast for line in outside)
-    has_faint = any(_holds(panel, line) for line in faint)
+    has_faint = any(panel.contains(line.box.centre) for line in faint)
     return (is_centred or is_sheet) and is_set_in and is_dimmed and not has_faint
-
-
-def _holds(panel: Rect, line: Line) -> bool:
-    return panel.contains(line.box.centre)
 
 
 def theme(page: Page, sidecar: Sidecar) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Sound pages of made-up web apps, in several layouts, fonts and palettes."""
+"""Faultless pages of made-up web apps, in several layouts, fonts and palettes."""
 
 from pathlib import Path
 from random import Random
@@ -9,6 +9,8 @@ FONTS = ("Inter", "Lato", "DejaVu Sans", "Nimbus Sans", "P052", "URW Gothic", "D
 
 
 class Palette(NamedTuple):
+    """The colours of a page."""
+
     theme: str
     page: str
     card: str

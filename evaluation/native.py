@@ -1,4 +1,4 @@
-"""Screens of our native fixtures and of Debian's apps, sound and with injected faults."""
+"""Makes screens of our native fixtures and of Debian's apps, as they are and with faults."""
 
 import functools
 import subprocess
@@ -6,12 +6,12 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from screens import BAD, GOOD, choices_for, keep, split_of
+from screens import BAD, GOOD, choices_for, save_screen, split_of
 
 from desklane.config.model import AppConfig, DesktopConfig, Project
 from desklane.desktop import start_desktop
 from desklane.desktop.protocol import Desktop
-from desklane.driver.capturing import moved_into
+from desklane.driver.capturing import relative_tree
 from desklane.driver.running_app import RunningApp
 from desklane.driver.waiting import attempts
 from desklane.evidence.turn_writer import png_bytes
@@ -57,6 +57,8 @@ FAULTY = {
 
 
 class Plan(NamedTuple):
+    """One screen to make: its label, its kind of fault, its app and its theme."""
+
     label: str
     kind: str
     app: str
@@ -64,6 +66,7 @@ class Plan(NamedTuple):
 
 
 def make_native_screens(top: Path, edition: str, splits: list[str]) -> None:
+    """Start each app on a private desktop, and save the screens that fall in `splits`."""
     subprocess.run(
         ["make", "--quiet", "build/gtk3", "build/gtk4", "build/qt6"], cwd=FIXTURES, check=True
     )
@@ -78,12 +81,16 @@ def make_native_screens(top: Path, edition: str, splits: list[str]) -> None:
                 for plan in (plan for plan in plans if plan.theme == theme):
                     name = f"{plan.label}.{plan.kind}.{plan.app}-{theme}{edition}"
                     if split_of(name) in splits:
-                        keep(top, name, *_shoot(plan, name, desktop, scratch / name))
+                        save_screen(
+                            top, name, *_take_screenshot(plan, name, desktop, scratch / name)
+                        )
             finally:
                 desktop.close()
 
 
-def _shoot(plan: Plan, name: str, desktop: Desktop, folder: Path) -> tuple[bytes, Sidecar]:
+def _take_screenshot(
+    plan: Plan, name: str, desktop: Desktop, folder: Path
+) -> tuple[bytes, Sidecar]:
     config, has_tree = _prepare(plan, name, folder), choices_for(name).random() < 0.6
     project = Project(
         config_file=folder / "desklane.toml",
@@ -97,7 +104,7 @@ def _shoot(plan: Plan, name: str, desktop: Desktop, folder: Path) -> tuple[bytes
     try:
         app.wait_until_ready()
         earlier = None
-        # Nothing tells that an app has finished filling its window.
+        # No signal says that an app has finished filling its window.
         for _ in attempts(10_000):
             time.sleep(0.7)
             windows, screen = app.windows(), Rect(0, 0, *desktop.size)
@@ -105,7 +112,7 @@ def _shoot(plan: Plan, name: str, desktop: Desktop, folder: Path) -> tuple[bytes
             if (image := desktop.picture(windows, area)) and image == earlier:
                 break
             earlier = image
-        tree = moved_into(app.tree(), area) if has_tree else None
+        tree = relative_tree(app.tree(), area) if has_tree else None
     finally:
         app.stop()
     return png_bytes(image), Sidecar(expectation="The app's main window", tree=tree)

@@ -1,4 +1,4 @@
-"""The model judge against a real server and model. It tests the protocol, not the model's eye."""
+"""Runs the model judge against a real server and model, to test the protocol and not the model."""
 
 import io
 import json
@@ -22,7 +22,7 @@ from desklane.system.filesystem import scratch_folder
 
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 SCREENS = {"missing": "404 Not Found", "orders": "Your orders"}
-PATIENCE = 600
+TIMEOUT = 600
 
 
 def fetch(programs: Path) -> Path:
@@ -43,7 +43,7 @@ def served(programs: Path, model: Path) -> Iterator[str]:
     command = [programs / "transformers", "serve", model, *options]
     with subprocess.Popen(command, env=os.environ | {"OMP_NUM_THREADS": "1"}) as server:
         try:
-            for _ in attempts(PATIENCE * 1000):
+            for _ in attempts(TIMEOUT * 1000):
                 with socket.socket() as probe:
                     if server.poll() is not None or probe.connect_ex((host, port)) == 0:
                         break
@@ -66,13 +66,13 @@ def main(programs: Path) -> int:
     with served(programs, model) as url, scratch_folder() as folder:
         shown = [screen(SCREENS["missing"])]
         question = Question("Be brief.", "What does the image say?", shown, None, 30)
-        reply = Endpoint("openai", str(model), url, "none", PATIENCE).send(question)
+        reply = Endpoint("openai", str(model), url, "none", TIMEOUT).send(question)
         print(f"asked what the image says: {reply}")
         for name, heading in SCREENS.items():
             (folder / f"{name}.png").write_bytes(screen(heading))
         (folder / "desklane.toml").write_text(
-            'name = "trial"\nlanes.none.command = ["true"]\nvision.judge = "model"\n'
-            f'[model]\nname = "openai:{model.as_posix()}"\nbase_url = "{url}"\ntimeout = {PATIENCE}'
+            'name = "check"\nlanes.none.command = ["true"]\nvision.judge = "model"\n'
+            f'[model]\nname = "openai:{model.as_posix()}"\nbase_url = "{url}"\ntimeout = {TIMEOUT}'
         )
         os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
         os.chdir(folder)

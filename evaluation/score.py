@@ -17,13 +17,13 @@ from desklane.vision.gate import judge_capture, open_judge
 
 LEAST_SCREENS, LEAST_CAUGHT, MOST_SECONDS = 60, 0.8, 2.0
 VERDICTS = ("FAIL", "WARN", "PASS", "ERROR")
-# Part of each screen's name, from which its looks and its split follow.
+# Part of each screen's name, from which its style and its split follow.
 # Whoever changes the judge for a held-out screen's sake takes a new one.
 EDITION = "b"
 
 
 def score(folder: Path, seconds: list[float]) -> dict[str, Counter[str]]:
-    """The verdicts of the good screens and of the bad."""
+    """Judge a folder, print its table, and return the verdicts of the good and the bad screens."""
     judge, kinds = open_judge(None), defaultdict(Counter)
     for capture in captures_in(folder).captures:
         began = time.process_time()

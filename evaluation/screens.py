@@ -12,7 +12,7 @@ TUNING, HELD_OUT = "tuning", "held-out"
 
 
 def split_of(name: str) -> str:
-    """Fixed before the judge was tuned. A change to it spends the held-out screens."""
+    """Return a screen's split. This was fixed before tuning; a change spoils the held-out set."""
     return HELD_OUT if int(hashlib.sha256(name.encode()).hexdigest(), 16) % 3 == 0 else TUNING
 
 
@@ -20,8 +20,8 @@ def choices_for(name: str) -> random.Random:
     return random.Random(name)
 
 
-def keep(top: Path, name: str, png: bytes, sidecar: Sidecar) -> None:
-    """The name is LABEL.KIND.REST. The judge sees the image and the sidecar, but no name."""
+def save_screen(top: Path, name: str, png: bytes, sidecar: Sidecar) -> None:
+    """Save a screen as LABEL.KIND.REST. The judge sees the image and the sidecar, but no name."""
     folder = top / split_of(name)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / f"{name}.png").write_bytes(png)

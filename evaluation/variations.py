@@ -1,4 +1,4 @@
-"""What is done to a sound page: a fault, or something harmless that looks like one."""
+"""The variations of a faultless page: faults, and harmless things that look like faults."""
 
 import html
 import json
@@ -9,6 +9,8 @@ from layouts import PROSE, Palette, shell
 
 
 class Draft(NamedTuple):
+    """A page to vary, with the random choices for it."""
+
     pick: Random
     palette: Palette
     content: str
@@ -47,12 +49,12 @@ def _css(rules: str) -> str:
     return f"<style>{rules}</style>"
 
 
-def _toast(d: Draft, text: str, *looks: str) -> str:
+def _toast(d: Draft, text: str, *css: str) -> str:
     corner = d.pick.choice(
         ("top: 70px; right: 24px", "bottom: 24px; left: 30%", "top: 8px; left: 40%")
     )
     look = (
-        f"position: fixed; {corner}; padding: 14px 20px; border-radius: 6px; {d.pick.choice(looks)}"
+        f"position: fixed; {corner}; padding: 14px 20px; border-radius: 6px; {d.pick.choice(css)}"
     )
     return d.page(f'<div style="{look}">{text}</div>')
 
@@ -116,12 +118,12 @@ def _error_toast(d: Draft) -> str:
         "Your session could not be restored",
         "Network Error",
     )
-    looks = ("#d32f2f; color: #fff", "#fdecea; color: #611a15", "#555; color: #fff")
-    return _toast(d, text, *(f"background: {look}" for look in looks))
+    css = ("#d32f2f; color: #fff", "#fdecea; color: #611a15", "#555; color: #fff")
+    return _toast(d, text, *(f"background: {look}" for look in css))
 
 
 def _tofu(d: Draft) -> str:
-    """Letters become code points that no font has. Only some fonts draw a box for those."""
+    """Turn letters into code points that no font has. Only some fonts draw a box for those."""
     font = d.pick.choice(("Inter", "Lato", "DejaVu Sans", "DejaVu Serif"))
     return d.page(f"""<style>body {{ font-family: "{font}" }}</style><script>
     const root = document.querySelector("{d.one_of("body", "main")}");

@@ -1,11 +1,11 @@
-"""Screens of pages, from Chromium. Some have a tree; the others are as Playwright leaves them."""
+"""Makes screens of pages in Chromium. Some have a tree; others are as Playwright leaves them."""
 
 import shutil
 from pathlib import Path
 
 from layouts import LAYOUTS, PALETTES, style
 from playwright.sync_api import Page, sync_playwright
-from screens import BAD, GOOD, choices_for, keep, split_of
+from screens import BAD, GOOD, choices_for, save_screen, split_of
 from variations import FAULTS, HARMLESS, Draft
 
 from desklane.driver.page.dom import STYLES, read_document
@@ -17,6 +17,7 @@ VIEWS = ((1280, 720, 1), (1280, 800, 1), (960, 640, 1), (1920, 1080, 1), (900, 6
 
 
 def make_web_screens(top: Path, edition: str, splits: list[str]) -> None:
+    """Render each variation of a page, and save the screens that fall in `splits`."""
     program = shutil.which("google-chrome") or shutil.which("chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
@@ -42,15 +43,15 @@ def make_web_screens(top: Path, edition: str, splits: list[str]) -> None:
                     page.set_content(f"{style(pick, palette)}<body>{vary(draft)}")
                     tree = _tree_of(page, view) if view[2] == 1 and pick.random() < 0.6 else None
                     # A look-alike gets no expectation, which could excuse it.
-                    told = expectation if label == BAD or kind == "plain" else ""
-                    sidecar = Sidecar(expectation=told, theme=palette.theme, tree=tree)
-                    keep(top, name, page.screenshot(), sidecar)
+                    expected = expectation if label == BAD or kind == "plain" else ""
+                    sidecar = Sidecar(expectation=expected, theme=palette.theme, tree=tree)
+                    save_screen(top, name, page.screenshot(), sidecar)
 
 
 def _tree_of(page: Page, view: tuple[int, int, int]) -> Node:
     session = page.context.new_cdp_session(page)
     snapshot = session.send("DOMSnapshot.captureSnapshot", {"computedStyles": list(STYLES)})
-    meanings = session.send("Accessibility.getFullAXTree")["nodes"]
+    ax_nodes = session.send("Accessibility.getFullAXTree")["nodes"]
     session.detach()
-    document = read_document(snapshot, meanings, Rect(0, 0, *view[:2]), "", view[2])
+    document = read_document(snapshot, ax_nodes, Rect(0, 0, *view[:2]), "", view[2])
     return Node(role="application", name="", children=[document])

@@ -9,9 +9,9 @@ from desklane.records.vision import JUDGED
 FORM = ["Account settings", "Display name", "Send me a weekly summary", "Save changes"]
 
 
-def drawn(lines=FORM, ink="#222", paper="white", size=(440, 260)):
-    """A line is at y = 20 + 36 * its index."""
-    image = Image.new("RGB", size, paper)
+def drawn(lines=FORM, ink="#222", background="white", size=(440, 260)):
+    """Draw lines of text. Each is at y = 20 + 36 * its index."""
+    image = Image.new("RGB", size, background)
     for index, text in enumerate(lines):
         write(image, (20, 20 + 36 * index), text, ink, 16 if index else 24)
     return image
@@ -31,10 +31,10 @@ def put(folder, name, image=None, **sidecar):
 
 
 def answer(holds=True, confidence=0.9, **more):
-    """Of no_error_state. The other dimensions pass."""
-    sound = {"pass": True, "confidence": 0.9, "note": "fine"}
+    """Return a model's answer with this opinion on no_error_state. The other dimensions pass."""
+    passing = {"pass": True, "confidence": 0.9, "note": "fine"}
     opinion = {"pass": holds, "confidence": confidence, "note": "a 404 page", **more}
-    return json.dumps(dict.fromkeys(JUDGED, sound) | {"no_error_state": opinion})
+    return json.dumps(dict.fromkeys(JUDGED, passing) | {"no_error_state": opinion})
 
 
 def by_model(server):

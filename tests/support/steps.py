@@ -4,7 +4,7 @@ import contextlib
 
 from desklane.agent import Agent, literal_executor, replay
 from desklane.agent.agent import Attempt, settle, steps_of
-from desklane.agent.app_adapter import Aim
+from desklane.agent.app_adapter import StepTarget
 from desklane.agent.literal_executor import LiteralExecutor
 from desklane.agent.store import FolderStore
 from desklane.config.model import AgentConfig
@@ -21,7 +21,7 @@ def widget(role, name, *children, text=None, states=()):
 
 
 class Notes:
-    """Its own hand. `sent` has every action; `dead` buttons do nothing, and `broken` ones fail."""
+    """A fake AppAdapter. `sent` has every action; `dead` buttons do nothing; `broken` ones fail."""
 
     def __init__(self, buttons=("Save", "Apply"), *more, title="Notes", dead=(), broken=()):
         self.buttons, self.more, self.title = buttons, more, title
@@ -32,7 +32,7 @@ class Notes:
     def turn_count(self):
         return len(self.sent)
 
-    def stepping(self):
+    def step_context(self):
         return contextlib.nullcontext()
 
     def tree(self):
@@ -47,16 +47,16 @@ class Notes:
     def trees(self, timeout_ms):
         yield self.tree()
 
-    def rested_tree(self, before):
+    def settled_tree(self, before):
         return self.tree()
 
     def aim(self, find, label, timeout_ms):
         if len(found := find(tree := self.tree())) != 1:
             raise ActionError(f"{label} matches {len(found)} widgets")
-        return Aim(found[0], tree, lambda verb, text: self._send(verb, found[0].name, text))
+        return StepTarget(found[0], tree, lambda verb, text: self._send(verb, found[0].name, text))
 
     def aim_at_focus(self, tree):
-        return Aim(None, tree, lambda verb, text: self._send(verb, "", text))
+        return StepTarget(None, tree, lambda verb, text: self._send(verb, "", text))
 
     def _send(self, verb, name, text):
         if name in self.broken:
@@ -87,7 +87,7 @@ class Scripted:
 
 
 class Cell:
-    """Attempts of one cell over one cache."""
+    """Runs attempts of one cell over one cache."""
 
     def __init__(self, folder):
         self.folder, self.store = folder, FolderStore(folder)
@@ -104,10 +104,10 @@ class Cell:
         self.steps = steps_of(agent)
         assert not any(cache_fault(step.cache) for step in self.steps if step.cache)
 
-    def run(self, *scene, words=SAVE, checks=True, fails=(), values=None, **options):
-        """One step, and by default a check that passes. Returns the step as it is reported."""
+    def run(self, *arguments, words=SAVE, checks=True, fails=(), values=None, **options):
+        """Run one step, by default with a check that passes, and return its record."""
         self.returned = self.error = None
-        with self.attempt(*scene, **options) as agent:
+        with self.attempt(*arguments, **options) as agent:
             try:
                 self.returned = agent.act(words, **values or {})
             except fails as error:
@@ -121,8 +121,8 @@ class Cell:
         return {path: path.read_bytes() for path in self.folder.glob("*")}
 
 
-def fate(step):
-    """Of a Step, or of one in results.jsonl."""
+def cache_outcome(step):
+    """Return the cache's mode, reason and outcome, for a Step or for one in results.jsonl."""
     if isinstance(step, dict):
         parts = map(step["cache"].get, ("mode", "reason", "outcome", "outcomeReason"))
     else:
@@ -136,8 +136,8 @@ def renamed():
 
 
 def still_cell(tmp_path, monkeypatch):
-    """The body of a fixture."""
-    # This app never changes by itself, so one look is as good as waiting.
+    """Return a Cell whose steps never wait."""
+    # This app never changes by itself, so one read is as good as waiting.
     for module in (literal_executor, replay):
         monkeypatch.setattr(module, "attempts", lambda _: [None])
     return Cell(tmp_path / "cache")

@@ -1,4 +1,4 @@
-"""The `agent` that a cell is given."""
+"""The `agent` fixture, and what becomes of its steps when the cell ends."""
 
 import copy
 import math
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from desklane.agent.app_adapter import AppAdapter
-from desklane.agent.cache_entry import Slot, name_of
+from desklane.agent.cache_entry import CacheEntry, name_of
 from desklane.agent.step import StepRun
 from desklane.agent.store import Store
 from desklane.agent.task import Budget, Executor
@@ -25,7 +25,7 @@ __tracebackhide__ = True
 
 
 class Attempt(NamedTuple):
-    """One try of a cell. `count_checks` tells how many of its checks have passed so far."""
+    """One try of a cell. `count_checks` returns how many of its checks have passed so far."""
 
     cell: str
     desktop: str
@@ -35,6 +35,8 @@ class Attempt(NamedTuple):
 
 
 class Concluded(Step, kw_only=True):
+    """The record of a step as `act` returns it, which can't be used as a condition."""
+
     def __bool__(self) -> bool:
         # Otherwise `assert agent.act(...)` would pass a cell on the executor's word.
         raise TypeError("a step is neither true nor false; check the app after it with expect()")
@@ -50,7 +52,7 @@ class Agent:
         self._seen: Counter[str] = Counter()
         self._runs: list[StepRun] = []
         self._checks_before: list[int] = []
-        self._is_stepping = False
+        self._is_in_step = False
 
     def act(
         self,
@@ -87,19 +89,19 @@ class Agent:
         app = next(iter(hands)) if app is None else app
         if not isinstance(app, str) or app not in hands:
             raise UsageError(f"app is the name of one of the cell's; {suggest(str(app), hands)}")
-        if self._is_stepping:
+        if self._is_in_step:
             raise DesklaneError("a step can't start inside another; use task.perform()")
         budget = self._budget(max_actions, timeout)
         values = Values(instruction, params or {}, per_run or {}, hands[app].home)
-        run = StepRun(app, hands[app], values, self._slot(app, values))
+        run = StepRun(app, hands[app], values, self._open_entry(app, values))
         self._runs.append(run)
         self._checks_before.append(self._attempt.count_checks())
-        self._is_stepping = True
+        self._is_in_step = True
         try:
             is_retry, is_strict = self._attempt.is_retry, self._config.strict_cache
             run.run(self._executor, budget, is_retry=is_retry, is_strict=is_strict)
         finally:
-            self._is_stepping = False
+            self._is_in_step = False
         # A copy, which the attempt's end leaves as it is.
         return Concluded(**copy.deepcopy(msgspec.structs.asdict(run.step)))
 
@@ -112,7 +114,7 @@ class Agent:
             raise UsageError(f"timeout is a number of milliseconds above 0, not {milliseconds!r}")
         return Budget(actions, milliseconds)
 
-    def _slot(self, app: str, values: Values) -> Slot | None:
+    def _open_entry(self, app: str, values: Values) -> CacheEntry | None:
         if self._config.cache == "off":
             return None
         key = Key(
@@ -125,17 +127,18 @@ class Agent:
         )
         self._seen[name := name_of(key)] += 1
         key.occurrence = self._seen[name]
-        return Slot(self._store, key, is_writable=self._config.cache == "read-write")
+        return CacheEntry(self._store, key, is_writable=self._config.cache == "read-write")
 
 
 def settle(agent: Agent) -> None:
-    """At the end of an attempt that wasn't cut off: write, keep or evict each step's entry."""
+    """Write, keep or evict each step's entry, at the end of an attempt that wasn't cut off."""
     checks = agent._attempt.count_checks()
     for run, before in zip(agent._runs, agent._checks_before, strict=True):
-        run.settle(was_checked=checks > before)
+        run.update_cache(was_checked=checks > before)
 
 
 def steps_of(agent: Agent) -> list[Step]:
+    """Return the records of the agent's steps, with their secrets masked."""
     steps = [run.step for run in agent._runs]
     for step in steps:
         step.instruction, step.message = redact(step.instruction), redact(step.message)

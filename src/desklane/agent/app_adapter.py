@@ -1,4 +1,4 @@
-"""How a step sees and works an app: through the driver alone, and earning no oracle by it."""
+"""The interface through which a step sees and acts on an app, and the driver's version of it."""
 
 import contextlib
 import time
@@ -10,7 +10,7 @@ from desklane.driver.action_log import ActionLog
 from desklane.driver.app import App
 from desklane.driver.app_session import AppSession
 from desklane.driver.locator import Locator
-from desklane.driver.query import Query, Step
+from desklane.driver.query import Query, QueryStep
 from desklane.driver.targeting import Target, await_target
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
@@ -20,12 +20,12 @@ from desklane.records.tree import Node
 
 __tracebackhide__ = True
 
-_QUIET_SECONDS, _REST_MS = 0.25, 1500
+_QUIET_SECONDS, _SETTLE_TIMEOUT_MS = 0.25, 1500
 _NOTCHES = {"up": (0, -3), "down": (0, 3), "left": (-3, 0), "right": (3, 0)}
 
 
-class Aim(NamedTuple):
-    """`send` takes a verb and its text. With no `node`, they go to whatever has the focus."""
+class StepTarget(NamedTuple):
+    """A widget that is ready, or with no `node` the focus. `send` takes a verb and its text."""
 
     node: Node | None
     tree: Node
@@ -33,29 +33,33 @@ class Aim(NamedTuple):
 
 
 class AppAdapter(Protocol):
+    """What a step needs of an app. Its reads earn the cell no oracle."""
+
     home: str
 
     @property
     def turn_count(self) -> int: ...
 
-    def stepping(self) -> contextlib.AbstractContextManager[None]:
-        """Around a step, which counts as an action. No check counts inside it."""
+    def step_context(self) -> contextlib.AbstractContextManager[None]:
+        """Return the context of a step, which counts as an action and in which no check counts."""
 
     def tree(self) -> Node: ...
 
     def trees(self, timeout_ms: float) -> Iterator[Node]:
-        """The one that the last action left, then each new one until the time is up."""
+        """Yield the tree that the last action left, then each new one until the time is up."""
 
-    def rested_tree(self, before: Node) -> Node:
-        """Once an action has had its effect, which may take the app a moment."""
+    def settled_tree(self, before: Node) -> Node:
+        """Return the tree once the last action has had its effect, which may take a moment."""
 
-    def aim(self, find: Callable[[Node], list[Node]], label: str, timeout_ms: float) -> Aim:
+    def aim(self, find: Callable[[Node], list[Node]], label: str, timeout_ms: float) -> StepTarget:
         """Wait until one widget is found and ready. That sends nothing, and is no turn."""
 
-    def aim_at_focus(self, tree: Node) -> Aim: ...
+    def aim_at_focus(self, tree: Node) -> StepTarget: ...
 
 
 class DriverAdapter:
+    """The AppAdapter for a real app, which acts through the driver alone."""
+
     def __init__(self, session: AppSession, recording: Recording) -> None:
         self._session, self._recording = session, recording
         self.home = str(session.app.home)
@@ -65,7 +69,7 @@ class DriverAdapter:
         return self._recording.turn_count
 
     @contextlib.contextmanager
-    def stepping(self) -> Iterator[None]:
+    def step_context(self) -> Iterator[None]:
         self._session.action_log.note_action(None)
         action_log, ActionLog.current = ActionLog.current, None
         try:
@@ -83,19 +87,19 @@ class DriverAdapter:
         for _ in attempts(timeout_ms):
             yield self.tree()
 
-    def rested_tree(self, before: Node) -> Node:
+    def settled_tree(self, before: Node) -> Node:
         last, since = None, time.monotonic()
-        for tree in self.trees(_REST_MS):
+        for tree in self.trees(_SETTLE_TIMEOUT_MS):
             if (now := _content(tree)) != last:
                 last, since = now, time.monotonic()
             elif time.monotonic() - since > _QUIET_SECONDS and now != _content(before):
                 break
         return tree
 
-    def aim(self, find: Callable[[Node], list[Node]], label: str, timeout_ms: float) -> Aim:
-        query = Query((Step(label, lambda roots: find(in_view(roots[0])), label=label),))
+    def aim(self, find: Callable[[Node], list[Node]], label: str, timeout_ms: float) -> StepTarget:
+        query = Query((QueryStep(label, lambda roots: find(in_view(roots[0])), label=label),))
         target = await_target(self._session, query, timeout_ms)
-        locator = _Aimed(self._session, query, target)
+        locator = _FoundLocator(self._session, query, target)
 
         def send(verb: Verb, text: str) -> None:
             if verb == "scroll" and text not in _NOTCHES:
@@ -105,14 +109,14 @@ class DriverAdapter:
             else:
                 getattr(locator, verb)(*([text] if verb in WITH_TEXT else []))
 
-        return Aim(target.node, target.tree, send)
+        return StepTarget(target.node, target.tree, send)
 
-    def aim_at_focus(self, tree: Node) -> Aim:
-        return Aim(None, tree, lambda verb, text: getattr(App(self._session), verb)(text))
+    def aim_at_focus(self, tree: Node) -> StepTarget:
+        return StepTarget(None, tree, lambda verb, text: getattr(App(self._session), verb)(text))
 
 
-class _Aimed(Locator):
-    """Its widget was found a moment ago, and needs no second search."""
+class _FoundLocator(Locator):
+    """A locator whose widget was found a moment ago, and needs no second search."""
 
     def __init__(self, session: AppSession, query: Query, target: Target) -> None:
         super().__init__(session, query)

@@ -1,12 +1,12 @@
-"""The embedded executor. It follows literal steps to the letter, and needs no model."""
+"""The embedded executor, which follows a fixed set of phrases and needs no model."""
 
 import difflib
 import re
 from typing import NamedTuple
 
 from desklane.agent.selectors import name_of, title_of
-from desklane.agent.step_recorder import Deed
-from desklane.agent.task import Task, spelled_out
+from desklane.agent.step_recorder import DoneAction
+from desklane.agent.task import Task, fill_placeholders
 from desklane.desktop.gaps import WINDOW_ROLES
 from desklane.desktop.keys import parse_chord
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
@@ -40,7 +40,9 @@ _EXAMPLES = 'click "Save", type "x" into "Name" or press Ctrl+S, joined by `then
 _PASSIVE_ROLES = ("text", "generic", "group", "heading", "paragraph", "img")
 
 
-class Command(NamedTuple):
+class LiteralAction(NamedTuple):
+    """One phrase of an instruction. `holder` is the name of a container around its widget."""
+
     verb: Verb
     text: str
     role: str
@@ -49,11 +51,12 @@ class Command(NamedTuple):
 
 
 class UnclearError(Exception):
-    """The words from which on an instruction isn't literal."""
+    """An instruction has words that are no known phrase. The message is the rest from there."""
 
 
-def parse(instruction: str) -> list[Command]:
-    commands, rest = [], instruction
+def parse(instruction: str) -> list[LiteralAction]:
+    """Split an instruction into its actions. Raises UnclearError."""
+    literals, rest = [], instruction
     while rest:
         tries = ((verb, re.match(form + _END, rest, re.I | re.S)) for verb, form in _FORMS)
         verb, found = next((one for one in tries if one[1]), ("click", None))
@@ -62,9 +65,9 @@ def parse(instruction: str) -> list[Command]:
         parts = found.groupdict()
         name, holder, text = (_unquoted(parts.get(part)) for part in ("name", "holder", "text"))
         role = (parts.get("role") or "").lower()
-        commands.append(Command(verb, parts.get("word") or text or "", role, name, holder))
+        literals.append(LiteralAction(verb, parts.get("word") or text or "", role, name, holder))
         rest = rest[found.end() :]
-    return commands
+    return literals
 
 
 def _unquoted(written: str | None) -> str | None:
@@ -74,12 +77,14 @@ def _unquoted(written: str | None) -> str | None:
 
 
 class LiteralExecutor:
+    """Takes an instruction's actions in order, after those that a replay has taken."""
+
     def run(self, task: Task) -> None:
         try:
-            commands = parse(task.instruction)
-            for command in commands:
-                if command.verb == "press":
-                    parse_chord(spelled_out(task, command.text))
+            literals = parse(task.instruction)
+            for literal in literals:
+                if literal.verb == "press":
+                    parse_chord(fill_placeholders(task, literal.text))
         except (UnclearError, ActionError) as error:
             what = error.cause if isinstance(error, ActionError) else f"{str(error)!r} is unclear"
             task.give_up(
@@ -87,32 +92,32 @@ class LiteralExecutor:
                 'For other words, set agent.executor = "model"'
             )
         done = task.done
-        if len(done) > len(commands) or not all(
-            _is_same(command, deed, task) for command, deed in zip(commands, done, strict=False)
+        if len(done) > len(literals) or not all(
+            _is_same(literal, action, task) for literal, action in zip(literals, done, strict=False)
         ):
             task.give_up(f"the replay took other actions than these: {listed(map(str, done))}")
-        for command in commands[len(done) :]:
-            widget = None if command.name is None else _await_widget(command, task)
-            task.perform(command.verb, widget, command.text)
+        for literal in literals[len(done) :]:
+            widget = None if literal.name is None else _await_widget(literal, task)
+            task.perform(literal.verb, widget, literal.text)
 
 
-def _is_same(command: Command, deed: Deed, task: Task) -> bool:
-    def gist(verb: str, name: str, text: str) -> tuple[str, ...]:
-        return verb, one_line(spelled_out(task, name)), spelled_out(task, text)
+def _is_same(literal: LiteralAction, action: DoneAction, task: Task) -> bool:
+    def comparable(verb: str, name: str, text: str) -> tuple[str, ...]:
+        return verb, one_line(fill_placeholders(task, name)), fill_placeholders(task, text)
 
-    wanted = gist(command.verb, command.name or "", command.text)
-    return wanted == gist(deed.verb, deed.name, deed.text)
+    wanted = comparable(literal.verb, literal.name or "", literal.text)
+    return wanted == comparable(action.verb, action.name, action.text)
 
 
-def _await_widget(command: Command, task: Task) -> Node:
-    name = one_line(spelled_out(task, command.name or ""))
-    holder = command.holder and one_line(spelled_out(task, command.holder))
+def _await_widget(literal: LiteralAction, task: Task) -> Node:
+    name = one_line(fill_placeholders(task, literal.name or ""))
+    holder = literal.holder and one_line(fill_placeholders(task, literal.holder))
     for _ in attempts(min(task.seconds_left * 1000, ACTION_TIMEOUT_MS)):
         tree = task.tree()
-        if len(found := _named(tree, command.role, name, holder)) == 1:
+        if len(found := _named(tree, literal.role, name, holder)) == 1:
             break
     else:
-        task.give_up(_too_many(name, found) if found else _none(tree, command.role, name, holder))
+        task.give_up(_too_many(name, found) if found else _none(tree, literal.role, name, holder))
     return found[0]
 
 

@@ -38,6 +38,7 @@ Answer done once the widgets show that the step is complete. Answer give_up if i
 or if you would have to guess. Do nothing that the step doesn't ask for. Keep `why` short."""
 
 
+# The model's answer. It has no docstring, which would become part of the schema that it gets.
 class Choice(Struct, kw_only=True):
     why: str
     action: Literal[Verb, "done", "give_up"]
@@ -46,7 +47,7 @@ class Choice(Struct, kw_only=True):
 
 
 class ModelExecutor:
-    """A step that is replayed needs neither the extra nor a key."""
+    """Works out a step with a model. It connects only then, so a replay needs no extra or key."""
 
     def __init__(self, config: ModelConfig | None) -> None:
         self._config = config
@@ -56,11 +57,11 @@ class ModelExecutor:
             raise UsageError('agent.executor is "model", but the config names none; add [model]')
         timeout = min(self._config.timeout, max(task.seconds_left, 1))
         model = Model(replace(self._config, timeout=timeout))
-        mishaps: list[str] = []
+        failures: list[str] = []
         try:
             while True:
                 widgets, outline = _outline(task.tree())
-                choice = model.ask(Choice, _RULES, _prompt(task, outline, mishaps))
+                choice = model.ask(Choice, _RULES, _prompt(task, outline, failures))
                 if choice.action == "done":
                     return
                 if choice.action == "give_up":
@@ -73,7 +74,7 @@ class ModelExecutor:
                 except RefusalError:
                     raise
                 except ActionError as error:
-                    mishaps.append(f"{choice.action}: {_brief(error.cause)}")
+                    failures.append(f"{choice.action}: {_brief(error.cause)}")
         finally:
             task.model_calls += model.usage.calls
 
@@ -98,13 +99,13 @@ def _outline(tree: Node) -> tuple[dict[int, Node], list[str]]:
     return widgets, [*lines, "(more are left out)"] if pending else lines
 
 
-def _prompt(task: Task, outline: list[str], mishaps: list[str]) -> str:
+def _prompt(task: Task, outline: list[str], failures: list[str]) -> str:
     parts = {
         "Step": [task.instruction],
         "Values": [json.dumps(task.values, ensure_ascii=False)],
-        "Actions taken": [_brief(str(deed)) for deed in task.done],
+        "Actions taken": [_brief(str(action)) for action in task.done],
         "A replay of this step stopped because": [task.handover] if task.handover else [],
-        "Actions that failed": mishaps,
+        "Actions that failed": failures,
         "Actions left": [str(task.actions_left)],
         "Widgets": outline,
     }

@@ -1,9 +1,9 @@
-"""What a screen shows, as lines that hold no position and no focus."""
+"""Summarizes a screen as lines of text without positions, to compare it with a recording."""
 
 from collections.abc import Iterator
 from functools import cached_property
 
-from desklane.agent.selectors import name_of, title_of, without_clock
+from desklane.agent.selectors import name_of, title_of, without_times
 from desklane.agent.values import Values
 from desklane.desktop.gaps import WINDOW_ROLES
 from desklane.records.flows import MAX_LINES, Move, Start
@@ -12,14 +12,14 @@ from desklane.text import listed, one_line, shorten
 
 _STATES = ("checked", "pressed", "mixed", "selected", "expanded", "disabled")
 # These come and go with the pointer and the clock.
-_FLEETING_ROLES = ("tooltip", "scrollbar", "progressbar", "timer")
+_TRANSIENT_ROLES = ("tooltip", "scrollbar", "progressbar", "timer")
 _CONTROL_ROLES = (*PRESSED_ROLES, "textbox", "combobox", "slider", "spinbutton", "heading")
 _LINE_LENGTH = 200
 _LINES_OF_AN_EFFECT = 6
 
 
 def line_of(node: Node) -> str:
-    """Such as: textbox "Name": todo.txt"""
+    """Describe a widget in one line, such as `textbox "Name": todo.txt`."""
     name, text = name_of(node), one_line(node.text or "")
     if "password" in node.states:
         text = "filled" if text else ""
@@ -30,21 +30,23 @@ def line_of(node: Node) -> str:
     return f"{node.role}{named}{states}{f': {text}' if text not in ('', name) else ''}"
 
 
-def _lasting(node: Node) -> Iterator[Node]:
+def _stable_nodes(node: Node) -> Iterator[Node]:
     for child in node.children:
-        if child.role not in _FLEETING_ROLES:
+        if child.role not in _TRANSIENT_ROLES:
             yield child
-            yield from _lasting(child)
+            yield from _stable_nodes(child)
 
 
-class Screen:
+class ScreenSummary:
+    """The stable widgets of one tree, as the lines that a recording stores."""
+
     def __init__(self, tree: Node, values: Values) -> None:
-        self._nodes, self._values = list(_lasting(tree)), values
+        self._nodes, self._values = list(_stable_nodes(tree)), values
 
     def _written(self, lines: Iterator[str]) -> dict[str, str]:
-        """Each as it is kept, and in full."""
+        """Map each line as it is stored, cut and without times, to its whole text."""
         whole = map(self._values.stored, lines)
-        return {shorten(without_clock(line), _LINE_LENGTH): line for line in whole}
+        return {shorten(without_times(line), _LINE_LENGTH): line for line in whole}
 
     def _reusable(self, lines: dict[str, str]) -> list[str]:
         return [kept for kept, whole in lines.items() if self._values.is_reusable(whole)]
@@ -63,13 +65,14 @@ class Screen:
 
     @property
     def focus(self) -> str:
-        """The innermost widget that has it, if that can be recorded."""
+        """The innermost widget that has the focus, if that can be recorded."""
         return "".join(self._reusable(self._having("focused"))[-1:])
 
     def has_focus_on(self, title: str) -> bool:
         return title in self._having("focused")
 
     def as_start(self) -> Start:
+        """Return what a recording stores of the screen on which it starts."""
         windows = self._reusable(self._named(*WINDOW_ROLES))
         controls = self._reusable(self._named(*_CONTROL_ROLES))
         # From all over the window: its first controls are a menu bar that every screen has.
@@ -77,8 +80,8 @@ class Screen:
         selected = self._reusable(self._having("selected"))[:MAX_LINES]
         return Start(windows=windows[:MAX_LINES], controls=controls[::stride], selected=selected)
 
-    def unlike(self, start: Start) -> str | None:
-        """Windows and selection must be the same. A third of the controls, or one, may be gone."""
+    def difference_from(self, start: Start) -> str | None:
+        """Return any difference from a start. A third of the controls, or one, may be gone."""
         windows = self._named(*WINDOW_ROLES)
         if gone := [title for title in start.windows if title not in windows]:
             return f"there is no {listed(gone)}"
@@ -93,13 +96,13 @@ class Screen:
             return f"there is no {listed(gone)}"
         return None
 
-    def added_since(self, earlier: "Screen") -> list[str]:
+    def added_since(self, earlier: "ScreenSummary") -> list[str]:
         before = earlier.lines
         new = [line for line in self._reusable(self.lines) if line not in before]
         return new[:_LINES_OF_AN_EFFECT]
 
-    def lacks(self, move: Move) -> str | None:
-        """What is missing of an action's recorded effect."""
+    def missing_effect(self, move: Move) -> str | None:
+        """Return what is missing of an action's recorded effect, if anything."""
         lines = self.lines
         if absent := [line for line in move.shows if line not in lines]:
             return f"{listed(absent, 2)} didn't appear"

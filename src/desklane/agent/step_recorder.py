@@ -1,10 +1,17 @@
-"""What a step has done so far, and the recording that comes of it."""
+"""Keeps track of a step's actions, and turns them into a recording."""
 
 from typing import Literal, NamedTuple
 
-from desklane.agent.app_adapter import Aim
-from desklane.agent.screens import Screen, line_of
-from desklane.agent.selectors import in_words, is_on, name_of, place_of, reworded, widgets_at
+from desklane.agent.app_adapter import StepTarget
+from desklane.agent.screens import ScreenSummary, line_of
+from desklane.agent.selectors import (
+    describe_selector,
+    find_widgets,
+    is_on,
+    map_texts,
+    name_of,
+    selector_for,
+)
 from desklane.agent.values import Values
 from desklane.records.flows import (
     MAX_ACTIONS,
@@ -20,10 +27,10 @@ from desklane.records.flows import (
 from desklane.records.tree import Node
 
 # Shorter text is on most screens by chance.
-_LEAST_COPIED = 3
+_MIN_COPIED_LENGTH = 3
 
 
-class Deed(NamedTuple):
+class DoneAction(NamedTuple):
     """An action that was taken. `role` and `name` are empty for one that went to the focus."""
 
     verb: Verb
@@ -37,67 +44,78 @@ class Deed(NamedTuple):
         return f"{self.verb}{widget}{text}"
 
 
-class _Taken(NamedTuple):
+class _TriedAction(NamedTuple):
+    """An action that was sent, whether or not it worked."""
+
     verb: Verb
-    aim: Aim
+    aim: StepTarget
     text: str
     has_failed: bool
 
 
 class _GapError(Exception):
-    """Why an action can't be replayed."""
+    """An action can't be replayed. The message says why."""
 
 
-class Trail:
+class StepRecorder:
+    """Sends a step's actions, and remembers each with the tree before it."""
+
     def __init__(self, values: Values) -> None:
         self._values = values
-        self._taken: list[_Taken] = []
+        self._tried: list[_TriedAction] = []
         # Why the recording stops short, once it is made.
-        self.shortfall = ""
+        self.why_incomplete = ""
 
-    def take(self, verb: Verb, aim: Aim, text: str) -> None:
-        """`text` is as it is stored."""
-        self._taken.append(_Taken(verb, aim, text, has_failed=True))
+    def take(self, verb: Verb, aim: StepTarget, text: str) -> None:
+        """Send an action. Its `text` has placeholders, as it is stored."""
+        self._tried.append(_TriedAction(verb, aim, text, has_failed=True))
         aim.send(verb, self._values.actual(text))
-        self._taken[-1] = self._taken[-1]._replace(has_failed=False)
+        self._tried[-1] = self._tried[-1]._replace(has_failed=False)
 
     @property
     def last_tree(self) -> Node | None:
-        """From before the last action."""
-        return self._taken[-1].aim.tree if self._taken else None
+        """The tree from before the last action."""
+        return self._tried[-1].aim.tree if self._tried else None
 
     @property
-    def deeds(self) -> list[Deed]:
+    def done_actions(self) -> list[DoneAction]:
         done = []
-        for verb, (node, *_), text, has_failed in self._taken:
+        for verb, (node, *_), text, has_failed in self._tried:
             role, name = (node.role, self._values.stored(name_of(node))) if node else ("", "")
             if not has_failed:
-                done.append(Deed(verb, role, name, text))
+                done.append(DoneAction(verb, role, name, text))
         return done
 
     def as_flow(self, key: Key, end: Node) -> Flow | None:
-        """None if not even its first action can be replayed."""
-        screens = [Screen(t, self._values) for t in (*(t.aim.tree for t in self._taken), end)]
+        """Return the recording, or None if not even its first action can be replayed."""
+        screens = [
+            ScreenSummary(t, self._values) for t in (*(t.aim.tree for t in self._tried), end)
+        ]
         moves: list[Move] = []
         stops: Literal["gap", "truncated"] | None = None
-        for taken, before, after in zip(self._taken, screens, screens[1:], strict=False):
-            if taken.has_failed and before.lines == after.lines:
+        for tried, before, after in zip(self._tried, screens, screens[1:], strict=False):
+            if tried.has_failed and before.lines == after.lines:
                 continue
-            if len(moves) == MAX_ACTIONS or len(taken.text) > MAX_TEXT:
+            if len(moves) == MAX_ACTIONS or len(tried.text) > MAX_TEXT:
                 stops = "truncated"
-                self.shortfall = f"a recording holds {MAX_ACTIONS} actions of {MAX_TEXT} characters"
+                self.why_incomplete = (
+                    f"a recording holds {MAX_ACTIONS} actions of {MAX_TEXT} characters"
+                )
                 break
             try:
-                moves.append(self._move(taken, before, after))
+                moves.append(self._move(tried, before, after))
             except _GapError as gap:
-                stops, self.shortfall = "gap", f"action {len(moves) + 1} can't be replayed: {gap}"
+                stops, self.why_incomplete = (
+                    "gap",
+                    f"action {len(moves) + 1} can't be replayed: {gap}",
+                )
                 break
         if not moves:
             return None
         return Flow(key=key, start=screens[0].as_start(), actions=moves, stops=stops)
 
-    def _move(self, taken: _Taken, before: Screen, after: Screen) -> Move:
-        verb, (node, tree, _), text, has_failed = taken
+    def _move(self, tried: _TriedAction, before: ScreenSummary, after: ScreenSummary) -> Move:
+        verb, (node, tree, _), text, has_failed = tried
         if has_failed:
             raise _GapError("it failed half way")
         if not self._values.is_reusable(text):
@@ -110,7 +128,7 @@ class Trail:
             after = before  # How far it goes depends on the window's size and on the desktop.
         return Move(
             verb=verb,
-            target=self._place(verb, node, tree) if node else None,
+            target=self._selector(verb, node, tree) if node else None,
             focus="" if node else before.focus,
             text=text,
             shows=after.added_since(before),
@@ -119,20 +137,20 @@ class Trail:
 
     def _is_copied(self, text: str, tree: Node) -> bool:
         actual = self._values.actual(text)
-        if len(actual.strip()) < _LEAST_COPIED or self._values.is_given(actual):
+        if len(actual.strip()) < _MIN_COPIED_LENGTH or self._values.is_given(actual):
             return False
         return any(actual.strip() in line_of(node).removeprefix(node.role) for node in tree.walk())
 
-    def _place(self, verb: Verb, node: Node, tree: Node) -> Place:
-        place = place_of(node, tree)
-        stored = reworded(place, self._values.stored)
+    def _selector(self, verb: Verb, node: Node, tree: Node) -> Place:
+        selector = selector_for(node, tree)
+        stored = map_texts(selector, self._values.stored)
         texts = [stored.name, *stored.container, *stored.beside]
         if len(texts) > MAX_LINES or max(map(len, texts)) > MAX_TEXT:
             raise _GapError("its target takes too long to describe")
         if not all(map(self._values.is_reusable, texts)):
             raise _GapError("its target's name holds a secret, or a short value of this run")
-        if len(widgets_at(place, tree)) != 1:
-            raise _GapError(f"nothing tells {in_words(stored)} from another like it")
+        if len(find_widgets(selector, tree)) != 1:
+            raise _GapError(f"nothing tells {describe_selector(stored)} from another like it")
         # The same click would undo what has been switched on since.
         stored.checked = is_on(node) if verb == "click" else None
         return stored

@@ -43,7 +43,7 @@ class Store(Protocol):
 
 
 class FolderStore:
-    """A file for each entry, put in place by a rename, so that workers need no lock."""
+    """The default store: a file for each entry, renamed into place so that workers need no lock."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

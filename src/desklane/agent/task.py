@@ -1,11 +1,11 @@
-"""What an executor is given, and all that it may do."""
+"""The executor's interface, and the task that it is given."""
 
 import time
 from typing import NamedTuple, NoReturn, Protocol, get_args
 
-from desklane.agent.app_adapter import Aim, AppAdapter
-from desklane.agent.selectors import place_of, title_of, widgets_at
-from desklane.agent.step_recorder import Deed, Trail
+from desklane.agent.app_adapter import AppAdapter, StepTarget
+from desklane.agent.selectors import find_widgets, selector_for, title_of
+from desklane.agent.step_recorder import DoneAction, StepRecorder
 from desklane.agent.values import Values
 from desklane.driver.waiting import ACTION_TIMEOUT_MS
 from desklane.errors import ActionError, DesklaneError
@@ -16,7 +16,7 @@ from desklane.text import counted, suggest
 __tracebackhide__ = True
 
 # A widget that an executor has seen is in one of the last trees that it asked for.
-_TREES_KEPT = 8
+_RECENT_TREES = 8
 
 
 class StepError(DesklaneError):
@@ -24,6 +24,8 @@ class StepError(DesklaneError):
 
 
 class Budget(NamedTuple):
+    """The actions and the time that an executor may use for one step."""
+
     actions: int
     milliseconds: float
 
@@ -59,22 +61,32 @@ class Task:
     """
 
     def __init__(
-        self, hand: AppAdapter, values: Values, trail: Trail, budget: Budget, handover: str | None
+        self,
+        adapter: AppAdapter,
+        values: Values,
+        recorder: StepRecorder,
+        budget: Budget,
+        handover: str | None,
     ) -> None:
         self.instruction, self.values = values.instruction, values.shown
         self.handover = handover
         self.model_calls = 0
-        self._hand, self._values, self._trail, self._budget = hand, values, trail, budget
+        self._adapter, self._values, self._recorder, self._budget = (
+            adapter,
+            values,
+            recorder,
+            budget,
+        )
         self._deadline = time.monotonic() + budget.milliseconds / 1000
         self._tries = 0
         self._trees: list[Node] = []
         self._failure: StepError | None = None
-        self._is_over = self._is_restless = False
+        self._is_over = self._is_unsettled = False
 
     @property
-    def done(self) -> list[Deed]:
+    def done(self) -> list[DoneAction]:
         """The actions so far, replayed ones too, each with `verb`, `role`, `name` and `text`."""
-        return self._trail.deeds
+        return self._recorder.done_actions
 
     @property
     def actions_left(self) -> int:
@@ -97,7 +109,7 @@ class Task:
             `buttons = [widget for widget in task.tree().walk() if widget.role == "button"]`
         """
         self._require_open()
-        self._trees = [self._rested_tree(), *self._trees[: _TREES_KEPT - 1]]
+        self._trees = [self._settled_tree(), *self._trees[: _RECENT_TREES - 1]]
         return self._trees[0]
 
     def perform(self, verb: Verb, widget: Node | None = None, text: str = "") -> None:
@@ -117,18 +129,18 @@ class Task:
             `task.perform("press", text="Control+S")`
         """
         self._require_open()
-        self._spend()
+        self._use_budget()
         if verb not in get_args(Verb):
             raise ActionError(f'there is no action "{verb}"; {suggest(str(verb), get_args(Verb))}')
         if widget is None and verb not in KEYBOARD:
             raise ActionError(f"{verb} needs a widget")
         if not isinstance(text, str) or (verb in WITH_TEXT and verb != "fill" and not text):
             raise ActionError(f"{verb} needs a text, not {text!r}")
-        if self._is_restless and widget:
-            self._rested_tree()
-        aim = self._aim_at(widget) if widget else self._hand.aim_at_focus(self._rested_tree())
-        self._is_restless = True
-        self._trail.take(verb, aim, self._values.typed(text) if verb in WITH_TEXT else "")
+        if self._is_unsettled and widget:
+            self._settled_tree()
+        aim = self._aim_at(widget) if widget else self._adapter.aim_at_focus(self._settled_tree())
+        self._is_unsettled = True
+        self._recorder.take(verb, aim, self._values.typed(text) if verb in WITH_TEXT else "")
 
     def give_up(self, why: str) -> NoReturn:
         """Fail the step by raising `StepError`. It stays failed even if the executor catches that.
@@ -141,29 +153,31 @@ class Task:
         """
         self._fail(why)
 
-    def _rested_tree(self) -> Node:
-        """So that neither the executor nor the recording takes a passing state for an effect."""
-        is_restless, self._is_restless = self._is_restless, False
-        before = self._trail.last_tree
-        return self._hand.rested_tree(before) if is_restless and before else self._hand.tree()
+    def _settled_tree(self) -> Node:
+        """Return the tree after the last action's effect, so that no passing state is recorded."""
+        is_unsettled, self._is_unsettled = self._is_unsettled, False
+        before = self._recorder.last_tree
+        return (
+            self._adapter.settled_tree(before) if is_unsettled and before else self._adapter.tree()
+        )
 
-    def _aim_at(self, widget: Node) -> Aim:
+    def _aim_at(self, widget: Node) -> StepTarget:
         seen_in = next((tree for tree in self._trees if tree.path_to(widget)), None)
         if not seen_in:
             raise ActionError(f"{widget!s:.200} is no widget of the last trees from task.tree()")
-        place = place_of(widget, seen_in)
+        selector = selector_for(widget, seen_in)
 
         def find(tree: Node) -> list[Node]:
             # A toolkit may make a widget anew, or use the same one for another row.
-            alike = widgets_at(place, tree)
-            was_alone = len(widgets_at(place, seen_in)) == 1
+            alike = find_widgets(selector, tree)
+            was_alone = len(find_widgets(selector, seen_in)) == 1
             same = [node for node in alike if node.ref == widget.ref]
             return alike if was_alone and not same else same
 
         timeout = min(self.seconds_left * 1000, ACTION_TIMEOUT_MS)
-        return self._hand.aim(find, title_of(widget), timeout)
+        return self._adapter.aim(find, title_of(widget), timeout)
 
-    def _spend(self) -> None:
+    def _use_budget(self) -> None:
         if not self.actions_left:
             limit = counted(self._budget.actions, "action")
             self._fail(f"it wasn't done in {limit}", "split it up, or raise max_actions")
@@ -183,13 +197,13 @@ class Task:
             raise self._failure
 
 
-def spelled_out(task: Task, text: str) -> str:
-    """With its secrets too, which only the embedded executor may see."""
+def fill_placeholders(task: Task, text: str) -> str:
+    """Fill in a text's placeholders, secrets too. Only the embedded executor may see those."""
     return task._values.actual(text)
 
 
-def carry_out(task: Task, executor: Executor) -> Node:
-    """Returns the tree at the step's end. A failure stands even if the executor caught it."""
+def run_executor(task: Task, executor: Executor) -> Node:
+    """Run the executor and return the final tree. A failure stands even if it was caught."""
     try:
         returned: object = executor.run(task)  # type: ignore[func-returns-value]
         task._require_open()
@@ -198,6 +212,6 @@ def carry_out(task: Task, executor: Executor) -> Node:
                 f"{type(executor).__name__}.run() returned a {type(returned).__name__}",
                 fix="return nothing once the step is done, or call task.give_up(why)",
             )
-        return task._rested_tree()
+        return task._settled_tree()
     finally:
         task._is_over = True

@@ -1,4 +1,4 @@
-"""A step's values. Those that are secret, or differ in each run, are kept as {placeholders}."""
+"""A step's values. Those that are secret or differ in each run are stored as {placeholders}."""
 
 import os
 import re
@@ -13,11 +13,13 @@ Given = Mapping[str, str | float | os.PathLike[str]]
 HOME = "app_home"
 _PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)}")
 # A shorter value may be on the screen by chance, as the 3 of "Delete item 3" is.
-_TELLING_LENGTH = 4
+_MIN_PLACEHOLDER_LENGTH = 4
 redact = step_secrets.redact
 
 
 class Values:
+    """Converts a step's texts between their actual form and the form that is stored."""
+
     def __init__(self, instruction: str, params: Given, per_run: Given, home: str) -> None:
         if not (isinstance(instruction, str) and instruction.strip()):
             raise UsageError(f"a step needs an instruction in words, not {instruction!r}")
@@ -53,24 +55,30 @@ class Values:
 
     @property
     def shown(self) -> dict[str, str]:
-        """For an executor, which types a secret by its placeholder."""
+        """The values as an executor sees them. A secret is masked, and typed by its placeholder."""
         return {name: v if redact(v) == v else MASK for name, v in self._all.items()}
 
     def actual(self, text: str) -> str:
+        """Return a text with its placeholders filled in."""
         return _filled(text, self._all)
 
     def stored(self, text: str) -> str:
-        names = {v: n for n, v in self._varying.items() if len(v) >= _TELLING_LENGTH and v in text}
+        """Return a text with placeholders in the place of secret and per-run values."""
+        names = {
+            v: n
+            for n, v in self._varying.items()
+            if len(v) >= _MIN_PLACEHOLDER_LENGTH and v in text
+        }
         return _replaced(text, set(names), names.__getitem__)
 
     def typed(self, text: str) -> str:
-        """How an executor's text is stored. The placeholders that it wrote itself stay."""
+        """Return the stored form of an executor's text, which may have placeholders already."""
         return self.stored(
             _filled(text, {n: v for n, v in self._all.items() if n not in self._varying})
         )
 
     def is_reusable(self, stored: str) -> bool:
-        """Whether nothing of this run alone is left in it."""
+        """Return whether a stored text has no secret or per-run value left in it."""
         rest = self._bare(stored)
         return redact(rest) == rest and not any(v and v in rest for v in self._varying.values())
 
@@ -78,7 +86,7 @@ class Values:
         return redact(rest := self._bare(stored)) != rest
 
     def is_given(self, text: str) -> bool:
-        """Whether the cell wrote this text, in the instruction or as a value."""
+        """Return whether the cell wrote this text, in the instruction or as a value."""
         return any(text in given for given in (self.actual(self.instruction), *self._all.values()))
 
     def _bare(self, stored: str) -> str:
@@ -90,7 +98,7 @@ def _filled(text: str, values: Mapping[str, str]) -> str:
 
 
 def _replaced(text: str, values: set[str], name_of: Callable[[str], str]) -> str:
-    """Only whole words, and none inside a placeholder."""
+    """Replace these values by placeholders, but only as whole words outside a placeholder."""
     if not values:
         return text
     choices = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))

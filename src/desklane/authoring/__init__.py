@@ -1,1 +1,1 @@
-"""From an app to a first green run, and from a red run back to a desk."""
+"""The commands that help to write cells: `init` and `inspect`."""

@@ -1,4 +1,4 @@
-"""Starting an app once on a private desktop, to see what it shows."""
+"""Starts an app once on a private desktop, to see what it shows."""
 
 import re
 import time
@@ -31,14 +31,14 @@ _LAUNCHERS = re.compile(
     r"(ba|da|z)?sh|env|python[\d.]*|uv|poetry|node|np[mx]|pnpm|yarn|bun|cargo|go|dotnet|make"
     r"|flutter|run|start|launch|main|app|"
 )
-# Nothing tells that an app has finished filling its window, so its tree must rest this long.
-_REST_SECONDS = 0.5
+# No signal says that an app has filled its window, so its tree must stay the same for this long.
+_QUIET_SECONDS = 0.5
 _SETTLE_MS = 6000
 _NOT_CONTENT = ("window", "dialog", "generic", "group", "scrollarea")
 
 
-class Visit(NamedTuple):
-    """`app` has the toolkit that was found. `programs` are those that its processes ran."""
+class AppSurvey(NamedTuple):
+    """What an app showed, with the toolkit that was detected and the programs that it ran."""
 
     app: AppConfig
     full_tree: Node
@@ -56,11 +56,12 @@ class Visit(NamedTuple):
 
     @property
     def lacks_content(self) -> bool:
+        """Whether the tree is empty, or lacks the page of an app that shows one."""
         return self.is_empty or _lacks_page(self.app, self.tree)
 
 
 def project_for(command: list[str], toolkit: str | None) -> Project:
-    """A project in this folder, whose one app is the command."""
+    """Return a project in the current folder whose one app is this command."""
     root = Path.cwd()
     if not command[0].strip() or re.match(r"\w+=", command[0]):
         raise UsageError("the command must start with a program; for variables: env NAME=VALUE APP")
@@ -82,6 +83,7 @@ def project_for(command: list[str], toolkit: str | None) -> Project:
 
 
 def checked_toolkit(toolkit: str | None) -> str | None:
+    """Return the value of `--toolkit`. Raises UsageError for an unknown one."""
     if toolkit is not None and toolkit not in toolkits.KNOWN:
         raise UsageError(f'there is no --toolkit "{toolkit}"; {suggest(toolkit, toolkits.KNOWN)}')
     return toolkit
@@ -92,12 +94,12 @@ def _as_name(text: str) -> str:
 
 
 def _relative(word: str, root: Path) -> str:
-    """So that the command holds in another clone."""
+    """Make a path inside the project relative, so that the command works in another clone."""
     return f".{word.removeprefix(str(root))}" if word.startswith(f"{root}/") else word
 
 
-def visit(project: Project, name: str) -> Visit:
-    """An app of unknown toolkit is started a second time, if the one that it has needs flags."""
+def survey_app(project: Project, name: str) -> AppSurvey:
+    """Start the app and read it. If its toolkit turns out to need flags, start it again."""
     require_none_missing(
         [*desktops.missing_programs(project.desktop), *missing_for_app(project, name, built=True)]
     )
@@ -110,11 +112,11 @@ def visit(project: Project, name: str) -> Visit:
     try:
         first = _start(project, name, app)
     except NotReadyError as error:
-        told = detection.from_last_words(error.details.get("stderr", ""), folder)
-        if app.toolkit != UNKNOWN or told == UNKNOWN:
+        guessed = detection.from_stderr(error.details.get("stderr", ""), folder)
+        if app.toolkit != UNKNOWN or guessed == UNKNOWN:
             raise
-        return _start(project, name, replace(app, toolkit=told))
-    if _orders(first.app, project.desktop) == _orders(app, project.desktop):
+        return _start(project, name, replace(app, toolkit=guessed))
+    if _launch_options(first.app, project.desktop) == _launch_options(app, project.desktop):
         return first
     try:
         return _start(project, name, first.app)
@@ -125,12 +127,12 @@ def visit(project: Project, name: str) -> Visit:
         return first._replace(app=app)
 
 
-def _orders(app: AppConfig, appearance: DesktopConfig) -> object:
-    """Of the variables, only Java's bear on an app that did start."""
+def _launch_options(app: AppConfig, appearance: DesktopConfig) -> object:
+    """Return what a toolkit changes for an app that did start: its flags, and Java's variables."""
     return toolkits.arguments_for(app, appearance), app.toolkit == "java"
 
 
-def _start(project: Project, name: str, app: AppConfig) -> Visit:
+def _start(project: Project, name: str, app: AppConfig) -> AppSurvey:
     project = replace(project, apps={name: app})
     with ExitStack() as stack:
         scratch = stack.enter_context(scratch_folder())
@@ -148,7 +150,7 @@ def _start(project: Project, name: str, app: AppConfig) -> Visit:
         pids = [process.pid for process in running.processes()]
         if app.toolkit == UNKNOWN:
             app = replace(app, toolkit=detection.from_processes(pids, project.folder_of(name)))
-        return Visit(app, tree, desktop.grab().image(), detection.programs_of(pids))
+        return AppSurvey(app, tree, desktop.grab().image(), detection.programs_of(pids))
 
 
 def _await_tree(running: RunningApp, app: AppConfig) -> Node:
@@ -163,7 +165,7 @@ def _await_tree(running: RunningApp, app: AppConfig) -> Node:
         tree = running.full_tree()
         if (now := [(node.role, node.bounds) for node in tree.walk()]) != shape:
             shape, since = now, time.monotonic()
-        elif time.monotonic() - since > _REST_SECONDS and not _lacks_page(app, tree):
+        elif time.monotonic() - since > _QUIET_SECONDS and not _lacks_page(app, tree):
             break
     return tree
 

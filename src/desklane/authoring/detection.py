@@ -1,4 +1,4 @@
-"""Telling an app's toolkit from its command, and from the files that its processes have open."""
+"""Detects an app's toolkit from its command, its processes or its errors."""
 
 import contextlib
 import re
@@ -15,7 +15,7 @@ from desklane.system.app_setup.toolkits import toolkit_named_by
 
 UNKNOWN = "unknown"
 # The first that fits counts: a browser loads GTK too, and so may Qt's and Java's themes.
-_SIGNS = {
+_MARKERS = {
     "chromium": r"/chrome_100_percent\.pak",
     "flutter": r"/libflutter_linux_gtk\.so",
     "java": r"/libawt_xawt\.so",
@@ -30,6 +30,7 @@ _NO_SANDBOX = re.compile("without --no-sandbox|No usable sandbox|SUID sandbox he
 
 
 def from_command(command: list[str], folder: Path) -> str:
+    """Return the toolkit that the command shows without being run, or UNKNOWN."""
     program = shutil.which(folder / command[0] if "/" in command[0] else command[0])
     if program and is_packaged(Path(program).resolve()):
         return "electron"
@@ -39,13 +40,14 @@ def from_command(command: list[str], folder: Path) -> str:
 
 
 def from_processes(pids: Iterable[int], folder: Path) -> str:
+    """Return the toolkit whose libraries the processes have loaded, or UNKNOWN."""
     pids, files = list(pids), set[str]()
     for pid in pids:
         with contextlib.suppress(psutil.Error):
             if sys.platform != "darwin":  # It doesn't tell what a process has loaded.
                 files |= {mapped.path for mapped in psutil.Process(pid).memory_maps()}
     listing = "\n".join(files)
-    found = next((name for name, sign in _SIGNS.items() if re.search(sign, listing)), UNKNOWN)
+    found = next((name for name, marker in _MARKERS.items() if re.search(marker, listing)), UNKNOWN)
     if found == "chromium" and any(map(is_packaged, programs_of(pids))):
         return "electron"
     if found == "webkitgtk" and any(
@@ -55,14 +57,15 @@ def from_processes(pids: Iterable[int], folder: Path) -> str:
     return found
 
 
-def from_last_words(stderr: str, folder: Path) -> str:
-    """For an app that ended before there was anything to look at."""
+def from_stderr(stderr: str, folder: Path) -> str:
+    """Return the toolkit of an app that ended at once for lack of a sandbox, or UNKNOWN."""
     if not _NO_SANDBOX.search(stderr):
         return UNKNOWN
     return "electron" if "electron" in stderr or _depends_on_electron(folder) else "chromium"
 
 
 def programs_of(pids: Iterable[int]) -> list[Path]:
+    """Return the executables that the processes run."""
     programs = []
     for pid in pids:
         with contextlib.suppress(psutil.Error):

@@ -1,4 +1,4 @@
-"""A first cell, drafted from the app's tree and then tried on a fresh start of the app."""
+"""Drafts a first cell from an app's tree, and tries it on a fresh start of the app."""
 
 import itertools
 import re
@@ -25,11 +25,11 @@ _WORD = "desklane"
 # A menu bar's other entries might act at once.
 _MENUS = ("Help", "View", "Edit", "File")
 _LINE_LENGTH = 88
-_TRIAL_SECONDS = 120
+_PYTEST_TIMEOUT = 120
 
 
 class Draft(NamedTuple):
-    """Each check is false before the action, or false without the widget."""
+    """A possible first cell. Its check is false before the action, or without the widget."""
 
     test: str
     summary: str
@@ -41,8 +41,8 @@ class Draft(NamedTuple):
         return f"{head}@pytest.mark.cell(app={literal(app)})\ndef test_{self.test}(app):\n{body}"
 
 
-def _is_steady(name: str) -> bool:
-    """No clock, count or path; and nothing that a linter would query or a formatter fold."""
+def _is_stable(name: str) -> bool:
+    """Return whether a name has no time, count or path, and is short and plain for linters."""
     return (
         len(name) <= 24
         and re.fullmatch(r"\d|[A-Za-zÀ-ÖØ-öø-ÿ][A-Za-zÀ-ÖØ-öø-ÿ .:&-]*", name) is not None
@@ -50,12 +50,12 @@ def _is_steady(name: str) -> bool:
 
 
 def drafts(full_tree: Node) -> Iterator[Draft]:
-    """The best first. A browser's own bars are left alone."""
+    """Yield possible first cells, the best first. A browser's own bars are left alone."""
     tree = in_view(full_tree)
     pages = [node for node in tree.walk() if node.role == "document" and node.children]
     dialogs = [top for top in tree.children if top.role in ("dialog", "alertdialog")]
     nodes = [n for n in (dialogs or pages or [tree])[-1].walk() if "disabled" not in n.states]
-    named, nameless = Locators(full_tree, _is_steady), Locators(full_tree, lambda name: False)
+    named, nameless = Locators(full_tree, _is_stable), Locators(full_tree, lambda name: False)
     for kind in (_press_digit, _fill_field, _open_menu, _switch_tab, _see_controls):
         found = kind(nodes, named, nameless)
         fitting = (d for d in found if all(len(line) + 4 <= _LINE_LENGTH for line in d.lines))
@@ -115,14 +115,15 @@ def _switch_tab(nodes: list[Node], named: Locators, nameless: Locators) -> Itera
 
 
 def _see_controls(nodes: list[Node], named: Locators, nameless: Locators) -> Iterator[Draft]:
-    steady = [node for node in nodes if _is_steady(one_line(node.name))]
+    stable = [node for node in nodes if _is_stable(one_line(node.name))]
     for roles in ((*PRESSED_ROLES, "textbox", "combobox"), ("heading", "text")):
-        for node in [node for node in steady if node.role in roles][:1]:
+        for node in [node for node in stable if node.role in roles][:1]:
             lines = [f"control = {named.of(node)}", "expect(control).to_be_visible()"]
             yield Draft("starts", f"checks that the {node.role} {literal(node.name)} shows", lines)
 
 
 def first_that_passes(project: Project, name: str, tree: Node) -> Draft:
+    """Run the drafts in turn, and return the first that passes. Raises NotReadyError."""
     output = ""
     for draft in drafts(tree):
         say(f"trying a cell that {draft.summary}")
@@ -137,7 +138,7 @@ def first_that_passes(project: Project, name: str, tree: Node) -> Draft:
 
 
 def _failure_of(draft: Draft, project: Project, name: str, scratch: Path) -> str:
-    """The very text that would be written is run, in a project of its own. Empty for a pass."""
+    """Run a draft in a project of its own, and return pytest's output, or "" if it passes."""
     app = project.apps[name]
     keys = {"cwd": str(project.folder_of(name)), "timeout": app.timeout, "env": app.env}
     files = {
@@ -153,6 +154,6 @@ def _failure_of(draft: Draft, project: Project, name: str, scratch: Path) -> str
     env |= toolchains.outside_home()
     env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     with ManagedProcess(command, cwd=scratch, env=env, log=scratch / "pytest.log") as pytest:
-        if pytest.wait(_TRIAL_SECONDS) == 0:
+        if pytest.wait(_PYTEST_TIMEOUT) == 0:
             return ""
         return pytest.last_output() or pytest.ending()

@@ -1,4 +1,4 @@
-"""`init`: from a command to a project whose first run is green. It replaces no file."""
+"""The `init` command, which sets up a project whose first run is green. It replaces no file."""
 
 import os
 import shlex
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from desklane import desktop as desktops
 from desklane.authoring import requirements, templating
-from desklane.authoring.app_survey import Visit, project_for, visit
+from desklane.authoring.app_survey import AppSurvey, project_for, survey_app
 from desklane.authoring.first_cell import first_that_passes
 from desklane.authoring.gitignore import update_gitignore
 from desklane.authoring.repository import Repository, find_repository
@@ -29,15 +29,16 @@ from desklane.system.programs import missing_for_app, require_none_missing
 
 
 class _File(NamedTuple):
-    """One that exists needs nothing if it holds `sign`. With `advice`, it is never written."""
+    """A file to write. An existing one is fine if it holds `marker`; `advice` only prints it."""
 
     path: Path
     text: str
-    sign: str
+    marker: str
     advice: str = ""
 
 
 def init(command: list[str], toolkit: str | None) -> int:
+    """Try the app and a first cell, write the project's files, and return the exit code."""
     if not command:
         raise UsageError("init needs the command that starts your app: desklane init -- COMMAND...")
     project, name, existing = _plan(command, toolkit)
@@ -45,18 +46,18 @@ def init(command: list[str], toolkit: str | None) -> int:
     require_none_missing([*missing, *missing_for_app(project, name, built=True)])
     repository = find_repository(project.root)
     say(f"starting {shlex.join(project.apps[name].command)} on a private desktop")
-    seen = visit(project, name)
-    if not seen.tree.children:
+    survey = survey_app(project, name)
+    if not survey.tree.children:
         raise NotReadyError(
             f'app "{name}" shows a window, but no accessibility tree, so nothing was written',
-            fix=tree_needs(seen.app.toolkit),
+            fix=tree_needs(survey.app.toolkit),
         )
-    say(f"toolkit: {seen.app.toolkit}")
-    project = replace(project, apps={name: seen.app})
-    cell = first_that_passes(project, name, seen.full_tree).source(name)
+    say(f"toolkit: {survey.app.toolkit}")
+    project = replace(project, apps={name: survey.app})
+    cell = first_that_passes(project, name, survey.full_tree).source(name)
 
-    program = Path(project.locate(name, seen.app.command[0]) or seen.app.command[0])
-    needed = requirements.packages_for(seen.app.toolkit, [program, *seen.programs])
+    program = Path(project.locate(name, survey.app.command[0]) or survey.app.command[0])
+    needed = requirements.packages_for(survey.app.toolkit, [program, *survey.programs])
     origin = find_origin(project.root, repository.top)
     folder = PurePosixPath(project.root.relative_to(repository.top).as_posix())
     node = find_node_setup(project, name, repository.top)
@@ -75,7 +76,7 @@ def init(command: list[str], toolkit: str | None) -> int:
     ]
     _write(files, project)
     say(f"\nA machine needs these packages:\n    {install_command(*needed.here)}")
-    caveats = [origin.caveat, *_caveats(project, seen, program, repository, bool(node))]
+    caveats = [origin.caveat, *_caveats(project, survey, program, repository, bool(node))]
     if needed.unmatched:
         caveats.append(f"add Ubuntu's packages for {', '.join(needed.unmatched)} to the workflow")
     for caveat in filter(None, caveats):
@@ -87,7 +88,7 @@ def init(command: list[str], toolkit: str | None) -> int:
 
 
 def _plan(command: list[str], toolkit: str | None) -> tuple[Project, str, Project | None]:
-    """The project to try, its app, and the project that this folder has already."""
+    """Return the project to try, its app's name, and the project that is here already."""
     project = project_for(command, toolkit)
     ((name, app),) = project.apps.items()
     if not configs_in(project.root):
@@ -130,24 +131,24 @@ def _tasks_file(root: Path) -> _File:
 
 
 def _workflow_file(top: Path, text: str) -> _File:
-    folder, sign = top / ".github" / "workflows", "desklane lane"
-    path = next((p for p in sorted(folder.glob("*.y*ml")) if _holds(p, sign)), folder / "e2e.yml")
-    if os.path.lexists(path) and not _holds(path, sign):
+    folder, marker = top / ".github" / "workflows", "desklane lane"
+    path = next((p for p in sorted(folder.glob("*.y*ml")) if _holds(p, marker)), folder / "e2e.yml")
+    if os.path.lexists(path) and not _holds(path, marker):
         # Somebody else's e2e.yml, whose name and concurrency group ours mustn't share.
         text = text.replace("name: e2e", "name: desklane").replace("group: e2e", "group: desklane")
-        return _File(folder / "desklane.yml", text, sign)
-    return _File(path, text, sign)
+        return _File(folder / "desklane.yml", text, marker)
+    return _File(path, text, marker)
 
 
-def _holds(path: Path, sign: str) -> bool:
+def _holds(path: Path, marker: str) -> bool:
     try:
-        return sign in read_text(path)
+        return marker in read_text(path)
     except UnreadableError:
         return False
 
 
 def _write(files: list[_File], project: Project) -> None:
-    """All of the new files, or none."""
+    """Write all of the new files or none, and say what was done with each."""
     new = [file for file in files if not (file.advice or os.path.lexists(file.path))]
     with ExitStack() as undo:
         for file in new:
@@ -164,7 +165,7 @@ def _write(files: list[_File], project: Project) -> None:
         place = os.path.relpath(file.path)
         if file in new:
             say(f"wrote {place}", "green")
-        elif _holds(file.path, file.sign):
+        elif _holds(file.path, file.marker):
             say(f"kept {place}, which needs nothing")
         else:
             advice = file.advice or f"kept {place}; add this to it"
@@ -173,14 +174,14 @@ def _write(files: list[_File], project: Project) -> None:
 
 
 def _caveats(
-    project: Project, seen: Visit, program: Path, repository: Repository, installs_node: bool
+    project: Project, survey: AppSurvey, program: Path, repository: Repository, installs_node: bool
 ) -> list[str]:
-    """What works here, but might not in another clone or on GitHub."""
+    """Return notes on what works here, but might not in another clone or on GitHub."""
     caveats = []
-    if seen.lacks_content:
-        caveats.append(f"the app's tree shows little: {tree_needs(seen.app.toolkit)}")
+    if survey.lacks_content:
+        caveats.append(f"the app's tree shows little: {tree_needs(survey.app.toolkit)}")
     if any(
-        str(project.root) in word or str(Path.home()) + "/" in word for word in seen.app.command
+        str(project.root) in word or str(Path.home()) + "/" in word for word in survey.app.command
     ):
         caveats.append("the command names a path of this machine; have a script work it out")
     is_installed = installs_node and program.stem in NODE_PROGRAMS
@@ -188,15 +189,17 @@ def _caveats(
         program.is_relative_to(repository.top) or is_installed or requirements.owners_of([program])
     ):
         caveats.append(f"no system package holds {program}; have the workflow install it")
-    built = [path for path in seen.programs if not (installs_node and "node_modules" in path.parts)]
-    if not seen.app.build and (
+    built = [
+        path for path in survey.programs if not (installs_node and "node_modules" in path.parts)
+    ]
+    if not survey.app.build and (
         any(path.is_relative_to(repository.top) for path in built) or program.name == "cargo"
     ):
         caveats.append(
             'a fresh clone must build the app: give it a key such as build = ["make"], '
             "and add the compiler's packages to the workflow"
         )
-    elif installs_node and not seen.app.build:
+    elif installs_node and not survey.app.build:
         caveats.append(
             "the workflow installs the app's npm packages; if the app must also be compiled, "
             'give it a key such as build = ["npm", "run", "build"]'

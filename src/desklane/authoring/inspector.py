@@ -1,4 +1,4 @@
-"""`inspect`: an app's tree with a locator for each control, and a screenshot with their numbers."""
+"""The `inspect` command: an app's tree with a locator for each control, and a screenshot."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
-from desklane.authoring.app_survey import checked_toolkit, project_for, visit
+from desklane.authoring.app_survey import checked_toolkit, project_for, survey_app
 from desklane.authoring.detection import UNKNOWN
 from desklane.authoring.locators import Locators
 from desklane.config.find import find_config
@@ -30,39 +30,40 @@ _CONTROLS = (
     *("cell", "columnheader", "canvas", "progressbar", "meter", "status", "heading"),
 )
 _WIDEST_OUTLINE = 48
-_INK = "#c2185b"
+_COLOUR = "#c2185b"
 _SOFTWARE = "desklane inspect"
 
 
 def inspect(
     app: str | None, command: list[str], toolkit: str | None, artifact_dir: str | None
 ) -> int:
+    """Print the app's tree, save a screenshot with numbered controls, and return the exit code."""
     project, name = _choose(app, command, toolkit)
     folder = as_typed(artifact_dir) if artifact_dir else project.root / "artifacts" / "inspect"
     if project.apps[name].build:
         with guarding_output():
             Builds(project, make_folder(folder)).ensure(name)
-    seen = visit(project, name)
-    locators = Locators(seen.full_tree)
-    tree = seen.tree
+    survey = survey_app(project, name)
+    locators = Locators(survey.full_tree)
+    tree = survey.tree
     controls = [(n, code) for n in tree.walk() if _is_control(n) and (code := locators.of(n))]
-    image = numbered(seen.screen, [node for node, _ in controls])
+    image = numbered(survey.screen, [node for node, _ in controls])
     picture = save_screenshot(image, make_folder(folder).resolve() / f"{name}.png")
     say("\n".join(outline(tree, controls)))
-    say(f"\n{name}: {counted(len(controls), 'control')}, toolkit {seen.app.toolkit}", "bold")
+    say(f"\n{name}: {counted(len(controls), 'control')}, toolkit {survey.app.toolkit}", "bold")
     say(f"screenshot: {shown(picture)}")
-    if not command and project.apps[name].toolkit == UNKNOWN != seen.app.toolkit:
-        say(f'for cells to see the same, add toolkit = "{seen.app.toolkit}" to [apps.{name}]')
-    if seen.lacks_content:
-        lack = "an empty accessibility tree" if seen.is_empty else "no page in its tree"
+    if not command and project.apps[name].toolkit == UNKNOWN != survey.app.toolkit:
+        say(f'for cells to see the same, add toolkit = "{survey.app.toolkit}" to [apps.{name}]')
+    if survey.lacks_content:
+        problem = "an empty accessibility tree" if survey.is_empty else "no page in its tree"
         raise NotReadyError(
-            f'app "{name}" shows a window, but {lack}', fix=tree_needs(seen.app.toolkit)
+            f'app "{name}" shows a window, but {problem}', fix=tree_needs(survey.app.toolkit)
         )
     return ExitCode.GREEN
 
 
 def save_screenshot(image: Image.Image, path: Path) -> Path:
-    """Save over an earlier screenshot of `inspect`, or beside any other file. Returns the place."""
+    """Save over an earlier screenshot of `inspect`, or beside any other file. Returns the path."""
     mark = PngInfo()
     mark.add_text("Software", _SOFTWARE)
     path = path_to_write(path, _is_our_screenshot)
@@ -98,12 +99,13 @@ def _choose(app: str | None, command: list[str], toolkit: str | None) -> tuple[P
 
 
 def _is_control(node: Node) -> bool:
-    """A label counts, since checks read it."""
+    """Return whether the widget gets a locator. A label does, since checks read it."""
     is_label = node.role == "text" and bool(node.name.strip() or (node.text or "").strip())
     return is_label or node.role in _CONTROLS or "editable" in node.states
 
 
 def outline(tree: Node, controls: list[tuple[Node, str]]) -> list[str]:
+    """Return the tree's lines, with the number and the locator of each control."""
     numbers = {id(node): (str(n), code) for n, (node, code) in enumerate(controls, start=1)}
     rows = [(*numbers.get(id(node), ("", "")), text) for node, text in _rows(tree, 0)]
     width = min(max((len(text) for *_, text in rows), default=0), _WIDEST_OUTLINE)
@@ -120,11 +122,12 @@ def _rows(parent: Node, depth: int) -> Iterator[tuple[Node, str]]:
 
 
 def numbered(screen: Image.Image, controls: list[Node]) -> Image.Image:
+    """Return a copy of the screen in which each control is outlined and numbered."""
     picture = screen.copy()
     draw, font = ImageDraw.Draw(picture), ImageFont.load_default(11)
     boxes = {n: c.bounds for n, c in enumerate(controls, start=1) if c.bounds and c.bounds.area}
     for box in boxes.values():
-        draw.rectangle((box.x, box.y, box.right - 1, box.bottom - 1), outline=_INK)
+        draw.rectangle((box.x, box.y, box.right - 1, box.bottom - 1), outline=_COLOUR)
     tags: list[Rect] = []
     for number, box in boxes.items():
         tag = Rect(max(box.x, 0), max(box.y - 5, 0), int(font.getlength(str(number))) + 4, 12)
@@ -132,6 +135,6 @@ def numbered(screen: Image.Image, controls: list[Node]) -> Image.Image:
         while taken := next((other for other in tags if other.intersect(tag).area), None):
             tag = replace(tag, x=taken.right + 1)
         tags.append(tag)
-        draw.rectangle((tag.x, tag.y, tag.right - 1, tag.bottom - 1), fill=_INK)
+        draw.rectangle((tag.x, tag.y, tag.right - 1, tag.bottom - 1), fill=_COLOUR)
         draw.text((tag.x + 2, tag.y - 1), str(number), fill="white", font=font)
     return picture

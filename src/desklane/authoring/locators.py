@@ -1,4 +1,4 @@
-"""For a widget, the source of a locator that finds it and nothing else."""
+"""Writes the source of a locator that finds one widget and no other."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -15,48 +15,61 @@ _NOT_ANCHORS = ("window", "document", "generic")
 
 
 def literal(text: str) -> str:
-    """Python's spelling in double quotes, which a terminal and a CI log leave as it is."""
+    """Return a Python string in double quotes that a terminal and a CI log leave as it is."""
     spelt = "".join('\\"' if letter == '"' else repr(letter)[1:-1] for letter in text)
     return '"' + spelt.replace("##[", "#\\x23[") + '"'
 
 
-class _Way(NamedTuple):
+class _Candidate(NamedTuple):
+    """A possible locator, as source and as the query that it runs."""
+
     source: str = "app"
     query: Query = Query()
 
-    def to_role(self, role: str, name: str | None = None) -> "_Way":
+    def to_role(self, role: str, name: str | None = None) -> "_Candidate":
         named = f", name={literal(name)}, exact=True" if name else ""
         step = query.by_role(role, name, bool(name))
-        return _Way(f"{self.source}.get_by_role({literal(role)}{named})", self.query.then(step))
+        return _Candidate(
+            f"{self.source}.get_by_role({literal(role)}{named})", self.query.then(step)
+        )
 
-    def to_index(self, index: int) -> "_Way":
+    def to_index(self, index: int) -> "_Candidate":
         step = query.by_index(index)
-        return _Way(f"{self.source}.{step.source}", self.query.then(step))
+        return _Candidate(f"{self.source}.{step.source}", self.query.then(step))
 
 
 class Locators:
-    """`trusts` says which names a locator may lean on."""
+    """Writes locators for the widgets of one tree, with only the names that are usable."""
 
-    def __init__(self, tree: Node, trusts: Callable[[str], bool] = lambda name: True) -> None:
-        self._tree, self._trusts = tree, trusts
+    def __init__(
+        self, tree: Node, is_usable_name: Callable[[str], bool] = lambda name: True
+    ) -> None:
+        self._tree, self._is_usable_name = tree, is_usable_name
         self._found: dict[str, list[Node]] = {}
 
     def of(self, node: Node) -> str | None:
-        """None for a widget that no role leads to."""
+        """Return the source of a locator for the widget, or None if no role leads to it."""
         if node.role not in ROLES:
             return None
         if node.ref:
             # The caller may have it from the part of the tree that is in view.
             node = query.find_again(node, self._tree) or node
-        return next((way.source for way in self._ways(node) if self._is_only(way, node)), None)
+        return next(
+            (
+                candidate.source
+                for candidate in self._candidates(node)
+                if self._is_only(candidate, node)
+            ),
+            None,
+        )
 
-    def _ways(self, node: Node) -> Iterator[_Way]:
-        """From the plainest to the most brittle."""
+    def _candidates(self, node: Node) -> Iterator[_Candidate]:
+        """Yield possible locators, from the plainest to the most brittle."""
         name = self._name_of(node)
-        yield (direct := _Way().to_role(node.role, name))
+        yield (direct := _Candidate().to_role(node.role, name))
         for ancestor in self._tree.path_to(node)[-2::-1]:
             if ancestor.role in ROLES and ancestor.role not in _NOT_ANCHORS:
-                anchor = _Way().to_role(ancestor.role, self._name_of(ancestor))
+                anchor = _Candidate().to_role(ancestor.role, self._name_of(ancestor))
                 if self._is_only(anchor, ancestor):
                     yield anchor.to_role(node.role, name)
         for index, other in enumerate(self._find(direct)):
@@ -65,14 +78,16 @@ class Locators:
 
     def _name_of(self, node: Node) -> str | None:
         name = one_line(node.name)
-        is_fit = 0 < len(name) <= _LONGEST_NAME and redact(name) == name and self._trusts(name)
+        is_fit = (
+            0 < len(name) <= _LONGEST_NAME and redact(name) == name and self._is_usable_name(name)
+        )
         return name if is_fit else None
 
-    def _is_only(self, way: _Way, node: Node) -> bool:
-        found = self._find(way)
+    def _is_only(self, candidate: _Candidate, node: Node) -> bool:
+        found = self._find(candidate)
         return len(found) == 1 and found[0] is node
 
-    def _find(self, way: _Way) -> list[Node]:
-        if way.source not in self._found:
-            self._found[way.source] = way.query.find(self._tree)
-        return self._found[way.source]
+    def _find(self, candidate: _Candidate) -> list[Node]:
+        if candidate.source not in self._found:
+            self._found[candidate.source] = candidate.query.find(self._tree)
+        return self._found[candidate.source]

@@ -12,7 +12,7 @@ _COMMIT = 'git add --all && git commit --message "Test with desklane"'
 
 
 class Repository(NamedTuple):
-    """`first_steps` are the commands that come before a first run."""
+    """A repository's top and main branch, and the commands to run before a first run."""
 
     top: Path
     branch: str
@@ -20,6 +20,7 @@ class Repository(NamedTuple):
 
 
 def find_repository(folder: Path) -> Repository:
+    """Return the repository around a folder, or the one that `git init` would make there."""
     try:
         checkout = Checkout(folder)
     except UsageError:
@@ -34,14 +35,14 @@ def find_repository(folder: Path) -> Repository:
 
 
 def _main_branch(folder: Path) -> str:
-    def ask(*arguments: str) -> str:
+    def git(*arguments: str) -> str:
         command = ["git", *arguments]
         done = subprocess.run(command, cwd=folder, env=without_desktop(), capture_output=True)
         return done.stdout.decode(errors="replace").strip()
 
     return (
-        ask("symbolic-ref", "--short", "refs/remotes/origin/HEAD").removeprefix("origin/")
-        or ask("branch", "--list", "--format=%(refname:short)", "main", "master").partition("\n")[0]
-        or ask("symbolic-ref", "--short", "HEAD")
+        git("symbolic-ref", "--short", "refs/remotes/origin/HEAD").removeprefix("origin/")
+        or git("branch", "--list", "--format=%(refname:short)", "main", "master").partition("\n")[0]
+        or git("symbolic-ref", "--short", "HEAD")
         or "main"
     )

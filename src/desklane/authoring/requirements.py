@@ -1,9 +1,4 @@
-"""The packages that this machine, and GitHub's runner, need for desklane and for an app.
-
-Where this copy of desklane came from, as something that pip can install again.
-
-How the workflow gets the Node.js and the npm packages that an app has on this machine.
-"""
+"""Works out what a machine must install for a project: packages, desklane and Node.js."""
 
 import json
 import os
@@ -59,7 +54,7 @@ _INSTALL_WITHOUT_LOCK = "npm install --no-package-lock"
 
 
 class Packages(NamedTuple):
-    """`unmatched` are packages of this machine for which the runner's name is unknown."""
+    """The packages for this machine and for GitHub's runner. `unmatched` have no name there."""
 
     here: list[str]
     on_runner: list[str]
@@ -88,18 +83,20 @@ def owners_of(programs: Iterable[Path]) -> list[str]:
     if not paths:
         return []
     if package_manager() == "dnf":
-        # It tells of a file with no owner in a sentence, which the pattern passes over.
-        answer = _ask("rpm", "--query", "--queryformat", r"%{NAME}\n", "--file", *paths)
+        # It reports a file with no owner in a sentence, which the pattern passes over.
+        answer = _output_of("rpm", "--query", "--queryformat", r"%{NAME}\n", "--file", *paths)
         return sorted(set(re.findall(r"^\S+$", answer, re.MULTILINE)))
     if package_manager() == "pacman":
-        return sorted(set(_ask("pacman", "--query", "--quiet", "--owns", *paths).split()))
+        return sorted(set(_output_of("pacman", "--query", "--quiet", "--owns", *paths).split()))
     # dpkg knows some files only by their place before /usr was merged.
     paths += [path.removeprefix("/usr") for path in paths if path.startswith("/usr/")]
-    answer = _ask("dpkg-query", "--search", *(re.sub(r"[][*?\\]", r"\\\g<0>", p) for p in paths))
+    answer = _output_of(
+        "dpkg-query", "--search", *(re.sub(r"[][*?\\]", r"\\\g<0>", p) for p in paths)
+    )
     return sorted(set(re.findall(r"^([a-z0-9][a-z0-9+.-]+)(?::\w+)?[:,] ", answer, re.MULTILINE)))
 
 
-def _ask(*command: str) -> str:
+def _output_of(*command: str) -> str:
     if not shutil.which(command[0]):
         return ""
     env = os.environ | {"LC_ALL": "C"}
@@ -107,13 +104,14 @@ def _ask(*command: str) -> str:
 
 
 class Origin(NamedTuple):
-    """`caveat` says why GitHub's runner may be unable to install it."""
+    """Where pip can install this desklane from. `caveat` says why GitHub's runner may fail to."""
 
     requirement: str
     caveat: str = ""
 
 
 def find_origin(project_root: Path, repository: Path) -> Origin:
+    """Return where this copy of desklane was installed from."""
     # pip and uv record this for whatever doesn't come from an index (PEP 610).
     if recorded := distribution("desklane").read_text("direct_url.json"):
         return origin_of(json.loads(recorded), project_root, repository)
@@ -123,6 +121,7 @@ def find_origin(project_root: Path, repository: Path) -> Origin:
 
 
 def origin_of(record: dict[str, Any], project_root: Path, repository: Path) -> Origin:
+    """Turn pip's record of an installation into a requirement that holds no credentials."""
     parts = urlsplit(record["url"])
     login, _, host = parts.netloc.rpartition("@")
     # The "git" of git@host is no secret, but over HTTP a token may stand in a user's place.
@@ -135,8 +134,8 @@ def origin_of(record: dict[str, Any], project_root: Path, repository: Path) -> O
     # After a name, the pip of Debian 12 takes no git URL that lacks a host.
     requirement = url if vcs and not host else f"desklane @ {url}"
     if parts.scheme != "file":
-        lacks = f"{url} may need credentials, which no file holds; give the runner access to it"
-        return Origin(requirement, lacks if login or parts.query else "")
+        caveat = f"{url} may need credentials, which no file holds; give the runner access to it"
+        return Origin(requirement, caveat if login or parts.query else "")
     path = Path(unquote(parts.path))
     if not vcs and path.is_relative_to(project_root) and path.is_relative_to(repository):
         relative = f"./{path.relative_to(project_root).as_posix()}"
@@ -146,7 +145,7 @@ def origin_of(record: dict[str, Any], project_root: Path, repository: Path) -> O
 
 
 class NodeSetup(NamedTuple):
-    """The workflow runs `install` in `folder`, which starts at the top of the repository."""
+    """The workflow's Node.js version, and the `install` to run in a `folder` of the repository."""
 
     version: str
     folder: PurePosixPath

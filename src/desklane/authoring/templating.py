@@ -24,6 +24,7 @@ def _toml(value: object) -> str:
 
 
 def app_table(name: str, app: AppConfig, more: Mapping[str, object], prefix: str = "") -> str:
+    """Return an app's TOML table, with `more` keys and a `prefix` before its header."""
     toolkit = {} if app.toolkit == UNKNOWN else {"toolkit": app.toolkit}
     keys = {"command": app.command, **toolkit, **more}
     header = name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _toml(name)
@@ -33,6 +34,7 @@ def app_table(name: str, app: AppConfig, more: Mapping[str, object], prefix: str
 def config_text(
     project: str, name: str, app: AppConfig, cells: str, more: Mapping[str, object]
 ) -> str:
+    """Return a whole config with one app, and one lane whose cells are in that folder."""
     lane = f"[lanes.{LANE}]\npaths = {_toml([cells])}\n"
     return f"name = {_toml(project)}\n\n{app_table(name, app, more)}\n{lane}"
 
@@ -48,7 +50,7 @@ def workflow_text(
     folder: PurePosixPath,
     node: NodeSetup | None = None,
 ) -> str:
-    """`folder` is the project's, from the top of its repository."""
+    """Return the GitHub workflow. `folder` is the project's, from the top of its repository."""
     return _render(
         "e2e.yml.j2",
         requirement=requirement,

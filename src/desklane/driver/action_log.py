@@ -52,7 +52,7 @@ class CheckError(DesklaneError):
 
 @dataclass
 class TriedAction:
-    """One call of the test's that acts. `call_site` and `occurrence` find it in another run."""
+    """One action of the test. `call_site` and `occurrence` identify it in another run."""
 
     description: str
     callers: list[Caller]
@@ -72,9 +72,9 @@ class FailedCheck(NamedTuple):
 
 
 class ActionLog:
-    """One cell's actions and checks. With an `experiment`, it says which action to withhold."""
+    """One cell's actions and checks. With an `experiment`, it picks the action to withhold."""
 
-    # That of the running cell, for the checks that have no locator to lead to it.
+    # The running cell's log, for the checks that have no locator through which to reach it.
     current: ClassVar["ActionLog | None"] = None
 
     def __init__(self) -> None:
@@ -86,7 +86,7 @@ class ActionLog:
         self.actions: list[TriedAction] = []
         self.failed_checks: list[FailedCheck] = []
         self.mistakes: list[CheckError] = []
-        # For each check that was begun and not yet run, the error that it is if it stays so.
+        # For each check that was begun but hasn't run, the error to raise if it never does.
         self.unfinished_checks: list[CheckError] = []
         self.matcher_lookups: list[tuple[str, list[Caller]]] = []
         self.unchecked_turns: list[int] = []
@@ -137,6 +137,7 @@ class ActionLog:
             self._is_in_action = self.is_withholding = False
 
     def note_action(self, route: str | None) -> None:
+        """Note that input is sent, so that only later reads can earn an oracle."""
         if not self.has_acted:
             self.passed.clear()  # What held before any action proves nothing about one.
         self.has_acted = True
@@ -144,10 +145,12 @@ class ActionLog:
         self._read.clear()
 
     def note_read(self, source: Oracle) -> None:
+        """Note that the cell read the app's tree, pixels or page."""
         self._read.add(source)
 
     @classmethod
     def note_check(cls) -> None:
+        """Note a check that held. It earns the oracles of all reads since the last action."""
         if action_log := cls.current:
             action_log.check_count += 1
             action_log.passed |= {"fixture_state", *action_log._read}

@@ -1,4 +1,4 @@
-"""Carrying out an action: find its target, choose its route, and send it or refuse."""
+"""Carries out an action: finds its target, chooses its route, and sends it or refuses it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -23,11 +23,12 @@ from desklane.redaction import secret
 
 __tracebackhide__ = True
 
-# None where there is nothing to do, as when a box is checked already.
+# Prepares an action on a route. It returns None if there is nothing to do, as for a checked box.
 Plan = Callable[[Route, Target], Send | None]
 
 
 def click_tool(button: Button, count: int) -> str:
+    """Return the name under which a click is recorded in its turn."""
     return "double_click" if count == 2 else "right_click" if button == "right" else "click"
 
 
@@ -39,9 +40,11 @@ def perform(
     plan: Plan,
     timeout_ms: float = ACTION_TIMEOUT_MS,
 ) -> None:
+    """Carry out one action as a turn. `aim` waits for its target, and `plan` prepares its input."""
     with session.turn(tool, **arguments) as turn:
-        if refusal_by_rank := _outranked(session, tool):
-            _refuse(session, turn, refusal_by_rank)
+        # Before the target is looked for, since an elevated app shows no widgets either.
+        if elevation_refusal := _check_elevation(session, tool):
+            _refuse(session, turn, elevation_refusal)
             return
         target = aim()
         fields = target.typed_into() if {"text", "key"} & arguments.keys() else []
@@ -72,8 +75,8 @@ def _mask_if_hidden(fields: list[Node], arguments: dict[str, Any], turn: Turn, t
     _mask_if_password(now, turn, arguments)
 
 
-def _outranked(session: AppSession, tool: str) -> RefusalError | None:
-    """Before the aim, since an elevated app shows no widgets either. A page's port is open."""
+def _check_elevation(session: AppSession, tool: str) -> RefusalError | None:
+    """Refuse input to an elevated app, unless it goes to a page, whose port stays open."""
     if session.case.targeting == "page" or not any(w.is_elevated for w in session.app.windows()):
         return None
     why = f'app "{session.app.name}" is elevated and desklane is not, so its input would be dropped'
@@ -83,7 +86,7 @@ def _outranked(session: AppSession, tool: str) -> RefusalError | None:
 
 
 def change_window(session: AppSession, tool: str, change: Callable[[], bool], failure: str) -> None:
-    """Ask the window manager for something until `change` says that it stands."""
+    """Call `change`, which asks the window manager for something, until it returns True."""
     with session.turn(tool) as turn:
         if session.is_background:
             why = "it would change what is in front"
@@ -119,8 +122,8 @@ def _choose(
     for route in _routes(session, timeout_ms):
         try:
             return route, plan(route, target)
-        except NoRouteError as lack:
-            reasons.append(lack.cause)
+        except NoRouteError as no_route:
+            reasons.append(no_route.cause)
     declared = session.case.driver_route
     why = "; ".join(filter(None, reasons))
     if not session.is_background:
@@ -135,7 +138,7 @@ def _choose(
 
 
 def _routes(session: AppSession, timeout_ms: float) -> list[Route]:
-    """In the order of choice. In the background, the real pointer is never among them."""
+    """Return the routes to try, the best first. The background never has the real pointer."""
     if session.case.targeting == "page":
         return [PageRoute(PAGE_ROUTE, session, timeout_ms)]
     names, declared = backend_for(session.desktop.appearance).routes, session.case.driver_route

@@ -1,4 +1,4 @@
-"""Where on a widget to aim, so that the input reaches it and no other."""
+"""Chooses the point of a widget to aim at, so that the input reaches it and no other widget."""
 
 import time
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _EDGE = 4
 
 
 def visible_part(path: list[Node], screen: Rect) -> Rect:
-    """Of the last node in a path down from its window."""
+    """Return the part that shows of the last widget in a path down from its window."""
     visible = (path[-1].bounds or Rect(0, 0, 0, 0)).intersect(screen)
     for ancestor in reversed(path[:-1]):
         # Any box of a page may clip. One that holds nothing of the widget plainly doesn't.
@@ -27,7 +27,7 @@ def visible_part(path: list[Node], screen: Rect) -> Rect:
 
 
 def aim_within(app: RunningApp, path: list[Node], visible: Rect) -> Point | Node:
-    """A point of the widget that takes input, or else what lies over it."""
+    """Return a point of the widget that takes input, or else the widget that covers it."""
     node, points = path[-1], list(_points(path[-1], visible))
     document = next((above for above in reversed(path) if above.role == "document"), None)
     if not document or any(map(floats_free, document.path_to(node)[:-1])):
@@ -36,7 +36,7 @@ def aim_within(app: RunningApp, path: list[Node], visible: Rect) -> Point | Node
     others = {other.ref: other for other in (document, *document.walk()) if other.ref not in own}
     hits = []
     for point in points:
-        # Chromium guesses at first, and looks while we wait.
+        # Chromium's first answer is a guess. It runs the real hit test while we wait.
         app.ref_at(document, point)
         time.sleep(PAINT_INTERVAL / 2)
         if not (hit := others.get(app.ref_at(document, point) or "")):
@@ -51,8 +51,8 @@ def _points(node: Node, visible: Rect) -> Iterator[Point]:
         # An expander's box holds all that it shows, and only its label is the button.
         for label in node.walk():
             is_label = label.role == "text" and label.name == node.name
-            if is_label and label.bounds and (place := label.bounds.intersect(visible)).area:
-                yield place.centre
+            if is_label and label.bounds and (box := label.bounds.intersect(visible)).area:
+                yield box.centre
                 break
     if node.role == "spinbutton" and visible.height < visible.width < 5 * visible.height:
         # The middle of a narrow one may be its minus button.

@@ -1,4 +1,4 @@
-"""An app's processes: starting them in a fresh home, and telling how they ended."""
+"""Starts an app's processes in a fresh home folder, and finds out how they ended."""
 
 import sys
 from contextlib import suppress
@@ -38,10 +38,7 @@ _FIXES = {
 
 
 class AppProcess:
-    """The app's command and all that it starts.
-
-    With `debugs_pages`, `channel` leads to its web pages, if it is an app that has them.
-    """
+    """The app's command and all that it starts. `channel` leads to its web pages, if any."""
 
     def __init__(
         self, project: Project, name: str, desktop: Desktop, log: Path, *, debugs_pages: bool
@@ -60,7 +57,7 @@ class AppProcess:
             env |= prepare_profile(config, self.home, is_debugged=is_debugged)
             env = toolchains.for_app(env, config.env, command)
             arguments = with_own_profile(config, arguments, self.home, command)
-            self.family = ManagedProcess(
+            self.managed_process = ManagedProcess(
                 [project.locate(name, program) or program, *arguments],
                 cwd=project.folder_of(name),
                 env=env | variables_for(config, env),
@@ -70,26 +67,26 @@ class AppProcess:
             )
         if pipe:
             pipe.close_app_end()
-        self.channel = pipe or (DebuggingPort(self.family) if flag else None)
+        self.channel = pipe or (DebuggingPort(self.managed_process) if flag else None)
         # The process that owns the main window, once there is one.
-        self.pid = self.family.pid
+        self.pid = self.managed_process.pid
         if sys.platform == "linux":
             self._watch: ExitWatch | None = None
 
     def follow(self, pid: int) -> None:
-        """Take this process as the app itself. A wrapper may keep its end to itself."""
+        """Treat this process as the app itself, since a wrapper may hide how the app ended."""
         self.pid = pid
-        if sys.platform == "linux" and pid != self.family.pid:
+        if sys.platform == "linux" and pid != self.managed_process.pid:
             self._watch = ExitWatch(pid)
 
     def status(self) -> int | None:
         """Return the exit status of the app or its command. 0 and None are no crash."""
         if sys.platform == "linux" and self._watch and (own := self._watch.status()):
             return own
-        return self.family.wait() or self.family.orphan_status(self.pid)
+        return self.managed_process.wait() or self.managed_process.orphan_status(self.pid)
 
     def require_no_flood(self) -> None:
-        if self.family.has_flooded():
+        if self.managed_process.has_flooded():
             fix = "turn its logging down; the log keeps the first and the last lines"
             raise self.error(f"printed over {MAX_OUTPUT_BYTES // 2**20} MiB", fix)
 
@@ -104,8 +101,9 @@ class AppProcess:
             )
 
     def facts(self) -> list[ProcessFacts]:
+        """Return the name and state of each of the app's processes, for a failure's report."""
         found: dict[int, tuple[str, str]] = {}
-        for pid in sorted(self.family.pids()):
+        for pid in sorted(self.managed_process.pids()):
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
                 found[pid] = process.name(), process.status()
@@ -119,19 +117,26 @@ class AppProcess:
 
     def output(self) -> str:
         """Return what the app has printed so far."""
-        return self.family.log.read_bytes().decode(errors="replace") if self.family.log else ""
+        return (
+            self.managed_process.log.read_bytes().decode(errors="replace")
+            if self.managed_process.log
+            else ""
+        )
 
     def error(self, what: str, fix: str = "") -> AppError:
         """Return an error about the app, with the end of its output and a remedy that fits it."""
-        output = without_notices(self.family.last_output())
+        output = without_notices(self.managed_process.last_output())
         fix = next((remedy for sign, remedy in _FIXES.items() if sign in output), fix)
         return AppError(
-            f'app "{self._name}" {what}', stderr=output, fix=fix, log=str(self.family.saved_log)
+            f'app "{self._name}" {what}',
+            stderr=output,
+            fix=fix,
+            log=str(self.managed_process.saved_log),
         )
 
     def stop(self) -> None:
         try:
-            self.family.stop()
+            self.managed_process.stop()
         finally:
             # Only now, since Chromium quits when its pipe closes.
             if self.channel:

@@ -1,4 +1,4 @@
-"""One of a cell's apps, with the recording and the ledger. Every action is a turn here."""
+"""Joins a running app to its cell's recording and action log, and records actions as turns."""
 
 import contextlib
 import functools
@@ -23,11 +23,13 @@ __tracebackhide__ = True
 
 # Two frames at 60 Hz: what a toolkit has queued to paint is on the screen by then.
 PAINT_INTERVAL = 0.034
-_FRAME, _LATE_FRAME, _GLANCE_INTERVAL = PAINT_INTERVAL / 2, 0.004, 0.003
+_FRAME, _LATE_FRAME, _SAMPLE_INTERVAL = PAINT_INTERVAL / 2, 0.004, 0.003
 STILL_AFTER_ACTION, _STILL_AT_END = 0.3, 1.0
 
 
 class AppSession:
+    """One app within a cell: its turns, its screenshots, and the waits for it to paint."""
+
     def __init__(
         self, app: RunningApp, case: Case, recording: Recording, action_log: ActionLog
     ) -> None:
@@ -47,17 +49,17 @@ class AppSession:
         self._still_picture: object = None
 
     def screenshot(self, area: Rect | None) -> bytes:
-        """What the app's windows show in an area, covered or not. With none, the screen."""
+        """Return a PNG of the app's windows in an area, covered or not, or else of the screen."""
         self.wait_until_still(_STILL_AT_END)
         self.action_log.note_read("pixels")
         return png_bytes(self._picture(area)[0]) if area else desktop_png(self.desktop)
 
-    def sight(self) -> AppState:
-        """The tree and the picture, once the app has painted."""
-        return self._sight(self.settle(STILL_AFTER_ACTION) or self.app.tree())
+    def still_state(self) -> AppState:
+        """Return the app's tree and image, once it has finished painting."""
+        return self._read_state(self.settle(STILL_AFTER_ACTION) or self.app.tree())
 
     def area_of(self, scope: Scope) -> Rect:
-        """What a scope shows; its corner is where the cell's coordinates start."""
+        """Return the area that a scope shows. The cell's coordinates start at its corner."""
         return self.screen if scope == "desktop" else self.require_main_window().bounds
 
     def require_main_window(self) -> Window:
@@ -89,19 +91,20 @@ class AppSession:
     def begin(
         self, turn: Turn, tree: Node, aim: Point | None = None, route: str | None = None
     ) -> None:
-        turn.begin(self._sight(tree), aim, route)
+        """Record the turn's before state, with the point and the route of its input."""
+        turn.begin(self._read_state(tree), aim, route)
         self.action_log.note_action(route)
         self._recording.note(f"{turn} at {tuple(aim) if aim else 'the window'}, by {route}")
 
     def _end(self, turn: Turn, error: str | None, tree: Node | None = None) -> None:
         self._recording.note(f"{turn}: {error or 'done'}")
-        sight = self._sight(tree)
-        self.last_seen = None if sight.blind else sight.tree
+        state = self._read_state(tree)
+        self.last_seen = None if state.blind else state.tree
         if tree:
             self.remember(tree)
         if not turn.has_begun:
-            turn.begin(sight)
-        turn.end(sight, self._recording.elapsed_ms(), error)
+            turn.begin(state)
+        turn.end(state, self._recording.elapsed_ms(), error)
 
     def show_final_state(self) -> None:
         """Let the screen catch up with what the cell saw. A cell with no action gets a turn."""
@@ -112,7 +115,7 @@ class AppSession:
             self._end(self._recording.new_turn("observe", {"pid": self.app.pid}), None)
 
     def settle(self, timeout: float) -> Node | None:
-        """Wait until still. Returns the tree, if it could be read meanwhile."""
+        """Wait until the app is still, and return its tree if that could be read meanwhile."""
         tree = None
 
         def read() -> None:
@@ -126,45 +129,46 @@ class AppSession:
         return tree if is_still else None
 
     def remember(self, tree: Node) -> None:
-        """Keep what `settle` read for the next reader, unless the picture has changed since."""
+        """Cache the tree that `settle` read, unless the image has changed since."""
         self.app.remember(tree)
         with contextlib.suppress(NotReadyError):
-            if self._glance() == self._still_picture:
+            if self._sample_screen() == self._still_picture:
                 return
         self.app.remember(None)
 
     def wait_until_still(
         self, timeout: float, meanwhile: Callable[[], None] = lambda: None
     ) -> bool:
-        """Until the app has read its input and painted. An animation gets only so long.
+        """Wait until the app has read its input and stopped painting. Returns False on a timeout.
 
-        On True, the picture was the same for a frame or more, which held the last `meanwhile`.
+        On success, the image stayed the same for a frame or more, and the last call of `meanwhile`
+        ran within that time.
         """
         self.app.catch_up()
         began = changed = time.monotonic()
-        earlier, changes = self._glance(), 0
+        earlier, changes = self._sample_screen(), 0
         while changed < began + timeout:
-            # A glance at windows costs more than one at the screen, which knows what has changed.
-            time.sleep(_FRAME if self.is_background else _GLANCE_INTERVAL)
-            later = self._glance()
+            # Sampling windows costs more than sampling the screen, which tracks its own changes.
+            time.sleep(_FRAME if self.is_background else _SAMPLE_INTERVAL)
+            later = self._sample_screen()
             # Most actions paint once. After that, `meanwhile` may fill the frame that proves it.
             if later == earlier and (changes == 1 or time.monotonic() - changed > _FRAME):
                 meanwhile()
                 quiet_until = changed + (PAINT_INTERVAL if not changes else _FRAME + _LATE_FRAME)
                 time.sleep(max(quiet_until - time.monotonic(), 0))
                 self.app.catch_up()
-                if (later := self._glance()) == earlier:
+                if (later := self._sample_screen()) == earlier:
                     self._still_picture = later
                     return True
             if later != earlier:
                 earlier, changed, changes = later, time.monotonic(), changes + 1
         return False
 
-    def _glance(self) -> object:
+    def _sample_screen(self) -> object:
         return self._picture() if self.is_background else self.desktop.grab()
 
-    def _sight(self, tree: Node | None = None) -> AppState:
-        """What can't be seen is noted, and never replaces the cell's own error."""
+    def _read_state(self, tree: Node | None = None) -> AppState:
+        """Return the tree and the image. A failed read is noted, and never hides a cell's error."""
         blind = None
         try:
             tree = tree or self.app.tree()
@@ -183,11 +187,11 @@ class AppSession:
             return AppState(tree, None, self.screen, blind)
 
     def _picture(self, area: Rect | None = None) -> tuple[Image.Image, Rect]:
-        """By default, of all of the app's windows, so that menus and dialogs show."""
+        """Return an image and its area, by default that of all windows, with menus and dialogs."""
         for _ in attempts(DEADLINE * 1000):
             windows = self.app.windows()
-            places = [p for w in windows if (p := w.bounds.intersect(self.screen)).area]
-            shown = area or (functools.reduce(Rect.union, places) if places else self.screen)
+            boxes = [p for w in windows if (p := w.bounds.intersect(self.screen)).area]
+            shown = area or (functools.reduce(Rect.union, boxes) if boxes else self.screen)
             if picture := self.desktop.picture(windows, shown):
                 return picture, shown
         raise NotReadyError("the app's windows never held still for a picture")

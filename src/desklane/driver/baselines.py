@@ -1,4 +1,4 @@
-"""Comparing a picture with its baseline, and writing a baseline that the judge accepts."""
+"""Compares a screenshot with its baseline, and writes a new baseline if the judge accepts it."""
 
 import functools
 import io
@@ -21,7 +21,7 @@ from desklane.records.media import MAX_IMAGE_BYTES
 from desklane.records.tree import Rect
 from desklane.records.vision import COMPARED, COMPARISONS
 from desklane.vision.gate import as_rgb, judge_screen, open_judge
-from desklane.vision.protocol import Screen
+from desklane.vision.protocol import Screenshot
 
 __tracebackhide__ = True
 
@@ -31,13 +31,13 @@ _shared_judge = functools.cache(open_judge)
 
 
 class Tolerance(NamedTuple):
-    """A pixel differs if a channel is off by more than `threshold` of its range."""
+    """How far an image may differ. A pixel counts if a channel is off by over `threshold`."""
 
     threshold: float
     pixels: int
     ratio: float
 
-    def require_healthy(self) -> None:
+    def require_valid(self) -> None:
         is_numbers = all(isinstance(each, int | float) for each in self)
         if not (
             is_numbers and 0 <= self.threshold < 1 and 0 <= self.ratio < 1 and self.pixels >= 0
@@ -48,13 +48,14 @@ class Tolerance(NamedTuple):
             )
 
 
-class Shot(NamedTuple):
-    """The masks are in the image's pixels."""
+class MaskedImage(NamedTuple):
+    """A screenshot, and the boxes in its own pixels that a comparison leaves out."""
 
     image: Image.Image
     masks: list[Rect]
 
     def masked(self, other: Image.Image | None = None) -> Image.Image:
+        """Return a copy of this image, or of another, with the masks painted over."""
         copy = (other or self.image).copy()
         for box in self.masks:
             copy.paste(_MASK_COLOUR, (box.x, box.y, box.right, box.bottom))
@@ -62,11 +63,13 @@ class Shot(NamedTuple):
 
 
 class Baseline:
+    """The stored image that an app or a widget is compared with."""
+
     def __init__(
         self, subject: App | Locator, name: str, masks: Sequence[Locator], tolerance: Tolerance
     ) -> None:
         require_name(name, "a baseline's name")
-        tolerance.require_healthy()
+        tolerance.require_valid()
         if not (isinstance(masks, Sequence) and all(isinstance(m, Locator) for m in masks)):
             raise TypeError("mask takes a list of locators")
         self._subject, self._masks, self._tolerance = subject, masks, tolerance
@@ -79,35 +82,35 @@ class Baseline:
         self._path = session.app.project.root / self.shown
 
     def mismatch(self, timeout: float, expectation: str) -> str | None:
-        """Why it doesn't hold, once the time is up. The pictures are then in the recording."""
+        """Wait for a match and return None, or else save the images and return the difference."""
         expected = diff = None
         try:
             expected = as_rgb(read_bytes(self._path, MAX_IMAGE_BYTES))
         except UnreadableError as error:
             found = f"the baseline {error}"
         for _ in attempts(timeout) if expected else ():
-            shot = self._shoot(timeout)
-            found, diff = self._compare(shot.masked(expected), shot.masked())
+            taken = self._take_screenshot(timeout)
+            found, diff = self._compare(taken.masked(expected), taken.masked())
             if not found:
                 return None
         if not self._session.updates_baselines:
             found = f"{found}; {_UPDATE}"
-        elif refusal := self._refusal(expectation):
+        elif refusal := self._judge_new_baseline(expectation):
             found = f"the new baseline is refused: {refusal}"
         else:
-            png = png_bytes(self._shoot(timeout).masked())
+            png = png_bytes(self._take_screenshot(timeout).masked())
             self._path.parent.mkdir(parents=True, exist_ok=True)
             replace_bytes(self._path, [png])  # Another worker may be reading it.
             return None
         folder = self._session.folder / COMPARISONS / self._name
         folder.mkdir(parents=True, exist_ok=True)
-        actual = (shot if expected else self._shoot(timeout)).masked()
+        actual = (taken if expected else self._take_screenshot(timeout)).masked()
         for kind, image in zip(COMPARED, (expected, actual, diff), strict=True):
             if image:
                 (folder / f"{kind}.png").write_bytes(png_bytes(image))
         return found
 
-    def _shoot(self, timeout: float) -> Shot:
+    def _take_screenshot(self, timeout: float) -> MaskedImage:
         session, subject = self._session, self._subject
         if isinstance(subject, Locator):
             png = session.screenshot(area := subject._bounds(timeout))
@@ -121,7 +124,7 @@ class Baseline:
         if any(box.intersect(area) == area for box in boxes):
             raise ActionError("a mask covers the whole picture, so there is nothing to compare")
         moved = [Rect(box.x - area.x, box.y - area.y, box.width, box.height) for box in boxes]
-        return Shot(Image.open(io.BytesIO(png)).convert("RGB"), moved)
+        return MaskedImage(Image.open(io.BytesIO(png)).convert("RGB"), moved)
 
     def _compare(
         self, expected: Image.Image, actual: Image.Image
@@ -143,10 +146,10 @@ class Baseline:
         diff.paste((255, 0, 0), mask=changed)
         return found, diff
 
-    def _refusal(self, expectation: str) -> str:
-        """All of the app is judged, since a widget alone may well be blank."""
+    def _judge_new_baseline(self, expectation: str) -> str:
+        """Return why the judge refuses it, if so. It sees all of the app: a widget may be blank."""
         project = self._session.app.project
         judge = _shared_judge(project.vision.model_among(project.model))
-        screen = Screen(*still_screen(self._session, expectation))
+        screen = Screenshot(*still_screen(self._session, expectation))
         judged = judge_screen(screen, judge)
         return "\n".join(judged.reasons()) if judged.is_red else ""

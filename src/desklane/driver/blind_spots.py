@@ -1,4 +1,4 @@
-"""Finding text on the screen that no widget of the tree accounts for.
+"""Finds text on the screen that no widget of the tree accounts for.
 
 A toolkit doesn't say that it leaves something out, as GTK 4 does with the rows of a tree view. So
 before a check concludes that something is absent, the app's pixels are compared with its tree.
@@ -15,7 +15,7 @@ from desklane.desktop.protocol import Window, window_of
 from desklane.driver.running_app import RunningApp
 from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Rect, floats_free
 
-# These draw no text of their own, unless the tree tells it.
+# These draw no text of their own, unless the tree reports some.
 _CONTAINER_ROLES = {
     *(*WINDOW_ROLES, *SCROLLING_ROLES, "application", "canvas", "combobox", "form", "generic"),
     *("group", "list", "region", "tablist", "toolbar"),
@@ -35,18 +35,18 @@ class _Placed(NamedTuple):
 
 
 def with_blind_spots(app: RunningApp, tree: Node) -> Node:
-    """Return a copy of a full tree, with a gap wherever the app shows more than the tree tells."""
+    """Return a copy of a full tree, with a gap wherever the app shows text that it lacks."""
     tree, windows = _copied(tree), app.windows()
     managed = [window for window in windows if not window.is_popup]
-    homes = [(top, window_of(top, windows)) for top in tree.children if not is_gap(top)]
+    top_windows = [(top, window_of(top, windows)) for top in tree.children if not is_gap(top)]
     for window in windows:
-        tops = [top for top, home in homes if home == window]
+        tops = [top for top, its_window in top_windows if its_window == window]
         if window.is_popup:
             if not app.is_read_as_page:
                 _check_popup(app, tree, window, tops)
         elif tops:
             _check_window(app, window, tops)
-        elif len(homes) < len(managed):
+        elif len(top_windows) < len(managed):
             reason = f'into the window "{window.title}", which is in no tree'
             tree.children.append(new_gap("window", reason))
     for node in [*tree.walk()]:
@@ -61,16 +61,16 @@ def _copied(node: Node) -> Node:
 
 
 def _is_empty(node: Node) -> bool:
-    return not any(_tells_its_text(inner) and inner.role != "scrollbar" for inner in node.walk())
+    return not any(_has_own_text(inner) and inner.role != "scrollbar" for inner in node.walk())
 
 
-def _tells_its_text(node: Node) -> bool:
+def _has_own_text(node: Node) -> bool:
     is_named_leaf = bool(node.name) and not node.children and node.role == "generic"
     has_text = bool((node.text or "").strip())
     return not is_gap(node) and (node.role not in _CONTAINER_ROLES or has_text or is_named_leaf)
 
 
-def _is_mute_part(node: Node, above: tuple[Node, ...]) -> bool:
+def _is_combobox_button(node: Node, above: tuple[Node, ...]) -> bool:
     """Return whether it is the nameless button in which a combobox draws its choice."""
     return (
         node.role == "button" and not node.name and any(outer.role == "combobox" for outer in above)
@@ -87,17 +87,17 @@ def _placed(node: Node, view: Rect, above: tuple[Node, ...] = ()) -> Iterator[_P
 
 def _check_window(app: RunningApp, window: Window, tops: list[Node]) -> None:
     widgets = [placed for top in tops for placed in _placed(top, window.bounds)]
-    holders = [w for w in widgets if w.box.area and not _tells_its_text(w.node)]
+    holders = [w for w in widgets if w.box.area and not _has_own_text(w.node)]
     if app.is_read_as_page:
         # A page's document has all of its text, but for what a canvas draws.
         widgets = holders = [placed for placed in holders if placed.node.role == "canvas"]
-    if not holders or not (marks := _Marks.of(app, window, widgets)):
+    if not holders or not (marks := _TextMarks.of(app, window, widgets)):
         return
     is_bare = all(map(_is_empty, tops))
     for node, above, box in sorted(holders, key=lambda w: (w.box.area, -len(w.above))):
         is_list_view = bool(above) and above[-1].role == "scrollarea" and _has_only_headers(node)
-        is_suspect = is_bare or is_list_view or node.role in ("canvas", "combobox")
-        if marks.take(box, even_a_letter=is_suspect):
+        needs_one_letter = is_bare or is_list_view or node.role in ("canvas", "combobox")
+        if marks.take(box, even_a_letter=needs_one_letter):
             roles = {one.role for one in (*above, node)} - {"document"}
             content: Content = "items" if roles.intersection(SCROLLING_ROLES) else "text"
             x, y = box.x - window.bounds.x, box.y - window.bounds.y
@@ -121,13 +121,13 @@ def _check_popup(app: RunningApp, tree: Node, window: Window, tops: list[Node]) 
         for node in (holder, *holder.walk())
         if node.bounds and window.bounds.contains(node.bounds.centre)
     ]
-    marks = _Marks.of(app, window, floating)
+    marks = _TextMarks.of(app, window, floating)
     if marks and marks.take(window.bounds, even_a_letter=not floating):
         reason = "what a popup shows, because the app's tree leaves it out"
         tree.children.append(new_gap("page", reason))
 
 
-class _Marks:
+class _TextMarks:
     """The places in a window that look like letters or words, and that no widget accounts for."""
 
     def __init__(self, picture: Image.Image, area: Rect, scale: int, known: list[Rect]) -> None:
@@ -148,7 +148,7 @@ class _Marks:
             self._words = ImageChops.darker(self._words, following)
 
     @classmethod
-    def of(cls, app: RunningApp, window: Window, widgets: list[_Placed]) -> "_Marks | None":
+    def of(cls, app: RunningApp, window: Window, widgets: list[_Placed]) -> "_TextMarks | None":
         area = window.bounds.intersect(Rect(0, 0, *app.desktop.size))
         if not (area.area and (picture := app.desktop.picture([window], area))):
             return None
@@ -156,7 +156,7 @@ class _Marks:
         known = [
             box
             for node, above, box in widgets
-            if box.area and _tells_its_text(node) and not _is_mute_part(node, above)
+            if box.area and _has_own_text(node) and not _is_combobox_button(node, above)
         ]
         titled = ("group", "window") if window.outer == window.bounds else ("group",)
         # A group's title, and that of a window which draws its own frame, is no widget.

@@ -95,7 +95,7 @@ def _require_input(read: Callable[[], Any]) -> None:
 
 
 class _TrackedExpectation:
-    """Stands for an expectation, and tells the ledger whether a matcher ran and if it failed."""
+    """Wraps an expectation, and notes in the action log whether a matcher ran and if it failed."""
 
     def __init__(self, expectation: object, call: str, example: str) -> None:
         self._expectation, self._call = expectation, call

@@ -1,4 +1,4 @@
-"""Actions that have a state to show for themselves wait until the widget shows it."""
+"""Waits until a widget shows the state that an action should have put it in."""
 
 import math
 from collections.abc import Callable
@@ -15,6 +15,8 @@ __tracebackhide__ = True
 
 
 class Effect:
+    """Wraps the input for one widget, so that sending it also waits for its effect."""
+
     def __init__(self, session: AppSession, node: Node, timeout_ms: float) -> None:
         self._session, self._node, self._timeout_ms = session, node, timeout_ms
 
@@ -45,7 +47,7 @@ class Effect:
         return send
 
     def _after(self, send: Send, shows: Callable[[Node], bool], failure: str) -> Node | None:
-        """None if the widget has gone, as a menu's entry does once it is clicked."""
+        """Send, and return the widget once it shows the effect. None if it has gone meanwhile."""
         send()
         for _ in attempts(self._timeout_ms):
             if (
@@ -67,7 +69,7 @@ def _stands_at(number: float, slider: Node) -> bool:
 
 def _has_chosen(label: str, earlier: Node, holder: Node) -> bool:
     if holder.role == "combobox":
-        # Some tell their choice only through their field, and some not at all.
+        # Some report their choice only through their field, and some not at all.
         fields = (node.text for node in holder.walk() if "editable" in node.states)
         shown = holder.text or next(fields, None)
         return not shown or query.matches(label, shown, exact=True)

@@ -10,7 +10,7 @@ from desklane.driver.action_log import ActionLog
 from desklane.driver.app import App
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
 from desklane.driver.locator import Locator
-from desklane.driver.query import Found, Query, Wanted, is_password_field
+from desklane.driver.query import Query, SearchResult, TextPattern, is_password_field
 from desklane.driver.waiting import EXPECT_TIMEOUT_MS
 from desklane.errors import ActionError
 from desklane.records.tree import Node
@@ -19,7 +19,7 @@ from desklane.text import one_line, shorten
 
 __tracebackhide__ = True
 
-_UNHEARD_PAGES = (
+_PAGE_ERRORS_HIDDEN = (
     "none in its output, but the errors of its web pages may not go there. For Chromium, set the "
     "app's toolkit. For WebKitGTK, turn on enable-write-console-messages-to-stdout in the app, and "
     "pass output_only=True"
@@ -87,7 +87,7 @@ class AppExpectation(PictureExpectation):
     """The matchers of `expect(app)`. Each raises `ExpectationError` if it doesn't hold."""
 
     def to_have_no_errors(
-        self, *, ignore: Wanted | Sequence[Wanted] = (), output_only: bool = False
+        self, *, ignore: TextPattern | Sequence[TextPattern] = (), output_only: bool = False
     ) -> None:
         """Check that the app has printed no uncaught exception or other error since it started.
 
@@ -113,7 +113,7 @@ class AppExpectation(PictureExpectation):
             if not any(query.matches(piece, error, exact=False) for piece in ignored)
         ]
         if not (errors or output_only) and session.app.hides_page_errors():
-            errors = [_UNHEARD_PAGES]
+            errors = [_PAGE_ERRORS_HIDDEN]
         if errors:
             raise ExpectationError(f"expect({self._subject})", 0, "no errors", "\n".join(errors))
         ActionLog.note_check()
@@ -131,7 +131,7 @@ class LocatorExpectation(PictureExpectation):
         super().__init__(locator)
         self._locator = locator
 
-    def to_have_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+    def to_have_text(self, text: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check the widget's whole text, with its white space folded.
 
         Args:
@@ -141,9 +141,9 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("textbox")).to_have_text("42")`
         """
-        self._text(text, timeout, whole=True, wanted=True)
+        self._check_text(text, timeout, whole=True, wanted=True)
 
-    def not_to_have_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+    def not_to_have_text(self, text: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget's whole text, with its white space folded, is something else.
 
         Args:
@@ -153,9 +153,9 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("status")).not_to_have_text("Saving")`
         """
-        self._text(text, timeout, whole=True, wanted=False)
+        self._check_text(text, timeout, whole=True, wanted=False)
 
-    def to_contain_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+    def to_contain_text(self, text: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget's text, with its white space folded, contains a piece.
 
         Args:
@@ -165,9 +165,9 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("status")).to_contain_text("saved")`
         """
-        self._text(text, timeout, whole=False, wanted=True)
+        self._check_text(text, timeout, whole=False, wanted=True)
 
-    def not_to_contain_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+    def not_to_contain_text(self, text: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget's text, with its white space folded, doesn't contain a piece.
 
         Args:
@@ -177,9 +177,9 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("status")).not_to_contain_text("failed")`
         """
-        self._text(text, timeout, whole=False, wanted=False)
+        self._check_text(text, timeout, whole=False, wanted=False)
 
-    def to_have_value(self, value: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+    def to_have_value(self, value: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check a field's content, a combobox's choice or a slider's number.
 
         Args:
@@ -189,9 +189,9 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("slider")).to_have_value("7")`
         """
-        self._value(value, timeout, wanted=True)
+        self._check_value(value, timeout, wanted=True)
 
-    def not_to_have_value(self, value: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+    def not_to_have_value(self, value: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that a field's content, a combobox's choice or a slider's number is another.
 
         Args:
@@ -201,7 +201,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_label("Name")).not_to_have_value("")`
         """
-        self._value(value, timeout, wanted=False)
+        self._check_value(value, timeout, wanted=False)
 
     def to_be_enabled(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget is enabled.
@@ -212,7 +212,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("button", name="Save")).to_be_enabled()`
         """
-        self._state("enabled", _is_enabled, timeout, wanted=True)
+        self._check_state("enabled", _is_enabled, timeout, wanted=True)
 
     def not_to_be_enabled(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget is disabled.
@@ -223,7 +223,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("button", name="Save")).not_to_be_enabled()`
         """
-        self._state("enabled", _is_enabled, timeout, wanted=False)
+        self._check_state("enabled", _is_enabled, timeout, wanted=False)
 
     def to_be_checked(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget is checked or pressed. A partly checked box fails.
@@ -234,7 +234,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("checkbox", name="Gift")).to_be_checked()`
         """
-        self._state("checked", query.is_checked, timeout, wanted=True)
+        self._check_state("checked", query.is_checked, timeout, wanted=True)
 
     def not_to_be_checked(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget is neither checked nor pressed. A partly checked box fails.
@@ -245,7 +245,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("checkbox", name="Gift")).not_to_be_checked()`
         """
-        self._state("checked", query.is_checked, timeout, wanted=False)
+        self._check_state("checked", query.is_checked, timeout, wanted=False)
 
     def to_be_focused(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget has the keyboard focus.
@@ -256,7 +256,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_label("Search")).to_be_focused()`
         """
-        self._state("focused", _is_focused, timeout, wanted=True)
+        self._check_state("focused", _is_focused, timeout, wanted=True)
 
     def not_to_be_focused(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget doesn't have the keyboard focus.
@@ -267,7 +267,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_label("Search")).not_to_be_focused()`
         """
-        self._state("focused", _is_focused, timeout, wanted=False)
+        self._check_state("focused", _is_focused, timeout, wanted=False)
 
     def to_be_selected(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget, such as a tab or an option, is selected.
@@ -278,7 +278,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("tab", name="Fonts")).to_be_selected()`
         """
-        self._state("selected", _is_selected, timeout, wanted=True)
+        self._check_state("selected", _is_selected, timeout, wanted=True)
 
     def not_to_be_selected(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget, such as a tab or an option, isn't selected.
@@ -289,7 +289,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("tab", name="Fonts")).not_to_be_selected()`
         """
-        self._state("selected", _is_selected, timeout, wanted=False)
+        self._check_state("selected", _is_selected, timeout, wanted=False)
 
     def to_match_aria_snapshot(self, outline: str, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget, or its content, has an outline's widgets in their order.
@@ -302,7 +302,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("dialog")).to_match_aria_snapshot('- radio "Gift" [checked]')`
         """
-        self._snapshot(outline, timeout, wanted=True)
+        self._check_snapshot(outline, timeout, wanted=True)
 
     def not_to_match_aria_snapshot(
         self, outline: str, *, timeout: float = EXPECT_TIMEOUT_MS
@@ -316,7 +316,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("toolbar")).not_to_match_aria_snapshot('- button "Stop"')`
         """
-        self._snapshot(outline, timeout, wanted=False)
+        self._check_snapshot(outline, timeout, wanted=False)
 
     def to_be_visible(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that exactly one widget matches, in view or scrolled away.
@@ -327,7 +327,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("dialog")).to_be_visible()`
         """
-        self._state("visible", lambda _: True, timeout, wanted=True)
+        self._check_state("visible", lambda _: True, timeout, wanted=True)
 
     def not_to_be_visible(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that no widget matches, in view or scrolled away.
@@ -338,7 +338,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("dialog")).not_to_be_visible()`
         """
-        self._count("nothing matching", 0, timeout, wanted=True)
+        self._check_count("nothing matching", 0, timeout, wanted=True)
 
     def to_be_in_viewport(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that some part of the widget is in view, and so needs no scrolling.
@@ -349,7 +349,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("row", name="Neptune")).to_be_in_viewport()`
         """
-        self._state("in view", self._is_in_view, timeout, wanted=True)
+        self._check_state("in view", self._is_in_view, timeout, wanted=True)
 
     def not_to_be_in_viewport(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that no matching widget is in view. It may be scrolled away, or not exist.
@@ -360,15 +360,15 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("row", name="Mercury")).not_to_be_in_viewport()`
         """
-        session, found_by = self._locator._session, self._locator._query
-        for found in searching.readings(session, found_by, timeout):
+        session, locator_query = self._locator._session, self._locator._query
+        for found in searching.cell_searches(session, locator_query, timeout):
             shown = [node for node in found.nodes if self._is_in_view(node)]
             # What wasn't read is out of view, but a blind spot isn't.
-            if not (shown or (blind := _blind_spots(session, found_by, found))):
+            if not (shown or (blind := _blind_spots(session, locator_query, found))):
                 ActionLog.note_check()
                 return
-        seen = f"{shown[0]}, which is in view" if shown else searching.explain_doubts(blind)
-        raise ExpectationError(f"expect({found_by})", timeout, "not in view", seen)
+        seen = f"{shown[0]}, which is in view" if shown else searching.explain_unknowns(blind)
+        raise ExpectationError(f"expect({locator_query})", timeout, "not in view", seen)
 
     def to_have_count(self, count: int, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check how many widgets match, in view or scrolled away.
@@ -380,7 +380,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("tab")).to_have_count(3)`
         """
-        self._count(f"{count} matching", count, timeout, wanted=True)
+        self._check_count(f"{count} matching", count, timeout, wanted=True)
 
     def not_to_have_count(self, count: int, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the number of matching widgets, in view or scrolled away, is another.
@@ -392,7 +392,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("row")).not_to_have_count(0)`
         """
-        self._count(f"other than {count} matching", count, timeout, wanted=False)
+        self._check_count(f"other than {count} matching", count, timeout, wanted=False)
 
     def to_be_hidden(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that no widget matches. This is another name for `not_to_be_visible`.
@@ -416,57 +416,57 @@ class LocatorExpectation(PictureExpectation):
         """
         self.not_to_be_enabled(timeout=timeout)
 
-    def _text(self, text: Wanted, timeout: float, *, whole: bool, wanted: bool) -> None:
+    def _check_text(self, text: TextPattern, timeout: float, *, whole: bool, wanted: bool) -> None:
         query.require_text(text)
 
-        def judge(node: Node) -> tuple[bool, str]:
+        def evaluate(node: Node) -> tuple[bool, str]:
             found = one_line(query.text_of(node))
             if whole or not isinstance(text, str):
                 return query.matches(text, found, exact=True), repr(found)
             return one_line(text) in found, repr(found)
 
-        claim = f"text {'' if whole else 'containing '}{text!r}"
+        expected = f"text {'' if whole else 'containing '}{text!r}"
         is_exact = whole and isinstance(text, str)
-        self._one(claim, judge, timeout, wanted, reads_inside=True, is_exact=is_exact)
+        self._check_one(expected, evaluate, timeout, wanted, reads_inside=True, is_exact=is_exact)
 
-    def _value(self, value: Wanted, timeout: float, *, wanted: bool) -> None:
+    def _check_value(self, value: TextPattern, timeout: float, *, wanted: bool) -> None:
         query.require_text(value)
 
-        def judge(node: Node) -> tuple[bool, str]:
+        def evaluate(node: Node) -> tuple[bool, str]:
             found = query.value_of(node)
             if is_password_field(node) and isinstance(value, str):
                 secret(value)
             holds = found == value if isinstance(value, str) else bool(value.search(found))
             return holds, repr(found)
 
-        self._one(f"value {value!r}", judge, timeout, wanted)
+        self._check_one(f"value {value!r}", evaluate, timeout, wanted)
 
-    def _snapshot(self, outline: str, timeout: float, *, wanted: bool) -> None:
+    def _check_snapshot(self, outline: str, timeout: float, *, wanted: bool) -> None:
         template = snapshot.parse(query.require_str(outline))
 
-        def judge(node: Node) -> tuple[bool, str]:
+        def evaluate(node: Node) -> tuple[bool, str]:
             return snapshot.fits(template, node), f"\n{snapshot.render(node)}"
 
-        claim = f"\n{textwrap.dedent(outline).strip()}".replace("\n", "\n  ")
-        self._one(f"a tree with:{claim}", judge, timeout, wanted, reads_inside=True)
+        expected = f"\n{textwrap.dedent(outline).strip()}".replace("\n", "\n  ")
+        self._check_one(f"a tree with:{expected}", evaluate, timeout, wanted, reads_inside=True)
 
-    def _state(
+    def _check_state(
         self, name: str, has: Callable[[Node], bool | None], timeout: float, *, wanted: bool
     ) -> None:
-        def judge(node: Node) -> tuple[bool | None, str]:
+        def evaluate(node: Node) -> tuple[bool | None, str]:
             how = {True: "", False: "not ", None: "partly "}[holds := has(node)]
             return holds, f"{node}, which is {how}{name}"
 
-        self._one(name, judge, timeout, wanted)
+        self._check_one(name, evaluate, timeout, wanted)
 
     def _is_in_view(self, node: Node) -> bool:
         is_on_screen = node.bounds and node.bounds.intersect(self._locator._session.screen).area
         return bool(is_on_screen) and OFFSCREEN not in node.states
 
-    def _one(
+    def _check_one(
         self,
-        claim: str,
-        judge: Callable[[Node], tuple[bool | None, str]],
+        expected: str,
+        evaluate: Callable[[Node], tuple[bool | None, str]],
         timeout: float,
         wanted: bool,
         *,
@@ -475,65 +475,65 @@ class LocatorExpectation(PictureExpectation):
     ) -> None:
         """Check a claim about one widget. Its negation needs that widget too.
 
-        With `reads_inside`, the claim is about all that the widget holds. To deny it then takes
-        all of that, and so does to confirm one that `is_exact`.
+        With `reads_inside`, the claim is about the widget's whole content. All of that must then
+        have been read to deny the claim, or to confirm one that `is_exact`.
         """
-        session, found_by = self._locator._session, self._locator._query
+        session, locator_query = self._locator._session, self._locator._query
 
-        def holds(found: Found) -> bool:
-            return len(found.nodes) == 1 and judge(found.nodes[0])[0] == wanted
+        def holds(found: SearchResult) -> bool:
+            return len(found.nodes) == 1 and evaluate(found.nodes[0])[0] == wanted
 
-        def open_doubts(found: Found) -> list[Node]:
+        def open_unknowns(found: SearchResult) -> list[Node]:
             is_settled = wanted and not is_exact and holds(found)
             if reads_inside and not is_settled:
-                return searching.doubts_about_text(found)
-            return searching.unless_found(found)
+                return searching.unknowns_in_text(found)
+            return searching.unknowns_if_no_match(found)
 
-        for found in searching.readings(session, found_by, timeout, open_doubts):
+        for found in searching.cell_searches(session, locator_query, timeout, open_unknowns):
             if reads_inside and not wanted and holds(found):
-                found = searching.looked_at(session.app, found_by, found.tree)
-            if holds(found) and not open_doubts(found):
+                found = searching.search_with_pixels(session.app, locator_query, found.tree)
+            if holds(found) and not open_unknowns(found):
                 ActionLog.note_check()
                 return
         if len(found.nodes) != 1:
-            seen = f"it {found_by.explain_mismatch(found.tree)}"
+            seen = f"it {locator_query.explain_mismatch(found.tree)}"
         else:
             seen = (
-                searching.explain_doubts(open_doubts(found))
+                searching.explain_unknowns(open_unknowns(found))
                 if holds(found)
-                else judge(found.nodes[0])[1]
+                else evaluate(found.nodes[0])[1]
             )
         raise ExpectationError(
-            f"expect({found_by})", timeout, f"{'' if wanted else 'not '}{claim}", seen
+            f"expect({locator_query})", timeout, f"{'' if wanted else 'not '}{expected}", seen
         )
 
-    def _count(self, claim: str, count: int, timeout: float, *, wanted: bool) -> None:
-        session, found_by = self._locator._session, self._locator._query
+    def _check_count(self, expected: str, count: int, timeout: float, *, wanted: bool) -> None:
+        session, locator_query = self._locator._session, self._locator._query
 
-        def open_doubts(found: Found) -> list[Node]:
-            return [] if len(found.nodes) > count else found.doubts
+        def open_unknowns(found: SearchResult) -> list[Node]:
+            return [] if len(found.nodes) > count else found.unknowns
 
-        for found in searching.readings(session, found_by, timeout, open_doubts):
+        for found in searching.cell_searches(session, locator_query, timeout, open_unknowns):
             # To say that there are none, or too few, is to say that something is absent.
             is_absence = len(found.nodes) == count == 0 if wanted else len(found.nodes) < count
-            if is_absence and not found.doubts:
-                found = searching.looked_at(session.app, found_by, found.tree)
-            if (len(found.nodes) == count) == wanted and not open_doubts(found):
+            if is_absence and not found.unknowns:
+                found = searching.search_with_pixels(session.app, locator_query, found.tree)
+            if (len(found.nodes) == count) == wanted and not open_unknowns(found):
                 ActionLog.note_check()
                 return
         seen = f"{len(found.nodes)} matching"
         if away := sum(OFFSCREEN in node.states for node in found.nodes):
             seen += f", {away} of them scrolled away"
-        if doubts := open_doubts(found):
-            seen += f", but {searching.explain_doubts(doubts)}"
-        raise ExpectationError(f"expect({found_by})", timeout, claim, seen)
+        if unknowns := open_unknowns(found):
+            seen += f", but {searching.explain_unknowns(unknowns)}"
+        raise ExpectationError(f"expect({locator_query})", timeout, expected, seen)
 
 
-def _blind_spots(session: AppSession, found_by: Query, found: Found) -> list[Node]:
-    """Return the doubts that lie in view, unless the widget is known to be elsewhere."""
+def _blind_spots(session: AppSession, locator_query: Query, found: SearchResult) -> list[Node]:
+    """Return the unknowns that lie in view, unless the widget is known to be elsewhere."""
     if found.nodes:
         return []
-    return searching.looked_at(session.app, found_by, in_view(found.tree)).doubts
+    return searching.search_with_pixels(session.app, locator_query, in_view(found.tree)).unknowns
 
 
 def _is_enabled(node: Node) -> bool:

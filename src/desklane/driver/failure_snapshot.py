@@ -1,4 +1,4 @@
-"""What the desktop and the apps looked like when a cell failed."""
+"""Records the state of the desktop and the apps when a cell fails."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -30,7 +30,7 @@ _IF_ABSENT = {
 
 
 class FailureSnapshot:
-    """`time_limit` raises OutOfTimeError in its body after so many seconds."""
+    """Gathers a failure's screenshot, windows, processes and widgets, each under `time_limit`."""
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class FailureSnapshot:
         self._hovered: Window | None = None
 
     def capture(self) -> Failure:
-        """Never raises. The screen comes first, and the tree, which a frozen app holds up, last."""
+        """Gather all parts without raising. The tree comes last, as a frozen app holds it up."""
         with self._part(*parts.SCREEN):
             self._capture_screen()
         with self._part(*parts.VIDEO):

@@ -13,9 +13,14 @@ from desklane.driver import query, snapshot
 from desklane.driver.actions import Plan, click_tool, perform
 from desklane.driver.app_session import AppSession
 from desklane.driver.effects import Effect
-from desklane.driver.query import Found, Query, Step, Wanted, find_again
+from desklane.driver.query import Query, QueryStep, SearchResult, TextPattern, find_again
 from desklane.driver.routes.route import Route
-from desklane.driver.searching import doubts_about_text, explain_doubts, looked_at, readings
+from desklane.driver.searching import (
+    cell_searches,
+    explain_unknowns,
+    search_with_pixels,
+    unknowns_in_text,
+)
 from desklane.driver.targeting import Target, await_in_view, await_keyboard, await_one, await_target
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
@@ -24,8 +29,8 @@ from desklane.records.tree import Node, Rect
 __tracebackhide__ = True
 
 _UNLOCK_MS = 1000
-# A doubt may pass, as when a dialog has left the tree but is still fading out.
-_DOUBT_MS = 1000
+# An unknown may clear up, as when a dialog has left the tree but is still fading out.
+_UNKNOWN_TIMEOUT_MS = 1000
 
 
 class Finder:
@@ -35,7 +40,7 @@ class Finder:
         self._session, self._query = session, found_by
 
     def get_by_role(
-        self, role: str, *, name: Wanted | None = None, exact: bool = False
+        self, role: str, *, name: TextPattern | None = None, exact: bool = False
     ) -> "Locator":
         """Return a locator for the widgets that have a role and, if given, an accessible name.
 
@@ -53,7 +58,7 @@ class Finder:
         """
         return self._then(query.by_role(role, name, exact))
 
-    def get_by_label(self, name: Wanted, *, exact: bool = False) -> "Locator":
+    def get_by_label(self, name: TextPattern, *, exact: bool = False) -> "Locator":
         """Return a locator for the controls of any role that have an accessible name.
 
         Args:
@@ -65,7 +70,7 @@ class Finder:
         """
         return self._then(query.by_label(name, exact))
 
-    def get_by_text(self, text: Wanted, *, exact: bool = False) -> "Locator":
+    def get_by_text(self, text: TextPattern, *, exact: bool = False) -> "Locator":
         """Return a locator for the innermost widgets that show a text.
 
         Args:
@@ -88,7 +93,7 @@ class Finder:
         """
         return self._then(query.by_selector(selector, self._session.app.require_pages().matching))
 
-    def _then(self, step: Step) -> "Locator":
+    def _then(self, step: QueryStep) -> "Locator":
         return Locator(self._session, self._query.then(step))
 
     def _screenshot(self, area: Rect | None, path: str | Path | None) -> bytes:
@@ -146,12 +151,14 @@ class Locator(Finder):
         Example:
             `rows = app.get_by_role("row").count()`
         """
-        for found in readings(self._session, self._query, _DOUBT_MS, lambda found: found.doubts):
-            if not (found.nodes or found.doubts):
-                found = looked_at(self._session.app, self._query, found.tree)
-            if not found.doubts:
+        for found in cell_searches(
+            self._session, self._query, _UNKNOWN_TIMEOUT_MS, lambda found: found.unknowns
+        ):
+            if not (found.nodes or found.unknowns):
+                found = search_with_pixels(self._session.app, self._query, found.tree)
+            if not found.unknowns:
                 return len(found.nodes)
-        raise ActionError(f"{self} can't be counted: {explain_doubts(found.doubts)}")
+        raise ActionError(f"{self} can't be counted: {explain_unknowns(found.unknowns)}")
 
     def text(self, *, timeout: float = ACTION_TIMEOUT_MS) -> str:
         """Return the widget's text, including the parts that are scrolled away.
@@ -165,7 +172,7 @@ class Locator(Finder):
         Example:
             `total = app.get_by_label("Total").text()`
         """
-        return query.text_of(await_one(self._session, self._query, timeout, doubts_about_text))
+        return query.text_of(await_one(self._session, self._query, timeout, unknowns_in_text))
 
     def aria_snapshot(self, *, timeout: float = ACTION_TIMEOUT_MS) -> str:
         """Return a YAML outline of the widget and its content, for `to_match_aria_snapshot`.
@@ -177,8 +184,8 @@ class Locator(Finder):
             `print(app.get_by_role("dialog").aria_snapshot())`
         """
 
-        def readable(found: Found) -> list[Node]:
-            return [doubt for doubt in doubts_about_text(found) if READABLE in doubt.states]
+        def readable(found: SearchResult) -> list[Node]:
+            return [unknown for unknown in unknowns_in_text(found) if READABLE in unknown.states]
 
         return snapshot.render(await_one(self._session, self._query, timeout, readable))
 
@@ -384,7 +391,9 @@ class Locator(Finder):
             return start
 
         arguments = {"locator": repr(self), "to": repr(target)}
-        perform(self._session, "drag", arguments, aim, lambda way, at: way.drag(at, ends[0].point))
+        perform(
+            self._session, "drag", arguments, aim, lambda route, at: route.drag(at, ends[0].point)
+        )
 
     def choose_file(self, path: str | Path, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
         """Enter a path in this GTK or Qt file dialog, confirm it, and wait for the dialog to go.
@@ -423,7 +432,7 @@ class Locator(Finder):
         raise ActionError(f"{dialog} didn't take {path}", asks="\n".join(questions))
 
     def _undo_completion(self, path: str, timeout: float) -> None:
-        """GTK completes a name while it is typed, which can make it another file's."""
+        """Take back what GTK's completion added to the path, which may name another file."""
         for _ in attempts(timeout):
             found = self._query.find(self._session.app.tree())
             shown = query.text_of(found[0]) if found else path
@@ -438,10 +447,14 @@ class Locator(Finder):
         raise ActionError(f"the file dialog changed the path {path} to {shown}")
 
     def _press_at_focus(self, key: str) -> None:
-        """Unlike `press`, this doesn't mind a list of completions that lies over the field."""
+        """Press a key at the focus, even if a list of completions covers the field."""
         aim = partial(await_keyboard, self._session)
         perform(
-            self._session, "press_key", {"key": key}, aim, lambda way, at: way.press(at, [], key)
+            self._session,
+            "press_key",
+            {"key": key},
+            aim,
+            lambda route, at: route.press(at, [], key),
         )
 
     def _disabled_buttons(self, dialog: Node) -> set[str]:

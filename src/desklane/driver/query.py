@@ -1,4 +1,4 @@
-"""Finding widgets in a tree. No waiting and no desktop."""
+"""Finds widgets in a tree and reads what they show, with no waiting and no desktop."""
 
 import difflib
 import re
@@ -11,7 +11,7 @@ from desklane.errors import ActionError
 from desklane.records.tree import ROLES, Node
 from desklane.text import one_line, suggest
 
-Wanted = str | re.Pattern[str]
+TextPattern = str | re.Pattern[str]
 _EDITED_ROLES = ("textbox", "spinbutton")
 _CHECKED_ROLES = (
     *("button", "checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"),
@@ -32,7 +32,8 @@ _ABOUT_PASSWORDS = re.compile(
 DOTS = "•●*∙·○■"
 
 
-def matches(wanted: Wanted, found: str, *, exact: bool) -> bool:
+def matches(wanted: TextPattern, found: str, *, exact: bool) -> bool:
+    """Return whether a text fits. Unless `exact`, a string matches in part and in any case."""
     found = one_line(found)
     if isinstance(wanted, re.Pattern):
         return wanted.search(found) is not None
@@ -41,7 +42,7 @@ def matches(wanted: Wanted, found: str, *, exact: bool) -> bool:
 
 
 def text_of(node: Node) -> str:
-    """What a person reads there."""
+    """Return the text that a person reads in a widget: its own, its children's, or its name."""
     if node.role in _EDITED_ROLES or (node.text and node.text.strip()):
         return node.text or ""
     inner = " ".join(filter(None, map(text_of, node.children)))
@@ -54,6 +55,7 @@ def gaps_in_text(node: Node) -> list[Node]:
 
 
 def value_of(node: Node) -> str:
+    """Return a field's content, a slider's number or a combobox's choice."""
     if node.role in _EDITED_ROLES and node.text is not None:
         return node.text
     if node.value is not None:
@@ -64,7 +66,7 @@ def value_of(node: Node) -> str:
 
 
 def is_checked(node: Node) -> bool | None:
-    """None for a box that is neither."""
+    """Return whether a widget is checked or pressed, or None if it is partly checked."""
     if "mixed" in node.states:
         return None
     is_on = "checked" in node.states or "pressed" in node.states
@@ -89,10 +91,10 @@ def find_again(node: Node, tree: Node) -> Node | None:
     return next((other for other in tree.walk() if other.ref == node.ref), None)
 
 
-class Step(NamedTuple):
-    """Narrows the widgets found so far, and keeps the gaps in which more may match.
+class QueryStep(NamedTuple):
+    """One call in a locator's chain. It narrows the matches, and keeps gaps that may hold more.
 
-    `role` and `label` serve to suggest others. `position` is that of `nth`, which has no `narrow`.
+    `role` and `label` serve to suggest near matches. `nth` has a `position` in place of `narrow`.
     """
 
     source: str
@@ -117,11 +119,11 @@ def _may_hold_widgets(gap: Node) -> bool:
     return may_hold(gap, None)
 
 
-def _written(wanted: Wanted, exact: bool) -> str:
+def _written(wanted: TextPattern, exact: bool) -> str:
     return f"{wanted!r}, exact=True" if exact else repr(wanted)
 
 
-def _label(wanted: Wanted | None) -> str:
+def _label(wanted: TextPattern | None) -> str:
     return wanted.pattern if isinstance(wanted, re.Pattern) else wanted or ""
 
 
@@ -136,7 +138,7 @@ def require_str(text: object) -> str:
     return text
 
 
-def by_role(role: str, name: Wanted | None, exact: bool) -> Step:
+def by_role(role: str, name: TextPattern | None, exact: bool) -> QueryStep:
     if role not in ROLES:
         # Otherwise a check that nothing of a misspelt role is showing could never fail.
         raise ActionError(f'there is no role "{role}"; {suggest(str(role), ROLES)}')
@@ -150,22 +152,22 @@ def by_role(role: str, name: Wanted | None, exact: bool) -> Step:
         return _below(parents, keep, partial(may_hold, role=role))
 
     named = "" if name is None else f", name={_written(name, exact)}"
-    return Step(f"get_by_role({role!r}{named})", narrow, role, _label(name))
+    return QueryStep(f"get_by_role({role!r}{named})", narrow, role, _label(name))
 
 
-def by_label(name: Wanted, exact: bool) -> Step:
+def by_label(name: TextPattern, exact: bool) -> QueryStep:
     require_text(name)
 
     def keep(node: Node) -> bool:
         return node.role not in _NOT_CONTROLS and matches(name, node.name, exact=exact)
 
     source = f"get_by_label({_written(name, exact)})"
-    return Step(
+    return QueryStep(
         source, lambda parents: _below(parents, keep, _may_hold_widgets), label=_label(name)
     )
 
 
-def by_text(text: Wanted, exact: bool) -> Step:
+def by_text(text: TextPattern, exact: bool) -> QueryStep:
     require_text(text)
 
     def shows(node: Node) -> bool:
@@ -175,28 +177,28 @@ def by_text(text: Wanted, exact: bool) -> Step:
         return shows(node) and not any(shows(inner) for inner in node.walk() if not is_gap(inner))
 
     source = f"get_by_text({_written(text, exact)})"
-    return Step(source, lambda parents: _below(parents, keep, is_gap), label=_label(text))
+    return QueryStep(source, lambda parents: _below(parents, keep, is_gap), label=_label(text))
 
 
-def by_selector(selector: str, matching: Callable[[str], set[str]]) -> Step:
-    """`matching` gives the refs of the elements that a selector finds now."""
+def by_selector(selector: str, matching: Callable[[str], set[str]]) -> QueryStep:
+    """Return the step for a CSS selector. `matching` gives the refs that it finds now."""
 
     def narrow(parents: list[Node]) -> list[Node]:
         refs = matching(selector)
         return _below(parents, lambda node: node.ref in refs, _may_hold_widgets)
 
-    return Step(f"locator({require_str(selector)!r})", narrow, label=selector.lstrip("#."))
+    return QueryStep(f"locator({require_str(selector)!r})", narrow, label=selector.lstrip("#."))
 
 
-def focused_field() -> Step:
+def focused_field() -> QueryStep:
     def keep(node: Node) -> bool:
         return node.role == "textbox" and {"focused", "editable"} <= {*node.states}
 
-    return Step("the field with the focus", lambda parents: _below(parents, keep), "textbox")
+    return QueryStep("the field with the focus", lambda parents: _below(parents, keep), "textbox")
 
 
-def option_of(holder: Node, label: str | None) -> Step:
-    """With no label, all of its options."""
+def option_of(holder: Node, label: str | None) -> QueryStep:
+    """Return the step that finds an option of a combobox or listbox, or with no label all."""
 
     def is_wanted(node: Node) -> bool:
         is_choice = node.role in ("option", "menuitem", "cell")
@@ -211,56 +213,58 @@ def option_of(holder: Node, label: str | None) -> Step:
         others = [top for top in tops if all(node.ref != holder.ref for node in top.walk())]
         return _below(others, is_wanted)
 
-    return Step(f"the option {label!r} of {holder}", narrow, "option", label or "")
+    return QueryStep(f"the option {label!r} of {holder}", narrow, "option", label or "")
 
 
-def by_index(index: int) -> Step:
-    return Step({0: "first", -1: "last"}.get(index, f"nth({index})"), position=index)
+def by_index(index: int) -> QueryStep:
+    return QueryStep({0: "first", -1: "last"}.get(index, f"nth({index})"), position=index)
 
 
-def _is_doubt(node: Node) -> bool:
+def _is_unknown(node: Node) -> bool:
     return is_gap(node) or MAYBE_HIDDEN in node.states
 
 
 def _nth(found: list[Node], index: int, tree: Node) -> list[Node]:
-    """Return the match at that index, or else the doubts that keep it from being known."""
+    """Return the match at that index, or else the unknowns that keep it from being certain."""
     ordered, wanted = (found, index) if index >= 0 else (found[::-1], -index - 1)
-    sure = [node for node in ordered if not _is_doubt(node)]
+    sure = [node for node in ordered if not _is_unknown(node)]
     if wanted >= len(sure):
-        return [node for node in ordered if _is_doubt(node)]
+        return [node for node in ordered if _is_unknown(node)]
     matched = {id(node) for node in sure}
     for node in ordered:
         if node is sure[wanted]:
             break
-        # A gap in a list of other things is no reason to doubt which button comes first.
+        # A gap in a list of other things doesn't make it uncertain which button comes first.
         if is_gap(node):
             holder = [tree, *tree.path_to(node)][-2]
             if any(id(inner) in matched for inner in holder.walk()):
                 return [node]
-        elif _is_doubt(node):
+        elif _is_unknown(node):
             return [node]
     return [sure[wanted]]
 
 
-class Found(NamedTuple):
-    """What a query finds in a tree. `doubts` are gaps, and matches that may be hidden."""
+class SearchResult(NamedTuple):
+    """What a query finds in a tree. Its `unknowns` are gaps, and matches that may be hidden."""
 
     tree: Node
     nodes: list[Node]
-    doubts: list[Node]
+    unknowns: list[Node]
 
 
-def explain_doubt(doubt: Node) -> str:
+def explain_unknown(unknown: Node) -> str:
     """Return why the driver doesn't know whether something matches there."""
-    if is_gap(doubt):
-        return f"the driver can't see {doubt.note}"
-    return f"the toolkit doesn't tell whether {doubt} is hidden or only scrolled away"
+    if is_gap(unknown):
+        return f"the driver can't see {unknown.note}"
+    return f"the toolkit doesn't tell whether {unknown} is hidden or only scrolled away"
 
 
 class Query(NamedTuple):
-    steps: tuple[Step, ...] = ()
+    """The chain of steps by which a locator finds its widgets."""
 
-    def then(self, step: Step) -> "Query":
+    steps: tuple[QueryStep, ...] = ()
+
+    def then(self, step: QueryStep) -> "Query":
         return Query((*self.steps, step))
 
     @property
@@ -268,20 +272,22 @@ class Query(NamedTuple):
         """The role of what it finds, if it names one."""
         return next((step.role for step in self.steps[::-1] if step.position is None), None)
 
-    def search(self, tree: Node) -> Found:
+    def search(self, tree: Node) -> SearchResult:
         found = [tree]
         for step in self.steps:
             found = (
                 step.narrow(found) if step.position is None else _nth(found, step.position, tree)
             )
-        return Found(tree, [n for n in found if not _is_doubt(n)], [*filter(_is_doubt, found)])
+        return SearchResult(
+            tree, [n for n in found if not _is_unknown(n)], [*filter(_is_unknown, found)]
+        )
 
     def find(self, tree: Node) -> list[Node]:
         return self.search(tree).nodes
 
     def explain_mismatch(self, tree: Node) -> str:
-        """Why there isn't exactly one match, with what is there instead."""
-        _, found, doubts = self.search(tree)
+        """Return why there isn't exactly one match, and what is there instead."""
+        _, found, unknowns = self.search(tree)
         if found:
             return (
                 f"matches {len(found)} widgets; narrow it with a name, exact=True, nesting, "
@@ -289,7 +295,7 @@ class Query(NamedTuple):
             )
         if not tree.children:
             return "matches nothing: the app shows no window"
-        unseen = f", but {explain_doubt(doubts[0])}" if doubts else ""
+        unseen = f", but {explain_unknown(unknowns[0])}" if unknowns else ""
         return f"matches nothing{unseen}; the nearest are:{_bullets(self._nearest(tree))}"
 
     def _nearest(self, tree: Node) -> list[Node]:

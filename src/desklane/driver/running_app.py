@@ -1,4 +1,4 @@
-"""A running app: its windows and its tree."""
+"""A running app, with its windows and its tree."""
 
 import time
 from collections.abc import Iterator
@@ -27,20 +27,22 @@ from desklane.system.app_setup.toolkits import tree_needs
 from desklane.system.programs import missing_for_app, require_none_missing
 
 # An app may be blank by design, so this wait ends without an error.
-_BLANK_PATIENCE_MS = 3000
-# A read takes time. What changed during it, and drew nothing, must not stay unseen for long.
-_MEMORY_SECONDS = 0.3
+_FIRST_PAINT_TIMEOUT_MS = 3000
+# How long a tree is cached. A change during its read that drew nothing must not stay unseen long.
+_CACHE_SECONDS = 0.3
 # A navigation may end one process of a page before the next one shows its page.
 _NEW_PAGE_MS = 3000
 
 
 class _Trees(NamedTuple):
+    """One read of the app: the full tree, and the part of it that is in view."""
+
     full: Node
     in_view: Node
 
 
 class RunningApp:
-    """With `by_page`, its tree is that of its web pages, read over the DevTools protocol."""
+    """An app that has been started. With `by_page`, its tree is read from its pages, over CDP."""
 
     def __init__(
         self,
@@ -56,7 +58,7 @@ class RunningApp:
         self._config = project.apps[name]
         self._pages_fix = channels.remedy_for(name)
         self._frozen: AppError | None = None
-        self._exit_patience = 2.0
+        self._exit_timeout = 2.0
         self._last_read: _Trees | None = None
         self._remembered: tuple[_Trees, object, float] | None = None
         self._has_lost_a_page = False
@@ -71,7 +73,7 @@ class RunningApp:
 
     def _start(self, *, debugs_pages: bool) -> None:
         self._process = process = self._new_process(debugs_pages=debugs_pages)
-        self._page_processes = PageProcesses(process.family.pids)
+        self._page_processes = PageProcesses(process.managed_process.pids)
         pages = Pages(process.channel) if process.channel else None
         self._pages = pages if self.is_read_as_page else None
         self.console = Console(process.output, pages, needs_pages=self._config.shows_pages)
@@ -85,20 +87,20 @@ class RunningApp:
         return self._process.home
 
     def wait_until_ready(self) -> None:
-        """Ready is a window in front, and a tree that shows it."""
+        """Wait until the app has a window in front and a tree, or raise AppError."""
         if self.is_read_as_page and not self._pages:
             raise AppError(f'app "{self.name}" has no way to its pages', fix=self._pages_fix)
-        lacking, fix = "window", ""
+        missing, fix = "window", ""
         for _ in attempts(self._config.timeout * 1000, growth=1.05):
             self.desktop.require_alive()
             self._process.require_no_flood()
-            if self.has_crashed or self._process.family.is_empty():
-                self._start_without_pipe(lacking)
+            if self.has_crashed or self._process.managed_process.is_empty():
+                self._start_without_pipe(missing)
             if not (window := self.main_window()):
                 continue
             no_tree = f"turn the app's accessibility on: {tree_needs(self._config.toolkit)}"
             no_tree += "; one that is driven by pixel alone can have tree = false"
-            lacking, fix = ("page", self._pages_fix) if self._pages else ("tree", no_tree)
+            missing, fix = ("page", self._pages_fix) if self._pages else ("tree", no_tree)
             try:
                 tree = self._read_tree()
                 if tree and tree.children and self.bring_forward(window):
@@ -109,23 +111,23 @@ class RunningApp:
             except NotRespondingError:
                 fix = ""  # It may only be busy starting.
         raise self._process.error(
-            f"showed no {lacking} in {self._config.timeout:g} s",
+            f"showed no {missing} in {self._config.timeout:g} s",
             fix or f"if it is only slow, raise apps.{self.name}.timeout",
         )
 
-    def _start_without_pipe(self, lacking: str) -> None:
+    def _start_without_pipe(self, missing: str) -> None:
         """Start an app again that has ended for lack of a pipe which this cell can do without."""
         process = self._process
         is_the_pipe = bool(process.channel) and channels.PIPE_IS_CLOSED in process.output()
         if self._pages or not is_the_pipe:
-            ending = f"{process.family.ending()} before it showed a {lacking}"
+            ending = f"{process.managed_process.ending()} before it showed a {missing}"
             raise process.error(ending, self._pages_fix if is_the_pipe else "")
         self.stop()
         self._start(debugs_pages=False)
 
     def _await_first_paint(self, window: Window) -> None:
-        """A browser opens a blank window first, which is no start for a clip."""
-        for _ in attempts(_BLANK_PATIENCE_MS):
+        """Wait until the window isn't blank, as a browser's is at first."""
+        for _ in attempts(_FIRST_PAINT_TIMEOUT_MS):
             picture = self.desktop.picture([window], window.bounds)
             if not picture or picture.getcolors(maxcolors=1) is None:
                 return
@@ -149,10 +151,11 @@ class RunningApp:
         return self._page_processes.hides_errors(self._process.output())
 
     def windows(self) -> list[Window]:
-        """From the bottom of the stack to the top."""
+        """Return the app's windows that aren't minimized, from the bottom of the stack up."""
         return [window for window in self._all_windows() if not window.is_minimized]
 
     def managed_windows(self) -> list[Window]:
+        """Return `windows()` without the popups, such as menus and tooltips."""
         return [window for window in self.windows() if not window.is_popup]
 
     def minimized_windows(self) -> list[Window]:
@@ -160,23 +163,26 @@ class RunningApp:
 
     def _all_windows(self) -> list[Window]:
         return [
-            window for window in self.desktop.windows.stack() if window.pid in self._process.family
+            window
+            for window in self.desktop.windows.stack()
+            if window.pid in self._process.managed_process
         ]
 
     def main_window(self) -> Window | None:
+        """Return the oldest of the app's windows that aren't minimized."""
         by_id = {window.id: window for window in self.windows()}
         by_age = self.desktop.windows.oldest_first() if by_id else []
         return next((by_id[id] for id in by_age if id in by_id), None)
 
     def bring_forward(self, window: Window) -> bool:
-        """Whether the app has the focus now. A modal dialog takes it in its parent's place."""
+        """Activate a window, and return whether it or a modal dialog of the app has the focus."""
         if self.desktop.windows.active() == window.id:
             return True
         self.desktop.windows.activate(window)
         return self.desktop.windows.active() in {own.id for own in self.windows()}
 
     def remember(self, tree: Node | None) -> None:
-        """For a tree that was read just now, while the app's picture stood still."""
+        """Cache a tree that was just read while the app's image was still. None clears it."""
         self._remembered = None
         with suppress(NotReadyError):
             trees = self._last_read
@@ -184,17 +190,17 @@ class RunningApp:
                 self._remembered = (trees, mark, time.monotonic())
 
     def remembered_tree(self) -> Node | None:
-        """That tree, if the app has provably slept since."""
+        """Return the cached tree, if the app has provably slept since it was read."""
         if self._remembered:
             trees, mark, when = self._remembered
-            if time.monotonic() - when < _MEMORY_SECONDS and mark == self._sleep_mark():
+            if time.monotonic() - when < _CACHE_SECONDS and mark == self._sleep_mark():
                 return trees.in_view
         self._remembered = None
         return None
 
     def _sleep_mark(self) -> object:
         has_own_tree = self._config.tree and not self._pages
-        mark = has_own_tree and self.desktop.accessibility.sleep_mark(self._process.family)
+        mark = has_own_tree and self.desktop.accessibility.sleep_mark(self._process.managed_process)
         return mark and (mark, self._all_windows())
 
     def tree(self) -> Node:
@@ -221,8 +227,8 @@ class RunningApp:
             self._has_lost_a_page = True
         if not tree or self._has_lost_a_page:
             # An app leaves the bus a moment before its status is known.
-            self._process.family.is_empty(0 if tree else self._exit_patience)
-            self._exit_patience = 0
+            self._process.managed_process.is_empty(0 if tree else self._exit_timeout)
+            self._exit_timeout = 0
             self.require_no_crash()
         for node in tree.walk() if tree else ():
             # Most toolkits give dots for a password, but not all.
@@ -231,7 +237,7 @@ class RunningApp:
         return tree or self.empty_tree("the app shows no tree")
 
     def last_tree(self) -> Node:
-        """For the capture of a failure, which has no time to wait for an app that is stopped."""
+        """Return the tree for a failure's report, without waiting for an app that is stopped."""
         self.require_no_crash()
         if any((p.pid, p.state) == (self.pid, psutil.STATUS_STOPPED) for p in self.processes()):
             self._frozen = self._frozen or self._process.error(
@@ -252,7 +258,7 @@ class RunningApp:
         if not self._config.tree:
             return self._bare_windows()
         windows = self._all_windows()
-        if tree := self.desktop.accessibility.tree(self._process.family, windows, limit):
+        if tree := self.desktop.accessibility.tree(self._process.managed_process, windows, limit):
             _add_unlisted_tooltips(self.desktop, tree, windows)
         return tree
 
@@ -268,7 +274,7 @@ class RunningApp:
         return tree
 
     def require_tree(self) -> None:
-        """With none, a check that a widget is absent would always hold."""
+        """Raise ActionError for an app with no tree, in which every widget would seem absent."""
         if not (self._pages or self._config.tree):
             raise ActionError(
                 f'app "{self.name}" has tree = false, so no locator can find anything in it',
@@ -306,15 +312,15 @@ class RunningApp:
 
     @contextmanager
     def responding(self) -> Iterator[None]:
-        """Around calls to the app, so that its silence is told with its name and its stderr."""
+        """Turn a call's timeout into an AppError that has the app's name and its stderr."""
         if self._frozen:
             raise self._frozen
         try:
             yield
-        except NotRespondingError as silence:
+        except NotRespondingError as error:
             self.require_no_crash()
             # Remembered, so that gathering evidence doesn't sit out the deadline again and again.
-            self._frozen = self._process.error(f"is not responding: {silence.cause}")
+            self._frozen = self._process.error(f"is not responding: {error.cause}")
             raise self._frozen from None
 
     def stop(self) -> None:
@@ -325,7 +331,7 @@ class RunningApp:
 
 
 def _add_unlisted_tooltips(desktop: Desktop, tree: Node, windows: list[Window]) -> None:
-    """Give each such window a node, with the description of the widget under the pointer."""
+    """Add the tooltips that GTK 3 shows but doesn't list, with the hovered widget's description."""
     for window in windows:
         if window.is_tooltip and not _is_listed(window, tree, windows):
             pointer = desktop.grab().pointer

@@ -1,4 +1,4 @@
-"""Scrolling a widget into view, for an action that is aimed at it."""
+"""Scrolls a widget into view, for an action that is aimed at it."""
 
 import time
 from collections.abc import Callable
@@ -7,19 +7,19 @@ from desklane.desktop.gaps import OFFSCREEN, in_view, is_gap
 from desklane.desktop.protocol import NoRouteError, window_of
 from desklane.driver.aiming import visible_part
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
-from desklane.driver.query import Found, Query, find_again
+from desklane.driver.query import Query, SearchResult, find_again
 from desklane.driver.waiting import attempts
 from desklane.records.tree import SCROLLING_ROLES, Node, Point, Rect
 
 __tracebackhide__ = True
 
-# Chromium tells of new places only twice a second.
+# Chromium reports new positions only twice a second.
 TREE_LAG_MS = 1500
 _MAX_MOVES = 40
 # The wheel would change their value instead of scrolling what they lie in.
-_WHEEL_TAKERS = ("combobox", "slider", "spinbutton", "tab", "scrollbar")
+_WHEEL_INPUT_ROLES = ("combobox", "slider", "spinbutton", "tab", "scrollbar")
 # Scrolls by a signed number of its own units.
-Move = Callable[[float], None]
+Scroll = Callable[[float], None]
 
 
 def scroll_into_view(session: AppSession, node: Node, tree: Node) -> None:
@@ -37,13 +37,15 @@ def scroll_into_view(session: AppSession, node: Node, tree: Node) -> None:
     goal = next((holder for holder in holders if OFFSCREEN in holder.states), node)
     order = {inner.ref: index for index, inner in enumerate(tree.walk())}
     for holder in holders[::-1]:
-        if OFFSCREEN not in holder.states and _Approach(session, holder, goal, order).run():
+        if OFFSCREEN not in holder.states and _AreaScroller(session, holder, goal, order).run():
             return
 
 
-def search_by_scrolling(session: AppSession, query: Query, found: Found, deadline: float) -> None:
+def search_by_scrolling(
+    session: AppSession, query: Query, found: SearchResult, deadline: float
+) -> None:
     """Page through the lists whose unread rows may match. One with no match is put back."""
-    gaps = [gap for gap in found.doubts if is_gap(gap)]
+    gaps = [gap for gap in found.unknowns if is_gap(gap)]
     areas = (next((n for n in found.tree.path_to(g)[::-1] if _bar_of(n)), None) for g in gaps)
     for area in {area.ref: area for area in areas if area}.values():
         if not ((bar := _bar_of(area)) and bar.bounds):
@@ -63,6 +65,7 @@ def search_by_scrolling(session: AppSession, query: Query, found: Found, deadlin
 
 
 def own_scrollbars(holder: Node) -> list[Node]:
+    """Return the scrollbars of this widget, but not those of the widgets inside it."""
     # Qt wraps each in a nameless box.
     wrapped = [n for child in holder.children if child.role == "generic" for n in child.children]
     return [node for node in (*holder.children, *wrapped) if node.role == "scrollbar"]
@@ -74,7 +77,7 @@ def _bar_of(holder: Node, *, is_upright: bool = True) -> Node | None:
     return next(fitting, None)
 
 
-class _Approach:
+class _AreaScroller:
     """Scrolls one area until a widget is in view.
 
     Toolkits scroll in pixels, rows or notches, and GTK 3 doesn't tell where the widget is. So this
@@ -90,19 +93,21 @@ class _Approach:
     def run(self) -> bool:
         """Return whether the widget has come into view."""
         for is_upright in (True, False):
-            if self._side(is_upright=is_upright) and (way := self._way(is_upright=is_upright)):
-                self._close_in(*way, is_upright=is_upright)
+            if self._side(is_upright=is_upright) and (
+                method := self._scroll_method(is_upright=is_upright)
+            ):
+                self._bisect(*method, is_upright=is_upright)
         return bool(find_again(self._goal, in_view(self._tree)))
 
-    def _close_in(self, move: Move, step: float, least: float, *, is_upright: bool) -> None:
+    def _bisect(self, move: Scroll, step: float, least: float, *, is_upright: bool) -> None:
         side, has_passed = self._side(is_upright=is_upright), False
         for _ in range(_MAX_MOVES):
-            before = self._places()
+            before = self._layout()
             move(side * step)
             self._session.wait_until_still(STILL_AFTER_ACTION)
             self._tree = self._session.app.full_tree()
             last_side, side = side, self._side(is_upright=is_upright, if_lost=-side)
-            if not side or self._places() == before or (side != last_side and step <= least):
+            if not side or self._layout() == before or (side != last_side and step <= least):
                 return
             if side != last_side:
                 step, has_passed = max(step // 2, least), True
@@ -114,7 +119,7 @@ class _Approach:
         inside = (node for node in (holder.walk() if holder else ()) if node.bounds)
         return [node for node in inside if not node.children and node.role != "scrollbar"]
 
-    def _places(self) -> list[tuple[str, str, Rect | None]]:
+    def _layout(self) -> list[tuple[str, str, Rect | None]]:
         return [(node.ref, node.name, node.bounds) for node in self._shown()]
 
     def _view(self) -> Rect:
@@ -144,7 +149,7 @@ class _Approach:
         own = self._order[self._goal.ref]
         return (own > max(places)) - (own < min(places)) if places else if_lost
 
-    def _way(self, *, is_upright: bool) -> tuple[Move, float, float] | None:
+    def _scroll_method(self, *, is_upright: bool) -> tuple[Scroll, float, float] | None:
         """Return how to scroll the area, with a first step and the smallest one."""
         path = self._tree.path_to(find_again(self._holder, self._tree) or self._holder)
         # A table of GTK has its bars in the area around it.
@@ -164,7 +169,7 @@ class _Approach:
         is_whole = area and self._view().area >= area.area / 2
         return bool(area and (area.contains(box.centre) if box else not is_whole))
 
-    def _by_scrollbar(self, bar: Node) -> Move:
+    def _by_scrollbar(self, bar: Node) -> Scroll:
         controls = self._session.desktop.controls
 
         def move(distance: float) -> None:
@@ -174,22 +179,22 @@ class _Approach:
 
         return move
 
-    def _by_wheel(self, top: Node, *, is_upright: bool) -> Move:
+    def _by_wheel(self, top: Node, *, is_upright: bool) -> Scroll:
         session = self._session
 
         def move(notches: float) -> None:
             if window := window_of(top, session.app.windows()):
                 session.app.bring_forward(window)
-            session.desktop.input.move(self._harmless_point())
+            session.desktop.input.move(self._wheel_point())
             session.app.catch_up()
             session.desktop.input.wheel(*((0, int(notches)) if is_upright else (int(notches), 0)))
 
         return move
 
-    def _harmless_point(self) -> Point:
+    def _wheel_point(self) -> Point:
         view, holder = self._view(), find_again(self._holder, self._tree) or self._holder
-        takers = [n.bounds for n in holder.walk() if n.role in _WHEEL_TAKERS and n.bounds]
+        inputs = [n.bounds for n in holder.walk() if n.role in _WHEEL_INPUT_ROLES and n.bounds]
         columns = (view.centre.x, view.x + 2, view.right - 3)
         # No row is safe in a column that has one, since scrolling brings each under the pointer.
-        free = (x for x in columns if not any(box.x <= x < box.right for box in takers))
+        free = (x for x in columns if not any(box.x <= x < box.right for box in inputs))
         return Point(next(free, view.x), view.centre.y)

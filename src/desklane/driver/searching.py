@@ -1,4 +1,4 @@
-"""Searching an app's tree again and again, and reading further when the answer depends on it."""
+"""Searches an app's tree until a deadline, and reads further when the answer depends on it."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from desklane.desktop.gaps import READABLE, WINDOW_ROLES, new_gap
 from desklane.driver.app_session import AppSession
 from desklane.driver.blind_spots import with_blind_spots
-from desklane.driver.query import Found, Query, explain_doubt, gaps_in_text
+from desklane.driver.query import Query, SearchResult, explain_unknown, gaps_in_text
 from desklane.driver.running_app import RunningApp
 from desklane.driver.waiting import attempts
 from desklane.records.tree import Node
@@ -17,23 +17,26 @@ _NARROW_IT = (
     "narrow the locator by role or by nesting, so that it leaves that part out, "
     "or check what the app stores"
 )
-# The doubts that stand between what was found and an answer.
-OpenDoubts = Callable[[Found], list[Node]]
+# Picks the unknowns of a result that must be cleared up before there is an answer.
+OpenUnknowns = Callable[[SearchResult], list[Node]]
 
 
-def unless_found(found: Found) -> list[Node]:
-    """Return the doubts that matter to a search for one widget."""
-    return [] if found.nodes else found.doubts
+def unknowns_if_no_match(found: SearchResult) -> list[Node]:
+    """Return the unknowns that matter to a search for one widget."""
+    return [] if found.nodes else found.unknowns
 
 
-def doubts_about_text(found: Found) -> list[Node]:
-    """Return the doubts that matter to a search for one widget and all of its text."""
-    return gaps_in_text(found.nodes[0]) if len(found.nodes) == 1 else unless_found(found)
+def unknowns_in_text(found: SearchResult) -> list[Node]:
+    """Return the unknowns that matter to a search for one widget and all of its text."""
+    return gaps_in_text(found.nodes[0]) if len(found.nodes) == 1 else unknowns_if_no_match(found)
 
 
 def searches(
-    app: RunningApp, query: Query, timeout_ms: float, open_doubts: OpenDoubts = unless_found
-) -> Iterator[Found]:
+    app: RunningApp,
+    query: Query,
+    timeout_ms: float,
+    open_unknowns: OpenUnknowns = unknowns_if_no_match,
+) -> Iterator[SearchResult]:
     """Yield what the query finds, until the time is up.
 
     A thorough read of a big tree takes seconds, so such reads get a third of the time at most.
@@ -44,25 +47,28 @@ def searches(
     for _ in attempts(timeout_ms):
         found = query.search(app.full_tree())
         is_due = (began := time.monotonic()) >= min(due, deadline)
-        if is_due and any(READABLE in doubt.states for doubt in open_doubts(found)):
+        if is_due and any(READABLE in unknown.states for unknown in open_unknowns(found)):
             found = query.search(app.full_tree(is_thorough=True))
             due = began + 3 * (time.monotonic() - began)
         yield found
 
 
-def readings(
-    session: AppSession, query: Query, timeout_ms: float, open_doubts: OpenDoubts = unless_found
-) -> Iterator[Found]:
-    """Search for the cell itself, which earns the tree's oracles by checking what it finds."""
-    for found in searches(session.app, query, timeout_ms, open_doubts):
+def cell_searches(
+    session: AppSession,
+    query: Query,
+    timeout_ms: float,
+    open_unknowns: OpenUnknowns = unknowns_if_no_match,
+) -> Iterator[SearchResult]:
+    """Search as `searches` does, and note each read, so that a check after it earns oracles."""
+    for found in searches(session.app, query, timeout_ms, open_unknowns):
         session.action_log.note_read("ax_state")
         if session.case.targeting == "page":
             session.action_log.note_read("protocol")
         yield found
 
 
-def looked_at(app: RunningApp, query: Query, tree: Node) -> Found:
-    """Search once more, doubting all that the screen shows and the tree doesn't tell."""
+def search_with_pixels(app: RunningApp, query: Query, tree: Node) -> SearchResult:
+    """Search once more, with a gap for all text on the screen that the tree lacks."""
     found = query.search(with_blind_spots(app, tree))
     # Asked last, since a tree that was read while the app's window went may lack anything.
     has_window = bool(app.managed_windows())
@@ -72,12 +78,12 @@ def looked_at(app: RunningApp, query: Query, tree: Node) -> Found:
         state = "is minimized"
     else:
         state = "shows no tree" if has_window else "has quit or shows no window"
-    return found._replace(doubts=[new_gap("window", f'anything, as app "{app.name}" {state}')])
+    return found._replace(unknowns=[new_gap("window", f'anything, as app "{app.name}" {state}')])
 
 
-def explain_doubts(doubts: list[Node]) -> str:
+def explain_unknowns(unknowns: list[Node]) -> str:
     """Return why a check can't be made, and the way out."""
-    reason = explain_doubt(doubts[0])
-    if doubts[0].states[:1] == ["window"]:
+    reason = explain_unknown(unknowns[0])
+    if unknowns[0].states[:1] == ["window"]:
         return f'{reason}; to check that a window has gone, use get_by_role("window")'
     return f"{reason}; {_NARROW_IT}"

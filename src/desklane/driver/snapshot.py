@@ -1,4 +1,4 @@
-"""Outlines of a tree in YAML, in the form of Playwright's ARIA snapshots."""
+"""Writes, parses and matches outlines of a tree, in the YAML of Playwright's ARIA snapshots."""
 
 import re
 import textwrap
@@ -8,7 +8,7 @@ import yaml
 
 from desklane.desktop.gaps import is_gap
 from desklane.driver import query
-from desklane.driver.query import Wanted
+from desklane.driver.query import TextPattern
 from desklane.errors import ActionError
 from desklane.records.tree import ROLES, Node
 from desklane.text import one_line, suggest
@@ -20,14 +20,17 @@ _EXAMPLE = 'write one widget a line, such as: - button "Save" [disabled]'
 
 
 class Template(NamedTuple):
+    """One widget of a parsed outline. A name or a text that is None matches any."""
+
     role: str
-    name: Wanted | None
+    name: TextPattern | None
     states: dict[str, bool]
-    text: Wanted | None
+    text: TextPattern | None
     children: list["Template"]
 
 
 def parse(outline: str) -> list[Template]:
+    """Return the widgets of an outline. Raises ActionError if it is malformed or empty."""
     items = _load(textwrap.dedent(outline))
     # An empty outline would fit every tree.
     if not items or not isinstance(items, list):
@@ -61,13 +64,13 @@ def _template(item: object) -> Template:
     if name and name.startswith('"'):
         name = _load(name)
     elif name:
-        name = _wanted(name)
+        name = _as_pattern(name)
     if isinstance(content, list):
         return Template(role, name, states, None, [_template(child) for child in content])
-    return Template(role, name, states, _wanted(content) if content else None, [])
+    return Template(role, name, states, _as_pattern(content) if content else None, [])
 
 
-def _wanted(written: str) -> Wanted:
+def _as_pattern(written: str) -> TextPattern:
     if len(written) < 3 or not written[0] == written[-1] == "/":
         return written
     try:
@@ -77,12 +80,12 @@ def _wanted(written: str) -> Wanted:
 
 
 def fits(templates: list[Template], node: Node) -> bool:
-    """Whether the node, or what it holds, has these widgets in this order. More may be there."""
+    """Return whether the node or its content has these widgets in this order, among others."""
     return _count_fitting(templates, [node]) == len(templates)
 
 
 def _count_fitting(templates: list[Template], nodes: list[Node]) -> int:
-    """Inner widgets go first, which leaves the most for the templates that follow."""
+    """Count the templates that fit in order. Inner widgets go first, to leave the most room."""
     count = 0
     for node in nodes:
         if count == len(templates):
@@ -109,11 +112,12 @@ def _content(node: Node) -> str:
 
 
 def render(node: Node) -> str:
+    """Return the outline of a widget and its content."""
     return "\n".join(_lines(node, "") or [f"- {node.role}"])
 
 
 def _lines(node: Node, above: str) -> list[str]:
-    """`above` is the name of the parent, which a label inside it needn't repeat."""
+    """Return a node's lines. `above` is its parent's name, which a label needn't repeat."""
     if is_gap(node):
         return [f"# The driver can't see {node.note}."]
     is_plain_box = node.role == "generic" and not node.name

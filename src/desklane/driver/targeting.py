@@ -1,4 +1,4 @@
-"""Finding what an action is aimed at, and waiting until input can reach it."""
+"""Finds the target of an action, and waits until input can reach it."""
 
 import time
 from typing import NamedTuple
@@ -7,9 +7,15 @@ from desklane.desktop.gaps import OFFSCREEN, READABLE, is_gap
 from desklane.desktop.protocol import NoRouteError, Window, window_of
 from desklane.driver.aiming import aim_within, visible_part
 from desklane.driver.app_session import PAINT_INTERVAL, AppSession
-from desklane.driver.query import Found, Query, find_again
+from desklane.driver.query import Query, SearchResult, find_again
 from desklane.driver.scrolling import scroll_into_view, search_by_scrolling
-from desklane.driver.searching import OpenDoubts, explain_doubts, readings, searches, unless_found
+from desklane.driver.searching import (
+    OpenUnknowns,
+    cell_searches,
+    explain_unknowns,
+    searches,
+    unknowns_if_no_match,
+)
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
 from desklane.records.tree import PRESSED_ROLES, Node, Point, Rect, floats_free
@@ -20,9 +26,9 @@ _SECONDS_BEFORE_PAGING = 1
 
 
 class Target(NamedTuple):
-    """Unless `is_widget`, the aim is a point or a window, and `node` is only what is there.
+    """Where an action goes. Unless `is_widget`, that is a point or a window, and `node` is there.
 
-    `obstacle` says what keeps a background action from it.
+    `obstacle` says what keeps a background action from reaching it.
     """
 
     node: Node
@@ -33,26 +39,30 @@ class Target(NamedTuple):
     obstacle: str = ""
 
     def typed_into(self) -> list[Node]:
+        """Return the widgets that would get the keys."""
         if self.is_widget:
             return [self.node]
         return [node for node in self.node.walk() if "focused" in node.states]
 
 
 def await_one(
-    session: AppSession, query: Query, timeout_ms: float, open_doubts: OpenDoubts = unless_found
+    session: AppSession,
+    query: Query,
+    timeout_ms: float,
+    open_unknowns: OpenUnknowns = unknowns_if_no_match,
 ) -> Node:
-    """Wait for the one match, in view or not, and until `open_doubts` has none about it."""
-    for found in readings(session, query, timeout_ms, open_doubts):
-        if len(found.nodes) == 1 and not open_doubts(found):
+    """Wait for the one match, in view or not, and until no unknown about it is open."""
+    for found in cell_searches(session, query, timeout_ms, open_unknowns):
+        if len(found.nodes) == 1 and not open_unknowns(found):
             return found.nodes[0]
     if len(found.nodes) == 1:
-        raise ActionError(f"{query} can't be read whole: {explain_doubts(open_doubts(found))}")
+        raise ActionError(f"{query} can't be read whole: {explain_unknowns(open_unknowns(found))}")
     raise ActionError(f"after {timeout_ms:g} ms, {query} {query.explain_mismatch(found.tree)}")
 
 
 def await_in_view(session: AppSession, query: Query, timeout_ms: float) -> Node:
     """Wait for the one match, and scroll to it if need be."""
-    for found in readings(session, query, timeout_ms):
+    for found in cell_searches(session, query, timeout_ms):
         if len(found.nodes) == 1 and OFFSCREEN not in found.nodes[0].states:
             return found.nodes[0]
         outcome = _scroll_to_match(session, query, found)
@@ -69,8 +79,8 @@ def await_target(session: AppSession, query: Query, timeout_ms: float) -> Target
         elif found.nodes or has_paged or not _is_worth_paging(found, began):
             try:
                 outcome = _scroll_to_match(session, query, found)
-            except NoRouteError as lack:
-                return _out_of_reach(session, found, lack.cause)
+            except NoRouteError as no_route:
+                return _out_of_reach(session, found, no_route.cause)
         else:
             outcome, has_paged = query.explain_mismatch(found.tree), True
             search_by_scrolling(session, query, found, began + timeout_ms / 1000)
@@ -79,35 +89,37 @@ def await_target(session: AppSession, query: Query, timeout_ms: float) -> Target
     raise ActionError(f"after {timeout_ms:g} ms, {query} {outcome}")
 
 
-def _is_worth_paging(found: Found, began: float) -> bool:
+def _is_worth_paging(found: SearchResult, began: float) -> bool:
     """Return whether only scrolling can show more, and a match has had time to come by itself."""
-    is_unreadable = all(is_gap(doubt) and READABLE not in doubt.states for doubt in found.doubts)
+    is_unreadable = all(
+        is_gap(unknown) and READABLE not in unknown.states for unknown in found.unknowns
+    )
     return (
-        bool(found.doubts) and is_unreadable and time.monotonic() - began > _SECONDS_BEFORE_PAGING
+        bool(found.unknowns) and is_unreadable and time.monotonic() - began > _SECONDS_BEFORE_PAGING
     )
 
 
-def _scroll_to_match(session: AppSession, query: Query, found: Found) -> str:
+def _scroll_to_match(session: AppSession, query: Query, found: SearchResult) -> str:
     """Scroll to the one match, if there is one. Returns why it wasn't in view."""
     # Scrolling also shows whether a widget that may be hidden is so.
-    matches = found.nodes or [doubt for doubt in found.doubts if not is_gap(doubt)]
+    matches = found.nodes or [unknown for unknown in found.unknowns if not is_gap(unknown)]
     if len(matches) != 1:
         return query.explain_mismatch(found.tree)
     scroll_into_view(session, matches[0], found.tree)
     return f"is out of view, and scrolling didn't bring it there: {matches[0]}"
 
 
-def _out_of_reach(session: AppSession, found: Found, obstacle: str) -> Target:
+def _out_of_reach(session: AppSession, found: SearchResult, obstacle: str) -> Target:
     """Return a target that a background action is refused for."""
     window = session.require_main_window()
-    node = (found.nodes or found.doubts)[0]
+    node = (found.nodes or found.unknowns)[0]
     return Target(
         node, session.app.view_of(found.tree), window.bounds.centre, window, True, obstacle
     )
 
 
 def await_keyboard(session: AppSession) -> Target:
-    """The app's window that gets keys. In the foreground, it is brought forward if need be."""
+    """Return the app's window that gets keys. In the foreground, raise it if need be."""
     for _ in attempts(ACTION_TIMEOUT_MS):
         session.require_main_window()
         managed = session.app.managed_windows()
@@ -125,7 +137,7 @@ def await_keyboard(session: AppSession) -> Target:
 
 
 def aim_at(session: AppSession, point: Point) -> Target:
-    """A point on the screen, with the widget that a click there would press."""
+    """Return the target at a point of the screen, with the widget that a click would press."""
     needs_app = session.scope != "desktop" or session.is_background
     if needs_app and not session.is_background:
         await_keyboard(session)
@@ -145,7 +157,7 @@ def aim_at(session: AppSession, point: Point) -> Target:
 
 
 def widget_at(tree: Node, window: Window, windows: list[Window], point: Point) -> Node:
-    """A button, and not the label inside it."""
+    """Return the widget at a point. Of a button and the label inside it, that is the button."""
     top = _top_node(tree, window, windows)
     path = _path_at(_modal_inside(top) or top, point, window.outer)
     return next((n for n in path[::-1] if n.role in (*PRESSED_ROLES, "option")), path[-1])
@@ -156,11 +168,11 @@ def _top_node(tree: Node, window: Window, windows: list[Window]) -> Node:
 
 
 def _path_at(top: Node, point: Point, area: Rect) -> list[Node]:
-    """Down to the smallest widget that shows at the point."""
+    """Return the path down to the smallest widget that shows at the point."""
     holding = [node for node in top.walk() if node.bounds and node.bounds.contains(point)]
     paths = [[top, *top.path_to(node)] for node in holding]
     visible = [(visible_part(path, area), path) for path in paths[::-1]]
-    at_point = [(place.area, path) for place, path in visible if place.contains(point)]
+    at_point = [(box.area, path) for box, path in visible if box.contains(point)]
     return min(at_point, key=lambda found: found[0])[1] if at_point else [top]
 
 
@@ -170,7 +182,7 @@ def _modal_over(window: Window, windows: list[Window]) -> Window | None:
 
 
 def _modal_inside(top: Node) -> Node | None:
-    """The uppermost modal dialog that is drawn inside a window, as libadwaita's are."""
+    """Return the uppermost modal dialog that is drawn inside a window, as libadwaita's are."""
     modals = [n for n in top.walk() if n.role in ("dialog", "alertdialog") and "modal" in n.states]
     # A page's dialogs block only the page, and its hit test finds those.
     own = (n for n in modals[::-1] if all(above.role != "document" for above in top.path_to(n)))
@@ -183,6 +195,7 @@ def _dialog_over(path: list[Node]) -> Node | None:
 
 
 def _try_target(session: AppSession, match: Node, full_tree: Node) -> Target | str:
+    """Return the target, or else why input can't reach the widget yet."""
     tree = session.app.view_of(full_tree)
     node = find_again(match, tree) or match
     if "disabled" in node.states:
@@ -216,7 +229,7 @@ def _try_target(session: AppSession, match: Node, full_tree: Node) -> Target | s
 def _bring_within_reach(
     session: AppSession, window: Window, aim: Point, *, in_popup: bool
 ) -> str | None:
-    """Returns what still keeps the pointer from the aim."""
+    """Bring the window forward, and return what still keeps the pointer from the point."""
     if not session.app.bring_forward(window):
         return "is in a window that doesn't have the focus"
     if session.desktop.windows.active() != window.id:

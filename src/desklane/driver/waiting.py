@@ -1,4 +1,4 @@
-"""Asking again until a deadline, for what sends no signal."""
+"""Polling with a deadline, for changes that send no signal."""
 
 import time
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ EXPECT_TIMEOUT_MS = 5_000
 
 
 def attempts(timeout_ms: float, growth: float = 1.5) -> Iterator[None]:
-    """Yields at once, then at growing intervals, and a last time when the time is up."""
+    """Yield at once, then at growing intervals, and a last time when the time is up."""
     deadline = time.monotonic() + timeout_ms / 1000
     pause = 0.005
     while True:

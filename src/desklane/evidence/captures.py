@@ -1,4 +1,4 @@
-"""A bundle's captures/ folder. It holds those of each cell's last attempt."""
+"""A bundle's captures/ folder, which holds the captures of each cell's last attempt."""
 
 import contextlib
 import re
@@ -14,23 +14,23 @@ from desklane.redaction import redact
 
 
 def file_name(*parts: str) -> str:
-    """Fit for every file system."""
+    """Join the parts into a name that has no secret and is safe on every file system."""
     return "-".join(re.sub(r"[^\w.-]+", "-", redact(part)).strip(".-")[:60] for part in parts)
 
 
-def keep_capture(recording: Path, png: bytes, sidecar: Sidecar) -> Path:
-    """Returns the image's place. A capture never replaces that of another cell."""
+def save_capture(recording: Path, png: bytes, sidecar: Sidecar) -> Path:
+    """Write a capture and return its image's path. It never replaces that of another cell."""
     folder = recording.parent.parent / CAPTURES
     folder.mkdir(exist_ok=True)
     # The copies that --repeat makes of a cell run side by side.
     repeat = re.findall(r"-(repeat\d+)$", sidecar.cell_id or "")
     name = file_name(sidecar.surface, sidecar.theme or "", *repeat)
-    image, described = folder / f"{name}.png", folder / f"{name}.json"
-    owner = _read(described)
+    image, sidecar_path = folder / f"{name}.png", folder / f"{name}.json"
+    owner = _read(sidecar_path)
     if owner and owner.cell_id == sidecar.cell_id and owner.recording != recording.name:
-        _set_aside(described, owner)
+        _set_aside(sidecar_path, owner)
     try:
-        if described.name == VISION_REPORT:
+        if sidecar_path.name == VISION_REPORT:
             raise FileExistsError
         with image.open("xb") as file:
             file.write(png)
@@ -39,12 +39,12 @@ def keep_capture(recording: Path, png: bytes, sidecar: Sidecar) -> Path:
             f"{CAPTURES}/{image.name} is taken{f' by {owner.cell_id}' if owner else ''}",
             fix="give each capture of a lane a surface or a theme of its own",
         ) from None
-    write_json(described, sidecar)
+    write_json(sidecar_path, sidecar)
     return image
 
 
 def set_aside_superseded(bundle: Path) -> None:
-    """What only an earlier attempt captured goes to that attempt's recording."""
+    """Move what only an earlier attempt captured into that attempt's recording."""
     earlier = set()
     with contextlib.suppress(UnreadableError):
         for _, result in read_lines(bundle / RESULTS, Result):

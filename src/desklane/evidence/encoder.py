@@ -1,4 +1,4 @@
-"""Writing frames of the screen to an MP4, in this process.
+"""Writes frames of the screen to an MP4, in this process.
 
 An ffmpeg for each clip would cost more than all the rest of a short cell's evidence.
 """
@@ -24,7 +24,7 @@ _POINTER = [_BLACK, *(_BLACK + _WHITE * inner + _BLACK for inner in range(11)), 
 
 
 class Encoder:
-    """Its calls raise OSError or av.FFmpegError."""
+    """An H.264 encoder for one clip. Its methods raise OSError or av.FFmpegError."""
 
     def __init__(self, path: Path, size: tuple[int, int]) -> None:
         # The codec takes no odd sizes.
@@ -73,7 +73,7 @@ class Encoder:
         return picture
 
     def _draw_pointer(self, picture: av.VideoFrame, frame: Frame) -> None:
-        """A grab leaves it out. It is a white wedge with a black edge."""
+        """Draw the pointer, which a grab leaves out, as a white wedge with a black edge."""
         (width, height), (left, top) = frame.size, frame.pointer
         brightness, line = memoryview(picture.planes[0]), picture.planes[0].line_size
         for y, row in enumerate(_POINTER[: height - top], start=top):

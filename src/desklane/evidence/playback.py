@@ -1,7 +1,4 @@
-"""The system's ffmpeg, which shares nothing with our encoder: it plays clips, and mends them.
-
-What is kept of a recording that broke off, so that its failed cell stays valid evidence.
-"""
+"""Plays and repairs clips with the system's ffmpeg, which shares no code with our encoder."""
 
 import contextlib
 import sys
@@ -20,34 +17,35 @@ from desklane.system.process.managed import ManagedProcess
 from desklane.system.programs import Missing, missing_from_path
 
 FIX = reinstall_command("ffmpeg") if sys.platform == "linux" else "install ffmpeg anew"
-_PATIENCE = 30
+_PLAYBACK_TIMEOUT = 30
 
 
 def missing_programs() -> list[Missing]:
-    return missing_from_path({"ffmpeg": "playing and mending videos"})
+    return missing_from_path({"ffmpeg": "playing and repairing videos"})
 
 
 def start_playing(clip: Path, area: Rect, pixels: Path, log: Path) -> ManagedProcess:
-    """Writes that area of every frame to `pixels`, in RGB."""
+    """Start an ffmpeg that writes one area of every frame to the file `pixels`, in RGB."""
     frames = ffmpeg.input(f"file:{clip}", f="mp4").crop(area.x, area.y, area.width, area.height)
     return _start(frames.output(f"file:{pixels}", f="rawvideo", pix_fmt="rgb24"), log)
 
 
 def require_success(player: ManagedProcess) -> None:
-    if (status := player.wait(_PATIENCE)) != 0:
-        fate = f"stalled for {_PATIENCE} s" if status is None else player.ending()
+    """Wait for the player, and raise NotReadyError if it fails or stalls."""
+    if (status := player.wait(_PLAYBACK_TIMEOUT)) != 0:
+        ending = f"stalled for {_PLAYBACK_TIMEOUT} s" if status is None else player.ending()
         raise NotReadyError(
-            f"the video player (ffmpeg) {fate}", stderr=player.last_output(), fix=FIX
+            f"the video player (ffmpeg) {ending}", stderr=player.last_output(), fix=FIX
         )
 
 
-def mend(cut: Path, whole: Path) -> None:
+def _copy_playable_part(cut: Path, whole: Path) -> None:
     """Copy what plays of a clip that broke off. If nothing does, there is no copy."""
     copy = ffmpeg.input(f"file:{cut}", f="mp4").output(f"file:{whole}", c="copy")
     # It fails if no frame went through.
     copy = copy.global_args("-abort_on", "empty_output")
-    with contextlib.suppress(NotReadyError, OSError), _start(copy, None) as mending:
-        if mending.wait(2) == 0:
+    with contextlib.suppress(NotReadyError, OSError), _start(copy, None) as copying:
+        if copying.wait(2) == 0:
             return
     whole.unlink(missing_ok=True)
 
@@ -58,7 +56,8 @@ def _start(output: Any, log: Path | None) -> ManagedProcess:
 
 
 def salvage(folder: Path, reason: str) -> None:
+    """Keep what plays of a recording that broke off, so that its failed cell has valid evidence."""
     folder.mkdir(parents=True, exist_ok=True)
     if (folder / VIDEO).exists():
-        mend(folder / VIDEO, folder / PARTIAL_VIDEO)
+        _copy_playable_part(folder / VIDEO, folder / PARTIAL_VIDEO)
     explain_missing_clip(folder, reason)

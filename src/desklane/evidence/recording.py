@@ -25,6 +25,8 @@ from desklane.system.runner_console import put_console_away
 
 
 class Recording:
+    """Writes one attempt's folder: its clip, its turns and the files that describe them."""
+
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True)
         self.folder = folder
@@ -40,6 +42,7 @@ class Recording:
 
     @property
     def is_whole(self) -> bool:
+        """Whether the clip is final and every turn has its images."""
         return self._times.status == "finalized" and not self._writer.has_missed_an_image
 
     @property
@@ -49,6 +52,7 @@ class Recording:
         return self._video
 
     def prepare(self, desktop: Desktop) -> None:
+        """Get the encoder ready, so that `start` takes no time."""
         self._console = RunnerConsole(status=put_console_away())
         self._video = Video(desktop, self.folder / names.VIDEO)
 
@@ -68,18 +72,19 @@ class Recording:
         return self._clip.elapsed_ms()
 
     def position(self) -> tuple[int, int]:
-        """The clip's latest frame, and its time."""
+        """Return the number of the clip's latest frame, and its time in milliseconds."""
         if self._times.status != "started":
             raise DesklaneError("no clip was running")
         return max(self._clip.frame_count - 1, 0), self.elapsed_ms()
 
     def failure_file(self, name: str) -> tuple[Path, str]:
-        """Its place on disk, and in the bundle."""
+        """Return the path for a file about the failure, and its name within the bundle."""
         folder = self.folder / FAILURE_FOLDER
         folder.mkdir(exist_ok=True)
         return folder / name, f"{names.RECORDINGS}/{self.folder.name}/{FAILURE_FOLDER}/{name}"
 
     def note(self, text: str) -> None:
+        """Add a line to the driver's log."""
         clock = f"{self.elapsed_ms() / 1000:.3f} s" if self._times.status == "started" else "-"
         self.notes.append(f"{datetime.now(UTC):%H:%M:%S.%f}"[:-3] + f" [{clock}] {text}")
 
@@ -91,6 +96,7 @@ class Recording:
     def finalize(
         self, sentinel_event_count: int | None = None, *, allow_gaps: bool = False
     ) -> None:
+        """End the clip, wait for the turns' files, and write the session's records."""
         clip = self._clip
         self._writer.finish()
         clip.finish(allow_gaps=allow_gaps)
@@ -129,5 +135,6 @@ class Recording:
 
 
 def explain_missing_clip(folder: Path, reason: str) -> None:
+    """Remove what there is of a clip, and write the reason in its place."""
     (folder / names.VIDEO).unlink(missing_ok=True)
     write_masked(folder / names.RECORDING_ERROR, reason + "\n")

@@ -1,4 +1,4 @@
-"""Making evidence fit to share: secrets are masked, and logs are cut to size."""
+"""Makes evidence fit to share, by masking its secrets and cutting its logs to size."""
 
 import sys
 import threading
@@ -17,7 +17,7 @@ _SAVE_SECONDS = 0.25
 
 @contextmanager
 def guarding_output() -> Iterator[None]:
-    """Within the block, no secret reaches a folder that is given to `output_guard.protect`."""
+    """Keep secrets out of the folders given to `output_guard.protect`, within the block."""
     with folder_for_keeper() as private:
         save_last = [sys.executable, "-P", "-m", output_guard.__name__, str(private)]
         keeper = ManagedProcess(remove=[private], if_owner_dies=save_last)
@@ -34,7 +34,7 @@ def guarding_output() -> Iterator[None]:
 
 
 def _keep_saving(guard: OutputGuard, stopping: threading.Event) -> None:
-    """The copies stay fresh, so that little is lost even if every process is killed at once."""
+    """Refresh the masked copies, so that little is lost if every process is killed at once."""
     leave_signals_to_main_thread()
     while not stopping.wait(_SAVE_SECONDS):
         guard.save_all()

@@ -1,4 +1,4 @@
-"""One action's folder: the state and the picture before it and after it."""
+"""A turn: the folder that has one action, and the app's tree and image before and after it."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -19,17 +19,19 @@ _CAPTURED = Capture(status="captured")
 
 
 class AppState(NamedTuple):
-    """The app at one moment. `blind` classifies a tree that couldn't be read."""
+    """The app's tree and image at one moment. `blind` says why the tree couldn't be read."""
 
     tree: Node
     image: Image.Image | None
     area: Rect
     blind: str | None = None
-    # All of the app's windows are, so the image shows none.
+    # All of the app's windows are minimized, so the image shows none.
     is_minimized: bool = False
 
 
 class Turn:
+    """Writes the files of one action, between its `begin` and its `end`."""
+
     def __init__(
         self, writer: TurnWriter, folder: Path, tool: str, arguments: dict[str, Any], start_ms: int
     ) -> None:
@@ -39,7 +41,7 @@ class Turn:
             tool=tool, arguments=arguments, t_start_ms_from_session_start=start_ms
         )
         self._before: Phase | None = None
-        # Is given this turn and its after state before anything of the action is written.
+        # Called with this turn and its after state, before anything of the action is written.
         self.before_end: Callable[[Turn, Node], None] = lambda *_: None
         self._may_lack_images = recording.may_lack_images(PLATFORM, tool)
         self._is_before_excused = False
@@ -56,48 +58,50 @@ class Turn:
         return f"{self._folder.name}: {self._action.tool}({', '.join(arguments)})"
 
     def hide(self, argument: str) -> None:
-        """For one character of a password, which is too short to be masked wherever it occurs."""
+        """Mask an argument that is one key of a password, and too short to be masked everywhere."""
         if len(self._action.arguments.get(argument, "")) == 1:
             self._action.arguments[argument] = MASK
 
     def refuse(self, code: str, why: str) -> None:
-        """Call it before `begin`."""
+        """Record that the action was refused. Call this before `begin`."""
         self._action.action_truth = ActionTruth(effect="refused", refusal_code=code)
         self._action.result_summary = why
 
-    def begin(self, sight: AppState, aim: Point | None = None, route: str | None = None) -> None:
+    def begin(self, state: AppState, aim: Point | None = None, route: str | None = None) -> None:
+        """Write the before state and, for a click, an image with the point marked."""
         self._action.driver_route = route
         is_restore = self._may_lack_images and not self._action.action_truth
-        if is_restore and sight.is_minimized:
-            sight, self._is_before_excused = sight._replace(image=None), True
-        self._before = self._keep(sight, ["before_state.json"], ["before.png"])
+        if is_restore and state.is_minimized:
+            state, self._is_before_excused = state._replace(image=None), True
+        self._before = self._write_state(state, ["before_state.json"], ["before.png"])
         if self._is_before_excused:
             self._before.screenshot = _unavailable(recording.RESTORE_EXCUSES["before"])
-        elif not sight.image:
+        elif not state.image:
             self._writer.has_missed_an_image = True
-        if not (aim and sight.image and self._action.tool in recording.CLICK_TOOLS):
+        if not (aim and state.image and self._action.tool in recording.CLICK_TOOLS):
             return
-        x, y = aim.x - sight.area.x, aim.y - sight.area.y
+        x, y = aim.x - state.area.x, aim.y - state.area.y
         self._action.click_point = Position(x=x, y=y)
         if self._action.action_truth:
             self._click.classification = recording.REFUSED_UNDISPATCHED
         else:
-            image = sight.image
+            image = state.image
             self._writer.write(
                 [self._folder / "click.png"], lambda: png_bytes(_marked(image, x, y))
             )
             self._click = _CAPTURED
 
-    def end(self, sight: AppState, end_ms: int, error: str | None) -> None:
+    def end(self, state: AppState, end_ms: int, error: str | None) -> None:
+        """Write the after state and the action's records."""
         if not self._before:
             raise RuntimeError("a turn can't end before it has begun")
-        self.before_end(self, sight.tree)
-        after = self._keep(
-            sight, ["after_state.json", "app_state.json"], ["after.png", "screenshot.png"]
+        self.before_end(self, state.tree)
+        after = self._write_state(
+            state, ["after_state.json", "app_state.json"], ["after.png", "screenshot.png"]
         )
         error = error or self._action.result_summary
-        is_excused = self._may_lack_images and not (error or sight.blind)
-        if (self._is_before_excused or not sight.image) and not is_excused:
+        is_excused = self._may_lack_images and not (error or state.blind)
+        if (self._is_before_excused or not state.image) and not is_excused:
             self._writer.has_missed_an_image = True
         self._action.result_error = bool(error)
         self._action.result_summary = error or f"{self._action.tool}: done"
@@ -110,14 +114,16 @@ class Turn:
         paths = [self._folder / name for name in names]
         self._writer.write(paths, lambda: encode(record).encode() + b"\n")
 
-    def _keep(self, sight: AppState, state_names: list[str], image_names: list[str]) -> Phase:
-        self._write_record(state_names, sight.tree)
-        if sight.image:
-            self._writer.write_image([self._folder / name for name in image_names], sight.image)
+    def _write_state(
+        self, state: AppState, state_names: list[str], image_names: list[str]
+    ) -> Phase:
+        self._write_record(state_names, state.tree)
+        if state.image:
+            self._writer.write_image([self._folder / name for name in image_names], state.image)
         return Phase(
-            state=_unavailable(sight.blind) if sight.blind else _CAPTURED,
-            screenshot=_CAPTURED if sight.image else _unavailable("capture_failed"),
-            origin=Position(x=sight.area.x, y=sight.area.y),
+            state=_unavailable(state.blind) if state.blind else _CAPTURED,
+            screenshot=_CAPTURED if state.image else _unavailable("capture_failed"),
+            origin=Position(x=state.area.x, y=state.area.y),
         )
 
 

@@ -1,4 +1,4 @@
-"""Encoding and writing a recording's turns, on a thread of their own."""
+"""Encodes and writes a recording's turns on a thread of their own."""
 
 import functools
 import io
@@ -13,11 +13,11 @@ from desklane.system.process.signals import leave_signals_to_main_thread
 
 
 class TurnWriter:
-    """What it is given must not change afterwards."""
+    """A queue of writes, each masked. What it is given must not change afterwards."""
 
     def __init__(self) -> None:
         self.has_missed_an_image = False
-        self._thread = ThreadPoolExecutor(1, "desklane-scribe", leave_signals_to_main_thread)
+        self._thread = ThreadPoolExecutor(1, "desklane-turn-writer", leave_signals_to_main_thread)
         self._pending: list[Future[None]] = []
         self._last_image: tuple[Image.Image, bytes] | None = None
 
@@ -40,7 +40,7 @@ class TurnWriter:
         return self._last_image[1]
 
     def finish(self) -> None:
-        """Returns once all is on the disk. Raises what any write raised."""
+        """Wait until all is on the disk, and raise what any write raised."""
         while self._pending:
             self._pending.pop(0).result()
 

@@ -1,4 +1,4 @@
-"""The clip: a thread that watches the screen, and encodes each change with its time."""
+"""Records the clip on a thread that watches the screen and encodes each change with its time."""
 
 import contextlib
 import threading
@@ -17,7 +17,7 @@ FIX = "PyAV needs the libx264 encoder, as its wheel has: pip install --force-rei
 
 
 class Video:
-    """Its thread opens the encoder at once, so that it is ready when the clip should begin."""
+    """One clip. Its thread opens the encoder at once, so that it is ready for `start`."""
 
     def __init__(self, desktop: Desktop, path: Path) -> None:
         self.frame_count = 0
@@ -27,16 +27,16 @@ class Video:
         self._last: Frame | None = None
         self._last_ms, self._longest_gap_ms = -1, 0
         self._failure: Exception | None = None
-        self._is_wanted = False
+        self._was_started = False
         self._starting, self._first_frame, self._stopping = (threading.Event() for _ in range(3))
         self._thread = threading.Thread(target=self._run, name="desklane-video", daemon=True)
         self._thread.start()
 
     def start(self) -> None:
-        """Returns once the first frame is taken."""
-        self._is_wanted = True
+        """Begin the clip, and return once its first frame is taken."""
+        self._was_started = True
         self._starting.set()
-        self._require_sound(self._first_frame.wait(2 * DEADLINE))
+        self._require_healthy(self._first_frame.wait(2 * DEADLINE))
 
     def elapsed_ms(self) -> int:
         return int((time.monotonic() - self._began) * 1000)
@@ -44,7 +44,7 @@ class Video:
     def finish(self, *, allow_gaps: bool = False) -> None:
         """End the clip on a frame taken now."""
         self.close()
-        self._require_sound(not self._thread.is_alive())
+        self._require_healthy(not self._thread.is_alive())
         if self._longest_gap_ms > MAX_GAP_MS and not allow_gaps:
             raise DesklaneError(
                 f"the video recorder stalled for {self._longest_gap_ms / 1000:.1f} s, "
@@ -58,7 +58,7 @@ class Video:
             self._starting.set()
             self._thread.join(2 * DEADLINE)
 
-    def _require_sound(self, in_time: bool) -> None:
+    def _require_healthy(self, in_time: bool) -> None:
         if isinstance(failure := self._failure, NotReadyError):
             raise failure
         if isinstance(failure, OSError):
@@ -93,7 +93,7 @@ class Video:
         with contextlib.closing(Encoder(self._path, self._desktop.size)) as encoder:
             encoder.open()
             self._starting.wait()
-            if not self._is_wanted:
+            if not self._was_started:
                 return
             first = self._desktop.grab()
             self._began = time.monotonic()

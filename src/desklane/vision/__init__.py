@@ -1,1 +1,1 @@
-"""Judging screenshots. It is imported only where one is judged."""
+"""The vision gate, which judges screenshots. It is imported only where one is judged."""

@@ -1,4 +1,4 @@
-"""Finding the captures of a folder or a manifest, whoever wrote them."""
+"""Finds the captures of a folder or a manifest, whichever tool wrote them."""
 
 import contextlib
 import os
@@ -11,13 +11,13 @@ from desklane.records.jsonfiles import UnreadableError, as_text, parse, read_byt
 from desklane.records.vision import Sidecar
 from desklane.text import listed, shorten
 from desklane.vision.listing import IMAGE_SUFFIXES, Listing, list_folder
-from desklane.vision.sidecars import looks_like_sidecar, plain_key, read_sidecar, require_harmless
+from desklane.vision.sidecars import looks_like_sidecar, plain_key, read_sidecar, require_ignorable
 
 _IMAGE_KEYS = ("png", "image", "screenshot", "file", "path")
 
 
-class Capture(NamedTuple):
-    """`png` is the image as the report names it. With a `fault`, its sidecar can't be trusted."""
+class CaptureFile(NamedTuple):
+    """An image to judge. `png` is its name in the report; a `fault` makes it an ERROR."""
 
     png: str
     path: Path
@@ -29,7 +29,7 @@ class Capture(NamedTuple):
 class Found(NamedTuple):
     """The captures, and a line for each file, folder or key that has no part in any of them."""
 
-    captures: list[Capture]
+    captures: list[CaptureFile]
     passed_over: list[str]
 
 
@@ -49,7 +49,7 @@ def captures_in(folder: Path) -> Found:
             # It may be the manifest, or the sidecar of an image that never came.
             if path not in beside_images:
                 name = listing.name_of(path)
-                captures.append(Capture(name, path, Sidecar(), fault=f"{name} {error}"))
+                captures.append(CaptureFile(name, path, Sidecar(), fault=f"{name} {error}"))
             continue
         if _entries_of(content) is not None:
             manifests.add(path)
@@ -67,11 +67,12 @@ def captures_in(folder: Path) -> Found:
         if sidecar and sidecar not in manifests:
             captures.append(_with_sidecar(listing, image, sidecar))
         elif os.path.normpath(image) not in taken:
-            captures.append(Capture(listing.name_of(image), image, Sidecar()))
+            captures.append(CaptureFile(listing.name_of(image), image, Sidecar()))
     return Found([_with_digested_bytes(each, sidecars) for each in captures], listing.passed_over)
 
 
 def captures_of_manifest(path: Path) -> Found:
+    """Return the captures that one manifest lists."""
     listing = Listing(path.parent)
     try:
         return Found(_of_manifest(listing, path, read_json(path)), listing.passed_over)
@@ -103,7 +104,7 @@ def _image_of(entry: Any) -> tuple[str | None, str] | None:
     return None
 
 
-def _of_manifest(listing: Listing, manifest: Path, content: Any) -> list[Capture]:
+def _of_manifest(listing: Listing, manifest: Path, content: Any) -> list[CaptureFile]:
     key, entries = _entries_of(content) or (None, None)
     if not isinstance(entries, list):
         raise UsageError(f'{manifest} is no manifest; write {{"captures": [{{"png": "a.png"}}]}}')
@@ -111,33 +112,33 @@ def _of_manifest(listing: Listing, manifest: Path, content: Any) -> list[Capture
     if key is not None and (others := [other for other in content if other != key]):
         try:
             for other in others:
-                require_harmless(other, content[other])
+                require_ignorable(other, content[other])
         except UnreadableError as error:
             raise UsageError(f"{name} {error}") from None
         _name_unknown_keys(listing, name, others)
     captures = []
     for number, entry in enumerate(entries, start=1):
-        place = f"capture {number} of {name}"
+        source = f"capture {number} of {name}"
         if not _image_of(entry):
-            raise UsageError(f'{place} names no image; add "png": "NAME.png"')
-        captures.append(_of_entry(listing, manifest, entry, place))
+            raise UsageError(f'{source} names no image; add "png": "NAME.png"')
+        captures.append(_of_entry(listing, manifest, entry, source))
     return captures
 
 
-def _of_entry(listing: Listing, file: Path, entry: Any, place: str) -> Capture:
-    """An entry that names no image is a sidecar, whose image would have the file's name."""
+def _of_entry(listing: Listing, file: Path, entry: Any, source: str) -> CaptureFile:
+    """Return an entry's capture. One that names no image is a sidecar, named as its image is."""
     key, image = _image_of(entry) or (None, file.with_suffix(".png").name)
     png = posixpath.join(posixpath.dirname(listing.name_of(file)), image)
-    capture = Capture(png, file.parent / image, Sidecar())
+    capture = CaptureFile(png, file.parent / image, Sidecar())
     fields = {k: value for k, value in entry.items() if k != key} if isinstance(entry, dict) else {}
     try:
-        return capture._replace(sidecar=_read(listing, fields, place))
+        return capture._replace(sidecar=_read(listing, fields, source))
     except UnreadableError as error:
-        return capture._replace(fault=f"{place} {error}")
+        return capture._replace(fault=f"{source} {error}")
 
 
-def _with_sidecar(listing: Listing, image: Path, path: Path) -> Capture:
-    capture, name = Capture(listing.name_of(image), image, Sidecar()), listing.name_of(path)
+def _with_sidecar(listing: Listing, image: Path, path: Path) -> CaptureFile:
+    capture, name = CaptureFile(listing.name_of(image), image, Sidecar()), listing.name_of(path)
     try:
         data = read_bytes(path)
         return capture._replace(
@@ -147,21 +148,21 @@ def _with_sidecar(listing: Listing, image: Path, path: Path) -> Capture:
         return capture._replace(fault=f"{name} {error}")
 
 
-def _with_digested_bytes(capture: Capture, sidecars: dict[Path, Path]) -> Capture:
-    """The digest of every verdict on an image covers the JSON file of the image's name."""
+def _with_digested_bytes(capture: CaptureFile, sidecars: dict[Path, Path]) -> CaptureFile:
+    """Add the bytes of the JSON file of the image's name, which each verdict's digest covers."""
     if not capture.sidecar_bytes and (path := sidecars.get(capture.path)):
         with contextlib.suppress(UnreadableError):
             return capture._replace(sidecar_bytes=read_bytes(path))
     return capture
 
 
-def _read(listing: Listing, content: Any, place: str) -> Sidecar:
+def _read(listing: Listing, content: Any, source: str) -> Sidecar:
     sidecar, unknown = read_sidecar(content)
-    _name_unknown_keys(listing, place, unknown)
+    _name_unknown_keys(listing, source, unknown)
     return sidecar
 
 
-def _name_unknown_keys(listing: Listing, place: str, keys: list[str]) -> None:
+def _name_unknown_keys(listing: Listing, source: str, keys: list[str]) -> None:
     if keys:
         names = listed((f'"{shorten(key, 60)}"' for key in keys), 20)
-        listing.passed_over.append(f"{place}: the unknown key{'s' if keys[1:] else ''} {names}")
+        listing.passed_over.append(f"{source}: the unknown key{'s' if keys[1:] else ''} {names}")

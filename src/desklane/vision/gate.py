@@ -1,4 +1,4 @@
-"""From captures to verdicts. The console's errors fail a capture whatever the judge says."""
+"""Turns captures into verdicts. A console error fails a capture whatever the judge says."""
 
 import importlib.util
 import io
@@ -27,15 +27,15 @@ from desklane.records.vision import (
 from desklane.redaction import redact
 from desklane.system.process.signals import leave_signals_to_main_thread
 from desklane.text import shorten
-from desklane.vision.folder import Capture
-from desklane.vision.protocol import Judge, Screen
+from desklane.vision.folder import CaptureFile
+from desklane.vision.protocol import Judge, Screenshot
 from desklane.vision.sidecars import as_line
 
 _MAX_TEXT, _MAX_LINES = 2000, 50
 
 
 def open_judge(model: ModelConfig | None) -> Judge:
-    """The embedded one, unless a model is named. Raises NotReadyError if it can't work."""
+    """Return a model's judge, or else the embedded one. Raises NotReadyError if it can't work."""
     if model:
         from desklane.vision.model_judge import ModelJudge
 
@@ -58,11 +58,11 @@ def open_judge(model: ModelConfig | None) -> Judge:
 
 @contextmanager
 def judging(
-    captures: Sequence[Capture], judge: Judge | DesklaneError, ignored: Sequence[str]
+    captures: Sequence[CaptureFile], judge: Judge | DesklaneError, ignored: Sequence[str]
 ) -> Iterator[list[Future[JudgedCapture]]]:
-    """In their order. In place of a judge, there may be the reason why there is none."""
+    """Yield a future for each capture, judged on threads. `judge` may be why there is none."""
     jobs = [(capture, Future[JudgedCapture]()) for capture in captures]
-    waiting: SimpleQueue[tuple[Capture, Future[JudgedCapture]]] = SimpleQueue()
+    waiting: SimpleQueue[tuple[CaptureFile, Future[JudgedCapture]]] = SimpleQueue()
     for job in jobs:
         waiting.put(job)
 
@@ -90,8 +90,9 @@ def judging(
 
 
 def judge_capture(
-    capture: Capture, judge: Judge | DesklaneError, ignored: Sequence[str]
+    capture: CaptureFile, judge: Judge | DesklaneError, ignored: Sequence[str]
 ) -> JudgedCapture:
+    """Judge an image file. One that can't be read or judged gets the verdict ERROR."""
     png, image, fault = b"", None, capture.fault
     try:
         png = read_bytes(capture.path, MAX_IMAGE_BYTES)
@@ -103,7 +104,8 @@ def judge_capture(
     return replace(judged, png=capture.png, sha256=capture_digest(png, capture.sidecar_bytes))
 
 
-def judge_screen(screen: Screen, judge: Judge) -> JudgedCapture:
+def judge_screen(screen: Screenshot, judge: Judge) -> JudgedCapture:
+    """Judge an image that is in memory."""
     return _conclude(screen.image, screen.sidecar, judge, ())
 
 
@@ -113,7 +115,7 @@ def _conclude(
     judge: Judge | DesklaneError,
     ignored: Sequence[str],
 ) -> JudgedCapture:
-    """In place of an image, there may be the reason why there is none."""
+    """Compute a verdict. In place of an image, `image` may be the reason why there is none."""
     found: dict[str, Dimension] = {}
     error = None
     if not isinstance(image, Image.Image):
@@ -122,7 +124,7 @@ def _conclude(
         error = str(judge)
     else:
         try:
-            found = judge.assess(Screen(image, sidecar))
+            found = judge.assess(Screenshot(image, sidecar))
         except DesklaneError as failure:
             error = str(failure)
         except Exception as failure:  # One odd image mustn't cost the others their verdicts.
@@ -165,7 +167,7 @@ def _safe(text: str) -> str:
 
 
 def as_rgb(png: bytes) -> Image.Image:
-    """What is transparent shows as a browser would show it: on white."""
+    """Decode an image. What is transparent shows on white, as in a browser."""
     require_image(png, CAPTURE_FORMATS)
     with Image.open(io.BytesIO(png)) as opened:
         ImageOps.exif_transpose(opened, in_place=True)

@@ -1,4 +1,4 @@
-"""Sorting the files below a folder into images, JSON files, and what the gate passes over."""
+"""Sorts the files below a folder into images, JSON files, and what the gate passes over."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

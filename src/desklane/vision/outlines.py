@@ -1,4 +1,4 @@
-"""Copies of captures with their offending regions outlined, for readers of Markdown."""
+"""Writes copies of captures with their faulty regions outlined, for the Markdown report."""
 
 import contextlib
 import re

@@ -1,4 +1,4 @@
-"""Reading what a sidecar or a manifest's entry says of an image, however its keys are spelt."""
+"""Reads what a sidecar or a manifest's entry says of an image, however its keys are spelt."""
 
 import difflib
 import json
@@ -12,7 +12,7 @@ from desklane.text import shorten
 _LISTS = ("consoleErrors", "networkFailures")
 # These decide a verdict, so one that is misspelt must not be taken for absent.
 _DECISIVE = (*_LISTS, "expectation")
-_TELLS_OF_ERRORS = re.compile("(?!ignore|expect|allow)(.*(error|exception|failure)|failed.*)")
+_ERROR_KEY = re.compile("(?!ignore|expect|allow)(.*(error|exception|failure)|failed.*)")
 
 
 def plain_key(key: str) -> str:
@@ -24,6 +24,7 @@ _FIELDS = {plain_key(name): name for name in Sidecar.__struct_encode_fields__}
 
 
 def looks_like_sidecar(content: Any) -> bool:
+    """Return whether JSON has a key like one that decides a verdict."""
     return isinstance(content, dict) and any(map(_decisive_key_like, content))
 
 
@@ -44,19 +45,19 @@ def read_sidecar(content: Any) -> tuple[Sidecar, list[str]]:
         elif name and (name == key or not (name in fields or name in content)):
             fields[name] = value
         else:
-            require_harmless(key, value)
+            require_ignorable(key, value)
             unknown.append(key)
     return as_record({"schema": Sidecar().schema} | fields, Sidecar), unknown
 
 
-def require_harmless(key: str, value: Any) -> None:
+def require_ignorable(key: str, value: Any) -> None:
     """Raise UnreadableError if a key that isn't read may hold what would fail its capture."""
     if not (value and isinstance(value, str | list | dict)):
         return
     unread = f'has the key "{shorten(key, 100)}", which is not read'
     if meant := _decisive_key_like(key):
         raise UnreadableError(f'{unread}; give a capture its "{meant}" under that name')
-    if _TELLS_OF_ERRORS.fullmatch(plain_key(key)):
+    if _ERROR_KEY.fullmatch(plain_key(key)):
         raise UnreadableError(f'{unread}; list errors in "{_LISTS[0]}" or "{_LISTS[1]}"')
 
 
@@ -67,7 +68,7 @@ def _decisive_key_like(key: str) -> str | None:
 
 
 def as_line(entry: object) -> str:
-    """A console error or network failure, which Playwright's users often keep as an object."""
+    """Return a console error or network failure as text. Playwright's users often keep objects."""
     if isinstance(entry, dict) and entry.get("text"):
         return str(entry["text"])
     return entry if isinstance(entry, str) else json.dumps(entry, ensure_ascii=False)

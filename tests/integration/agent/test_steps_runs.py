@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import jsonschema
 import pytest
 from support.projects import BIN, REPOSITORY, git
-from support.steps import fate
+from support.steps import cache_outcome
 
 CONFIG = """
 name = "calc"
@@ -150,7 +150,7 @@ def runs(new_project):
         calls.write_text("")
         done = project.desklane("lane", "native", *flags, **env)
         done.results = {name.removeprefix("calc-"): r for name, r in project.results().items()}
-        done.fates = {name: [*map(fate, r["steps"])] for name, r in done.results.items()}
+        done.fates = {name: [*map(cache_outcome, r["steps"])] for name, r in done.results.items()}
         done.calls, done.info = calls.read_text().split(), project.bundle() / "lane.json"
         done.info = json.loads(done.info.read_text())
         done.files = {path.name: path.read_bytes() for path in cache.iterdir()}
@@ -174,7 +174,7 @@ def test_the_first_run_writes(runs):
     assert first.returncode == 0, first.output
     retried = first.fates.pop("corrupt")
     assert {one for cell in first.fates.values() for one in cell} == {"missed no-entry written"}
-    tries = [fate(attempt["steps"][0]) for attempt in first.results["corrupt"]["attempts"]]
+    tries = [cache_outcome(attempt["steps"][0]) for attempt in first.results["corrupt"]["attempts"]]
     assert tries == ["missed no-entry", *retried] == ["missed no-entry", "missed retry written"]
     assert (len(first.files), first.results["save"]["steps"][0]["turns"]) == (12, [1, 2])
     assert not any(b"hunter" in data or b"/tmp" in data for data in first.files.values())

@@ -74,8 +74,8 @@ def journal(app):
 def click(app, sabotage=""):
     (app.home / "sabotage").write_text(sabotage)
     button(app).click()
-    patience = 1000 if sabotage == "dead" else 9000
-    expect.poll(lambda: journal(app), timeout=patience).to_equal("count\\t1\\n")
+    timeout = 1000 if sabotage == "dead" else 9000
+    expect.poll(lambda: journal(app), timeout=timeout).to_equal("count\\t1\\n")
 
 def sentinel():
     ours = psutil.Process().children(recursive=True)

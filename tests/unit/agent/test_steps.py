@@ -15,7 +15,7 @@ from support.steps import (
     TYPE,
     Notes,
     Scripted,
-    fate,
+    cache_outcome,
     renamed,
     still_cell,
     widget,
@@ -38,7 +38,10 @@ def cell(tmp_path, monkeypatch):
 
 @pytest.fixture
 def recorded(cell):
-    assert fate(cell.run(Notes(), Scripted(TYPE, CLICK, calls=3))) == "missed no-entry written"
+    assert (
+        cache_outcome(cell.run(Notes(), Scripted(TYPE, CLICK, calls=3)))
+        == "missed no-entry written"
+    )
     return cell
 
 
@@ -57,11 +60,11 @@ def refuse(*_):
 def test_a_replay_is_confirmed_and_calls_no_executor(recorded):
     before, executor = recorded.files, Scripted(give_up)
     step = recorded.run(Notes(), executor)
-    assert (fate(step), executor.tasks, recorded.files) == (CONFIRMED, [], before)
+    assert (cache_outcome(step), executor.tasks, recorded.files) == (CONFIRMED, [], before)
     assert recorded.app.sent == [TYPE, (*CLICK, "")]
     assert (step.cache.replayed_actions, step.cache.total_actions, step.turns) == (2, 2, [1, 2])
     assert (step.model_calls, step.model_calls_saved) == (0, 3)
-    assert fate(recorded.returned) == "self-finalized"
+    assert cache_outcome(recorded.returned) == "self-finalized"
     (data,) = before.values()
     schema = json.loads((REPOSITORY / "docs/schemas/flow.json").read_text())
     jsonschema.validate(json.loads(data), schema)
@@ -69,17 +72,20 @@ def test_a_replay_is_confirmed_and_calls_no_executor(recorded):
 
 def test_a_changed_flow_is_written(recorded):
     step = recorded.run(Notes(["Store", "Apply"]), Scripted(("click", "Store"), calls=2))
-    assert fate(step) == "agent-concluded target-not-found written"
+    assert cache_outcome(step) == "agent-concluded target-not-found written"
     assert (step.cache.replayed_actions, step.model_calls, step.model_calls_saved) == (1, 2, 1)
-    assert fate(recorded.returned) == "agent-concluded target-not-found"
-    assert fate(recorded.run(Notes(["Store", "Apply"]))) == CONFIRMED
+    assert cache_outcome(recorded.returned) == "agent-concluded target-not-found"
+    assert cache_outcome(recorded.run(Notes(["Store", "Apply"]))) == CONFIRMED
 
 
 def test_a_retry_records_the_same_flow_and_leaves_it_unchanged(recorded):
     before = recorded.files
-    assert fate(recorded.run(is_retry=True)) == "missed retry kept unchanged"
+    assert cache_outcome(recorded.run(is_retry=True)) == "missed retry kept unchanged"
     assert recorded.files == before
-    assert fate(recorded.run(Notes(), Scripted(APPLY), is_retry=True)) == "missed retry written"
+    assert (
+        cache_outcome(recorded.run(Notes(), Scripted(APPLY), is_retry=True))
+        == "missed retry written"
+    )
 
 
 EVICTIONS = {
@@ -105,9 +111,9 @@ EVICTIONS = {
 
 @pytest.mark.parametrize("expected", EVICTIONS)
 def test_an_eviction(recorded, expected):
-    assert (fate(EVICTIONS[expected](recorded)), recorded.files) == (expected, {})
+    assert (cache_outcome(EVICTIONS[expected](recorded)), recorded.files) == (expected, {})
     if not recorded.error:
-        assert fate(recorded.returned) == expected.removesuffix(" evicted unconfirmed")
+        assert cache_outcome(recorded.returned) == expected.removesuffix(" evicted unconfirmed")
 
 
 @pytest.mark.parametrize("expected", EVICTIONS)
@@ -117,13 +123,13 @@ def test_no_outcome_unless_the_store_deleted(recorded, expected, delete):
     methods = {"delete": delete} if delete else {}
     recorded.store = SimpleNamespace(read=real.read, write=real.write, **methods)
     step = EVICTIONS[expected](recorded)
-    assert (fate(step), recorded.files) == (expected.partition(" evicted")[0], before)
+    assert (cache_outcome(step), recorded.files) == (expected.partition(" evicted")[0], before)
     assert "delete" in step.cache.note
 
 
 def test_no_outcome_in_a_read_only_cache(recorded):
     before = recorded.files
-    for expected, scene, options in [
+    for expected, arguments, options in [
         ("self-finalized", [], {}),
         ("self-finalized", [], {"checks": False}),
         ("missed no-entry", [], {"words": 'click "Save"'}),
@@ -131,7 +137,7 @@ def test_no_outcome_in_a_read_only_cache(recorded):
         ("agent-concluded end-mismatch", [Notes(dead=["Save"]), Scripted(APPLY)], {}),
         ("agent-concluded target-not-found", [renamed()], {"fails": StepError}),
     ]:
-        assert fate(recorded.run(*scene, cache="read-only", **options)) == expected
+        assert cache_outcome(recorded.run(*arguments, cache="read-only", **options)) == expected
     assert recorded.files == before
 
 
@@ -139,20 +145,20 @@ def test_no_outcome_in_a_read_only_cache(recorded):
 def test_no_outcome_for_a_step_without_a_verdict(recorded, checks):
     before = recorded.files
     step = recorded.run(renamed(), Scripted(never_answer), fails=NoAnswerError, checks=checks)
-    assert (fate(step), step.status) == ("agent-concluded target-not-found", "no-verdict")
+    assert (cache_outcome(step), step.status) == ("agent-concluded target-not-found", "no-verdict")
     assert recorded.files == before
 
 
 def test_no_outcome_with_nothing_recorded_and_nothing_stored(cell):
-    assert fate(cell.run(Notes(), Scripted())) == "missed no-entry"
-    assert fate(cell.run(checks=False)) == "missed no-entry"
+    assert cache_outcome(cell.run(Notes(), Scripted())) == "missed no-entry"
+    assert cache_outcome(cell.run(checks=False)) == "missed no-entry"
     assert not cell.folder.exists()
 
 
 def test_no_outcome_for_a_failed_write(cell):
     cell.folder.write_text("a file is in the way")
     step = cell.run()
-    assert (fate(step), step.status) == ("missed no-entry", "passed")
+    assert (cache_outcome(step), step.status) == ("missed no-entry", "passed")
     assert "wasn't written" in step.cache.note
 
 
@@ -161,7 +167,7 @@ def test_no_outcome_for_an_entry_that_another_run_took(recorded):
         agent.act(SAVE)
         next(iter(recorded.files)).unlink()
         recorded.checks += 1
-    assert fate(recorded.steps[0]) == "self-finalized"
+    assert cache_outcome(recorded.steps[0]) == "self-finalized"
 
 
 def test_a_cache_that_is_off_is_never_touched(cell):
@@ -176,7 +182,7 @@ def test_recordings_are_staged_and_only_a_later_check_counts(cell):
         cell.checks += 1
         agent.act('click "Apply"')
         assert cell.files == {}
-    assert [*map(fate, cell.steps)] == ["missed no-entry written", "missed no-entry"]
+    assert [*map(cache_outcome, cell.steps)] == ["missed no-entry written", "missed no-entry"]
 
 
 def test_the_key_has_the_app_the_instruction_the_parameters_and_the_occurrence(cell):
@@ -187,7 +193,7 @@ def test_the_key_has_the_app_the_instruction_the_parameters_and_the_occurrence(c
             agent.act('fill "Name" with "{name}"', params={"name": "a"}, app="other")
             agent.act('click "Save"')
             cell.checks += 1
-        assert ([*map(fate, cell.steps)], len(cell.files)) == ([expected] * 5, 5)
+        assert ([*map(cache_outcome, cell.steps)], len(cell.files)) == ([expected] * 5, 5)
 
 
 @pytest.mark.parametrize("is_retry", [False, True])
@@ -195,10 +201,10 @@ def test_a_strict_cache_fails_a_stale_step_and_keeps_failing(recorded, is_retry)
     before, executor = recorded.files, Scripted(("click", "Store"))
     options = {"strict_cache": True, "is_retry": is_retry}
     step = recorded.run(renamed(), executor, fails=DesklaneError, **options)
-    assert (fate(step), step.status) == ("agent-concluded target-not-found", "failed")
+    assert (cache_outcome(step), step.status) == ("agent-concluded target-not-found", "failed")
     assert (executor.tasks, recorded.files) == ([], before)
     assert 'stale (target-not-found): there is no button "Save"' in recorded.error
-    assert fate(recorded.run(words='click "Save"', **options)) == "missed no-entry written"
+    assert cache_outcome(recorded.run(words='click "Save"', **options)) == "missed no-entry written"
 
 
 def row(name):
@@ -237,9 +243,9 @@ def pinned(*states):
         (("press", "", "Space"), [pinned("focused")], [pinned()], "wrong-context"),
     ],
 )
-def test_at_any_doubt_nothing_is_sent(cell, action, then, now, reason):
+def test_a_replay_sends_nothing_to_a_screen_that_differs(cell, action, then, now, reason):
     cell.run(Notes(["Save"], *then), Scripted(action))
-    assert fate(cell.run(Notes(["Save"], *then))) == CONFIRMED
+    assert cache_outcome(cell.run(Notes(["Save"], *then))) == CONFIRMED
     step = cell.run(Notes(["Save"], *now), executor := Scripted(give_up), fails=StepError)
     assert (step.cache.mode, step.cache.reason, cell.app.sent) == ("missed", reason, [])
     assert executor.tasks[0].handover == step.cache.note
@@ -252,7 +258,7 @@ def test_a_row_is_found_among_others_and_a_clock_is_no_change(cell):
         return app
 
     cell.run(at("9:15", row("item 3")), Scripted(("click", "Delete")))
-    assert fate(cell.run(at("10:02:33", row("item 2"), row("item 3")))) == CONFIRMED
+    assert cache_outcome(cell.run(at("10:02:33", row("item 2"), row("item 3")))) == CONFIRMED
 
 
 @pytest.mark.parametrize(("fault", "replayed"), [("dead", 1), ("broken", 0)])
@@ -273,22 +279,22 @@ def test_an_action_that_fails_stops_the_next(cell, fault, replayed):
 )
 def test_what_cant_be_replayed_is_a_gap(cell, more, action, why):
     step = cell.run(Notes(["Save"], *more), Scripted(CLICK, action))
-    assert (fate(step), why in step.cache.note) == ("missed no-entry written", True)
+    assert (cache_outcome(step), why in step.cache.note) == ("missed no-entry written", True)
     step = cell.run(Notes(["Save"], *more), executor := Scripted(action), strict_cache=True)
-    assert fate(step) == "agent-concluded gap kept unchanged"
+    assert cache_outcome(step) == "agent-concluded gap kept unchanged"
     assert str(executor.tasks[0].done[0]) == 'click button "Save"'
 
 
 def test_a_scroll_may_bring_other_rows_into_view(cell):
     cell.run(words='scroll "Save" down')
-    assert fate(cell.run(Notes(dead=["Save"]), words='scroll "Save" down')) == CONFIRMED
+    assert cache_outcome(cell.run(Notes(dead=["Save"]), words='scroll "Save" down')) == CONFIRMED
 
 
 def test_a_long_flow_is_truncated(cell):
     words = " then ".join(f'fill "Name" with "n{number}"' for number in range(53))
     cell.run(words=words, max_actions=60)
     step = cell.run(words=words, max_actions=60)
-    assert fate(step) == "agent-concluded truncated kept unchanged"
+    assert cache_outcome(step) == "agent-concluded truncated kept unchanged"
     assert (step.cache.replayed_actions, len(cell.app.sent)) == (50, 53)
 
 
@@ -298,7 +304,10 @@ def test_secrets_and_per_run_values_are_placeholders(cell):
         given = {"params": {"pin": secret(pin)}, "per_run": {"id": f'"{run}" then'}}
         words = f'fill "Name" with "{token} {{pin}} {{id}} {app.home}/a" then click "Save"'
         step = cell.run(app, words=words, values=given)
-        assert (fate(step), app.name) == (expected, f'{token} {pin} "{run}" then /tmp/h{run}/a')
+        assert (cache_outcome(step), app.name) == (
+            expected,
+            f'{token} {pin} "{run}" then /tmp/h{run}/a',
+        )
     (data,) = cell.files.values()
     assert read_flow(data).actions[0].text == "{secret1} {pin} {id} {app_home}/a"
     assert not any(part in data.decode() + repr(step) for part in ("tok-", "-x-pin", "/tmp/h"))
@@ -307,7 +316,7 @@ def test_secrets_and_per_run_values_are_placeholders(cell):
 def test_a_target_may_be_named_by_a_secret(cell):
     for user, expected in [("user-ann", "missed no-entry written"), ("user-bob", CONFIRMED)]:
         step = cell.run(Notes([user]), words=f'click "{secret(user)}"')
-        assert (fate(step), cell.app.sent) == (expected, [("click", user, "")])
+        assert (cache_outcome(step), cell.app.sent) == (expected, [("click", user, "")])
 
 
 def test_a_short_per_run_value_never_renames_a_target(cell):
@@ -324,7 +333,11 @@ def test_what_turns_out_to_be_secret_is_not_written(cell):
         secret("hunter2-late")
         cell.checks += 1
     (step,) = cell.steps
-    assert (fate(step), cell.files, "hunter2" in repr(step)) == ("missed no-entry", {}, False)
+    assert (cache_outcome(step), cell.files, "hunter2" in repr(step)) == (
+        "missed no-entry",
+        {},
+        False,
+    )
 
 
 def edited(**fields):
@@ -352,13 +365,13 @@ def test_a_corrupt_entry_is_recorded_anew(recorded, damage, why):
     ((path, data),) = recorded.files.items()
     path.write_bytes(damage(data))
     step = recorded.run()
-    assert (fate(step), why in step.cache.note) == ("missed invalid-entry written", True)
-    assert fate(recorded.run()) == CONFIRMED
+    assert (cache_outcome(step), why in step.cache.note) == ("missed invalid-entry written", True)
+    assert cache_outcome(recorded.run()) == CONFIRMED
 
 
 def test_a_store_that_cant_be_read_is_no_failure(cell):
     cell.store = SimpleNamespace(read=refuse, write=refuse, delete=lambda key: None)
-    assert fate(cell.run(checks=False)) == "missed invalid-entry"
+    assert cache_outcome(cell.run(checks=False)) == "missed invalid-entry"
 
 
 @pytest.mark.parametrize(
@@ -373,8 +386,8 @@ def test_a_store_that_cant_be_read_is_no_failure(cell):
 def test_an_entry_as_people_save_it_reads_the_same_and_stays(recorded, save):
     ((path, data),) = recorded.files.items()
     path.write_bytes(save(data))
-    assert fate(recorded.run()) == CONFIRMED
-    assert fate(recorded.run(is_retry=True)) == "missed retry kept unchanged"
+    assert cache_outcome(recorded.run()) == CONFIRMED
+    assert cache_outcome(recorded.run(is_retry=True)) == "missed retry kept unchanged"
     assert recorded.files == {path: save(data)}
 
 

@@ -55,7 +55,7 @@ def test_an_executor_acts_only_on_what_it_was_shown_and_only_in_its_step(cell):
         ("x", {"timeout": float("nan")}, "above 0"),
     ],
 )
-def test_a_wrong_call_says_how_to_mend_it(cell, words, options, hint):
+def test_a_wrong_call_says_how_to_fix_it(cell, words, options, hint):
     with cell.attempt() as agent, pytest.raises(UsageError, match=hint):
         agent.act(words, **options)
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.models import model_server  # noqa: F401
-from support.steps import Cell, Notes, fate
+from support.steps import Cell, Notes, cache_outcome
 
 from desklane import secret
 from desklane.agent.model_executor import ModelExecutor
@@ -49,7 +49,7 @@ def test_a_model_works_a_step_out_once(cell, model, provider):
     replies = reply("type", NAME, "{file}"), reply("click", SAVE), reply("done")
     options = {"words": WORDS, "values": {"params": {"file": secret("s3cret-name.txt")}}}
     step = cell.run(Notes(), model(*replies, provider=provider), **options)
-    assert (fate(step), step.model_calls) == ("missed no-entry written", 3)
+    assert (cache_outcome(step), step.model_calls) == ("missed no-entry written", 3)
     assert cell.app.status == "Save s3cret-name.txt"
     first, _, last = map(prompt, model.requests)
     assert WORDS in first
@@ -59,14 +59,14 @@ def test_a_model_works_a_step_out_once(cell, model, provider):
     assert "s3cret" not in json.dumps([request["body"] for request in model.requests])
 
     step = cell.run(Notes(), model(reply("give_up")), **options)
-    assert (fate(step), model.requests) == ("self-finalized kept confirmed", [])
+    assert (cache_outcome(step), model.requests) == ("self-finalized kept confirmed", [])
     assert (step.model_calls_saved, cell.app.status) == (3, "Save s3cret-name.txt")
 
 
-def test_a_model_hears_of_the_replay_and_repairs_it(cell, model):
+def test_a_model_is_told_of_the_replay_and_repairs_it(cell, model):
     cell.run()
     step = cell.run(Notes(dead=["Save"]), model(reply("click", APPLY), reply("done")))
-    assert fate(step) == "agent-concluded end-mismatch evicted repaired"
+    assert cache_outcome(step) == "agent-concluded end-mismatch evicted repaired"
     assert 'text "Save todo.txt" didn\'t appear' in prompt(model.requests[0])
 
 
@@ -75,7 +75,7 @@ def test_a_model_that_never_answers_evicts_nothing(cell, model):
     before = cell.files
     down = model({"status": 503})
     step = cell.run(Notes(dead=["Save"]), down, fails=client.NoAnswerError, checks=False)
-    assert (fate(step), step.status) == ("agent-concluded end-mismatch", "no-verdict")
+    assert (cache_outcome(step), step.status) == ("agent-concluded end-mismatch", "no-verdict")
     assert (step.model_calls, cell.files) == (3, before)
 
 
@@ -95,4 +95,4 @@ def test_only_a_step_that_needs_a_model_needs_its_config(cell):
     cell.run(Notes(), ModelExecutor(None), fails=UsageError)
     assert "add [model]" in cell.error
     cell.run()
-    assert fate(cell.run(Notes(), ModelExecutor(None))) == "self-finalized kept confirmed"
+    assert cache_outcome(cell.run(Notes(), ModelExecutor(None))) == "self-finalized kept confirmed"

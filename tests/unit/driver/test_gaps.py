@@ -52,12 +52,12 @@ TREE = node("application", "", node("window", "", TABLE, node("button", "b"), no
     ],
     ids=str,
 )
-def test_a_gap_is_a_doubt_only_where_a_match_may_be_in_it(locator, names, is_in_doubt):
+def test_a_gap_is_an_unknown_only_where_a_match_may_be_in_it(locator, names, is_unknown):
     found = locator.search(TREE)
-    assert ([match.name for match in found.nodes], bool(found.doubts)) == (names, is_in_doubt)
+    assert ([match.name for match in found.nodes], bool(found.unknowns)) == (names, is_unknown)
 
 
-def test_a_match_that_may_be_hidden_is_a_doubt():
+def test_a_match_that_may_be_hidden_is_an_unknown():
     tree = node("application", "", node("option", "a", states=[OFFSCREEN, MAYBE_HIDDEN]))
     assert by(role("option")).search(tree)[1:] == ([], tree.children)
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from desklane.config.model import DesktopConfig
-from desklane.driver.baselines import Baseline, Shot, Tolerance
+from desklane.driver.baselines import Baseline, MaskedImage, Tolerance
 
 SAMPLE = Path(__file__).parents[2] / "samples/baselines-v1"
 
@@ -17,7 +17,7 @@ def test_a_stored_baseline_holds_to_the_pixel(tmp_path, monkeypatch, changed):
     # Not a live app, whose fonts differ among machines.
     picture = Image.open(SAMPLE / "baselines/x11/calc/display-light.png").convert("RGB")
     picture.paste("blue", (0, 0, changed, 1))
-    monkeypatch.setattr(Baseline, "_shoot", lambda *_: Shot(picture, []))
+    monkeypatch.setattr(Baseline, "_take_screenshot", lambda *_: MaskedImage(picture, []))
     session = SimpleNamespace(
         desktop=SimpleNamespace(appearance=DesktopConfig()),
         case=SimpleNamespace(display_server="x11"),

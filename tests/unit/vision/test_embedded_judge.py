@@ -11,7 +11,7 @@ from desklane.records.tree import Node, Point, Rect
 from desklane.records.vision import FLOW, NO_ERROR, RENDERS, THEME, Sidecar
 from desklane.vision.embedded import wording
 from desklane.vision.gate import judge_screen, open_judge
-from desklane.vision.protocol import Screen
+from desklane.vision.protocol import Screenshot
 
 TRACE = ["Traceback (most recent call last):", 'File "app.py", line 3, in main', "KeyError: 7"]
 LOG = ["Output", *(f"10:04:0{n} ERROR failed to send: 500" for n in range(3)), *TRACE]
@@ -50,7 +50,7 @@ def tree_with(text, box, *others):
 @pytest.fixture(scope="module")
 def judged():
     judge = open_judge(None)
-    return lambda image, **sidecar: judge_screen(Screen(image, Sidecar(**sidecar)), judge)
+    return lambda image, **sidecar: judge_screen(Screenshot(image, Sidecar(**sidecar)), judge)
 
 
 BAD = {
@@ -66,7 +66,7 @@ BAD = {
     "toast": (with_toast("Failed to save"), NO_ERROR, Point(400, 210)),
     "tofu": (drawn(["Settings", "\U0010ff41" * 6]), RENDERS, Point(40, 66)),
     "overlap": (overlapped(), RENDERS, Point(60, 66)),
-    "dark on dark": (drawn(ink="#111", paper="#202020"), THEME, Point(60, 66)),
+    "dark on dark": (drawn(ink="#111", background="#202020"), THEME, Point(60, 66)),
 }
 
 
@@ -79,7 +79,9 @@ def test_a_fault_fails_its_dimension_in_its_place(judged, name):
 
 
 GOOD = {
-    "dim text": write(drawn(ink="#ddd", paper="#222"), (20, 180), "Saved a minute ago", "#666"),
+    "dim text": write(
+        drawn(ink="#ddd", background="#222"), (20, 180), "Saved a minute ago", "#666"
+    ),
     "disabled control": write(drawn(), (20, 180), "Discard", "#bbb"),
     "log viewer": drawn(LOG, size=(440, 300)),
     "help": drawn(["How to fix 404 Not Found", "Check the address, and reload."]),

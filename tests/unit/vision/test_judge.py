@@ -74,7 +74,7 @@ def test_the_report_has_nulls_regions_and_usage(judge, server, tmp_path):
     text = (tmp_path / "vision-report.md").read_text()
     assert "| not judged |" in text
     assert f"]({capture['marked']})" in text
-    put(tmp_path, "home", drawn(["Mended"]))
+    put(tmp_path, "home", drawn(["Repaired"]))
     server.replies = [answer()]
     assert judge()[0] == 0
     assert not (tmp_path / "vision-marked").exists()

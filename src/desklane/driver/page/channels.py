@@ -1,4 +1,4 @@
-"""The ways to an app's pages: a private pipe, or a port that the config has asked for."""
+"""The connections to an app's pages: a private pipe, or a port that the config asks for."""
 
 import contextlib
 import re
@@ -13,7 +13,7 @@ from desklane.driver.page.client import shared_client
 from desklane.system.process.managed import ManagedProcess
 
 if TYPE_CHECKING:
-    from desklane.driver.page.relay import Relay
+    from desklane.driver.page.relay import PipeRelay
 
 PIPE_FLAG, PORT_FLAG = "--remote-debugging-pipe", "--remote-debugging-port"
 # What Chromium prints, before it exits, when a wrapper has closed its end of the pipe.
@@ -32,7 +32,7 @@ def flag_for(app: AppConfig, command: str) -> str | None:
 
 
 def remedy_for(name: str) -> str:
-    """Return the ways out for an app whose pages can't be reached."""
+    """Return the advice for an app whose pages can't be reached."""
     port = f"set debugging_port = true in [apps.{name}], which any local user can then connect to"
     if sys.platform == "win32":
         return f"on Windows no pipe reaches an app's pages, so {port}"
@@ -47,7 +47,7 @@ class DebuggingPipe:
 
     def __init__(self) -> None:
         self._ours, self._theirs = socket.socketpair()
-        self._relay: Relay | None = None
+        self._relay: PipeRelay | None = None
         self._answer = b""
         self._ours.sendall(_GREETING)
         self._ours.setblocking(False)
@@ -66,9 +66,9 @@ class DebuggingPipe:
                 self._answer += self._ours.recv(2**16)
             if not self._answer.endswith(b"\0"):
                 return None
-            from desklane.driver.page.relay import Relay
+            from desklane.driver.page.relay import PipeRelay
 
-            self._relay = shared_client().run(Relay.start(self._ours))
+            self._relay = shared_client().run(PipeRelay.start(self._ours))
         return self._relay.address
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Playwright as our CDP client, on a thread of its own so that every call has a deadline."""
+"""Runs Playwright as the CDP client, on a thread of its own so that each call has a deadline."""
 
 import asyncio
 import atexit
@@ -21,7 +21,7 @@ Answer = TypeVar("Answer")
 
 
 class PageError(ActionError):
-    """The page turned a call down, or closed during it."""
+    """The page rejected a call, or closed during it."""
 
 
 def require_playwright() -> None:
@@ -32,7 +32,9 @@ def require_playwright() -> None:
         )
 
 
-class Client:
+class PlaywrightClient:
+    """Playwright's driver and the event loop that its calls run on."""
+
     def __init__(self) -> None:
         require_playwright()
         from playwright.async_api import Error, async_playwright
@@ -56,7 +58,7 @@ class Client:
         timeout: float = DEADLINE,
         crash: Future[None] | None = None,
     ) -> Answer:
-        """`crash` ends the wait, since a page that has crashed answers nothing."""
+        """Run a call and return its result. `crash` ends the wait for a page that has crashed."""
         future = asyncio.run_coroutine_threadsafe(call, self._loop)
         awaited: list[Future[Any]] = [future, crash] if crash else [future]
         try:
@@ -77,6 +79,6 @@ class Client:
 
 
 @functools.cache
-def shared_client() -> Client:
-    """One for a process: it takes a second to start."""
-    return Client()
+def shared_client() -> PlaywrightClient:
+    """Return this process's one client, which takes a second to start."""
+    return PlaywrightClient()

@@ -1,4 +1,4 @@
-"""The errors and failed requests of an app's pages, from CDP's events."""
+"""Collects the errors and failed requests of an app's pages from CDP's events."""
 
 from collections import deque
 from typing import TYPE_CHECKING, Any
@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession
 
-_MOST = 1000
+_MAX_MESSAGES = 1000
 
 
 class PageConsole:
-    """Events arrive on the client's thread."""
+    """The messages that haven't been taken yet. They arrive on the client's thread."""
 
     def __init__(self) -> None:
         self._errors: deque[str] = deque()
         self._failures: deque[str] = deque()
 
     async def attach(self, session: "CDPSession") -> None:
-        """A page first repeats all that it has logged since it loaded."""
+        """Subscribe to a page, which first repeats all that it has logged since it loaded."""
         session.on("Runtime.consoleAPICalled", self._on_call)
         session.on("Runtime.exceptionThrown", self._on_exception)
         session.on("Log.entryAdded", self._on_entry)
@@ -25,6 +25,7 @@ class PageConsole:
         await session.send("Log.enable")
 
     def take(self) -> tuple[list[str], list[str]]:
+        """Return the errors and the failed requests since the last call."""
         return _drained(self._errors), _drained(self._failures)
 
     def _on_call(self, event: dict[str, Any]) -> None:
@@ -44,7 +45,7 @@ class PageConsole:
 
 def _add(found: deque[str], text: str) -> None:
     # Repeats of one error, which may be ignored, must not crowd out another.
-    if len(found) < _MOST and text not in found:
+    if len(found) < _MAX_MESSAGES and text not in found:
         found.append(text)
 
 

@@ -1,4 +1,4 @@
-"""From Chromium's snapshot of a document, and its accessibility tree, to our nodes."""
+"""Builds a widget tree from Chromium's DOM snapshot and its accessibility tree."""
 
 import itertools
 from collections.abc import Iterator
@@ -49,13 +49,14 @@ def walk_dom(root: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def is_root(dom_node: dict[str, Any]) -> bool:
+    """Return whether a DOM node is a document or a shadow root."""
     return dom_node["nodeType"] == _DOCUMENT or "shadowRootType" in dom_node
 
 
 def read_document(
     snapshot: Any, ax_nodes: list[Any], view: Rect, prefix: str, scale: float
 ) -> Node:
-    """Return each element and text that is drawn, in `view`, the page's place, or out of it."""
+    """Return a tree of all that a page draws. What lies outside `view` is marked as offscreen."""
     root = Node(role="document", name="", bounds=view, ref=f"{prefix}document", children=[])
     reader = _DocumentReader(snapshot, ax_nodes, prefix, scale)
     reader.read(0, _Holder(root, view), Point(view.x, view.y))
@@ -65,9 +66,11 @@ def read_document(
 
 
 class _DocumentReader:
+    """Turns the documents of one snapshot into nodes, and notes which of them are inline."""
+
     def __init__(self, snapshot: Any, ax_nodes: list[Any], prefix: str, scale: float) -> None:
         self._strings, self._documents = snapshot["strings"], snapshot["documents"]
-        self._meanings = {ax["backendDOMNodeId"]: ax for ax in ax_nodes if "backendDOMNodeId" in ax}
+        self._ax_nodes = {ax["backendDOMNodeId"]: ax for ax in ax_nodes if "backendDOMNodeId" in ax}
         self._prefix, self._scale = prefix, scale
         self.inline: set[str] = set()
 
@@ -116,7 +119,7 @@ class _DocumentReader:
         if nodes["nodeType"][index] == _TEXT:
             node = _text(strings[nodes["nodeValue"][index]])
         else:
-            node = _element(self._meanings.get(backend_id, {}))
+            node = _element(self._ax_nodes.get(backend_id, {}))
         tag = strings[nodes["nodeName"][index]]
         attributes = [strings[i].lower() for i in nodes["attributes"][index] if i >= 0]
         if tag == "INPUT" and ("type", "password") in itertools.pairwise(attributes):
@@ -136,7 +139,7 @@ class _DocumentReader:
 
 
 def _join_text(node: Node, inline: set[str]) -> None:
-    """Inline elements run into each other, as in un<b>saved</b>."""
+    """Give a node its children's text, where inline ones run together as in un<b>saved</b>."""
     if node.text is None and any(child.ref in inline for child in node.children):
         parts = [(child.text or text_of(child), child.ref in inline) for child in node.children]
         node.text = "".join(text if runs_on else f" {text} " for text, runs_on in parts)
@@ -150,12 +153,12 @@ def _text(content: str) -> Node:
 
 
 def _element(ax: dict[str, Any]) -> Node:
-    def told(key: str) -> Any:
+    def value_of(key: str) -> Any:
         return ax.get(key, {}).get("value")
 
     if ax.get("ignored", True):
         return Node(role="generic", name="", children=[])
-    role = _OUR_ROLES.get(told("role"), told("role"))
+    role = _OUR_ROLES.get(value_of("role"), value_of("role"))
     flags = {entry["name"]: entry["value"].get("value") for entry in ax.get("properties", [])}
     states = [flag for flag in _FLAGS if flags.get(flag)]
     states += [flag for flag in ("checked", "pressed") if flags.get(flag) == "true"]
@@ -163,7 +166,7 @@ def _element(ax: dict[str, Any]) -> Node:
         states.append("mixed")
     if flags.get("editable") and not flags.get("readonly"):
         states.append("editable")
-    name = (told("name") or "").strip()
+    name = (value_of("name") or "").strip()
     is_control = name and flags.get("focusable") and role not in ROLES
     node = Node(
         role="group" if is_control else role if role in ROLES else "generic",
@@ -171,7 +174,7 @@ def _element(ax: dict[str, Any]) -> Node:
         states=states,
         children=[],
     )
-    if isinstance(value := told("value"), int | float):
+    if isinstance(value := value_of("value"), int | float):
         node.value = value
         node.text = f"{value:.15g}" if node.role == "spinbutton" else None
     elif value is not None or node.role == "textbox":

@@ -1,4 +1,4 @@
-"""An app's pages, each matched to the window that shows it."""
+"""An app's web pages, each matched to the window that shows it."""
 
 import contextlib
 import itertools
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from desklane.desktop.protocol import NotRespondingError, Window
 from desklane.driver.page.channels import DebuggingPipe, DebuggingPort
-from desklane.driver.page.client import Client, PageError, shared_client
+from desklane.driver.page.client import PageError, PlaywrightClient, shared_client
 from desklane.driver.page.console import PageConsole
 from desklane.driver.page.dom import STYLES, frame_ids, is_root, read_document, walk_dom
 from desklane.errors import ActionError
@@ -18,7 +18,7 @@ from desklane.records.tree import Node, Point, Rect
 if TYPE_CHECKING:
     from playwright import async_api
 
-_FACTS = (
+_PAGE_INFO = (
     "[document.title, innerWidth, innerHeight, devicePixelRatio, !document.hidden"
     " && document.readyState != 'loading' && !!document.body?.hasChildNodes()]"
 )
@@ -29,7 +29,9 @@ _SCROLL_TO = """function () {
 
 
 class Page:
-    def __init__(self, client: Client, page: "async_api.Page", number: int) -> None:
+    """One web page, and where it lies on the screen."""
+
+    def __init__(self, client: PlaywrightClient, page: "async_api.Page", number: int) -> None:
         crash: Future[None] = Future()
         page.once("crash", lambda _: crash.set_result(None))
         self.run = partial(client.run, crash=crash)
@@ -37,12 +39,12 @@ class Page:
         self.prefix = f"page-{number}/"
         self._session = self.run(page.context.new_cdp_session(page))
         self._origin, self._scale = Point(0, 0), 1.0
-        self._is_heard = False
+        self._is_reporting = False
 
     def report_to(self, console: PageConsole) -> None:
-        """Returns once all that the page has logged so far has arrived."""
-        if not self._is_heard:
-            self._is_heard = True
+        """Send the page's errors to a console, and wait until the earlier ones have arrived."""
+        if not self._is_reporting:
+            self._is_reporting = True
             self.run(console.attach(self._session))
         self.send("Runtime.evaluate", expression="0")
 
@@ -50,30 +52,30 @@ class Page:
         return self.run(self._session.send(method, parameters))
 
     def inside(self, point: Point) -> tuple[float, float]:
-        """From the screen's pixels to the page's."""
+        """Convert a point from the screen's pixels to the page's."""
         return (point.x - self._origin.x) / self._scale, (point.y - self._origin.y) / self._scale
 
     def read(self, free_windows: list[Window]) -> Node | None:
-        """Takes the window that shows it out of free_windows."""
-        facts = self.send("Runtime.evaluate", expression=_FACTS, returnByValue=True)["result"]
+        """Return the page's tree if it shows, and take its window out of `free_windows`."""
+        facts = self.send("Runtime.evaluate", expression=_PAGE_INFO, returnByValue=True)["result"]
         title, width, height, self._scale, is_shown = facts.get("value") or ("", 0, 0, 1, False)
         if not (is_shown and free_windows):
             return None
         width, height = round(width * self._scale), round(height * self._scale)
 
-        def misfit(window: Window) -> tuple[bool, int]:
+        def distance(window: Window) -> tuple[bool, int]:
             spare = abs(window.bounds.width - width) + abs(window.bounds.height - height)
             return not (title and title in window.title), spare
 
-        free_windows.remove(window := min(free_windows, key=misfit))
+        free_windows.remove(window := min(free_windows, key=distance))
         # A browser's own parts are above the page, and its border is the same on the other sides.
         border = max(window.bounds.width - width, 0) // 2
         self._origin = Point(window.bounds.x + border, window.bounds.bottom - border - height)
         snapshot = self.send("DOMSnapshot.captureSnapshot", computedStyles=list(STYLES))
         trees = (self.send("Accessibility.getFullAXTree", frameId=id) for id in frame_ids(snapshot))
-        meanings = [node for tree in trees for node in tree["nodes"]]
+        ax_nodes = [node for tree in trees for node in tree["nodes"]]
         view = Rect(*self._origin, width, height)
-        document = read_document(snapshot, meanings, view, self.prefix, self._scale)
+        document = read_document(snapshot, ax_nodes, view, self.prefix, self._scale)
         document.name = title
         return Node(
             role="window",
@@ -100,6 +102,7 @@ class Page:
         return {f"{self.prefix}{backend_ids[one]}" for one in found if one in backend_ids}
 
     def ref_at(self, point: Point) -> str:
+        """Return the ref of the element that a click at this point of the screen would hit."""
         view = self.send("Page.getLayoutMetrics")["cssLayoutViewport"]
         x, y = self.inside(point)
         hit = self.send(
@@ -108,6 +111,7 @@ class Page:
         return f"{self.prefix}{hit['backendNodeId']}"
 
     def call_on(self, node: Node, script: str, argument: object) -> Any:
+        """Call a JavaScript function with the node's element as `this`, and return its result."""
         number = node.ref.removeprefix(self.prefix)
         if number.isdecimal():
             element = self.send("DOM.resolveNode", backendNodeId=int(number))["object"]
@@ -127,6 +131,8 @@ class Page:
 
 
 class Pages:
+    """All pages of one app. It connects to them on first use."""
+
     def __init__(self, channel: DebuggingPipe | DebuggingPort) -> None:
         self._channel = channel
         self._browser: async_api.Browser | None = None
@@ -136,18 +142,18 @@ class Pages:
         self.console = PageConsole()
 
     def listen(self) -> bool:
-        """Whether any page reports to `console` now."""
+        """Have each page report to `console`, and return whether any does."""
         self._browser = self._browser or self._connect()
-        is_heard = False
+        is_reporting = False
         for context in self._browser.contexts if self._browser else ():
             for page in context.pages:
                 with contextlib.suppress(PageError):
                     self._attached(page).report_to(self.console)
-                    is_heard = True
-        return is_heard
+                    is_reporting = True
+        return is_reporting
 
     def tree(self, name: str, windows: Sequence[Window]) -> Node | None:
-        """None until the app has answered, and once it has gone."""
+        """Return the tree of all pages, or None before the app answers and after it has gone."""
         self._browser = self._browser or self._connect()
         if not (self._browser and self._browser.is_connected()):
             return None
@@ -183,6 +189,7 @@ class Pages:
         return refs
 
     def holding(self, node: Node) -> Page:
+        """Return the page that a node belongs to."""
         for page in self._pages.values():
             if node.ref.startswith(page.prefix):
                 return page

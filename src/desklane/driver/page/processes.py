@@ -1,4 +1,4 @@
-"""Noticing from an app's tree and its processes that the process of a page has died."""
+"""Notices from an app's tree and its processes that the process of a page has died."""
 
 import contextlib
 from collections.abc import Callable, Iterable

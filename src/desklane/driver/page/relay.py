@@ -1,4 +1,4 @@
-"""Passing messages between an app's debugging pipe and Playwright, which wants a WebSocket.
+"""Passes messages between an app's debugging pipe and Playwright, which wants a WebSocket.
 
 The WebSocket is a Unix socket in a folder that only this user can enter.
 """
@@ -16,8 +16,8 @@ from desklane.system.filesystem import scratch_folder
 _MAX_MESSAGE_BYTES = 256 * 2**20
 
 
-class Relay:
-    """Serves one client, on the event loop that started it."""
+class PipeRelay:
+    """A WebSocket server for one client, which runs on the event loop that started it."""
 
     address: str
     _server: Server

@@ -1,1 +1,1 @@
-"""The ways into an app. A route plans an action without sending anything, or says why it can't."""
+"""The routes by which input reaches an app, such as the real pointer or an accessibility action."""

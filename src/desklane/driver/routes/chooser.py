@@ -1,4 +1,4 @@
-"""Choosing an option of a combobox or a listbox, as a person does."""
+"""Chooses an option of a combobox or a listbox with the pointer and the keyboard."""
 
 import time
 
@@ -18,10 +18,12 @@ _SLIVER, _ARROW_WIDTH, _MAX_STRIDE = 6, 20, 6
 
 
 class Chooser:
+    """One choice of an option: it opens the list, scrolls to the option and clicks it."""
+
     def __init__(
-        self, hands: Route, session: AppSession, target: Target, label: str, timeout_ms: float
+        self, route: Route, session: AppSession, target: Target, label: str, timeout_ms: float
     ) -> None:
-        self._hands, self._session, self._timeout_ms = hands, session, timeout_ms
+        self._route, self._session, self._timeout_ms = route, session, timeout_ms
         self._target, self._label = target, label
         self._wanted = Query((query.option_of(target.node, label),))
 
@@ -36,11 +38,11 @@ class Chooser:
         is_page_listbox = in_page and target.node.role == "listbox"
         if is_page_listbox and not self._is_among(self._options_in_view()):
             # A notch of the wheel would jump over rows.
-            self._hands.type(target, self._label)()
+            self._route.type(target, self._label)()
             return
         self._scroll_to_it()
         option = await_target(self._session, self._wanted, self._timeout_ms)
-        self._hands.click(option, "left", 1)()
+        self._route.click(option, "left", 1)()
 
     def _at(self, point: Point) -> Target:
         return self._target._replace(point=point, is_widget=False)
@@ -50,7 +52,7 @@ class Chooser:
         # The middle of one that can be edited is its field.
         if box.bounds and any("editable" in node.states for node in box.walk()):
             point = Point(box.bounds.right - _ARROW_WIDTH // 2, point.y)
-        self._hands.click(self._at(point), "left", 1)()
+        self._route.click(self._at(point), "left", 1)()
         self._session.wait_until_still(STILL_AFTER_ACTION)
 
     def _choose_by_typing(self) -> None:
@@ -59,12 +61,12 @@ class Chooser:
             if any(window.is_popup for window in self._session.app.windows()):
                 break
         # The search starts after the current option, and goes round.
-        self._hands.press(keyboard, [], "End")()
-        self._hands.type(keyboard, self._label)()
-        self._hands.press(keyboard, [], "Enter")()
+        self._route.press(keyboard, [], "End")()
+        self._route.type(keyboard, self._label)()
+        self._route.press(keyboard, [], "Enter")()
 
     def _scroll_to_it(self) -> None:
-        """Down the list and then up it, until the option is in view.
+        """Scroll down the list and then up it, until the option is in view.
 
         The time counts from the last new option, so that a list of any length can be searched.
         """
@@ -82,7 +84,7 @@ class Chooser:
                 if time.monotonic() >= deadline:
                     break
                 middle = self._at(in_view[len(in_view) // 2][1].centre)
-                self._hands.wheel(middle, 0, direction * (stride or 1))()
+                self._route.wheel(middle, 0, direction * (stride or 1))()
                 self._session.wait_until_still(STILL_AFTER_ACTION)
                 views = (self._options_in_view() for _ in attempts(TREE_LAG_MS))
                 if not (moved := next((view for view in views if view != in_view), None)):
@@ -96,12 +98,12 @@ class Chooser:
     def _options_in_view(self) -> list[tuple[str, Rect]]:
         tree = self._session.app.tree()
         options = Query((query.option_of(self._target.node, None),)).find(tree)
-        places = [(n.name, visible_part(tree.path_to(n), self._session.screen)) for n in options]
-        return [(name, place) for name, place in places if place.height > _SLIVER]
+        boxes = [(n.name, visible_part(tree.path_to(n), self._session.screen)) for n in options]
+        return [(name, box) for name, box in boxes if box.height > _SLIVER]
 
 
 def _notches_in_a_view(before: list[tuple[str, Rect]], after: list[tuple[str, Rect]]) -> int:
-    """How many notches skip no option, given what one did. 0 if it brought none into view."""
+    """Return how many notches skip no option, given what one did; 0 if it showed no new one."""
     names_before, names_after = ([name for name, _ in view] for view in (before, after))
     new = len(set(names_after) - set(names_before))
     # One more, for a row that has come only partly into view.

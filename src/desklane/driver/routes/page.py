@@ -1,4 +1,4 @@
-"""Input straight into a page, over the Chrome DevTools Protocol."""
+"""The route that sends input straight into a page, over the Chrome DevTools Protocol."""
 
 from functools import partial
 
@@ -67,14 +67,16 @@ _SELECT = """function (label) {
 
 
 class PageRoute(Route):
+    """Acts on a page's elements through CDP's input events and through scripts."""
+
     def click(self, target: Target, button: Button, count: int) -> Send:
         if self._session.is_background:
             if (button, count) != ("left", 1) or target.node.role in ("combobox", "document"):
                 raise NoRouteError(_RAISES)
             return partial(self._script, target, _CLICK, None)
         page = self._page(target)
-        place = page.inside(target.point)
-        return lambda: page.run(page.mouse.click(*place, button=button, click_count=count))
+        point = page.inside(target.point)
+        return lambda: page.run(page.mouse.click(*point, button=button, click_count=count))
 
     def move(self, target: Target) -> Send:
         def send() -> None:
@@ -84,8 +86,8 @@ class PageRoute(Route):
 
     def wheel(self, target: Target, right: int, down: int) -> Send:
         def send() -> None:
-            place = self._move(target).inside(target.point)
-            self._script(target, _WHEEL, [*place, right * _PIXELS_A_NOTCH, down * _PIXELS_A_NOTCH])
+            point = self._move(target).inside(target.point)
+            self._script(target, _WHEEL, [*point, right * _PIXELS_A_NOTCH, down * _PIXELS_A_NOTCH])
 
         return send
 
@@ -148,5 +150,5 @@ class PageRoute(Route):
         return self._page(target)
 
     def _script(self, target: Target, script: str, argument: object) -> None:
-        if fault := self._page(target).call_on(target.node, script, argument):
-            raise ActionError(f"{target.node} {fault}")
+        if problem := self._page(target).call_on(target.node, script, argument):
+            raise ActionError(f"{target.node} {problem}")

@@ -1,4 +1,4 @@
-"""The real pointer and keyboard, which need the window in front."""
+"""The route of the real pointer and keyboard."""
 
 import time
 from functools import partial
@@ -22,6 +22,8 @@ _DRAG_STEPS = 8
 
 
 class PointerRoute(Route):
+    """Sends input as a person does, which needs the target's window in front."""
+
     def click(self, target: Target, button: Button, count: int) -> Send:
         # A button acts on each click, whether or not the toolkit sees a double click in two.
         may_merge = count == 1 and target.is_widget and target.node.role in PRESSED_ROLES
@@ -56,11 +58,14 @@ class PointerRoute(Route):
     def _click(
         self, point: Point, button: Button = "left", count: int = 1, *, may_merge: bool = False
     ) -> None:
-        """Unless may_merge, the app won't count an earlier click toward this one."""
+        """Click at a point. Unless `may_merge`, wait so that no earlier click makes it double."""
         session = self._session
         if session.last_click and not may_merge:
-            place, when = session.last_click
-            if max(abs(place.x - point.x), abs(place.y - point.y)) <= _DOUBLE_CLICK_PIXELS:
+            last_point, when = session.last_click
+            if (
+                max(abs(last_point.x - point.x), abs(last_point.y - point.y))
+                <= _DOUBLE_CLICK_PIXELS
+            ):
                 time.sleep(max(when + _DOUBLE_CLICK_SECONDS - time.monotonic(), 0))
         self._move(point)
         session.desktop.input.click(button, count)
@@ -120,7 +125,7 @@ class PointerRoute(Route):
         )
 
     def _place_caret_at_end(self, node: Node, target: Target) -> None:
-        """On focus, GTK selects all and Chromium goes to the start."""
+        """Move the caret to the end: on focus, GTK selects all and Chromium goes to the start."""
         if "multiline" in node.states:
             # Rich text keeps its caret in one of its paragraphs.
             self._session.desktop.input.press(*END_OF_TEXT, target.window)
@@ -135,7 +140,7 @@ class PointerRoute(Route):
 
 
 def _hides_its_focus(tree: Node) -> bool:
-    """Whether the focus is in a part that no tree lists, as in libadwaita 1.2's entry rows."""
+    """Return whether the focus is in a part that no tree lists, as in libadwaita 1.2's rows."""
     active = [top for top in tree.children if "active" in top.states]
     return bool(active) and not any("focused" in n.states for top in active for n in top.walk())
 

@@ -1,10 +1,4 @@
-"""What a route may offer. By itself, it offers nothing.
-
-Pressing a button twice without the pointer.
-
-Apps such as galculator hold a button down for 0.1 s when a key or an accessibility action presses
-it, and drop a second press that comes meanwhile.
-"""
+"""The base class of all routes."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -25,14 +19,17 @@ Chord = tuple[list[str], str]
 
 
 class NotOfferedError(NoRouteError):
-    """The route has no such action for any widget, which is not worth telling."""
+    """The route has no such action for any widget, so there is no reason to report."""
 
     def __init__(self) -> None:
         super().__init__("")
 
 
 class Route:
-    """`patience_ms` is for the waits inside an action, such as for a widget to take the focus."""
+    """One way to send input. A method returns the function that sends, or raises NoRouteError.
+
+    It sends nothing itself. `timeout_ms` is for waits inside an action, such as for the focus.
+    """
 
     def __init__(self, name: str, session: AppSession, timeout_ms: float) -> None:
         self.name, self._session, self._timeout_ms = name, session, timeout_ms

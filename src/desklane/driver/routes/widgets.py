@@ -74,18 +74,18 @@ class ValueRoute(Route):
         controls = self._session.desktop.controls
         for holder in reversed(target.tree.path_to(target.node)):
             for bar in own_scrollbars(holder):
-                if not (place := bar.bounds) or (place.height > place.width) != is_upright:
+                if not (box := bar.bounds) or (box.height > box.width) != is_upright:
                     continue
                 lowest, highest, step = controls.value_range(bar)
-                # A notch is three steps in Qt. GTK tells no such step, and goes by the length.
-                notch = 3 * step or max(place.height, place.width) ** (2 / 3)
+                # A notch is three steps in Qt. GTK reports no step, and goes by the length.
+                notch = 3 * step or max(box.height, box.width) ** (2 / 3)
                 wanted = (bar.value or 0) + notches * notch
                 return controls.set_value(bar, min(max(wanted, lowest), highest))
         raise NoRouteError(f"{target.node} has no scrollbar that can be set")
 
 
 class PostedKeysRoute(Route):
-    """Hands keys to a window, which passes them to the widget that has its focus."""
+    """Posts keys to a window, which passes them to the widget that has its focus."""
 
     def press(self, target: Target, modifiers: list[str], key: str) -> Send:
         return self._post(target, modifiers, [key])

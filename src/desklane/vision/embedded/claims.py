@@ -1,4 +1,4 @@
-"""Holding the text that the tree claims against what is drawn in its place."""
+"""Checks that the text which the tree claims is really drawn where the tree says."""
 
 import difflib
 import functools
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from desklane.records.tree import CLIPPING_ROLES, PRESSED_ROLES, Node, Rect, floats_free
 from desklane.records.vision import RENDERS, Sidecar
 from desklane.text import one_line, shorten
-from desklane.vision.embedded.page import Finding, Page, scaled
+from desklane.vision.embedded.layout import Finding, Layout, scaled
 from desklane.vision.embedded.pixels import crop, ink_in
 
 _TEXT_ROLES = ("text", "heading", "paragraph", "caption", "cell", "status", "link")
@@ -21,18 +21,21 @@ _MAX_CLAIMS = 400
 
 
 class Claim(NamedTuple):
+    """A text that the tree says is in a box of the screen."""
+
     text: str
     box: Rect
     # A control may show an icon for its text, or show only under the pointer.
     is_optional: bool
 
 
-def claims(page: Page, sidecar: Sidecar) -> Iterator[Finding]:
-    found = _claims_of(sidecar.tree, page) if sidecar.tree else []
+def claims(layout: Layout, sidecar: Sidecar) -> Iterator[Finding]:
+    """Yield a finding for claimed texts that aren't drawn, can't be read, or overlap."""
+    found = _claims_of(sidecar.tree, layout) if sidecar.tree else []
     # A line that scrolls out of its box is given only the part that is left.
     least = 0.75 * statistics.median_low([claim.box.height for claim in found] or [0])
-    found = [claim for claim in found if claim.box.height >= min(least, 14 * page.scale)]
-    faults = {claim: fault for claim in found if (fault := _fault(claim, page))}
+    found = [claim for claim in found if claim.box.height >= min(least, 14 * layout.scale)]
+    faults = {claim: fault for claim in found if (fault := _fault(claim, layout))}
     for one, other in itertools.combinations(found, 2):
         shared = one.box.intersect(other.box)
         is_shared = shared.area > 0.3 * min(one.box.area, other.box.area)
@@ -52,16 +55,16 @@ def claims(page: Page, sidecar: Sidecar) -> Iterator[Finding]:
     yield Finding(RENDERS, 0.8 if is_sure else 0.5, note, region)
 
 
-def _claims_of(tree: Node, page: Page) -> list[Claim]:
-    """Those that nothing covers, cuts off or disables."""
+def _claims_of(tree: Node, layout: Layout) -> list[Claim]:
+    """Return the tree's texts that nothing covers, cuts off or disables."""
     found: list[tuple[Claim, tuple[int, ...]]] = []
     covers: list[tuple[Rect, int]] = []
     modal: list[int] = []
-    pending: list[tuple[Node, Rect, tuple[int, ...], bool]] = [(tree, page.whole, (), False)]
+    pending: list[tuple[Node, Rect, tuple[int, ...], bool]] = [(tree, layout.whole, (), False)]
     while pending:
         node, clip, ancestors, is_optional = pending.pop()
-        box, ancestors = node.bounds and scaled(node.bounds, page.scale), (*ancestors, id(node))
-        clip = page.whole if floats_free(node) else clip
+        box, ancestors = node.bounds and scaled(node.bounds, layout.scale), (*ancestors, id(node))
+        clip = layout.whole if floats_free(node) else clip
         is_optional = is_optional or node.role in (*PRESSED_ROLES, "tooltip", "combobox")
         if box and (node.role in _OVERLAYS or "popup" in node.states):
             covers.append((box, id(node)))
@@ -91,17 +94,17 @@ def _claims_of(tree: Node, page: Page) -> list[Claim]:
 def _covers(
     box: Rect, claim: Claim, covers: list[tuple[Rect, int]], ancestors: tuple[int, ...]
 ) -> bool:
-    """A tree has no stacking order, so of two windows the smaller is taken to be on top."""
+    """Return whether a box covers a claim. With no stacking order, the smaller one is on top."""
     own = min((each.area for each, by in covers if by in ancestors), default=box.area)
     return bool(box.intersect(claim.box).area) and box.area <= own
 
 
-def _fault(claim: Claim, page: Page) -> str | None:
-    if ink_in(crop(page.pixels, claim.box)).is_absent:
+def _fault(claim: Claim, layout: Layout) -> str | None:
+    if ink_in(crop(layout.pixels, claim.box)).is_absent:
         return "isn't drawn"
     lines = [
         line
-        for line in page.lines
+        for line in layout.lines
         if line.box.intersect(claim.box).area > 0.4 * min(line.box.area, claim.box.area)
     ]
     wanted = _letters(claim.text)

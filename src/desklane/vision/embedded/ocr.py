@@ -1,4 +1,4 @@
-"""Finding and reading lines of text, with the two PP-OCR models in rapidocr's wheel.
+"""Finds and reads lines of text, with the two PP-OCR models in rapidocr's wheel.
 
 They are run directly: a screen's text is level and already sharp, and rapidocr's own pipeline
 spends most of its time on padding and turning it.
@@ -29,28 +29,28 @@ def _session(name: str) -> onnxruntime.InferenceSession:
 
 
 def reading_width(grey: Pixels, stretch: float) -> int:
-    """What the model is given. The time of reading goes with it."""
+    """Return the width at which the model reads a line, and to which its time is proportional."""
     return max(round(stretch * _HEIGHT * int(grey.shape[1]) / int(grey.shape[0])), _LEAST_WIDTH)
 
 
 class Ocr:
-    """Several threads may use one at once."""
+    """The two models, which several threads may use at once."""
 
     def __init__(self) -> None:
         onnxruntime.disable_telemetry_events()
-        self._finder = _session("PP-OCRv6_det_small.onnx")
-        self._reader = _session("PP-OCRv6_rec_small.onnx")
-        letters = self._reader.get_modelmeta().custom_metadata_map["character"].splitlines()
+        self._detector = _session("PP-OCRv6_det_small.onnx")
+        self._recognizer = _session("PP-OCRv6_rec_small.onnx")
+        letters = self._recognizer.get_modelmeta().custom_metadata_map["character"].splitlines()
         self._letters = ["", *letters, " "]
 
     def find(self, grey: Pixels) -> tuple[list[Rect], int]:
-        """The boxes of lines, and the number of pixels that the model was given."""
+        """Return the boxes of the lines of text, and how many pixels the model was given."""
         rows, columns = _busy_rows(grey), _busy_rows(grey.T)
         scale = min((_MAX_FINDING_PIXELS / (len(rows) * len(columns))) ** 0.5, 1.25)
         size = [max(round(len(kept) * scale / 32), 1) * 32 for kept in (columns, rows)]
         packed = cv2.resize(grey[np.ix_(rows, columns)], size, interpolation=cv2.INTER_AREA)
-        chances, boxes = _run(self._finder, packed)[0], []
-        for core, _ in components(chances > 0.25):
+        probabilities, boxes = _run(self._detector, packed)[0], []
+        for core, _ in components(probabilities > 0.25):
             if core.height > 1:
                 # The model marks a line's core, which is smaller by this much on each side.
                 margin = 1 + 1.6 * core.area / (2 * (core.width + core.height))
@@ -60,13 +60,15 @@ class Ocr:
         return boxes, packed.size
 
     def read(self, grey: Pixels, stretch: float) -> tuple[str, float]:
-        """One line's text, and how sure the model is of its letters."""
+        """Return one line's text, and how sure the model is of its letters."""
         size = reading_width(grey, stretch), _HEIGHT
-        chances = _run(self._reader, cv2.resize(grey, size, interpolation=cv2.INTER_CUBIC))
-        best = chances.argmax(axis=1)
+        probabilities = _run(
+            self._recognizer, cv2.resize(grey, size, interpolation=cv2.INTER_CUBIC)
+        )
+        best = probabilities.argmax(axis=1)
         kept = (best != 0) & (np.diff(best, prepend=0) != 0)
         text = "".join(self._letters[index] for index in best[kept]).strip()
-        return text, float(chances.max(axis=1)[kept].mean()) if text else 0.0
+        return text, float(probabilities.max(axis=1)[kept].mean()) if text else 0.0
 
 
 def _run(session: onnxruntime.InferenceSession, grey: Pixels) -> Pixels:
@@ -75,7 +77,7 @@ def _run(session: onnxruntime.InferenceSession, grey: Pixels) -> Pixels:
 
 
 def _busy_rows(grey: Pixels) -> Pixels:
-    """Their numbers, with a margin. Empty space takes the model's time, and misleads it."""
+    """Return the indexes of rows near a change. Empty space slows the model and misleads it."""
     changes = np.ones(len(grey), np.uint8)
     changes[1:] = (grey[1:] != grey[:-1]).any(axis=1)
     near = cv2.dilate(changes[:, None], np.ones((2 * _MARGIN + 1, 1), np.uint8))

@@ -1,4 +1,4 @@
-"""Measuring an RGB image: its ink, its contrast, and its panels."""
+"""Measures an RGB image: its ink, its contrast and its panels."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -17,16 +17,16 @@ _FAINTEST, _FAINT = 3, 60
 
 
 class Ink(NamedTuple):
-    """What is drawn in a box. `strength` is each pixel's distance from the paper, up to 255."""
+    """What is drawn in a box. `strength` is each pixel's distance from the background, 0 to 255."""
 
-    paper: Colour
+    background: Colour
     colour: Colour
     contrast: float
     strength: Pixels
 
     @property
     def is_absent(self) -> bool:
-        return distance(self.paper, self.colour) < _FAINTEST
+        return distance(self.background, self.colour) < _FAINTEST
 
 
 def crop(pixels: Pixels, box: Rect) -> Pixels:
@@ -34,11 +34,12 @@ def crop(pixels: Pixels, box: Rect) -> Pixels:
 
 
 def distance(one: Colour, other: Colour) -> int:
+    """Return the largest difference between two colours in any channel."""
     return max(abs(a - b) for a, b in zip(one, other, strict=True))
 
 
 def luminance(colour: Colour) -> float:
-    """As WCAG 2 defines it."""
+    """Return a colour's relative luminance, as WCAG 2 defines it."""
     shares = [channel / 255 for channel in colour]
     red, green, blue = (s / 12.92 if s <= 0.04045 else ((s + 0.055) / 1.055) ** 2.4 for s in shares)
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue
@@ -49,8 +50,8 @@ def contrast(one: Colour, other: Colour) -> float:
     return (lighter + 0.05) / (darker + 0.05)
 
 
-def paper_of(pixels: Pixels) -> Colour:
-    """The middle of the commonest colours, so that a gradient has one too."""
+def background_of(pixels: Pixels) -> Colour:
+    """Return the median of the commonest colours, so that a gradient has a background too."""
     flat = pixels.reshape(-1, 3)
     flat = flat[:: max(len(flat) // 20_000, 1) | 1]
     bins = (flat >> 4).astype(int) @ (256, 16, 1)
@@ -58,24 +59,25 @@ def paper_of(pixels: Pixels) -> Colour:
 
 
 def ink_in(pixels: Pixels) -> Ink:
-    paper = paper_of(pixels)
-    apart = np.abs(pixels.astype(np.int16) - np.array(paper, np.int16)).sum(axis=2)
+    """Measure the colour and the contrast of what is drawn on a background."""
+    background = background_of(pixels)
+    apart = np.abs(pixels.astype(np.int16) - np.array(background, np.int16)).sum(axis=2)
     # Only the cores of strokes have the text's own colour; their edges are blended.
     order = np.argsort(apart, axis=None)[-max(apart.size // 200, 1) :]
     colour = tuple(map(int, np.median(pixels.reshape(-1, 3)[order], axis=0)))
     strength = np.minimum(apart * (255 / max(int(apart.flat[order[0]]), 1)), 255).astype(np.uint8)
-    return Ink(paper, colour, contrast(paper, colour), strength)
+    return Ink(background, colour, contrast(background, colour), strength)
 
 
 def marks_of(pixels: Pixels) -> tuple[Pixels, Pixels]:
-    """How far each pixel is from its surroundings, and those surroundings in grey."""
+    """Return how far each pixel is from its surroundings, and those surroundings in grey."""
     around = cv2.medianBlur(pixels, 21)
     red, green, blue = cv2.split(cv2.absdiff(pixels, around))
     return cv2.max(cv2.max(red, green), blue), cv2.cvtColor(around, cv2.COLOR_RGB2GRAY)
 
 
 def with_faint_marks_raised(pixels: Pixels, marks: Pixels, around: Pixels) -> Pixels:
-    """In grey. OCR finds no dark text on dark, which is the very text to be found."""
+    """Return the image in grey with faint marks made stronger, as OCR misses dark text on dark."""
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     peak = cv2.dilate(marks, np.ones((7, 7), np.uint8))
     faint = (peak >= _FAINTEST) & (peak < _FAINT)
@@ -85,19 +87,20 @@ def with_faint_marks_raised(pixels: Pixels, marks: Pixels, around: Pixels) -> Pi
 
 
 def components(mask: Pixels) -> Iterator[tuple[Rect, int]]:
-    """The box of each connected part, and the number of its pixels."""
+    """Yield the box of each connected part of a mask, and the number of its pixels."""
     stats = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=8)[2]
     for x, y, width, height, count in stats[1:].tolist():
         yield Rect(x, y, width, height), count
 
 
 def extent(mask: Pixels) -> Rect:
+    """Return the smallest box around all that a mask marks."""
     return Rect(*cv2.boundingRect(mask.astype(np.uint8)))
 
 
-def panel_around(pixels: Pixels, box: Rect, paper: Colour) -> Rect:
-    """How far the paper of this box reaches: to the edge of a button, a toast, or the page."""
-    low, high = (np.clip(np.array(paper) + by, 0, 255) for by in (-3, 3))
+def panel_around(pixels: Pixels, box: Rect, background: Colour) -> Rect:
+    """Return how far a box's background reaches: to the edge of a button, a toast or the page."""
+    low, high = (np.clip(np.array(background) + by, 0, 255) for by in (-3, 3))
     labels = cv2.connectedComponents(cv2.inRange(pixels, low, high), connectivity=4)[1]
     inside = crop(labels, box)
     found = inside[inside > 0]

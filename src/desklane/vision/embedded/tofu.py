@@ -1,4 +1,4 @@
-"""Letters that a font lacks. It draws each as a box, and so a word as a row of equal boxes."""
+"""The check for tofu: the boxes that a font draws for the letters that it lacks."""
 
 import functools
 from collections.abc import Iterator
@@ -8,28 +8,29 @@ import numpy as np
 
 from desklane.records.tree import Rect
 from desklane.records.vision import RENDERS, Sidecar
-from desklane.vision.embedded.page import Finding, Line, Page
+from desklane.vision.embedded.layout import Finding, Layout, Line
 from desklane.vision.embedded.pixels import Pixels, components, crop
 
-# A row's place, and the number of its boxes.
+# A row's bounds, and the number of its boxes.
 Row = tuple[Rect, int]
 
 
-def tofu(page: Page, _: Sidecar) -> Iterator[Finding]:
-    rows = list(_rows_of_outlines(page))
-    patterned = (row for line in page.lines for row in _patterned_words(line))
+def tofu(layout: Layout, _: Sidecar) -> Iterator[Finding]:
+    """Find rows of equal boxes where words should be."""
+    rows = list(_rows_of_outlines(layout))
+    patterned = (row for line in layout.lines for row in _patterned_words(line))
     rows += [row for row in patterned if not any(row[0].intersect(box).area for box, _ in rows)]
-    if rows := [row for row in rows if not _reads_as_letters(page, row)]:
+    if rows := [row for row in rows if not _reads_as_letters(layout, row)]:
         count = sum(count for _, count in rows)
         note = f"{count} letters are drawn as boxes, as when a font lacks them"
         region = functools.reduce(Rect.union, (box for box, _ in rows))
         yield Finding(RENDERS, 0.85 if count >= 5 else 0.55, note, region)
 
 
-def _rows_of_outlines(page: Page) -> Iterator[Row]:
-    """Boxes that stand apart. OCR may not take these for text at all."""
-    peak = cv2.dilate(page.marks, np.ones((5, 5), np.uint8))
-    strokes = (page.marks > 40) & (page.marks > 0.3 * peak)
+def _rows_of_outlines(layout: Layout) -> Iterator[Row]:
+    """Find rows of boxes that stand apart, which OCR may not take for text at all."""
+    peak = cv2.dilate(layout.marks, np.ones((5, 5), np.uint8))
+    strokes = (layout.marks > 40) & (layout.marks > 0.3 * peak)
     boxes = [box for box, count in components(strokes) if _is_outline(strokes, box, count)]
     rows: list[list[Rect]] = []
     for box in sorted(boxes, key=lambda box: (box.y, box.x)):
@@ -58,7 +59,7 @@ def _is_outline(strokes: Pixels, box: Rect, count: int) -> bool:
 
 
 def _patterned_words(line: Line) -> Iterator[Row]:
-    """Boxes that touch, or have stripes: one shape over and over, flat at its top and bottom."""
+    """Find boxes that touch or have stripes: one shape repeated, flat at its top and bottom."""
     strokes = (line.ink.strength > 70).astype(np.uint8)
     gap = max(line.size // 4, 2) | 1
     padded = np.pad(strokes, gap)
@@ -80,7 +81,7 @@ def _patterned_words(line: Line) -> Iterator[Row]:
 
 
 def _period(ink: Pixels) -> int | None:
-    """The width of a shape that is there three times or more."""
+    """Return the width of a shape that repeats three times or more, if there is one."""
     height, width = ink.shape
     varying = cv2.blur(ink, (2, 1))
     varying -= varying.mean(axis=1, keepdims=True)
@@ -92,8 +93,10 @@ def _period(ink: Pixels) -> int | None:
     return None
 
 
-def _reads_as_letters(page: Page, row: Row) -> bool:
-    """Small zeros are square, and so are some capitals and Chinese characters."""
+def _reads_as_letters(layout: Layout, row: Row) -> bool:
+    """Return whether the boxes are square letters, such as small zeros or some Chinese ones."""
     box, count = row
-    lines = [line for line in page.lines if line.box.contains(box.centre) and line.sureness > 0.95]
+    lines = [
+        line for line in layout.lines if line.box.contains(box.centre) and line.certainty > 0.95
+    ]
     return any(sum(map(line.words.count, "08BDEIZ日目田回国")) >= count for line in lines)

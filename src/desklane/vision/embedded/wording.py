@@ -1,4 +1,4 @@
-"""The English in which screens tell of errors and of waiting. OCR may drop a space."""
+"""Patterns for the English in which screens report errors and waiting. OCR may drop a space."""
 
 import re
 
@@ -26,7 +26,7 @@ ERROR_PAGE = _any(
     r"^cannot (?:get|post) /|\bERR_[A-Z_]{6,}|aw, snap|something went wrong|failed to compile",
     r"(?:unhandled|uncaught|unexpected) (?:runtime |application )?(?:error|exception)",
 )
-# A sentence that tells of a failure.
+# A sentence that reports a failure.
 FAILURE = _any(
     ERROR_PAGE.pattern,
     rf"^\W*(?:\w\s)?(?:we |sorry, )?(?:failed to|unable to|{_CAN_NOT}) \w",
@@ -37,7 +37,7 @@ FAILURE = _any(
     r"permission denied|connection lost|(?:has )crashed|no such file or directory",
 )
 # Advice, a question, or somebody's own words.
-ONLY_SUPPOSED = re.compile(
+HYPOTHETICAL = re.compile(
     r"^\W*(?:if|when|why|note|tip|fix|fixe[sd]|handle)\b|\b(?:if|might|unless) |(?-i:\bI )|\?$",
     re.I,
 )
@@ -100,7 +100,7 @@ _ASKS_FOR_WAITING = re.compile(r"\b(?:loading|spinner|splash|progress|skeleton|w
 
 
 def _wanted(expectation: str) -> str:
-    """Without what it rules out, as in "a list, and no error"."""
+    """Return an expectation without what it rules out, as in "a list, and no error"."""
     plain = re.sub(r"not.found", "404", expectation, flags=re.I)
     return _DENIED.sub("", plain)
 
@@ -119,7 +119,7 @@ def expects_waiting(expectation: str) -> bool:
 
 
 def quoted_in(expectation: str) -> list[str]:
-    """The text that it wants on the screen."""
+    """Return the texts in quotes that an expectation wants on the screen."""
     quotes = re.finditer(r'["“]([^"”]{2,})["”]', expectation)
     denied = [found.span() for found in _DENIED.finditer(re.sub(r'"[^"]*"', _blank, expectation))]
     return [q[1] for q in quotes if not any(start <= q.start() < end for start, end in denied)]

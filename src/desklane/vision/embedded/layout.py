@@ -1,4 +1,4 @@
-"""A screenshot as lines of text, read within a fixed amount of work."""
+"""Reads a screenshot as lines of text, within a fixed amount of work."""
 
 import functools
 from dataclasses import dataclass
@@ -12,19 +12,19 @@ from desklane.vision.embedded.ocr import Ocr, reading_width
 from desklane.vision.embedded.pixels import (
     Ink,
     Pixels,
+    background_of,
     crop,
     distance,
     extent,
     ink_in,
     marks_of,
     panel_around,
-    paper_of,
     with_faint_marks_raised,
 )
 
-# In the model's columns, and not in seconds, so that a verdict is the same on every machine.
+# The budget is in the model's columns, not seconds, so that a verdict is the same on every machine.
 _BUDGET, _COST_OF_A_CALL, _FOUND_PIXELS_FOR_A_COLUMN = 7200, 24, 265
-# In heights. The start of a line says what it is.
+# A line is read for this many times its height, since its start says what it is.
 _LONGEST_READ = 22
 _MAX_PIXELS, _LEAST_SCALE = 2_100_000, 0.7
 FAINT = 1.6
@@ -35,53 +35,56 @@ _SAME_COLOUR, _LEAST_SHAPES_OF_WALLPAPER = 6, 12
 
 @dataclass
 class Line:
-    """`text` is None if the line wasn't read. `size` is the height of its ink."""
+    """A line of text. `text` is None if it wasn't read, and `size` is the height of its ink."""
 
     box: Rect
     ink: Ink
     size: int
     text: str | None = None
-    sureness: float = 0
+    certainty: float = 0
 
     @property
     def letters(self) -> int:
-        """About how many it has, read or not."""
+        """An estimate of the number of its letters, whether or not it was read."""
         return max(round(1.9 * self.box.width / (self.size + 2)) - 1, 1)
 
     @property
     def words(self) -> str:
-        """Its text, if that can be trusted."""
-        return self.text or "" if self.sureness >= 0.75 else ""
+        """The line's text, or "" if the OCR isn't sure of it."""
+        return self.text or "" if self.certainty >= 0.75 else ""
 
     def has_varied_letters(self, least: int) -> bool:
-        """Whether it reads as words. OCR also makes letters of a row of shapes, but few kinds."""
+        """Return whether it reads as words. From a row of shapes, OCR makes few kinds of letter."""
         kinds = set(filter(str.isalnum, self.words.lower().replace("0", "o")))
         return len(kinds) >= max(least, min(len(self.words) // 4, 6))
 
     def has_ink_of(self, other: "Line") -> bool:
-        pairs = (self.ink.paper, other.ink.paper), (self.ink.colour, other.ink.colour)
+        pairs = (self.ink.background, other.ink.background), (self.ink.colour, other.ink.colour)
         return all(distance(*pair) <= _SAME_COLOUR for pair in pairs)
 
     @property
     def is_whole(self) -> bool:
+        """Whether the line was read to its end."""
         return self.text is not None and self.box.width <= _LONGEST_READ * self.box.height
 
     @property
     def is_red(self) -> bool:
-        """Its ink or its paper is, if only a little."""
-        colours = self.ink.colour, self.ink.paper
+        """Whether its ink or its background is red, if only a little."""
+        colours = self.ink.colour, self.ink.background
         return any(r - g >= 14 and r - b >= 9 and g - b < 0.4 * (r - b) for r, g, b in colours)
 
 
 class Finding(NamedTuple):
+    """A fault that a check has found, and the dimension that it counts against."""
+
     dimension: str
     confidence: float
     note: str
     region: Rect | None
 
 
-class Page:
-    """A large image is measured at a smaller `scale`, and all places here are in that one."""
+class Layout:
+    """A screenshot's pixels and lines of text. All its boxes are in the image shrunk by `scale`."""
 
     def __init__(self, image: Image.Image, ocr: Ocr) -> None:
         fitting = (_MAX_PIXELS / (image.width * image.height)) ** 0.5
@@ -94,7 +97,7 @@ class Page:
                 (width, height), Image.Resampling.BOX, (0, 0, image.width, self.rows)
             )
         self.pixels: Pixels = np.array(image)
-        self.whole, self.paper = Rect(0, 0, *image.size), paper_of(self.pixels)
+        self.whole, self.background = Rect(0, 0, *image.size), background_of(self.pixels)
         self.marks, around = marks_of(self.pixels)
         boxes, searched = ocr.find(with_faint_marks_raised(self.pixels, self.marks, around))
         found = (self._line_at(box) for box in sorted(boxes, key=lambda box: (box.y, box.x)))
@@ -103,7 +106,7 @@ class Page:
         self.lines = [line for line in self.lines if not self._is_wallpaper(line)]
 
     def _is_wallpaper(self, line: Line) -> bool:
-        """Whether it is dim, and neither it nor most of what was read in its ink is words."""
+        """Return whether a line is dim, and neither it nor most lines in its ink are words."""
         if line.ink.contrast >= DIM or line.has_varied_letters(3):
             return False
         alike = [other for other in self.lines if other.text is not None and line.has_ink_of(other)]
@@ -119,7 +122,7 @@ class Page:
         drawn = _own_rows(strokes)
         if drawn.height < 4 or ink.is_absent:
             return None
-        # With less paper around them, the letters are larger to the model.
+        # With less background around them, the letters are larger to the model.
         margin = max(drawn.height // 5, 3)
         # The box may run on over a wallpaper on either side of the text.
         across, reach = extent(strokes), 2 * drawn.height
@@ -142,14 +145,14 @@ class Page:
                 is_due = line.text is None and cost <= budget
                 if is_due and (reads_wallpaper or not self._is_wallpaper(line)):
                     budget -= cost
-                    line.text, line.sureness = ocr.read(255 - start, stretch)
+                    line.text, line.certainty = ocr.read(255 - start, stretch)
 
     def _by_interest(self) -> list[Line]:
-        """What stands out comes first, and lines take turns with those that look different."""
+        """Return the lines in reading priority: what stands out first, and each style in turn."""
         seen: dict[tuple[object, ...], int] = {}
         ranks = []
         for line in self.lines:
-            colours = (channel // 24 for channel in (*line.ink.paper, *line.ink.colour))
+            colours = (channel // 24 for channel in (*line.ink.background, *line.ink.colour))
             appearance = (round(3 * np.log2(line.size)), *colours)
             seen[appearance] = turn = seen.get(appearance, 0) + 1
             stands_out = line.is_red or line.ink.contrast < FAINT or self.is_large(line)
@@ -168,18 +171,18 @@ class Page:
         return line.size >= 1.3 * self._usual_size
 
     def is_title(self, line: Line) -> bool:
-        """No text is much larger."""
+        """Return whether no text is much larger than this line."""
         return all(line.size >= 0.8 * other.size for other in self.lines if len(other.words) > 2)
 
     def panel_of(self, line: Line) -> Rect:
-        return panel_around(self.pixels, line.box, line.ink.paper)
+        return panel_around(self.pixels, line.box, line.ink.background)
 
     def lines_in(self, area: Rect) -> list[Line]:
         return [line for line in self.lines if area.contains(line.box.centre)]
 
 
 def _own_rows(strokes: Pixels) -> Rect:
-    """Without what reaches in from the lines above and below."""
+    """Return the rows of a line's own ink, without what reaches in from the lines around it."""
     inked = np.flatnonzero(amounts := strokes.sum(axis=1))
     runs = np.split(inked, np.flatnonzero(np.diff(inked) > 3) + 1)
     rows = max(runs, key=lambda run: amounts[run].sum()).tolist()

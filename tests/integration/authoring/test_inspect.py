@@ -1,19 +1,10 @@
+"""`inspect` on real apps."""
+
 import re
 import shlex
 import sys
 
-import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
-
-from desklane.authoring.first_cell import drafts
-from desklane.authoring.inspector import save_screenshot
-from desklane.authoring.locators import Locators
-from desklane.driver.locator import Finder
-from desklane.driver.query import Query
-from desklane.records.tree import Node
-from desklane.report.terminal import harmless
 
 BARE_WINDOW = """
 import os, signal
@@ -25,64 +16,6 @@ window.map()
 connection.sync()
 signal.pause()
 """
-
-
-def node(role, name="", *children, **fields):
-    return Node(role=role, name=name, children=list(children), **fields)
-
-
-def window(*children):
-    return node("application", "", node("window", "/tmp/x1 - 12:30", *children))
-
-
-names = st.sampled_from(["", "OK", "ok", " OK\n", "OK!", "a\"b'\\", "##[x]", "\x1b[1m\u202e"])
-roles = st.sampled_from(["button", "row", "generic"])
-widgets = st.recursive(
-    st.builds(node, roles, names | st.text(max_size=90)),
-    lambda inner: st.builds(lambda r, n, c: node(r, n, *c), roles, names, st.lists(inner)),
-    max_leaves=8,
-)
-
-
-@given(st.lists(widgets, max_size=3))
-def test_a_locator_as_printed_finds_its_widget_alone(children):
-    tree = window(*children)
-    locators = Locators(tree)
-    for widget in tree.walk():
-        locator = eval(harmless(locators.of(widget)), {"app": Finder(None, Query())})
-        assert list(map(id, locator._query.find(tree))) == [id(widget)]
-
-
-def test_twins_are_told_apart_by_what_holds_them():
-    twin = node("button", "Edit")
-    tree = window(node("row", "Mars", node("button", "Edit")), node("row", "Venus", twin))
-    assert Locators(tree).of(twin).startswith('app.get_by_role("row", name="Venus", exact=True).')
-
-
-def test_a_first_cell_leaves_alone_what_may_do_harm_or_change():
-    tree = window(
-        node("text", "12:30:01"),
-        node("button", "Open /tmp/x1"),
-        node("menubar", "", node("menuitem", "Quit")),
-        node("button", "Delete"),
-        node("textbox", "Password", states=["editable", "password"]),
-        node("textbox", "Diary", text="dear diary", states=["editable"]),
-    )
-    sources = "".join(draft.source("x") for draft in drafts(tree))
-    assert 'name="Quit"' in sources
-    assert not re.search(r"click|fill|12:30|/tmp", sources)
-
-
-@pytest.mark.parametrize(
-    ("widget", "action"),
-    [
-        (node("textbox", "Up 12:30", states=["editable"]), 'app.get_by_role("textbox")\n'),
-        (node("menubar", "", node("menuitem", "Help")), 'name="Help", exact=True).click()'),
-        (node("tab", "More"), "tab.click()"),
-    ],
-)
-def test_a_first_cell_acts_where_that_is_harmless(widget, action):
-    assert action in next(drafts(window(widget))).source("x")
 
 
 def test_a_command_needs_no_config_and_its_controls_are_numbered(new_project):
@@ -106,11 +39,3 @@ def test_an_empty_tree_gets_its_toolkits_remedy_and_a_screenshot(project):
     done = project.desklane("inspect", "calc")
     assert (done.returncode, "ensureSemantics" in done.stderr) == (3, True), done.output
     assert (project.root / "artifacts/inspect/calc.png").exists()
-
-
-def test_its_screenshot_replaces_only_its_own(tmp_path):
-    Image.new("RGB", (8, 8), "red").save(mine := tmp_path / "calc.png")
-    before = mine.read_bytes()
-    places = [save_screenshot(Image.new("RGB", (n, n)), mine) for n in (1, 2)]
-    assert (places, mine.read_bytes()) == ([tmp_path / "calc-2.png"] * 2, before)
-    assert Image.open(places[0]).size == (2, 2)

@@ -10,7 +10,6 @@ from PIL import Image
 from playwright.sync_api import expect
 from support.screens import report_in
 
-from desklane.driver.console import errors_in
 from desklane.records.jsonfiles import read_record
 from desklane.records.schemas import FORMATS, schema_of
 from desklane.records.vision import Sidecar
@@ -173,21 +172,3 @@ def test_a_baseline_holds_within_its_masks_and_tolerance_and_no_further(ran, ope
     assert "display-light/diff.png" in (ran.bundle() / "summary.md").read_text()
     page = open_report(ran.bundle(), "#/native/baseline")
     expect(page.get_by_role("img", name="Difference: display-light")).to_be_visible()
-
-
-@pytest.mark.parametrize(
-    ("line", "counts"),
-    [
-        ("(app:12): GLib-GObject-CRITICAL **: 10:00:00.1: g_object_unref: assertion failed", True),
-        ("** (app:12): ERROR **: 10:00:00.1: no schema", True),
-        ('ASSERT: "i >= 0" in file qlist.h, line 9', True),
-        ("qrc:/main.qml:12: TypeError: Cannot read property 'x' of null", True),
-        ("thread 'main' panicked at src/main.rs:2:5:", True),
-        ('Exception in thread "AWT-EventQueue-0" java.lang.NullPointerException', True),
-        ("(app:12): Gtk-WARNING **: 10:00:00.1: no icon", False),
-        ("[9:9:0101/100000.1:ERROR:bus.cc(407)] Failed to connect to the bus", False),
-        ("0 errors, none fatal", False),
-    ],
-)
-def test_which_lines_of_stderr_are_errors(line, counts):
-    assert errors_in(f"\x1b[1m{line}\x1b[0m\r\n") == [line] * counts

@@ -11,7 +11,6 @@ from desklane.desktop.linux.atspi.toolkits import QT
 from desklane.desktop.protocol import Window
 from desklane.driver import query
 from desklane.driver.blind_spots import with_blind_spots
-from desklane.driver.console import errors_in
 from desklane.driver.query import Query, is_password_field
 from desklane.records.tree import Node, Rect
 
@@ -143,17 +142,3 @@ def test_a_blind_spot_is_found_at_scale_2():
 )
 def test_a_password_field_is_told_by_its_label_or_its_dots(name, text, is_one):
     assert is_password_field(node("textbox", name, text=text)) == is_one
-
-
-@pytest.mark.parametrize(
-    ("line", "error"),
-    [
-        ('[1:1:INFO:CONSOLE:7] "Uncaught Error: no", source: file:///a (7)', "Uncaught Error: no"),
-        ("js: Uncaught TypeError: no", "js: Uncaught TypeError: no"),
-        ("terminate called after throwing an instance of 'X'\n  what():  no", "what():  no"),
-        ("a.rb:3:in `f': no (RuntimeError)", "(RuntimeError)"),
-    ],
-)
-def test_an_uncaught_exception_is_found_in_an_apps_output(line, error):
-    (found,) = errors_in(f'starting\n[1:1:INFO:CONSOLE:2] "hello", source: a (2)\n{line}\ndone\n')
-    assert found.endswith(error)

@@ -1,3 +1,5 @@
+"""Writing, parsing and matching outlines of a tree."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st

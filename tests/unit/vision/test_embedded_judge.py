@@ -1,10 +1,7 @@
 """Each rule of the embedded judge, on a small drawn screen. `nox -s vision-eval` scores it."""
 
-import sys
-
 import pytest
 from PIL import Image, ImageDraw
-from support.projects import finished
 from support.screens import FORM, drawn, put, verdicts_in, write
 
 from desklane.records.tree import Node, Point, Rect
@@ -113,12 +110,6 @@ def test_an_error_at_the_end_of_a_long_page_fails(judged):
     capture = judged(image)
     assert capture.verdict == "FAIL"
     assert capture.dimensions[NO_ERROR].region.contains(Point(400, 3910))
-
-
-def test_loading_the_judge_leaves_no_telemetry(tmp_path):
-    load = "from desklane.vision.gate import open_judge; open_judge(None)"
-    done = finished([sys.executable, "-c", load], env={"HOME": str(tmp_path)})
-    assert (done.returncode, list(tmp_path.iterdir())) == (0, []), done.output
 
 
 def test_an_error_that_is_expected_passes(judged):

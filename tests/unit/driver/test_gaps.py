@@ -34,7 +34,7 @@ TREE = node("application", "", node("window", "", TABLE, node("button", "b"), no
 
 
 @pytest.mark.parametrize(
-    ("locator", "names", "is_in_doubt"),
+    ("locator", "names", "is_unknown"),
     [
         (by(role("cell")), ["a", "z"], True),
         (by(query.by_text("m", True)), [], True),

@@ -2,16 +2,9 @@
 
 from typing import Literal, NamedTuple
 
+from desklane.agent import selectors
 from desklane.agent.app_adapter import StepTarget
 from desklane.agent.screens import ScreenSummary, line_of
-from desklane.agent.selectors import (
-    describe_selector,
-    find_widgets,
-    is_on,
-    map_texts,
-    name_of,
-    selector_for,
-)
 from desklane.agent.values import Values
 from desklane.records.flows import (
     MAX_ACTIONS,
@@ -81,16 +74,15 @@ class StepRecorder:
     def done_actions(self) -> list[DoneAction]:
         done = []
         for verb, (node, *_), text, has_failed in self._tried:
-            role, name = (node.role, self._values.stored(name_of(node))) if node else ("", "")
+            role, name = (node.role, selectors.name_of(node)) if node else ("", "")
             if not has_failed:
-                done.append(DoneAction(verb, role, name, text))
+                done.append(DoneAction(verb, role, self._values.stored(name), text))
         return done
 
     def as_flow(self, key: Key, end: Node) -> Flow | None:
         """Return the recording, or None if not even its first action can be replayed."""
-        screens = [
-            ScreenSummary(t, self._values) for t in (*(t.aim.tree for t in self._tried), end)
-        ]
+        trees = [*(tried.aim.tree for tried in self._tried), end]
+        screens = [ScreenSummary(tree, self._values) for tree in trees]
         moves: list[Move] = []
         stops: Literal["gap", "truncated"] | None = None
         for tried, before, after in zip(self._tried, screens, screens[1:], strict=False):
@@ -105,10 +97,8 @@ class StepRecorder:
             try:
                 moves.append(self._move(tried, before, after))
             except _GapError as gap:
-                stops, self.why_incomplete = (
-                    "gap",
-                    f"action {len(moves) + 1} can't be replayed: {gap}",
-                )
+                stops = "gap"
+                self.why_incomplete = f"action {len(moves) + 1} can't be replayed: {gap}"
                 break
         if not moves:
             return None
@@ -142,17 +132,18 @@ class StepRecorder:
         return any(actual.strip() in line_of(node).removeprefix(node.role) for node in tree.walk())
 
     def _selector(self, verb: Verb, node: Node, tree: Node) -> Place:
-        selector = selector_for(node, tree)
-        stored = map_texts(selector, self._values.stored)
+        selector = selectors.selector_for(node, tree)
+        stored = selectors.map_texts(selector, self._values.stored)
         texts = [stored.name, *stored.container, *stored.beside]
         if len(texts) > MAX_LINES or max(map(len, texts)) > MAX_TEXT:
             raise _GapError("its target takes too long to describe")
         if not all(map(self._values.is_reusable, texts)):
             raise _GapError("its target's name holds a secret, or a short value of this run")
-        if len(find_widgets(selector, tree)) != 1:
-            raise _GapError(f"nothing tells {describe_selector(stored)} from another like it")
+        if len(selectors.find_widgets(selector, tree)) != 1:
+            described = selectors.describe_selector(stored)
+            raise _GapError(f"nothing tells {described} from another like it")
         # The same click would undo what has been switched on since.
-        stored.checked = is_on(node) if verb == "click" else None
+        stored.checked = selectors.is_on(node) if verb == "click" else None
         return stored
 
 

@@ -71,12 +71,8 @@ class Task:
         self.instruction, self.values = values.instruction, values.shown
         self.handover = handover
         self.model_calls = 0
-        self._adapter, self._values, self._recorder, self._budget = (
-            adapter,
-            values,
-            recorder,
-            budget,
-        )
+        self._adapter, self._values, self._recorder = adapter, values, recorder
+        self._budget = budget
         self._deadline = time.monotonic() + budget.milliseconds / 1000
         self._tries = 0
         self._trees: list[Node] = []
@@ -156,10 +152,9 @@ class Task:
     def _settled_tree(self) -> Node:
         """Return the tree after the last action's effect, so that no passing state is recorded."""
         is_unsettled, self._is_unsettled = self._is_unsettled, False
-        before = self._recorder.last_tree
-        return (
-            self._adapter.settled_tree(before) if is_unsettled and before else self._adapter.tree()
-        )
+        if is_unsettled and (before := self._recorder.last_tree):
+            return self._adapter.settled_tree(before)
+        return self._adapter.tree()
 
     def _aim_at(self, widget: Node) -> StepTarget:
         seen_in = next((tree for tree in self._trees if tree.path_to(widget)), None)

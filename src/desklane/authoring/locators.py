@@ -39,12 +39,10 @@ class _Candidate(NamedTuple):
 
 
 class Locators:
-    """Writes locators for the widgets of one tree, with only the names that are usable."""
+    """Writes locators for the widgets of one tree. They use only the names that it `accepts`."""
 
-    def __init__(
-        self, tree: Node, is_usable_name: Callable[[str], bool] = lambda name: True
-    ) -> None:
-        self._tree, self._is_usable_name = tree, is_usable_name
+    def __init__(self, tree: Node, accepts: Callable[[str], bool] = lambda name: True) -> None:
+        self._tree, self._accepts = tree, accepts
         self._found: dict[str, list[Node]] = {}
 
     def of(self, node: Node) -> str | None:
@@ -54,14 +52,7 @@ class Locators:
         if node.ref:
             # The caller may have it from the part of the tree that is in view.
             node = query.find_again(node, self._tree) or node
-        return next(
-            (
-                candidate.source
-                for candidate in self._candidates(node)
-                if self._is_only(candidate, node)
-            ),
-            None,
-        )
+        return next((c.source for c in self._candidates(node) if self._is_only(c, node)), None)
 
     def _candidates(self, node: Node) -> Iterator[_Candidate]:
         """Yield possible locators, from the plainest to the most brittle."""
@@ -78,9 +69,7 @@ class Locators:
 
     def _name_of(self, node: Node) -> str | None:
         name = one_line(node.name)
-        is_fit = (
-            0 < len(name) <= _LONGEST_NAME and redact(name) == name and self._is_usable_name(name)
-        )
+        is_fit = 0 < len(name) <= _LONGEST_NAME and redact(name) == name and self._accepts(name)
         return name if is_fit else None
 
     def _is_only(self, candidate: _Candidate, node: Node) -> bool:

@@ -81,9 +81,7 @@ class Mouse:
             origin = self._origin()
             at = last.x - origin.x, last.y - origin.y
         x, y = at
-        self._perform(
-            "scroll", x, y, lambda route, target: route.wheel(target, dx, dy), dx=dx, dy=dy
-        )
+        self._perform("scroll", x, y, lambda route, to: route.wheel(to, dx, dy), dx=dx, dy=dy)
 
     def drag(self, x: float, y: float, to_x: float, to_y: float) -> None:
         """Press the left button at one point, move to another in steps, and release it there.
@@ -98,9 +96,7 @@ class Mouse:
             `app.mouse.drag(40, 120, 240, 120)`
         """
         end = self._on_screen(to_x, to_y)
-        self._perform(
-            "drag", x, y, lambda route, start: route.drag(start, end), to_x=to_x, to_y=to_y
-        )
+        self._perform("drag", x, y, lambda route, at: route.drag(at, end), to_x=to_x, to_y=to_y)
 
     def _click(self, x: float, y: float, button: Button, count: int) -> None:
         if button not in get_args(Button):

@@ -117,11 +117,8 @@ class AppProcess:
 
     def output(self) -> str:
         """Return what the app has printed so far."""
-        return (
-            self.managed_process.log.read_bytes().decode(errors="replace")
-            if self.managed_process.log
-            else ""
-        )
+        log = self.managed_process.log
+        return log.read_bytes().decode(errors="replace") if log else ""
 
     def error(self, what: str, fix: str = "") -> AppError:
         """Return an error about the app, with the end of its output and a remedy that fits it."""

@@ -137,7 +137,7 @@ def _tracked(expectation: Matchers, call: str, example: str) -> Matchers:
 
 
 class Expect:
-    """The type of `expect`, which starts a check that waits until it holds."""
+    """The type of `expect`. Call it with a locator or the app, and then call a matcher."""
 
     @overload
     def __call__(self, locator: Locator) -> LocatorExpectation: ...

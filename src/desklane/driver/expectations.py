@@ -8,9 +8,9 @@ from desklane.desktop.gaps import OFFSCREEN, in_view
 from desklane.driver import query, searching, snapshot
 from desklane.driver.action_log import ActionLog
 from desklane.driver.app import App
-from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
+from desklane.driver.app_session import STILL_AFTER_ACTION
 from desklane.driver.locator import Locator
-from desklane.driver.query import Query, SearchResult, TextPattern, is_password_field
+from desklane.driver.query import SearchResult, TextPattern, is_password_field
 from desklane.driver.waiting import EXPECT_TIMEOUT_MS
 from desklane.errors import ActionError
 from desklane.records.tree import Node
@@ -129,7 +129,7 @@ class LocatorExpectation(PictureExpectation):
 
     def __init__(self, locator: Locator) -> None:
         super().__init__(locator)
-        self._locator = locator
+        self._session, self._query = locator._session, locator._query
 
     def to_have_text(self, text: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check the widget's whole text, with its white space folded.
@@ -360,15 +360,15 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("row", name="Mercury")).not_to_be_in_viewport()`
         """
-        session, locator_query = self._locator._session, self._locator._query
-        for found in searching.cell_searches(session, locator_query, timeout):
+        for found in searching.cell_searches(self._session, self._query, timeout):
             shown = [node for node in found.nodes if self._is_in_view(node)]
             # What wasn't read is out of view, but a blind spot isn't.
-            if not (shown or (blind := _blind_spots(session, locator_query, found))):
+            blind = [] if found.nodes else self._with_pixels(in_view(found.tree)).unknowns
+            if not (shown or blind):
                 ActionLog.note_check()
                 return
         seen = f"{shown[0]}, which is in view" if shown else searching.explain_unknowns(blind)
-        raise ExpectationError(f"expect({locator_query})", timeout, "not in view", seen)
+        raise ExpectationError(f"expect({self._query})", timeout, "not in view", seen)
 
     def to_have_count(self, count: int, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check how many widgets match, in view or scrolled away.
@@ -459,8 +459,11 @@ class LocatorExpectation(PictureExpectation):
 
         self._check_one(name, evaluate, timeout, wanted)
 
+    def _with_pixels(self, tree: Node) -> SearchResult:
+        return searching.search_with_pixels(self._session.app, self._query, tree)
+
     def _is_in_view(self, node: Node) -> bool:
-        is_on_screen = node.bounds and node.bounds.intersect(self._locator._session.screen).area
+        is_on_screen = node.bounds and node.bounds.intersect(self._session.screen).area
         return bool(is_on_screen) and OFFSCREEN not in node.states
 
     def _check_one(
@@ -478,7 +481,6 @@ class LocatorExpectation(PictureExpectation):
         With `reads_inside`, the claim is about the widget's whole content. All of that must then
         have been read to deny the claim, or to confirm one that `is_exact`.
         """
-        session, locator_query = self._locator._session, self._locator._query
 
         def holds(found: SearchResult) -> bool:
             return len(found.nodes) == 1 and evaluate(found.nodes[0])[0] == wanted
@@ -487,37 +489,33 @@ class LocatorExpectation(PictureExpectation):
             is_settled = wanted and not is_exact and holds(found)
             if reads_inside and not is_settled:
                 return searching.unknowns_in_text(found)
-            return searching.unknowns_if_no_match(found)
+            return searching.unless_found(found)
 
-        for found in searching.cell_searches(session, locator_query, timeout, open_unknowns):
+        for found in searching.cell_searches(self._session, self._query, timeout, open_unknowns):
             if reads_inside and not wanted and holds(found):
-                found = searching.search_with_pixels(session.app, locator_query, found.tree)
+                found = self._with_pixels(found.tree)
             if holds(found) and not open_unknowns(found):
                 ActionLog.note_check()
                 return
         if len(found.nodes) != 1:
-            seen = f"it {locator_query.explain_mismatch(found.tree)}"
+            seen = f"it {self._query.explain_mismatch(found.tree)}"
+        elif holds(found):
+            seen = searching.explain_unknowns(open_unknowns(found))
         else:
-            seen = (
-                searching.explain_unknowns(open_unknowns(found))
-                if holds(found)
-                else evaluate(found.nodes[0])[1]
-            )
+            seen = evaluate(found.nodes[0])[1]
         raise ExpectationError(
-            f"expect({locator_query})", timeout, f"{'' if wanted else 'not '}{expected}", seen
+            f"expect({self._query})", timeout, f"{'' if wanted else 'not '}{expected}", seen
         )
 
     def _check_count(self, expected: str, count: int, timeout: float, *, wanted: bool) -> None:
-        session, locator_query = self._locator._session, self._locator._query
-
         def open_unknowns(found: SearchResult) -> list[Node]:
             return [] if len(found.nodes) > count else found.unknowns
 
-        for found in searching.cell_searches(session, locator_query, timeout, open_unknowns):
+        for found in searching.cell_searches(self._session, self._query, timeout, open_unknowns):
             # To say that there are none, or too few, is to say that something is absent.
             is_absence = len(found.nodes) == count == 0 if wanted else len(found.nodes) < count
             if is_absence and not found.unknowns:
-                found = searching.search_with_pixels(session.app, locator_query, found.tree)
+                found = self._with_pixels(found.tree)
             if (len(found.nodes) == count) == wanted and not open_unknowns(found):
                 ActionLog.note_check()
                 return
@@ -526,14 +524,7 @@ class LocatorExpectation(PictureExpectation):
             seen += f", {away} of them scrolled away"
         if unknowns := open_unknowns(found):
             seen += f", but {searching.explain_unknowns(unknowns)}"
-        raise ExpectationError(f"expect({locator_query})", timeout, expected, seen)
-
-
-def _blind_spots(session: AppSession, locator_query: Query, found: SearchResult) -> list[Node]:
-    """Return the unknowns that lie in view, unless the widget is known to be elsewhere."""
-    if found.nodes:
-        return []
-    return searching.search_with_pixels(session.app, locator_query, in_view(found.tree)).unknowns
+        raise ExpectationError(f"expect({self._query})", timeout, expected, seen)
 
 
 def _is_enabled(node: Node) -> bool:

@@ -9,18 +9,12 @@ from typing import Any
 from desklane.desktop.gaps import READABLE
 from desklane.desktop.keys import parse_chord
 from desklane.desktop.protocol import Button, Send
-from desklane.driver import query, snapshot
+from desklane.driver import query, searching, snapshot
 from desklane.driver.actions import Plan, click_tool, perform
 from desklane.driver.app_session import AppSession
 from desklane.driver.effects import Effect
 from desklane.driver.query import Query, QueryStep, SearchResult, TextPattern, find_again
 from desklane.driver.routes.route import Route
-from desklane.driver.searching import (
-    cell_searches,
-    explain_unknowns,
-    search_with_pixels,
-    unknowns_in_text,
-)
 from desklane.driver.targeting import Target, await_in_view, await_keyboard, await_one, await_target
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
@@ -151,14 +145,13 @@ class Locator(Finder):
         Example:
             `rows = app.get_by_role("row").count()`
         """
-        for found in cell_searches(
-            self._session, self._query, _UNKNOWN_TIMEOUT_MS, lambda found: found.unknowns
-        ):
+        session, timeout = self._session, _UNKNOWN_TIMEOUT_MS
+        for found in searching.cell_searches(session, self._query, timeout, lambda f: f.unknowns):
             if not (found.nodes or found.unknowns):
-                found = search_with_pixels(self._session.app, self._query, found.tree)
+                found = searching.search_with_pixels(session.app, self._query, found.tree)
             if not found.unknowns:
                 return len(found.nodes)
-        raise ActionError(f"{self} can't be counted: {explain_unknowns(found.unknowns)}")
+        raise ActionError(f"{self} can't be counted: {searching.explain_unknowns(found.unknowns)}")
 
     def text(self, *, timeout: float = ACTION_TIMEOUT_MS) -> str:
         """Return the widget's text, including the parts that are scrolled away.
@@ -172,7 +165,8 @@ class Locator(Finder):
         Example:
             `total = app.get_by_label("Total").text()`
         """
-        return query.text_of(await_one(self._session, self._query, timeout, unknowns_in_text))
+        node = await_one(self._session, self._query, timeout, searching.unknowns_in_text)
+        return query.text_of(node)
 
     def aria_snapshot(self, *, timeout: float = ACTION_TIMEOUT_MS) -> str:
         """Return a YAML outline of the widget and its content, for `to_match_aria_snapshot`.
@@ -185,7 +179,7 @@ class Locator(Finder):
         """
 
         def readable(found: SearchResult) -> list[Node]:
-            return [unknown for unknown in unknowns_in_text(found) if READABLE in unknown.states]
+            return [gap for gap in searching.unknowns_in_text(found) if READABLE in gap.states]
 
         return snapshot.render(await_one(self._session, self._query, timeout, readable))
 

@@ -26,9 +26,7 @@ _PASSWORD_LABEL = re.compile(
     re.I,
 )
 # A field such as "Search passwords" or "Password hint" holds ordinary text.
-_ABOUT_PASSWORDS = re.compile(
-    r"\b(search|filter|find|hint|length|name|file|path|url|count)\b", re.I
-)
+_NOT_SECRET = re.compile(r"\b(search|filter|find|hint|length|name|file|path|url|count)\b", re.I)
 DOTS = "•●*∙·○■"
 
 
@@ -82,7 +80,7 @@ def is_password_field(node: Node) -> bool:
         return True
     if node.role != "textbox" or "multiline" in node.states:
         return False
-    is_labelled = bool(_PASSWORD_LABEL.search(node.name)) and not _ABOUT_PASSWORDS.search(node.name)
+    is_labelled = bool(_PASSWORD_LABEL.search(node.name)) and not _NOT_SECRET.search(node.name)
     return is_labelled or bool(node.text and not node.text.strip(DOTS))
 
 
@@ -278,9 +276,8 @@ class Query(NamedTuple):
             found = (
                 step.narrow(found) if step.position is None else _nth(found, step.position, tree)
             )
-        return SearchResult(
-            tree, [n for n in found if not _is_unknown(n)], [*filter(_is_unknown, found)]
-        )
+        certain = [node for node in found if not _is_unknown(node)]
+        return SearchResult(tree, certain, [*filter(_is_unknown, found)])
 
     def find(self, tree: Node) -> list[Node]:
         return self.search(tree).nodes

@@ -21,21 +21,18 @@ _NARROW_IT = (
 OpenUnknowns = Callable[[SearchResult], list[Node]]
 
 
-def unknowns_if_no_match(found: SearchResult) -> list[Node]:
+def unless_found(found: SearchResult) -> list[Node]:
     """Return the unknowns that matter to a search for one widget."""
     return [] if found.nodes else found.unknowns
 
 
 def unknowns_in_text(found: SearchResult) -> list[Node]:
     """Return the unknowns that matter to a search for one widget and all of its text."""
-    return gaps_in_text(found.nodes[0]) if len(found.nodes) == 1 else unknowns_if_no_match(found)
+    return gaps_in_text(found.nodes[0]) if len(found.nodes) == 1 else unless_found(found)
 
 
 def searches(
-    app: RunningApp,
-    query: Query,
-    timeout_ms: float,
-    open_unknowns: OpenUnknowns = unknowns_if_no_match,
+    app: RunningApp, query: Query, timeout_ms: float, open_unknowns: OpenUnknowns = unless_found
 ) -> Iterator[SearchResult]:
     """Yield what the query finds, until the time is up.
 
@@ -54,10 +51,7 @@ def searches(
 
 
 def cell_searches(
-    session: AppSession,
-    query: Query,
-    timeout_ms: float,
-    open_unknowns: OpenUnknowns = unknowns_if_no_match,
+    session: AppSession, query: Query, timeout_ms: float, open_unknowns: OpenUnknowns = unless_found
 ) -> Iterator[SearchResult]:
     """Search as `searches` does, and note each read, so that a check after it earns oracles."""
     for found in searches(session.app, query, timeout_ms, open_unknowns):

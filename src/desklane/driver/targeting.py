@@ -5,17 +5,12 @@ from typing import NamedTuple
 
 from desklane.desktop.gaps import OFFSCREEN, READABLE, is_gap
 from desklane.desktop.protocol import NoRouteError, Window, window_of
+from desklane.driver import searching
 from desklane.driver.aiming import aim_within, visible_part
 from desklane.driver.app_session import PAINT_INTERVAL, AppSession
 from desklane.driver.query import Query, SearchResult, find_again
 from desklane.driver.scrolling import scroll_into_view, search_by_scrolling
-from desklane.driver.searching import (
-    OpenUnknowns,
-    cell_searches,
-    explain_unknowns,
-    searches,
-    unknowns_if_no_match,
-)
+from desklane.driver.searching import OpenUnknowns, unless_found
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
 from desklane.records.tree import PRESSED_ROLES, Node, Point, Rect, floats_free
@@ -46,23 +41,21 @@ class Target(NamedTuple):
 
 
 def await_one(
-    session: AppSession,
-    query: Query,
-    timeout_ms: float,
-    open_unknowns: OpenUnknowns = unknowns_if_no_match,
+    session: AppSession, query: Query, timeout_ms: float, open_unknowns: OpenUnknowns = unless_found
 ) -> Node:
     """Wait for the one match, in view or not, and until no unknown about it is open."""
-    for found in cell_searches(session, query, timeout_ms, open_unknowns):
+    for found in searching.cell_searches(session, query, timeout_ms, open_unknowns):
         if len(found.nodes) == 1 and not open_unknowns(found):
             return found.nodes[0]
     if len(found.nodes) == 1:
-        raise ActionError(f"{query} can't be read whole: {explain_unknowns(open_unknowns(found))}")
+        reason = searching.explain_unknowns(open_unknowns(found))
+        raise ActionError(f"{query} can't be read whole: {reason}")
     raise ActionError(f"after {timeout_ms:g} ms, {query} {query.explain_mismatch(found.tree)}")
 
 
 def await_in_view(session: AppSession, query: Query, timeout_ms: float) -> Node:
     """Wait for the one match, and scroll to it if need be."""
-    for found in cell_searches(session, query, timeout_ms):
+    for found in searching.cell_searches(session, query, timeout_ms):
         if len(found.nodes) == 1 and OFFSCREEN not in found.nodes[0].states:
             return found.nodes[0]
         outcome = _scroll_to_match(session, query, found)
@@ -72,7 +65,7 @@ def await_in_view(session: AppSession, query: Query, timeout_ms: float) -> Node:
 def await_target(session: AppSession, query: Query, timeout_ms: float) -> Target:
     """Wait until the widget is in view, enabled, still and, in the foreground, in front."""
     began, has_paged = time.monotonic(), False
-    for found in searches(session.app, query, timeout_ms):
+    for found in searching.searches(session.app, query, timeout_ms):
         outcome: Target | str
         if len(found.nodes) == 1 and OFFSCREEN not in found.nodes[0].states:
             outcome = _try_target(session, found.nodes[0], found.tree)
@@ -91,12 +84,9 @@ def await_target(session: AppSession, query: Query, timeout_ms: float) -> Target
 
 def _is_worth_paging(found: SearchResult, began: float) -> bool:
     """Return whether only scrolling can show more, and a match has had time to come by itself."""
-    is_unreadable = all(
-        is_gap(unknown) and READABLE not in unknown.states for unknown in found.unknowns
-    )
-    return (
-        bool(found.unknowns) and is_unreadable and time.monotonic() - began > _SECONDS_BEFORE_PAGING
-    )
+    is_unreadable = all(is_gap(node) and READABLE not in node.states for node in found.unknowns)
+    has_waited = time.monotonic() - began > _SECONDS_BEFORE_PAGING
+    return bool(found.unknowns) and is_unreadable and has_waited
 
 
 def _scroll_to_match(session: AppSession, query: Query, found: SearchResult) -> str:

@@ -62,10 +62,8 @@ class PointerRoute(Route):
         session = self._session
         if session.last_click and not may_merge:
             last_point, when = session.last_click
-            if (
-                max(abs(last_point.x - point.x), abs(last_point.y - point.y))
-                <= _DOUBLE_CLICK_PIXELS
-            ):
+            distance = max(abs(last_point.x - point.x), abs(last_point.y - point.y))
+            if distance <= _DOUBLE_CLICK_PIXELS:
                 time.sleep(max(when + _DOUBLE_CLICK_SECONDS - time.monotonic(), 0))
         self._move(point)
         session.desktop.input.click(button, count)

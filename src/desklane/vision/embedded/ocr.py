@@ -62,9 +62,8 @@ class Ocr:
     def read(self, grey: Pixels, stretch: float) -> tuple[str, float]:
         """Return one line's text, and how sure the model is of its letters."""
         size = reading_width(grey, stretch), _HEIGHT
-        probabilities = _run(
-            self._recognizer, cv2.resize(grey, size, interpolation=cv2.INTER_CUBIC)
-        )
+        resized = cv2.resize(grey, size, interpolation=cv2.INTER_CUBIC)
+        probabilities = _run(self._recognizer, resized)
         best = probabilities.argmax(axis=1)
         kept = (best != 0) & (np.diff(best, prepend=0) != 0)
         text = "".join(self._letters[index] for index in best[kept]).strip()

@@ -16,7 +16,7 @@ from desklane.driver.checks import Expect
 CLASSES = "Agent App AppExpectation Executor Locator LocatorExpectation Mouse PollExpectation Store"
 ERRORS = "ActionError AppError CheckError DesklaneError NotRespondingError RefusalError StepError"
 EXPORTED = {*CLASSES.split(), *ERRORS.split(), "ExpectationError", "Task", "expect", "secret"}
-NOT_DOCUMENTED_YET = {"DesklaneError", "NotRespondingError", "secret"}
+NOT_DOCUMENTED_YET = {"NotRespondingError", "secret"}
 # The types of the names that an example may use without making them.
 GIVEN = {"agent": Agent, "app": App, "expect": Expect, "task": Task}
 

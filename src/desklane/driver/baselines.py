@@ -1,10 +1,8 @@
-"""Comparing a picture with its baseline, and writing a baseline that the judge accepts."""
+"""Compares a screenshot with its baseline, and writes a new baseline if the judge accepts it."""
 
 import functools
 import io
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image, ImageChops
@@ -17,12 +15,13 @@ from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
 from desklane.evidence.captures import file_name
 from desklane.evidence.turn_writer import png_bytes
+from desklane.records.files import replace_bytes
 from desklane.records.jsonfiles import UnreadableError, read_bytes
 from desklane.records.media import MAX_IMAGE_BYTES
 from desklane.records.tree import Rect
 from desklane.records.vision import COMPARED, COMPARISONS
 from desklane.vision.gate import as_rgb, judge_screen, open_judge
-from desklane.vision.protocol import Screen
+from desklane.vision.protocol import Screenshot
 
 __tracebackhide__ = True
 
@@ -32,13 +31,13 @@ _shared_judge = functools.cache(open_judge)
 
 
 class Tolerance(NamedTuple):
-    """A pixel differs if a channel is off by more than `threshold` of its range."""
+    """How far an image may differ. A pixel counts if a channel is off by over `threshold`."""
 
     threshold: float
     pixels: int
     ratio: float
 
-    def require_healthy(self) -> None:
+    def require_valid(self) -> None:
         is_numbers = all(isinstance(each, int | float) for each in self)
         if not (
             is_numbers and 0 <= self.threshold < 1 and 0 <= self.ratio < 1 and self.pixels >= 0
@@ -49,13 +48,14 @@ class Tolerance(NamedTuple):
             )
 
 
-class Shot(NamedTuple):
-    """The masks are in the image's pixels."""
+class MaskedImage(NamedTuple):
+    """A screenshot, and the boxes in its own pixels that a comparison leaves out."""
 
     image: Image.Image
     masks: list[Rect]
 
     def masked(self, other: Image.Image | None = None) -> Image.Image:
+        """Return a copy of this image, or of another, with the masks painted over."""
         copy = (other or self.image).copy()
         for box in self.masks:
             copy.paste(_MASK_COLOUR, (box.x, box.y, box.right, box.bottom))
@@ -63,58 +63,60 @@ class Shot(NamedTuple):
 
 
 class Baseline:
+    """The stored image that an app or a widget is compared with."""
+
     def __init__(
         self, subject: App | Locator, name: str, masks: Sequence[Locator], tolerance: Tolerance
     ) -> None:
         require_name(name, "a baseline's name")
-        tolerance.require_healthy()
+        tolerance.require_valid()
         if not (isinstance(masks, Sequence) and all(isinstance(m, Locator) for m in masks)):
             raise TypeError("mask takes a list of locators")
         self._subject, self._masks, self._tolerance = subject, masks, tolerance
         self._session = session = subject._session
         appearance = session.desktop.appearance
-        locale = [appearance.locale] * (appearance.locale != DesktopConfig().locale)
-        scale = [f"{appearance.scale}x"] * (appearance.scale != 1)
+        locale = [appearance.locale] if appearance.locale != DesktopConfig().locale else []
+        scale = [f"{appearance.scale}x"] if appearance.scale != 1 else []
         self._name = file_name(name.removesuffix(".png"), appearance.theme, *locale, *scale)
         self.shown = f"baselines/{session.case.display_server}/{session.app.name}/{self._name}.png"
         self._path = session.app.project.root / self.shown
 
     def mismatch(self, timeout: float, expectation: str) -> str | None:
-        """Why it doesn't hold, once the time is up. The pictures are then in the recording."""
+        """Wait for a match and return None, or else save the images and return the difference."""
         expected = diff = None
         try:
             expected = as_rgb(read_bytes(self._path, MAX_IMAGE_BYTES))
         except UnreadableError as error:
             found = f"the baseline {error}"
         for _ in attempts(timeout) if expected else ():
-            shot = self._shoot(timeout)
-            found, diff = self._compare(shot.masked(expected), shot.masked())
+            taken = self._take_screenshot(timeout)
+            found, diff = self._compare(taken.masked(expected), taken.masked())
             if not found:
                 return None
         if not self._session.updates_baselines:
             found = f"{found}; {_UPDATE}"
-        elif refusal := self._refusal(expectation):
+        elif refusal := self._judge_new_baseline(expectation):
             found = f"the new baseline is refused: {refusal}"
         else:
-            _replace(self._path, png_bytes(self._shoot(timeout).masked()))
+            png = png_bytes(self._take_screenshot(timeout).masked())
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            replace_bytes(self._path, [png])  # Another worker may be reading it.
             return None
         folder = self._session.folder / COMPARISONS / self._name
         folder.mkdir(parents=True, exist_ok=True)
-        actual = (shot if expected else self._shoot(timeout)).masked()
+        actual = (taken if expected else self._take_screenshot(timeout)).masked()
         for kind, image in zip(COMPARED, (expected, actual, diff), strict=True):
             if image:
                 (folder / f"{kind}.png").write_bytes(png_bytes(image))
         return found
 
-    def _shoot(self, timeout: float) -> Shot:
+    def _take_screenshot(self, timeout: float) -> MaskedImage:
         session, subject = self._session, self._subject
-        is_widget = isinstance(subject, Locator)
-        area = (
-            subject._bounds(timeout)
-            if isinstance(subject, Locator)
-            else session.area_of(session.scope)
-        )
-        png = session.screenshot(area if is_widget or session.scope != "desktop" else None)
+        if isinstance(subject, Locator):
+            png = session.screenshot(area := subject._bounds(timeout))
+        else:
+            area = session.area_of(session.scope)
+            png = session.screenshot(None if session.scope == "desktop" else area)
         nodes = [
             node for mask in self._masks for node in mask._query.find(mask._session.app.tree())
         ]
@@ -122,7 +124,7 @@ class Baseline:
         if any(box.intersect(area) == area for box in boxes):
             raise ActionError("a mask covers the whole picture, so there is nothing to compare")
         moved = [Rect(box.x - area.x, box.y - area.y, box.width, box.height) for box in boxes]
-        return Shot(Image.open(io.BytesIO(png)).convert("RGB"), moved)
+        return MaskedImage(Image.open(io.BytesIO(png)).convert("RGB"), moved)
 
     def _compare(
         self, expected: Image.Image, actual: Image.Image
@@ -144,21 +146,10 @@ class Baseline:
         diff.paste((255, 0, 0), mask=changed)
         return found, diff
 
-    def _refusal(self, expectation: str) -> str:
-        """All of the app is judged, since a widget alone may well be blank."""
+    def _judge_new_baseline(self, expectation: str) -> str:
+        """Return why the judge refuses it, if so. It sees all of the app: a widget may be blank."""
         project = self._session.app.project
         judge = _shared_judge(project.vision.model_among(project.model))
-        screen = Screen(*still_screen(self._session, expectation))
+        screen = Screenshot(*still_screen(self._session, expectation))
         judged = judge_screen(screen, judge)
         return "\n".join(judged.reasons()) if judged.is_red else ""
-
-
-def _replace(path: Path, png: bytes) -> None:
-    """Whole or not at all: another worker may be reading it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        partial.write_bytes(png)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Actions that have a state to show for themselves wait until the widget shows it."""
+"""Waits until a widget shows the state that an action should have put it in."""
 
 import math
 from collections.abc import Callable
@@ -7,7 +7,6 @@ from functools import partial
 from desklane.desktop.protocol import Send
 from desklane.driver import query
 from desklane.driver.app_session import AppSession
-from desklane.driver.targeting import find_again
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
 from desklane.records.tree import Node
@@ -16,6 +15,8 @@ __tracebackhide__ = True
 
 
 class Effect:
+    """Wraps the input for one widget, so that sending it also waits for its effect."""
+
     def __init__(self, session: AppSession, node: Node, timeout_ms: float) -> None:
         self._session, self._node, self._timeout_ms = session, node, timeout_ms
 
@@ -34,24 +35,24 @@ class Effect:
         return send
 
     def slid_by(self, slide: Send, number: float) -> Send:
-        return self._confirmed(slide, partial(_stands_at, number), f"it didn't go to {number:g}")
+        def send() -> None:
+            self._after(slide, partial(_stands_at, number), f"it didn't go to {number:g}")
+
+        return send
 
     def chosen_by(self, choose: Send, label: str) -> Send:
-        return self._confirmed(
-            choose, partial(_has_chosen, label, self._node), f"{label!r} wasn't chosen"
-        )
+        def send() -> None:
+            self._after(choose, partial(_has_chosen, label, self._node), f"{label!r} wasn't chosen")
 
-    def _confirmed(self, send: Send, shows: Callable[[Node], bool], failure: str) -> Send:
-        def send_and_confirm() -> None:
-            self._after(send, shows, failure)
-
-        return send_and_confirm
+        return send
 
     def _after(self, send: Send, shows: Callable[[Node], bool], failure: str) -> Node | None:
-        """None if the widget has gone, as a menu's entry does once it is clicked."""
+        """Send, and return the widget once it shows the effect. None if it has gone meanwhile."""
         send()
         for _ in attempts(self._timeout_ms):
-            if (now := find_again(self._node, self._session.app.full_tree())) is None or shows(now):
+            if (
+                now := query.find_again(self._node, self._session.app.full_tree())
+            ) is None or shows(now):
                 return now
         value = "" if now is None or now.value is None else f", at {now.value:g}"
         raise ActionError(f"{failure}: {now}{value}")
@@ -68,7 +69,7 @@ def _stands_at(number: float, slider: Node) -> bool:
 
 def _has_chosen(label: str, earlier: Node, holder: Node) -> bool:
     if holder.role == "combobox":
-        # Some tell their choice only through their field, and some not at all.
+        # Some report their choice only through their field, and some not at all.
         fields = (node.text for node in holder.walk() if "editable" in node.states)
         shown = holder.text or next(fields, None)
         return not shown or query.matches(label, shown, exact=True)

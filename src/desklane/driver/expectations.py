@@ -1,24 +1,16 @@
-"""The matchers of `expect(locator)` and `expect(app)`, which wait and say what they found."""
+"""The matchers of `expect(locator)` and `expect(app)`."""
 
 import re
 import textwrap
 from collections.abc import Callable, Sequence
 
 from desklane.desktop.gaps import OFFSCREEN, in_view
-from desklane.driver import query, snapshot
+from desklane.driver import query, searching, snapshot
 from desklane.driver.action_log import ActionLog
 from desklane.driver.app import App
-from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
+from desklane.driver.app_session import STILL_AFTER_ACTION
 from desklane.driver.locator import Locator
-from desklane.driver.passwords import is_password_field
-from desklane.driver.query import Found, Query, Wanted
-from desklane.driver.searching import (
-    doubts_about_text,
-    explain_doubts,
-    looked_at,
-    readings,
-    unless_found,
-)
+from desklane.driver.query import SearchResult, TextPattern, is_password_field
 from desklane.driver.waiting import EXPECT_TIMEOUT_MS
 from desklane.errors import ActionError
 from desklane.records.tree import Node
@@ -27,7 +19,7 @@ from desklane.text import one_line, shorten
 
 __tracebackhide__ = True
 
-_UNHEARD_PAGES = (
+_PAGE_ERRORS_HIDDEN = (
     "none in its output, but the errors of its web pages may not go there. For Chromium, set the "
     "app's toolkit. For WebKitGTK, turn on enable-write-console-messages-to-stdout in the app, and "
     "pass output_only=True"
@@ -35,6 +27,13 @@ _UNHEARD_PAGES = (
 
 
 class ExpectationError(AssertionError):
+    """A matcher of `expect` didn't hold within its time.
+
+    Attributes:
+        expected: What the matcher waited for, in words.
+        actual: What it found on its last try.
+    """
+
     def __init__(self, subject: str, timeout: float, expected: str, found: str) -> None:
         self.expected, self.actual = shorten(expected, 2000), shorten(found, 2000)
         found = self.actual.replace("\n", "\n  ")
@@ -45,6 +44,8 @@ class ExpectationError(AssertionError):
 
 
 class PictureExpectation:
+    """The matcher that `expect(app)` and `expect(locator)` share."""
+
     def __init__(self, subject: App | Locator) -> None:
         self._subject = subject
 
@@ -59,7 +60,20 @@ class PictureExpectation:
         expectation: str = "",
         timeout: float = EXPECT_TIMEOUT_MS,
     ) -> None:
-        """`expectation` is for the judge of a new baseline."""
+        """Check that the pixels match a baseline image, which `--update-baselines` writes.
+
+        Args:
+            name: The baseline's name. Its file is `baselines/DISPLAY/APP/NAME-THEME.png`.
+            mask: Locators whose matches are painted over before the comparison.
+            threshold: A pixel differs if a channel is off by more than this share of its range.
+            max_diff_pixels: How many pixels may differ.
+            max_diff_pixel_ratio: Which share of the pixels may differ. The larger limit counts.
+            expectation: What the screen should show, in words, for the judge of a new baseline.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app).to_have_screenshot("keypad", mask=[app.get_by_role("textbox")])`
+        """
         from desklane.driver.baselines import Baseline, Tolerance
 
         tolerance = Tolerance(threshold, max_diff_pixels, max_diff_pixel_ratio)
@@ -70,16 +84,20 @@ class PictureExpectation:
 
 
 class AppExpectation(PictureExpectation):
-    """The matchers of `expect(app)`."""
+    """The matchers of `expect(app)`. Each raises `ExpectationError` if it doesn't hold."""
 
     def to_have_no_errors(
-        self, *, ignore: Wanted | Sequence[Wanted] = (), output_only: bool = False
+        self, *, ignore: TextPattern | Sequence[TextPattern] = (), output_only: bool = False
     ) -> None:
-        """Check that the app has told of no uncaught exception or other error since it started.
+        """Check that the app has printed no uncaught exception or other error since it started.
 
-        `ignore` has pieces of text or patterns, and an error that holds one doesn't count.
-        The check fails on an app whose web pages keep their errors from its output, unless
-        `output_only` is set.
+        Args:
+            ignore: Pieces of text or compiled patterns. An error that holds one doesn't count.
+            output_only: Whether the app's output is enough. Otherwise the check also fails for an
+                app with web pages whose errors don't reach its output.
+
+        Example:
+            `expect(app).to_have_no_errors(ignore=["dconf-CRITICAL"])`
         """
         session = self._subject._session
         ignored = [ignore] if isinstance(ignore, str | re.Pattern) else list(ignore)
@@ -95,152 +113,363 @@ class AppExpectation(PictureExpectation):
             if not any(query.matches(piece, error, exact=False) for piece in ignored)
         ]
         if not (errors or output_only) and session.app.hides_page_errors():
-            errors = [_UNHEARD_PAGES]
+            errors = [_PAGE_ERRORS_HIDDEN]
         if errors:
             raise ExpectationError(f"expect({self._subject})", 0, "no errors", "\n".join(errors))
         ActionLog.note_check()
 
 
 class LocatorExpectation(PictureExpectation):
-    """Timeouts are in milliseconds. Text is compared with its white space folded."""
+    """The matchers of `expect(locator)`. Each tries until it holds, or raises `ExpectationError`.
+
+    A matcher needs exactly one matching widget, and so does its `not_` twin, unless it says
+    otherwise. A check that something is absent fails if it could be in a part of the app that the
+    driver can't see.
+    """
 
     def __init__(self, locator: Locator) -> None:
         super().__init__(locator)
-        self._locator = locator
+        self._session, self._query = locator._session, locator._query
 
-    def to_have_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._text(text, timeout, whole=True, wanted=True)
+    def to_have_text(self, text: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check the widget's whole text, with its white space folded.
 
-    def not_to_have_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._text(text, timeout, whole=True, wanted=False)
+        Args:
+            text: The exact text, or a compiled pattern to search for in it.
+            timeout: How long to keep trying, in milliseconds.
 
-    def to_contain_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._text(text, timeout, whole=False, wanted=True)
+        Example:
+            `expect(app.get_by_role("textbox")).to_have_text("42")`
+        """
+        self._check_text(text, timeout, whole=True, wanted=True)
 
-    def not_to_contain_text(self, text: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._text(text, timeout, whole=False, wanted=False)
+    def not_to_have_text(self, text: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget's whole text, with its white space folded, is something else.
 
-    def to_have_value(self, value: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._value(value, timeout, wanted=True)
+        Args:
+            text: The exact text, or a compiled pattern to search for in it.
+            timeout: How long to keep trying, in milliseconds.
 
-    def not_to_have_value(self, value: Wanted, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._value(value, timeout, wanted=False)
+        Example:
+            `expect(app.get_by_role("status")).not_to_have_text("Saving")`
+        """
+        self._check_text(text, timeout, whole=True, wanted=False)
+
+    def to_contain_text(self, text: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget's text, with its white space folded, contains a piece.
+
+        Args:
+            text: The piece, in its exact case, or a compiled pattern.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("status")).to_contain_text("saved")`
+        """
+        self._check_text(text, timeout, whole=False, wanted=True)
+
+    def not_to_contain_text(self, text: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget's text, with its white space folded, doesn't contain a piece.
+
+        Args:
+            text: The piece, in its exact case, or a compiled pattern.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("status")).not_to_contain_text("failed")`
+        """
+        self._check_text(text, timeout, whole=False, wanted=False)
+
+    def to_have_value(self, value: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check a field's content, a combobox's choice or a slider's number.
+
+        Args:
+            value: The exact value as a string, or a compiled pattern to search for in it.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("slider")).to_have_value("7")`
+        """
+        self._check_value(value, timeout, wanted=True)
+
+    def not_to_have_value(self, value: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that a field's content, a combobox's choice or a slider's number is another.
+
+        Args:
+            value: The exact value as a string, or a compiled pattern to search for in it.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_label("Name")).not_to_have_value("")`
+        """
+        self._check_value(value, timeout, wanted=False)
 
     def to_be_enabled(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._state("enabled", _is_enabled, timeout, wanted=True)
+        """Check that the widget is enabled.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("button", name="Save")).to_be_enabled()`
+        """
+        self._check_state("enabled", _is_enabled, timeout, wanted=True)
 
     def not_to_be_enabled(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._state("enabled", _is_enabled, timeout, wanted=False)
+        """Check that the widget is disabled.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("button", name="Save")).not_to_be_enabled()`
+        """
+        self._check_state("enabled", _is_enabled, timeout, wanted=False)
 
     def to_be_checked(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._state("checked", query.is_checked, timeout, wanted=True)
+        """Check that the widget is checked or pressed. A partly checked box fails.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("checkbox", name="Gift")).to_be_checked()`
+        """
+        self._check_state("checked", query.is_checked, timeout, wanted=True)
 
     def not_to_be_checked(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._state("checked", query.is_checked, timeout, wanted=False)
+        """Check that the widget is neither checked nor pressed. A partly checked box fails.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("checkbox", name="Gift")).not_to_be_checked()`
+        """
+        self._check_state("checked", query.is_checked, timeout, wanted=False)
 
     def to_be_focused(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._state("focused", _is_focused, timeout, wanted=True)
+        """Check that the widget has the keyboard focus.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_label("Search")).to_be_focused()`
+        """
+        self._check_state("focused", _is_focused, timeout, wanted=True)
 
     def not_to_be_focused(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._state("focused", _is_focused, timeout, wanted=False)
+        """Check that the widget doesn't have the keyboard focus.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_label("Search")).not_to_be_focused()`
+        """
+        self._check_state("focused", _is_focused, timeout, wanted=False)
 
     def to_be_selected(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._state("selected", _is_selected, timeout, wanted=True)
+        """Check that the widget, such as a tab or an option, is selected.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("tab", name="Fonts")).to_be_selected()`
+        """
+        self._check_state("selected", _is_selected, timeout, wanted=True)
 
     def not_to_be_selected(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._state("selected", _is_selected, timeout, wanted=False)
+        """Check that the widget, such as a tab or an option, isn't selected.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("tab", name="Fonts")).not_to_be_selected()`
+        """
+        self._check_state("selected", _is_selected, timeout, wanted=False)
 
     def to_match_aria_snapshot(self, outline: str, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._snapshot(outline, timeout, wanted=True)
+        """Check that the widget, or its content, has an outline's widgets in their order.
+
+        Args:
+            outline: YAML with one widget a line, as `Locator.aria_snapshot` returns it. The app may
+                have other widgets between and around these.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("dialog")).to_match_aria_snapshot('- radio "Gift" [checked]')`
+        """
+        self._check_snapshot(outline, timeout, wanted=True)
 
     def not_to_match_aria_snapshot(
         self, outline: str, *, timeout: float = EXPECT_TIMEOUT_MS
     ) -> None:
-        self._snapshot(outline, timeout, wanted=False)
+        """Check that neither the widget nor its content has an outline's widgets in their order.
+
+        Args:
+            outline: YAML with one widget a line, as `Locator.aria_snapshot` returns it.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("toolbar")).not_to_match_aria_snapshot('- button "Stop"')`
+        """
+        self._check_snapshot(outline, timeout, wanted=False)
 
     def to_be_visible(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._state("visible", lambda _: True, timeout, wanted=True)
+        """Check that exactly one widget matches, in view or scrolled away.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("dialog")).to_be_visible()`
+        """
+        self._check_state("visible", lambda _: True, timeout, wanted=True)
 
     def not_to_be_visible(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        """Check that nothing matches, in view or scrolled away."""
-        self._count("nothing matching", 0, timeout, wanted=True)
+        """Check that no widget matches, in view or scrolled away.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("dialog")).not_to_be_visible()`
+        """
+        self._check_count("nothing matching", 0, timeout, wanted=True)
 
     def to_be_in_viewport(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        """Check that some part of the widget is in view, and so needs no scrolling."""
-        self._state("in view", self._is_in_view, timeout, wanted=True)
+        """Check that some part of the widget is in view, and so needs no scrolling.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("row", name="Neptune")).to_be_in_viewport()`
+        """
+        self._check_state("in view", self._is_in_view, timeout, wanted=True)
 
     def not_to_be_in_viewport(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        """Check that nothing that matches is in view. It may be scrolled away, or not exist."""
-        session, found_by = self._locator._session, self._locator._query
-        for found in readings(session, found_by, timeout):
+        """Check that no matching widget is in view. It may be scrolled away, or not exist.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("row", name="Mercury")).not_to_be_in_viewport()`
+        """
+        for found in searching.cell_searches(self._session, self._query, timeout):
             shown = [node for node in found.nodes if self._is_in_view(node)]
             # What wasn't read is out of view, but a blind spot isn't.
-            if not (shown or (blind := _blind_spots(session, found_by, found))):
+            blind = [] if found.nodes else self._with_pixels(in_view(found.tree)).unknowns
+            if not (shown or blind):
                 ActionLog.note_check()
                 return
-        seen = f"{shown[0]}, which is in view" if shown else explain_doubts(blind)
-        raise ExpectationError(f"expect({found_by})", timeout, "not in view", seen)
+        seen = f"{shown[0]}, which is in view" if shown else searching.explain_unknowns(blind)
+        raise ExpectationError(f"expect({self._query})", timeout, "not in view", seen)
 
     def to_have_count(self, count: int, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._count(f"{count} matching", count, timeout, wanted=True)
+        """Check how many widgets match, in view or scrolled away.
+
+        Args:
+            count: The number of matches to wait for.
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("tab")).to_have_count(3)`
+        """
+        self._check_count(f"{count} matching", count, timeout, wanted=True)
 
     def not_to_have_count(self, count: int, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
-        self._count(f"other than {count} matching", count, timeout, wanted=False)
+        """Check that the number of matching widgets, in view or scrolled away, is another.
 
-    to_be_hidden = not_to_be_visible
-    to_be_disabled = not_to_be_enabled
+        Args:
+            count: The number of matches to rule out.
+            timeout: How long to keep trying, in milliseconds.
 
-    def _text(self, text: Wanted, timeout: float, *, whole: bool, wanted: bool) -> None:
+        Example:
+            `expect(app.get_by_role("row")).not_to_have_count(0)`
+        """
+        self._check_count(f"other than {count} matching", count, timeout, wanted=False)
+
+    def to_be_hidden(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that no widget matches. This is another name for `not_to_be_visible`.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("dialog")).to_be_hidden()`
+        """
+        self.not_to_be_visible(timeout=timeout)
+
+    def to_be_disabled(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+        """Check that the widget is disabled. This is another name for `not_to_be_enabled`.
+
+        Args:
+            timeout: How long to keep trying, in milliseconds.
+
+        Example:
+            `expect(app.get_by_role("button", name="Save")).to_be_disabled()`
+        """
+        self.not_to_be_enabled(timeout=timeout)
+
+    def _check_text(self, text: TextPattern, timeout: float, *, whole: bool, wanted: bool) -> None:
         query.require_text(text)
 
-        def judge(node: Node) -> tuple[bool, str]:
+        def evaluate(node: Node) -> tuple[bool, str]:
             found = one_line(query.text_of(node))
             if whole or not isinstance(text, str):
                 return query.matches(text, found, exact=True), repr(found)
             return one_line(text) in found, repr(found)
 
-        claim = f"text {'' if whole else 'containing '}{text!r}"
+        expected = f"text {'' if whole else 'containing '}{text!r}"
         is_exact = whole and isinstance(text, str)
-        self._one(claim, judge, timeout, wanted, reads_inside=True, is_exact=is_exact)
+        self._check_one(expected, evaluate, timeout, wanted, reads_inside=True, is_exact=is_exact)
 
-    def _value(self, value: Wanted, timeout: float, *, wanted: bool) -> None:
+    def _check_value(self, value: TextPattern, timeout: float, *, wanted: bool) -> None:
         query.require_text(value)
 
-        def judge(node: Node) -> tuple[bool, str]:
+        def evaluate(node: Node) -> tuple[bool, str]:
             found = query.value_of(node)
             if is_password_field(node) and isinstance(value, str):
                 secret(value)
             holds = found == value if isinstance(value, str) else bool(value.search(found))
             return holds, repr(found)
 
-        self._one(f"value {value!r}", judge, timeout, wanted)
+        self._check_one(f"value {value!r}", evaluate, timeout, wanted)
 
-    def _snapshot(self, outline: str, timeout: float, *, wanted: bool) -> None:
+    def _check_snapshot(self, outline: str, timeout: float, *, wanted: bool) -> None:
         template = snapshot.parse(query.require_str(outline))
 
-        def judge(node: Node) -> tuple[bool, str]:
+        def evaluate(node: Node) -> tuple[bool, str]:
             return snapshot.fits(template, node), f"\n{snapshot.render(node)}"
 
-        claim = f"\n{textwrap.dedent(outline).strip()}".replace("\n", "\n  ")
-        self._one(f"a tree with:{claim}", judge, timeout, wanted, reads_inside=True)
+        expected = f"\n{textwrap.dedent(outline).strip()}".replace("\n", "\n  ")
+        self._check_one(f"a tree with:{expected}", evaluate, timeout, wanted, reads_inside=True)
 
-    def _state(
+    def _check_state(
         self, name: str, has: Callable[[Node], bool | None], timeout: float, *, wanted: bool
     ) -> None:
-        def judge(node: Node) -> tuple[bool | None, str]:
+        def evaluate(node: Node) -> tuple[bool | None, str]:
             how = {True: "", False: "not ", None: "partly "}[holds := has(node)]
             return holds, f"{node}, which is {how}{name}"
 
-        self._one(name, judge, timeout, wanted)
+        self._check_one(name, evaluate, timeout, wanted)
+
+    def _with_pixels(self, tree: Node) -> SearchResult:
+        return searching.search_with_pixels(self._session.app, self._query, tree)
 
     def _is_in_view(self, node: Node) -> bool:
-        is_on_screen = node.bounds and node.bounds.intersect(self._locator._session.screen).area
+        is_on_screen = node.bounds and node.bounds.intersect(self._session.screen).area
         return bool(is_on_screen) and OFFSCREEN not in node.states
 
-    def _one(
+    def _check_one(
         self,
-        claim: str,
-        judge: Callable[[Node], tuple[bool | None, str]],
+        expected: str,
+        evaluate: Callable[[Node], tuple[bool | None, str]],
         timeout: float,
         wanted: bool,
         *,
@@ -249,61 +478,53 @@ class LocatorExpectation(PictureExpectation):
     ) -> None:
         """Check a claim about one widget. Its negation needs that widget too.
 
-        With `reads_inside`, the claim is about all that the widget holds. To deny it then takes
-        all of that, and so does to confirm one that `is_exact`.
+        With `reads_inside`, the claim is about the widget's whole content. All of that must then
+        have been read to deny the claim, or to confirm one that `is_exact`.
         """
-        session, found_by = self._locator._session, self._locator._query
 
-        def holds(found: Found) -> bool:
-            return len(found.nodes) == 1 and judge(found.nodes[0])[0] == wanted
+        def holds(found: SearchResult) -> bool:
+            return len(found.nodes) == 1 and evaluate(found.nodes[0])[0] == wanted
 
-        def open_doubts(found: Found) -> list[Node]:
+        def open_unknowns(found: SearchResult) -> list[Node]:
             is_settled = wanted and not is_exact and holds(found)
-            return (
-                doubts_about_text(found) if reads_inside and not is_settled else unless_found(found)
-            )
+            if reads_inside and not is_settled:
+                return searching.unknowns_in_text(found)
+            return searching.unless_found(found)
 
-        for found in readings(session, found_by, timeout, open_doubts):
+        for found in searching.cell_searches(self._session, self._query, timeout, open_unknowns):
             if reads_inside and not wanted and holds(found):
-                found = looked_at(session.app, found_by, found.tree)
-            if holds(found) and not open_doubts(found):
+                found = self._with_pixels(found.tree)
+            if holds(found) and not open_unknowns(found):
                 ActionLog.note_check()
                 return
         if len(found.nodes) != 1:
-            seen = f"it {found_by.explain_mismatch(found.tree)}"
+            seen = f"it {self._query.explain_mismatch(found.tree)}"
+        elif holds(found):
+            seen = searching.explain_unknowns(open_unknowns(found))
         else:
-            seen = explain_doubts(open_doubts(found)) if holds(found) else judge(found.nodes[0])[1]
+            seen = evaluate(found.nodes[0])[1]
         raise ExpectationError(
-            f"expect({found_by})", timeout, f"{'' if wanted else 'not '}{claim}", seen
+            f"expect({self._query})", timeout, f"{'' if wanted else 'not '}{expected}", seen
         )
 
-    def _count(self, claim: str, count: int, timeout: float, *, wanted: bool) -> None:
-        session, found_by = self._locator._session, self._locator._query
+    def _check_count(self, expected: str, count: int, timeout: float, *, wanted: bool) -> None:
+        def open_unknowns(found: SearchResult) -> list[Node]:
+            return [] if len(found.nodes) > count else found.unknowns
 
-        def open_doubts(found: Found) -> list[Node]:
-            return [] if len(found.nodes) > count else found.doubts
-
-        for found in readings(session, found_by, timeout, open_doubts):
+        for found in searching.cell_searches(self._session, self._query, timeout, open_unknowns):
             # To say that there are none, or too few, is to say that something is absent.
             is_absence = len(found.nodes) == count == 0 if wanted else len(found.nodes) < count
-            if is_absence and not found.doubts:
-                found = looked_at(session.app, found_by, found.tree)
-            if (len(found.nodes) == count) == wanted and not open_doubts(found):
+            if is_absence and not found.unknowns:
+                found = self._with_pixels(found.tree)
+            if (len(found.nodes) == count) == wanted and not open_unknowns(found):
                 ActionLog.note_check()
                 return
         seen = f"{len(found.nodes)} matching"
         if away := sum(OFFSCREEN in node.states for node in found.nodes):
             seen += f", {away} of them scrolled away"
-        if doubts := open_doubts(found):
-            seen += f", but {explain_doubts(doubts)}"
-        raise ExpectationError(f"expect({found_by})", timeout, claim, seen)
-
-
-def _blind_spots(session: AppSession, found_by: Query, found: Found) -> list[Node]:
-    """Return the doubts that lie in view, unless the widget is known to be elsewhere."""
-    if found.nodes:
-        return []
-    return looked_at(session.app, found_by, in_view(found.tree)).doubts
+        if unknowns := open_unknowns(found):
+            seen += f", but {searching.explain_unknowns(unknowns)}"
+        raise ExpectationError(f"expect({self._query})", timeout, expected, seen)
 
 
 def _is_enabled(node: Node) -> bool:

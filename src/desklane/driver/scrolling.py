@@ -1,4 +1,4 @@
-"""Scrolling a widget into view, for an action that is aimed at it."""
+"""Scrolls a widget into view, for an action that is aimed at it."""
 
 import time
 from collections.abc import Callable
@@ -7,19 +7,19 @@ from desklane.desktop.gaps import OFFSCREEN, in_view, is_gap
 from desklane.desktop.protocol import NoRouteError, window_of
 from desklane.driver.aiming import visible_part
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
-from desklane.driver.query import Found, Query
+from desklane.driver.query import Query, SearchResult, find_again
 from desklane.driver.waiting import attempts
 from desklane.records.tree import SCROLLING_ROLES, Node, Point, Rect
 
 __tracebackhide__ = True
 
-# Chromium tells of new places only twice a second.
+# Chromium reports new positions only twice a second.
 TREE_LAG_MS = 1500
 _MAX_MOVES = 40
 # The wheel would change their value instead of scrolling what they lie in.
-_WHEEL_TAKERS = ("combobox", "slider", "spinbutton", "tab", "scrollbar")
+_WHEEL_INPUT_ROLES = ("combobox", "slider", "spinbutton", "tab", "scrollbar")
 # Scrolls by a signed number of its own units.
-Move = Callable[[float], None]
+Scroll = Callable[[float], None]
 
 
 def scroll_into_view(session: AppSession, node: Node, tree: Node) -> None:
@@ -30,20 +30,22 @@ def scroll_into_view(session: AppSession, node: Node, tree: Node) -> None:
     path = tree.path_to(node)
     if session.app.scroll_to(next(iter(node.children), node) if "#row" in node.ref else node):
         for _ in attempts(TREE_LAG_MS):
-            if _find(node.ref, session.app.tree()):
+            if find_again(node, session.app.tree()):
                 session.wait_until_still(STILL_AFTER_ACTION)
                 return
     holders = [above for above in path[:-1] if above.role in SCROLLING_ROLES]
     goal = next((holder for holder in holders if OFFSCREEN in holder.states), node)
     order = {inner.ref: index for index, inner in enumerate(tree.walk())}
     for holder in holders[::-1]:
-        if OFFSCREEN not in holder.states and _Approach(session, holder, goal, order).run():
+        if OFFSCREEN not in holder.states and _AreaScroller(session, holder, goal, order).run():
             return
 
 
-def search_by_scrolling(session: AppSession, query: Query, found: Found, deadline: float) -> None:
+def search_by_scrolling(
+    session: AppSession, query: Query, found: SearchResult, deadline: float
+) -> None:
     """Page through the lists whose unread rows may match. One with no match is put back."""
-    gaps = [gap for gap in found.doubts if is_gap(gap)]
+    gaps = [gap for gap in found.unknowns if is_gap(gap)]
     areas = (next((n for n in found.tree.path_to(g)[::-1] if _bar_of(n)), None) for g in gaps)
     for area in {area.ref: area for area in areas if area}.values():
         if not ((bar := _bar_of(area)) and bar.bounds):
@@ -63,6 +65,7 @@ def search_by_scrolling(session: AppSession, query: Query, found: Found, deadlin
 
 
 def own_scrollbars(holder: Node) -> list[Node]:
+    """Return the scrollbars of this widget, but not those of the widgets inside it."""
     # Qt wraps each in a nameless box.
     wrapped = [n for child in holder.children if child.role == "generic" for n in child.children]
     return [node for node in (*holder.children, *wrapped) if node.role == "scrollbar"]
@@ -74,11 +77,7 @@ def _bar_of(holder: Node, *, is_upright: bool = True) -> Node | None:
     return next(fitting, None)
 
 
-def _find(ref: str, tree: Node) -> Node | None:
-    return next((node for node in tree.walk() if node.ref == ref), None)
-
-
-class _Approach:
+class _AreaScroller:
     """Scrolls one area until a widget is in view.
 
     Toolkits scroll in pixels, rows or notches, and GTK 3 doesn't tell where the widget is. So this
@@ -94,19 +93,21 @@ class _Approach:
     def run(self) -> bool:
         """Return whether the widget has come into view."""
         for is_upright in (True, False):
-            if self._side(is_upright=is_upright) and (way := self._way(is_upright=is_upright)):
-                self._close_in(*way, is_upright=is_upright)
-        return bool(_find(self._goal.ref, in_view(self._tree)))
+            if self._side(is_upright=is_upright) and (
+                method := self._scroll_method(is_upright=is_upright)
+            ):
+                self._bisect(*method, is_upright=is_upright)
+        return bool(find_again(self._goal, in_view(self._tree)))
 
-    def _close_in(self, move: Move, step: float, least: float, *, is_upright: bool) -> None:
+    def _bisect(self, move: Scroll, step: float, least: float, *, is_upright: bool) -> None:
         side, has_passed = self._side(is_upright=is_upright), False
         for _ in range(_MAX_MOVES):
-            before = self._places()
+            before = self._layout()
             move(side * step)
             self._session.wait_until_still(STILL_AFTER_ACTION)
             self._tree = self._session.app.full_tree()
             last_side, side = side, self._side(is_upright=is_upright, if_lost=-side)
-            if not side or self._places() == before or (side != last_side and step <= least):
+            if not side or self._layout() == before or (side != last_side and step <= least):
                 return
             if side != last_side:
                 step, has_passed = max(step // 2, least), True
@@ -114,16 +115,16 @@ class _Approach:
                 step *= 2
 
     def _shown(self) -> list[Node]:
-        holder = _find(self._holder.ref, in_view(self._tree))
+        holder = find_again(self._holder, in_view(self._tree))
         inside = (node for node in (holder.walk() if holder else ()) if node.bounds)
         return [node for node in inside if not node.children and node.role != "scrollbar"]
 
-    def _places(self) -> list[tuple[str, str, Rect | None]]:
+    def _layout(self) -> list[tuple[str, str, Rect | None]]:
         return [(node.ref, node.name, node.bounds) for node in self._shown()]
 
     def _view(self) -> Rect:
         """Return the part of the area that shows, without the headers that stay in place."""
-        path = self._tree.path_to(_find(self._holder.ref, self._tree) or self._holder)
+        path = self._tree.path_to(find_again(self._holder, self._tree) or self._holder)
         view = visible_part(path or [self._holder], self._session.screen)
         headers = (node for node in self._holder.walk() if node.role == "columnheader")
         top = max([view.y, *(header.bounds.bottom for header in headers if header.bounds)])
@@ -134,7 +135,7 @@ class _Approach:
 
         `if_lost` is the answer when neither the widget nor any that was known with it is there.
         """
-        goal, view = _find(self._goal.ref, self._tree), self._view()
+        goal, view = find_again(self._goal, self._tree), self._view()
         if goal and (box := goal.bounds):
             start, size = (box.y, box.height) if is_upright else (box.x, box.width)
             first, room = (view.y, view.height) if is_upright else (view.x, view.width)
@@ -148,17 +149,14 @@ class _Approach:
         own = self._order[self._goal.ref]
         return (own > max(places)) - (own < min(places)) if places else if_lost
 
-    def _way(self, *, is_upright: bool) -> tuple[Move, float, float] | None:
+    def _scroll_method(self, *, is_upright: bool) -> tuple[Scroll, float, float] | None:
         """Return how to scroll the area, with a first step and the smallest one."""
-        path = self._tree.path_to(_find(self._holder.ref, self._tree) or self._holder)
+        path = self._tree.path_to(find_again(self._holder, self._tree) or self._holder)
         # A table of GTK has its bars in the area around it.
         for area in path[:-3:-1]:
             if (bar := _bar_of(area, is_upright=is_upright)) and bar.bounds:
-                length = (
-                    max(bar.bounds.width, bar.bounds.height)
-                    // self._session.desktop.appearance.scale
-                )
-                return self._by_scrollbar(bar), length, 4
+                length = max(bar.bounds.width, bar.bounds.height)
+                return self._by_scrollbar(bar), length // self._session.desktop.appearance.scale, 4
         if any(map(own_scrollbars, path[-2:])) or self._is_in_its_own_view():
             return None
         if self._session.is_background:
@@ -171,32 +169,32 @@ class _Approach:
         is_whole = area and self._view().area >= area.area / 2
         return bool(area and (area.contains(box.centre) if box else not is_whole))
 
-    def _by_scrollbar(self, bar: Node) -> Move:
+    def _by_scrollbar(self, bar: Node) -> Scroll:
         controls = self._session.desktop.controls
 
         def move(distance: float) -> None:
             lowest, highest, _ = controls.value_range(bar)
-            position = (_find(bar.ref, self._tree) or bar).value or 0
+            position = (find_again(bar, self._tree) or bar).value or 0
             controls.set_value(bar, min(max(position + distance, lowest), highest))()
 
         return move
 
-    def _by_wheel(self, top: Node, *, is_upright: bool) -> Move:
+    def _by_wheel(self, top: Node, *, is_upright: bool) -> Scroll:
         session = self._session
 
         def move(notches: float) -> None:
             if window := window_of(top, session.app.windows()):
                 session.app.bring_forward(window)
-            session.desktop.input.move(self._harmless_point())
+            session.desktop.input.move(self._wheel_point())
             session.app.catch_up()
             session.desktop.input.wheel(*((0, int(notches)) if is_upright else (int(notches), 0)))
 
         return move
 
-    def _harmless_point(self) -> Point:
-        view, holder = self._view(), _find(self._holder.ref, self._tree) or self._holder
-        takers = [n.bounds for n in holder.walk() if n.role in _WHEEL_TAKERS and n.bounds]
+    def _wheel_point(self) -> Point:
+        view, holder = self._view(), find_again(self._holder, self._tree) or self._holder
+        inputs = [n.bounds for n in holder.walk() if n.role in _WHEEL_INPUT_ROLES and n.bounds]
         columns = (view.centre.x, view.x + 2, view.right - 3)
         # No row is safe in a column that has one, since scrolling brings each under the pointer.
-        free = (x for x in columns if not any(box.x <= x < box.right for box in takers))
+        free = (x for x in columns if not any(box.x <= x < box.right for box in inputs))
         return Point(next(free, view.x), view.centre.y)

@@ -1,34 +1,36 @@
-"""Outlines of a tree in YAML, in the form of Playwright's ARIA snapshots."""
+"""Writes, parses and matches outlines of a tree, in the YAML of Playwright's ARIA snapshots."""
 
 import re
 import textwrap
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import yaml
 
 from desklane.desktop.gaps import is_gap
 from desklane.driver import query
-from desklane.driver.query import Wanted
+from desklane.driver.query import TextPattern
 from desklane.errors import ActionError
 from desklane.records.tree import ROLES, Node
 from desklane.text import one_line, suggest
 
-_STATES = ("checked", "disabled", "expanded", "focused", "mixed", "pressed", "selected")
-_SHOWN_STATES = tuple(state for state in _STATES if state != "focused")
+STATES = ("checked", "disabled", "expanded", "focused", "mixed", "pressed", "selected")
+_SHOWN_STATES = tuple(state for state in STATES if state != "focused")
 _LINE = re.compile(r'(\w+)(?:\s+("(?:[^"\\]|\\.)*"|/.*/))?((?:\s*\[[^]]*])*)\s*')
 _EXAMPLE = 'write one widget a line, such as: - button "Save" [disabled]'
 
 
 class Template(NamedTuple):
+    """One widget of a parsed outline. A name or a text that is None matches any."""
+
     role: str
-    name: Wanted | None
+    name: TextPattern | None
     states: dict[str, bool]
-    text: Wanted | None
+    text: TextPattern | None
     children: list["Template"]
 
 
 def parse(outline: str) -> list[Template]:
+    """Return the widgets of an outline. Raises ActionError if it is malformed or empty."""
     items = _load(textwrap.dedent(outline))
     # An empty outline would fit every tree.
     if not items or not isinstance(items, list):
@@ -56,19 +58,19 @@ def _template(item: object) -> Template:
     states = {}
     for flag in re.findall(r"\[([^]]*)]", flags):
         state, _, value = flag.replace(" ", "").partition("=")
-        if state not in _STATES or value not in ("", "true", "false"):
-            raise ActionError(f"the snapshot can't have [{flag}]; {suggest(state, _STATES)}")
+        if state not in STATES or value not in ("", "true", "false"):
+            raise ActionError(f"the snapshot can't have [{flag}]; {suggest(state, STATES)}")
         states[state] = value != "false"
     if name and name.startswith('"'):
         name = _load(name)
     elif name:
-        name = _wanted(name)
+        name = _as_pattern(name)
     if isinstance(content, list):
         return Template(role, name, states, None, [_template(child) for child in content])
-    return Template(role, name, states, _wanted(content) if content else None, [])
+    return Template(role, name, states, _as_pattern(content) if content else None, [])
 
 
-def _wanted(written: str) -> Wanted:
+def _as_pattern(written: str) -> TextPattern:
     if len(written) < 3 or not written[0] == written[-1] == "/":
         return written
     try:
@@ -78,12 +80,12 @@ def _wanted(written: str) -> Wanted:
 
 
 def fits(templates: list[Template], node: Node) -> bool:
-    """Whether the node, or what it holds, has these widgets in this order. More may be there."""
+    """Return whether the node or its content has these widgets in this order, among others."""
     return _count_fitting(templates, [node]) == len(templates)
 
 
 def _count_fitting(templates: list[Template], nodes: list[Node]) -> int:
-    """Inner widgets go first, which leaves the most for the templates that follow."""
+    """Count the templates that fit in order. Inner widgets go first, to leave the most room."""
     count = 0
     for node in nodes:
         if count == len(templates):
@@ -110,18 +112,20 @@ def _content(node: Node) -> str:
 
 
 def render(node: Node) -> str:
+    """Return the outline of a widget and its content."""
     return "\n".join(_lines(node, "") or [f"- {node.role}"])
 
 
 def _lines(node: Node, above: str) -> list[str]:
-    """`above` is the name of the parent, which a label inside it needn't repeat."""
+    """Return a node's lines. `above` is its parent's name, which a label needn't repeat."""
     if is_gap(node):
         return [f"# The driver can't see {node.note}."]
     is_plain_box = node.role == "generic" and not node.name
     content = one_line(_content(node))
     if node.role == "text" and not node.children:
         return [f"- text: {_scalar(content)}"] if content not in ("", above) else []
-    inner = list(_inner_lines(node, above if is_plain_box else node.name))
+    parent_name = above if is_plain_box else node.name
+    inner = [line for child in node.children for line in _lines(child, parent_name)]
     if is_plain_box and (inner or not content or content == above):
         return inner
     label = node.role + (f" {_quoted(node.name)}" if node.name else "")
@@ -129,11 +133,6 @@ def _lines(node: Node, above: str) -> list[str]:
     if inner and node.role not in ("textbox", "combobox"):
         return [f"- {label}:", *(f"  {line}" for line in inner)]
     return [f"- {label}: {_scalar(content)}" if content not in ("", node.name) else f"- {label}"]
-
-
-def _inner_lines(node: Node, above: str) -> Iterator[str]:
-    for child in node.children:
-        yield from _lines(child, above)
 
 
 def _scalar(text: str) -> str:

@@ -11,9 +11,7 @@ from desklane.desktop.linux.atspi.toolkits import QT
 from desklane.desktop.protocol import Window
 from desklane.driver import query
 from desklane.driver.blind_spots import with_blind_spots
-from desklane.driver.console import errors_in
-from desklane.driver.passwords import is_password_field
-from desklane.driver.query import Query
+from desklane.driver.query import Query, is_password_field
 from desklane.records.tree import Node, Rect
 
 WHOLE = Rect(0, 0, 400, 300)
@@ -36,7 +34,7 @@ TREE = node("application", "", node("window", "", TABLE, node("button", "b"), no
 
 
 @pytest.mark.parametrize(
-    ("locator", "names", "is_in_doubt"),
+    ("locator", "names", "is_unknown"),
     [
         (by(role("cell")), ["a", "z"], True),
         (by(query.by_text("m", True)), [], True),
@@ -53,12 +51,12 @@ TREE = node("application", "", node("window", "", TABLE, node("button", "b"), no
     ],
     ids=str,
 )
-def test_a_gap_is_a_doubt_only_where_a_match_may_be_in_it(locator, names, is_in_doubt):
+def test_a_gap_is_an_unknown_only_where_a_match_may_be_in_it(locator, names, is_unknown):
     found = locator.search(TREE)
-    assert ([match.name for match in found.nodes], bool(found.doubts)) == (names, is_in_doubt)
+    assert ([match.name for match in found.nodes], bool(found.unknowns)) == (names, is_unknown)
 
 
-def test_a_match_that_may_be_hidden_is_a_doubt():
+def test_a_match_that_may_be_hidden_is_an_unknown():
     tree = node("application", "", node("option", "a", states=[OFFSCREEN, MAYBE_HIDDEN]))
     assert by(role("option")).search(tree)[1:] == ([], tree.children)
 
@@ -144,17 +142,3 @@ def test_a_blind_spot_is_found_at_scale_2():
 )
 def test_a_password_field_is_told_by_its_label_or_its_dots(name, text, is_one):
     assert is_password_field(node("textbox", name, text=text)) == is_one
-
-
-@pytest.mark.parametrize(
-    ("line", "error"),
-    [
-        ('[1:1:INFO:CONSOLE:7] "Uncaught Error: no", source: file:///a (7)', "Uncaught Error: no"),
-        ("js: Uncaught TypeError: no", "js: Uncaught TypeError: no"),
-        ("terminate called after throwing an instance of 'X'\n  what():  no", "what():  no"),
-        ("a.rb:3:in `f': no (RuntimeError)", "(RuntimeError)"),
-    ],
-)
-def test_an_uncaught_exception_is_found_in_an_apps_output(line, error):
-    (found,) = errors_in(f'starting\n[1:1:INFO:CONSOLE:2] "hello", source: a (2)\n{line}\ndone\n')
-    assert found.endswith(error)

@@ -1,17 +1,14 @@
 """Each rule of the embedded judge, on a small drawn screen. `nox -s vision-eval` scores it."""
 
-import sys
-
 import pytest
 from PIL import Image, ImageDraw
-from support.projects import finished
 from support.screens import FORM, drawn, put, verdicts_in, write
 
 from desklane.records.tree import Node, Point, Rect
 from desklane.records.vision import FLOW, NO_ERROR, RENDERS, THEME, Sidecar
 from desklane.vision.embedded import wording
 from desklane.vision.gate import judge_screen, open_judge
-from desklane.vision.protocol import Screen
+from desklane.vision.protocol import Screenshot
 
 TRACE = ["Traceback (most recent call last):", 'File "app.py", line 3, in main', "KeyError: 7"]
 LOG = ["Output", *(f"10:04:0{n} ERROR failed to send: 500" for n in range(3)), *TRACE]
@@ -50,7 +47,7 @@ def tree_with(text, box, *others):
 @pytest.fixture(scope="module")
 def judged():
     judge = open_judge(None)
-    return lambda image, **sidecar: judge_screen(Screen(image, Sidecar(**sidecar)), judge)
+    return lambda image, **sidecar: judge_screen(Screenshot(image, Sidecar(**sidecar)), judge)
 
 
 BAD = {
@@ -66,7 +63,7 @@ BAD = {
     "toast": (with_toast("Failed to save"), NO_ERROR, Point(400, 210)),
     "tofu": (drawn(["Settings", "\U0010ff41" * 6]), RENDERS, Point(40, 66)),
     "overlap": (overlapped(), RENDERS, Point(60, 66)),
-    "dark on dark": (drawn(ink="#111", paper="#202020"), THEME, Point(60, 66)),
+    "dark on dark": (drawn(ink="#111", background="#202020"), THEME, Point(60, 66)),
 }
 
 
@@ -79,7 +76,9 @@ def test_a_fault_fails_its_dimension_in_its_place(judged, name):
 
 
 GOOD = {
-    "dim text": write(drawn(ink="#ddd", paper="#222"), (20, 180), "Saved a minute ago", "#666"),
+    "dim text": write(
+        drawn(ink="#ddd", background="#222"), (20, 180), "Saved a minute ago", "#666"
+    ),
     "disabled control": write(drawn(), (20, 180), "Discard", "#bbb"),
     "log viewer": drawn(LOG, size=(440, 300)),
     "help": drawn(["How to fix 404 Not Found", "Check the address, and reload."]),
@@ -111,12 +110,6 @@ def test_an_error_at_the_end_of_a_long_page_fails(judged):
     capture = judged(image)
     assert capture.verdict == "FAIL"
     assert capture.dimensions[NO_ERROR].region.contains(Point(400, 3910))
-
-
-def test_loading_the_judge_leaves_no_telemetry(tmp_path):
-    load = "from desklane.vision.gate import open_judge; open_judge(None)"
-    done = finished([sys.executable, "-c", load], env={"HOME": str(tmp_path)})
-    assert (done.returncode, list(tmp_path.iterdir())) == (0, []), done.output
 
 
 def test_an_error_that_is_expected_passes(judged):

@@ -1,4 +1,4 @@
-"""The real pointer and keyboard, which need the window in front."""
+"""The route of the real pointer and keyboard."""
 
 import time
 from functools import partial
@@ -6,9 +6,10 @@ from functools import partial
 from desklane.desktop.keys import END_OF_TEXT, SELECT_ALL, keys_for
 from desklane.desktop.protocol import Button, Send
 from desklane.driver.app_session import PAINT_INTERVAL
+from desklane.driver.query import find_again
 from desklane.driver.routes.chooser import Chooser
-from desklane.driver.routes.route import Chord, Route, paced
-from desklane.driver.targeting import Target, find_again
+from desklane.driver.routes.route import Chord, Route
+from desklane.driver.targeting import Target
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
 from desklane.records.tree import PRESSED_ROLES, Node, Point
@@ -21,6 +22,8 @@ _DRAG_STEPS = 8
 
 
 class PointerRoute(Route):
+    """Sends input as a person does, which needs the target's window in front."""
+
     def click(self, target: Target, button: Button, count: int) -> Send:
         # A button acts on each click, whether or not the toolkit sees a double click in two.
         may_merge = count == 1 and target.is_widget and target.node.role in PRESSED_ROLES
@@ -55,11 +58,12 @@ class PointerRoute(Route):
     def _click(
         self, point: Point, button: Button = "left", count: int = 1, *, may_merge: bool = False
     ) -> None:
-        """Unless may_merge, the app won't count an earlier click toward this one."""
+        """Click at a point. Unless `may_merge`, wait so that no earlier click makes it double."""
         session = self._session
         if session.last_click and not may_merge:
-            place, when = session.last_click
-            if max(abs(place.x - point.x), abs(place.y - point.y)) <= _DOUBLE_CLICK_PIXELS:
+            last_point, when = session.last_click
+            distance = max(abs(last_point.x - point.x), abs(last_point.y - point.y))
+            if distance <= _DOUBLE_CLICK_PIXELS:
                 time.sleep(max(when + _DOUBLE_CLICK_SECONDS - time.monotonic(), 0))
         self._move(point)
         session.desktop.input.click(button, count)
@@ -84,7 +88,7 @@ class PointerRoute(Route):
     def _press(self, target: Target, chords: list[Chord]) -> None:
         if target.is_widget and not _has_focus(target.node):
             self._focus(target)
-        for modifiers, key in paced(self._session, target, chords):
+        for modifiers, key in self._paced(target, chords):
             self._session.desktop.input.press(modifiers, key, target.window)
 
     def _focus(self, target: Target) -> None:
@@ -111,7 +115,7 @@ class PointerRoute(Route):
                 visited.append([n.ref for n in focused])
                 # A text view would type a plain tab.
                 in_text = any("multiline" in n.states for n in focused)
-                session.desktop.input.press(["Control"] * in_text, "Tab", target.window)
+                session.desktop.input.press(["Control"] if in_text else [], "Tab", target.window)
                 session.app.catch_up()
         raise ActionError(
             f"{target.node} wouldn't take the focus; keys would go elsewhere",
@@ -119,7 +123,7 @@ class PointerRoute(Route):
         )
 
     def _place_caret_at_end(self, node: Node, target: Target) -> None:
-        """On focus, GTK selects all and Chromium goes to the start."""
+        """Move the caret to the end: on focus, GTK selects all and Chromium goes to the start."""
         if "multiline" in node.states:
             # Rich text keeps its caret in one of its paragraphs.
             self._session.desktop.input.press(*END_OF_TEXT, target.window)
@@ -134,7 +138,7 @@ class PointerRoute(Route):
 
 
 def _hides_its_focus(tree: Node) -> bool:
-    """Whether the focus is in a part that no tree lists, as in libadwaita 1.2's entry rows."""
+    """Return whether the focus is in a part that no tree lists, as in libadwaita 1.2's rows."""
     active = [top for top in tree.children if "active" in top.states]
     return bool(active) and not any("focused" in n.states for top in active for n in top.walk())
 

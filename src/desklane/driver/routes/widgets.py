@@ -4,7 +4,7 @@ from desklane.desktop.keys import keys_for
 from desklane.desktop.protocol import Button, NoRouteError, Send
 from desklane.driver import query
 from desklane.driver.query import Query
-from desklane.driver.routes.route import NotOfferedError, Route, await_release, paced
+from desklane.driver.routes.route import NotOfferedError, Route
 from desklane.driver.scrolling import own_scrollbars
 from desklane.driver.targeting import Target
 from desklane.errors import ActionError
@@ -23,7 +23,7 @@ class ActionRoute(Route):
         press = self._session.desktop.controls.press(target.node)
 
         def send() -> None:
-            await_release(self._session, target.node.ref)
+            self._await_release(target.node.ref)
             press()
 
         return send
@@ -74,18 +74,18 @@ class ValueRoute(Route):
         controls = self._session.desktop.controls
         for holder in reversed(target.tree.path_to(target.node)):
             for bar in own_scrollbars(holder):
-                if not (place := bar.bounds) or (place.height > place.width) != is_upright:
+                if not (box := bar.bounds) or (box.height > box.width) != is_upright:
                     continue
                 lowest, highest, step = controls.value_range(bar)
-                # A notch is three steps in Qt. GTK tells no such step, and goes by the length.
-                notch = 3 * step or max(place.height, place.width) ** (2 / 3)
+                # A notch is three steps in Qt. GTK reports no step, and goes by the length.
+                notch = 3 * step or max(box.height, box.width) ** (2 / 3)
                 wanted = (bar.value or 0) + notches * notch
                 return controls.set_value(bar, min(max(wanted, lowest), highest))
         raise NoRouteError(f"{target.node} has no scrollbar that can be set")
 
 
 class PostedKeysRoute(Route):
-    """Hands keys to a window, which passes them to the widget that has its focus."""
+    """Posts keys to a window, which passes them to the widget that has its focus."""
 
     def press(self, target: Target, modifiers: list[str], key: str) -> Send:
         return self._post(target, modifiers, [key])
@@ -103,7 +103,7 @@ class PostedKeysRoute(Route):
             )
 
         def send() -> None:
-            for held, key in paced(self._session, target, [(modifiers, key) for key in keys]):
+            for held, key in self._paced(target, [(modifiers, key) for key in keys]):
                 desktop.input.post_key(held, key, target.window)
 
         return send

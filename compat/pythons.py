@@ -12,11 +12,14 @@ from compat.venvs import EXTRAS, Venv, requirements
 
 # For each extra, the tests that use its packages for real.
 EXTRA_TESTS = {
-    "ai": ["tests/unit/ai/test_ai.py"],
+    "ai": ["tests/integration/ai/test_model_client.py"],
     "grpc": ["tests/integration/results/test_results.py"],
     "page": ["tests/integration/driver/test_chromium.py"],
     "s3": ["tests/s3"],
-    "vision": ["tests/unit/vision/test_embedded_judge.py"],
+    "vision": [
+        "tests/unit/vision/test_embedded_judge.py",
+        "tests/integration/vision/test_judge_telemetry.py",
+    ],
 }
 # These reach what the first run doesn't: damaged clips, other file systems, and git's corners.
 _CORE_TESTS = [

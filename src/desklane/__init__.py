@@ -32,8 +32,8 @@ _NAMES_BY_MODULE = {
     "desklane.desktop.protocol": ["NotRespondingError"],
     "desklane.driver.action_log": ["CheckError", "RefusalError"],
     "desklane.driver.app": ["App", "Mouse"],
-    "desklane.driver.checks": ["PollExpectation", "expect"],
-    "desklane.driver.expectations": ["AppExpectation", "ExpectationError", "LocatorExpectation"],
+    "desklane.driver.expect": ["PollExpectation", "expect"],
+    "desklane.driver.matchers": ["AppExpectation", "ExpectationError", "LocatorExpectation"],
     "desklane.driver.locator": ["Locator"],
     "desklane.errors": ["ActionError", "AppError", "DesklaneError"],
     "desklane.redaction": ["secret"],
@@ -46,9 +46,9 @@ if TYPE_CHECKING:
     from desklane.desktop.protocol import NotRespondingError
     from desklane.driver.action_log import CheckError, RefusalError
     from desklane.driver.app import App, Mouse
-    from desklane.driver.checks import PollExpectation, expect
-    from desklane.driver.expectations import AppExpectation, ExpectationError, LocatorExpectation
+    from desklane.driver.expect import PollExpectation, expect
     from desklane.driver.locator import Locator
+    from desklane.driver.matchers import AppExpectation, ExpectationError, LocatorExpectation
     from desklane.errors import ActionError, AppError, DesklaneError
     from desklane.redaction import secret
 else:

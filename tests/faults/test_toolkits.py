@@ -115,7 +115,11 @@ def test_long_list_on_a_busy_machine(app, monkeypatch):
 @pytest.mark.cell(app="qt6")
 def test_frozen_qt(app):
     os.kill(app.pid, signal.SIGSTOP)
-    app.press("F2")
+    from desklane import NotRespondingError
+    try:
+        app.press("F2")
+    except NotRespondingError as error:
+        raise RuntimeError(f"caught: {error}")
 
 @pytest.mark.cell(app="chromium", delivery="background")
 def test_a_browser_window_steals(app):
@@ -223,7 +227,7 @@ def test_the_pointer_rests_on_a_file_dialogs_field_and_so_on_no_completion(run):
     ("name", "phrase"),
     [
         ("under_a_popover", "is covered by another window"),
-        ("frozen_qt", "is not responding"),
+        ("frozen_qt", 'caught: app "qt6" is not responding'),
         ("a_browser_window_steals", "focus: the focus was taken"),
         ("page_click_lost", "found:    'ready'"),
         ("page_crashed", "the app's page crashed"),

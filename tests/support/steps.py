@@ -3,10 +3,10 @@
 import contextlib
 
 from desklane.agent import Agent, literal_executor, replay
-from desklane.agent.agent import Attempt, settle, steps_of
+from desklane.agent.agent import AgentContext, steps_of, update_cache
 from desklane.agent.app_adapter import StepTarget
 from desklane.agent.literal_executor import LiteralExecutor
-from desklane.agent.store import FolderStore
+from desklane.agent.store import CacheFolder
 from desklane.config.model import AgentConfig
 from desklane.errors import ActionError
 from desklane.records.steps import cache_fault
@@ -90,17 +90,19 @@ class Cell:
     """Runs attempts of one cell over one cache."""
 
     def __init__(self, folder):
-        self.folder, self.store = folder, FolderStore(folder)
+        self.folder, self.store = folder, CacheFolder(folder)
 
     @contextlib.contextmanager
     def attempt(self, app=None, executor=None, *, is_retry=False, apps=None, **config):
         self.app, self.checks = app or Notes(), 0
-        hands = apps or {"notes": self.app}
-        attempt = Attempt("test_a.py::test_a", "linux C", hands, lambda: self.checks, is_retry)
+        adapters = apps or {"notes": self.app}
+        attempt = AgentContext(
+            "test_a.py::test_a", "linux C", adapters, lambda: self.checks, is_retry
+        )
         config = AgentConfig(**{"cache": "read-write"} | config)
         agent = Agent(attempt, config, executor or LiteralExecutor(), self.store)
         yield agent
-        settle(agent)
+        update_cache(agent)
         self.steps = steps_of(agent)
         assert not any(cache_fault(step.cache) for step in self.steps if step.cache)
 

@@ -24,17 +24,17 @@ from desklane.text import suggest
 __tracebackhide__ = True
 
 
-class Attempt(NamedTuple):
+class AgentContext(NamedTuple):
     """One try of a cell. `count_checks` returns how many of its checks have passed so far."""
 
     cell: str
     desktop: str
-    hands: Mapping[str, AppAdapter]
+    adapters: Mapping[str, AppAdapter]
     count_checks: Callable[[], int]
     is_retry: bool = False
 
 
-class Concluded(Step, kw_only=True):
+class ReturnedStep(Step, kw_only=True):
     """The record of a step as `act` returns it, which can't be used as a condition."""
 
     def __bool__(self) -> bool:
@@ -46,7 +46,7 @@ class Agent:
     """The `agent` fixture, which carries out steps that are written in words."""
 
     def __init__(
-        self, attempt: Attempt, config: AgentConfig, executor: Executor, store: Store
+        self, attempt: AgentContext, config: AgentConfig, executor: Executor, store: Store
     ) -> None:
         self._attempt, self._config, self._executor, self._store = attempt, config, executor, store
         self._seen: Counter[str] = Counter()
@@ -85,15 +85,15 @@ class Agent:
         Example:
             `agent.act('fill "Name" with "{file}" then click "Save"', params={"file": "todo.txt"})`
         """
-        hands = self._attempt.hands
-        app = next(iter(hands)) if app is None else app
-        if not isinstance(app, str) or app not in hands:
-            raise UsageError(f"app is the name of one of the cell's; {suggest(str(app), hands)}")
+        adapters = self._attempt.adapters
+        app = next(iter(adapters)) if app is None else app
+        if not isinstance(app, str) or app not in adapters:
+            raise UsageError(f"app is the name of one of the cell's; {suggest(str(app), adapters)}")
         if self._is_in_step:
             raise DesklaneError("a step can't start inside another; use task.perform()")
         budget = self._budget(max_actions, timeout)
-        values = Values(instruction, params or {}, per_run or {}, hands[app].home)
-        run = StepRun(app, hands[app], values, self._open_entry(app, values))
+        values = Values(instruction, params or {}, per_run or {}, adapters[app].home)
+        run = StepRun(app, adapters[app], values, self._open_entry(app, values))
         self._runs.append(run)
         self._checks_before.append(self._attempt.count_checks())
         self._is_in_step = True
@@ -103,7 +103,7 @@ class Agent:
         finally:
             self._is_in_step = False
         # A copy, which the attempt's end leaves as it is.
-        return Concluded(**copy.deepcopy(msgspec.structs.asdict(run.step)))
+        return ReturnedStep(**copy.deepcopy(msgspec.structs.asdict(run.step)))
 
     def _budget(self, actions: int | None, milliseconds: float | None) -> Budget:
         actions = self._config.max_actions if actions is None else actions
@@ -130,7 +130,7 @@ class Agent:
         return CacheEntry(self._store, key, is_writable=self._config.cache == "read-write")
 
 
-def settle(agent: Agent) -> None:
+def update_cache(agent: Agent) -> None:
     """Write, keep or evict each step's entry, at the end of an attempt that wasn't cut off."""
     checks = agent._attempt.count_checks()
     for run, before in zip(agent._runs, agent._checks_before, strict=True):

@@ -42,7 +42,7 @@ class Store(Protocol):
         """
 
 
-class FolderStore:
+class CacheFolder:
     """The default store: a file for each entry, renamed into place so that workers need no lock."""
 
     def __init__(self, folder: Path) -> None:

@@ -57,7 +57,7 @@ class RunningApp:
         self.project, self.name, self.desktop = project, name, desktop
         self._config = project.apps[name]
         self._pages_fix = channels.remedy_for(name)
-        self._frozen: AppError | None = None
+        self._frozen: NotRespondingError | None = None
         self._exit_timeout = 2.0
         self._last_read: _Trees | None = None
         self._remembered: tuple[_Trees, object, float] | None = None
@@ -109,6 +109,8 @@ class RunningApp:
                     self._await_first_paint(window)
                     return
             except NotRespondingError:
+                if self._frozen:
+                    raise
                 fix = ""  # It may only be busy starting.
         raise self._process.error(
             f"showed no {missing} in {self._config.timeout:g} s",
@@ -240,13 +242,11 @@ class RunningApp:
         """Return the tree for a failure's report, without waiting for an app that is stopped."""
         self.require_no_crash()
         if any((p.pid, p.state) == (self.pid, psutil.STATUS_STOPPED) for p in self.processes()):
-            self._frozen = self._frozen or self._process.error(
-                "is not responding: its process is stopped"
-            )
+            self._note_frozen(": its process is stopped")
         try:
             return self.tree()
         except OutOfTimeError:
-            self._frozen = self._process.error("is not responding")
+            self._note_frozen("")
             raise
 
     def processes(self) -> list[ProcessFacts]:
@@ -312,16 +312,20 @@ class RunningApp:
 
     @contextmanager
     def responding(self) -> Iterator[None]:
-        """Turn a call's timeout into an AppError that has the app's name and its stderr."""
+        """Turn a call's timeout into an error that has the app's name and its stderr."""
         if self._frozen:
             raise self._frozen
         try:
             yield
         except NotRespondingError as error:
             self.require_no_crash()
-            # Remembered, so that gathering evidence doesn't sit out the deadline again and again.
-            self._frozen = self._process.error(f"is not responding: {error.cause}")
-            raise self._frozen from None
+            raise self._note_frozen(f": {error.cause}") from None
+
+    def _note_frozen(self, why: str) -> NotRespondingError:
+        """Remember the first such error, so that later calls don't sit out the deadline again."""
+        error = self._process.error(f"is not responding{why}")
+        self._frozen = self._frozen or NotRespondingError(error.cause, **error.details)
+        return self._frozen
 
     def stop(self) -> None:
         try:

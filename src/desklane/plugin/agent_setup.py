@@ -7,9 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from desklane.agent import Agent, Executor, Store
-from desklane.agent.agent import Attempt, Concluded
+from desklane.agent.agent import AgentContext, ReturnedStep
 from desklane.agent.app_adapter import DriverAdapter
-from desklane.agent.store import FolderStore
+from desklane.agent.store import CacheFolder
 from desklane.config.model import AgentConfig, Project
 from desklane.config.options import Switches
 from desklane.driver.action_log import ActionLog
@@ -31,8 +31,8 @@ class _CellAgent(Agent):
         with self.action_log.action(f"the step {instruction!r}"):
             # The whole step is withheld, since an executor would make up for one missing click.
             if self.action_log.is_withholding:
-                app = options.get("app") or next(iter(self._attempt.hands))
-                return Concluded(instruction=instruction, app=app, status="passed")
+                app = options.get("app") or next(iter(self._attempt.adapters))
+                return ReturnedStep(instruction=instruction, app=app, status="passed")
             return super().act(instruction, **options)
 
 
@@ -49,7 +49,7 @@ def default_executor(project: Project) -> Executor:
 
 def default_store(project: Project) -> Store:
     """Return the store of recordings in the project's folder."""
-    return FolderStore(project.root / CACHE_FOLDER)
+    return CacheFolder(project.root / CACHE_FOLDER)
 
 
 def in_effect(config: AgentConfig, switches: Switches) -> AgentConfig:
@@ -71,10 +71,10 @@ def new_agent(cell: CellAttempt, item: pytest.Item, executor: Executor, store: S
             kind = type(given).__name__
             raise UsageError(f"the fixture {fixture} gave a {kind}, which has no {missing[0]}()")
     planned, session = cell.planned, cell.session
-    attempt = Attempt(
+    attempt = AgentContext(
         cell=_test_id(item, cell.project.root),
         desktop=f"{planned.case.platform} {planned.appearance.locale}",
-        hands={
+        adapters={
             name: DriverAdapter(app, cell.recording) for name, app in session.app_sessions.items()
         },
         count_checks=lambda: session.action_log.check_count,

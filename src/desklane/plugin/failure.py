@@ -8,8 +8,8 @@ from typing import NamedTuple
 import pytest
 
 from desklane.driver.action_log import CheckError
-from desklane.driver.expectations import ExpectationError
 from desklane.driver.failure_snapshot import FailureSnapshot
+from desklane.driver.matchers import ExpectationError
 from desklane.errors import DesklaneError
 from desklane.evidence.recording import Recording
 from desklane.plugin.cell_session import CellSession

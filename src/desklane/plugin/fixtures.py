@@ -53,7 +53,7 @@ def agent(
     _desklane_apps: dict[str, "App"],
 ) -> Iterator["Agent"]:
     """The agent, which carries out steps that are written in words and then replays them."""
-    from desklane.agent.agent import settle, steps_of
+    from desklane.agent.agent import steps_of, update_cache
     from desklane.plugin.agent_setup import new_agent
 
     cell = _cell_of(request)
@@ -62,7 +62,7 @@ def agent(
     yield agent
     # Here, while the store's own fixture still stands.
     if not cell.was_cut_off():
-        settle(agent)
+        update_cache(agent)
 
 
 @pytest.fixture

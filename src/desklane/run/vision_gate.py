@@ -34,7 +34,7 @@ from desklane.run.context import LaneContext
 from desklane.run.run_folder import say_left_alone
 from desklane.system.filesystem import as_typed
 from desklane.text import counted, suggest
-from desklane.vision.folder import Found, captures_in, captures_of_manifest
+from desklane.vision.folder import FoundCaptures, captures_in, captures_of_manifest
 from desklane.vision.gate import judging, open_judge
 from desklane.vision.outlines import mark_regions, remove_marks
 from desklane.vision.protocol import Judge
@@ -117,7 +117,7 @@ def _model_of(flags: dict[str, str]) -> ModelConfig | None:
     return msgspec.convert(flags, ModelConfig)
 
 
-def _find_captures(directory: str) -> tuple[Path, Found]:
+def _find_captures(directory: str) -> tuple[Path, FoundCaptures]:
     path = as_typed(directory).absolute()
     if not path.exists():
         siblings = [p.name for p in path.parent.glob("*/")] if path.parent.is_dir() else []

@@ -26,14 +26,14 @@ class CaptureFile(NamedTuple):
     fault: str | None = None
 
 
-class Found(NamedTuple):
+class FoundCaptures(NamedTuple):
     """The captures, and a line for each file, folder or key that has no part in any of them."""
 
     captures: list[CaptureFile]
     passed_over: list[str]
 
 
-def captures_in(folder: Path) -> Found:
+def captures_in(folder: Path) -> FoundCaptures:
     """Find its manifests' captures, its other images, and the sidecars whose image is missing."""
     try:
         listing = list_folder(folder)
@@ -68,14 +68,16 @@ def captures_in(folder: Path) -> Found:
             captures.append(_with_sidecar(listing, image, sidecar))
         elif os.path.normpath(image) not in taken:
             captures.append(CaptureFile(listing.name_of(image), image, Sidecar()))
-    return Found([_with_digested_bytes(each, sidecars) for each in captures], listing.passed_over)
+    return FoundCaptures(
+        [_with_digested_bytes(each, sidecars) for each in captures], listing.passed_over
+    )
 
 
-def captures_of_manifest(path: Path) -> Found:
+def captures_of_manifest(path: Path) -> FoundCaptures:
     """Return the captures that one manifest lists."""
     listing = Listing(path.parent)
     try:
-        return Found(_of_manifest(listing, path, read_json(path)), listing.passed_over)
+        return FoundCaptures(_of_manifest(listing, path, read_json(path)), listing.passed_over)
     except UnreadableError as error:
         raise UsageError(f"{path} {error}; give a folder of PNGs, or a JSON manifest") from None
 

@@ -15,8 +15,8 @@ from desklane import App, Locator, expect, tasks
 from desklane.cli import main as cli
 from desklane.config.load import load_project
 from desklane.driver.app import Mouse
-from desklane.driver.checks import PollExpectation
-from desklane.driver.expectations import AppExpectation, LocatorExpectation
+from desklane.driver.expect import PollExpectation
+from desklane.driver.matchers import AppExpectation, LocatorExpectation
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md")])
 # Every app that an example names. The page has its text selected, for the example that copies.

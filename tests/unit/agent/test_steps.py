@@ -22,7 +22,7 @@ from support.steps import (
 )
 
 from desklane import secret
-from desklane.agent.store import FolderStore
+from desklane.agent.store import CacheFolder
 from desklane.agent.task import StepError
 from desklane.ai.client import NoAnswerError
 from desklane.errors import DesklaneError
@@ -393,11 +393,11 @@ def test_an_entry_as_people_save_it_reads_the_same_and_stays(recorded, save):
 
 def test_a_reader_never_sees_half_of_a_write(tmp_path):
     versions = [bytes([letter]) * 300_000 for letter in b"abc"]
-    (store := FolderStore(tmp_path)).write("key", versions[0])
+    (store := CacheFolder(tmp_path)).write("key", versions[0])
 
     def write(data):
         for _ in range(30):
-            FolderStore(tmp_path).write("key", data)
+            CacheFolder(tmp_path).write("key", data)
 
     writers = [threading.Thread(target=write, args=[data]) for data in versions]
     for writer in writers:

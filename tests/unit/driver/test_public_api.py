@@ -11,7 +11,7 @@ import pytest
 
 import desklane
 from desklane import Agent, App, Locator, Task
-from desklane.driver.checks import Expect
+from desklane.driver.expect import Expect
 
 CLASSES = "Agent App AppExpectation Executor Locator LocatorExpectation Mouse PollExpectation Store"
 ERRORS = "ActionError AppError CheckError DesklaneError NotRespondingError RefusalError StepError"

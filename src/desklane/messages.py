@@ -134,12 +134,6 @@ class Exit(Struct, tag=True):
     """Tells a process that there is no more work for it."""
 
 
-class Connected(Struct, tag=True):
-    """The first message of every process."""
-
-    pid: int
-
-
 class Collected(Struct, tag=True, kw_only=True):
     """What pytest has found. A mistake is the author's wrong usage; a failure is anything else."""
 
@@ -208,13 +202,5 @@ class PytestReports(Struct, tag=True):
 
 LaneMessage = Collect | Fork | WorkerConfig | RunPreflight | RunCell | Resume | Exit | PytestReports
 PytestMessage = (
-    Connected
-    | Collected
-    | WorkerExited
-    | PreflightDone
-    | Started
-    | Paused
-    | Finished
-    | Stopped
-    | PytestReports
+    Collected | WorkerExited | PreflightDone | Started | Paused | Finished | Stopped | PytestReports
 )

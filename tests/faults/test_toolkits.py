@@ -119,7 +119,7 @@ def test_frozen_qt(app):
     try:
         app.press("F2")
     except NotRespondingError as error:
-        raise RuntimeError(f"caught: {error}")
+        raise RuntimeError("caught: " + str(error))
 
 @pytest.mark.cell(app="chromium", delivery="background")
 def test_a_browser_window_steals(app):

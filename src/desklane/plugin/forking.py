@@ -22,7 +22,6 @@ from typing import Any
 import pytest
 
 from desklane.messages import (
-    Connected,
     Fork,
     LaneMessage,
     PytestReports,
@@ -118,7 +117,6 @@ class ForkingParent:
         atexit._clear()
         try:
             channel = ChildChannel(address, LaneMessage)
-            channel.send(Connected(os.getpid()))
             _separate_from_parent(self._config, Path(f"{address}-tmp"))
             self._config.pluginmanager.register(_ReportSender(self._config, channel))
             self._work(channel, channel.receive())

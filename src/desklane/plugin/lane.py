@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from desklane.config.load import load_project
-from desklane.messages import Collect, Connected, Fork, LaneMessage, WorkerConfig
+from desklane.messages import Collect, Fork, LaneMessage, WorkerConfig
 from desklane.plugin.collect import Collector
 from desklane.plugin.fixtures import LANE_PLUGIN
 from desklane.records.output_guard import OutputGuard
@@ -43,7 +43,6 @@ def pytest_configure(config: pytest.Config) -> None:
     reuse_freed_memory()
     accept_interrupts()
     channel = ChildChannel(config.option.desklane_channel, LaneMessage)
-    channel.send(Connected(os.getpid()))
     request: Collect = channel.receive()
     if not request.may_select:
         # The project's addopts stay, but for those that would leave cells out.

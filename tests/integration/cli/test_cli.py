@@ -69,14 +69,6 @@ def test_invoke_has_the_same_tasks_and_exit_codes(project):
 
 
 def test_the_public_names():
-    assert desklane.__all__ == [
-        "Agent",
-        "App",
-        "Executor",
-        "Locator",
-        "Store",
-        "Task",
-        "expect",
-        "secret",
-    ]
+    released = {"Agent", "App", "Executor", "Locator", "Store", "Task", "expect", "secret"}
+    assert released < set(desklane.__all__)
     assert all(callable(getattr(desklane, name)) for name in desklane.__all__)

@@ -131,6 +131,9 @@ def break_in_workers(project, target, spoil):
 SPOILERS = """
 import os, pkgutil, types
 
+def absent(_):
+    return None
+
 def idle(_):
     return lambda *_: None
 
@@ -169,7 +172,7 @@ def test_a_guard_that_cannot_fail(project, part, method, phrase):
 @pytest.mark.parametrize(
     ("method", "spoil", "phrase"),
     [
-        ("open", "idle", "libx264"),
+        ("open", "absent", "libx264"),
         ("finish", "cut_short", "doesn't decode"),
         ("add", "blank", "video doesn't show the pattern"),
     ],

@@ -162,6 +162,17 @@ def test_kills_the_parent(app):
     assert project.leftovers() == []
 
 
+def test_a_hook_that_hangs_above_the_workers_ends_the_lane(new_project, command, monkeypatch):
+    project = new_project()
+    hook = "def pytest_runtest_logfinish():\n    while os.getpid() == parent: signal.pause()"
+    project.write("conftest.py", f"import os, signal\nparent = os.getpid()\n{hook}")
+    monkeypatch.setattr("desklane.run.cells.dispatcher._SECONDS_TO_EXIT", 1)
+    monkeypatch.setattr("desklane.run.cells.worker_pool._FROZEN_SECONDS", 1)
+    code, printed = command("e2e", cwd=project.root)
+    assert (code, "after the last cell" in printed) == (4, True), printed
+    assert project.results()["calc-seven"]["test_status"] == "pass"
+
+
 @pytest.fixture(scope="session")
 def rerun_plugins(tmp_path_factory):
     """Apart from our own environment, where they would act on every test."""

@@ -124,7 +124,7 @@ class Dispatcher:
 
     def _run(self, check: Callable[[], None]) -> None:
         self._deal_to_new_workers()
-        while self._pool.workers:
+        while self._pool.is_busy:
             check()
             self._require_room()
             self._echo()

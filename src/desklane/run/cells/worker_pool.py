@@ -13,7 +13,6 @@ from desklane.config.model import LaneConfig, Project
 from desklane.errors import NotReadyError, UsageError
 from desklane.messages import (
     Collected,
-    Connected,
     Exit,
     Fork,
     PlannedCell,
@@ -44,7 +43,6 @@ class WorkerHandle:
 
     def __init__(self, index: int, pytest: PytestProcess, channel: ParentChannel) -> None:
         self.index, self.pytest, self.channel = index, pytest, channel
-        self.pid: int | None = None if self.is_fork else pytest.pid
         # The cell that it has been given, and the one that it was told comes after.
         self.cell: PlannedCell | None = None
         self.next_cell: PlannedCell | None = None
@@ -55,11 +53,6 @@ class WorkerHandle:
         self.stop_reason = self.kill_reason = ""
         self.is_disconnected = False
         self.fork_status: int | None = None
-
-    @property
-    def is_fork(self) -> bool:
-        """Whether it was forked from the pytest that collected."""
-        return self.channel is not self.pytest.channel
 
     @property
     def status(self) -> int | None:
@@ -77,13 +70,17 @@ class WorkerHandle:
 
     def kill(self, reason: str) -> None:
         """End it at once. Its cell fails with this reason."""
-        self.kill_reason, self.deadline = reason, math.inf
-        if self.pid:
-            self.pytest.kill(self.pid)
+        if self.channel.pid and not self.kill_reason:
+            self.pytest.kill(self.channel.pid)
+        else:
+            # It never connected, or its end was never reported, so its pytest is stuck too.
+            self.pytest.stop()
+        self.kill_reason = self.kill_reason or reason
+        self.allow(_FROZEN_SECONDS)
 
     def lost_result(self, cell: PlannedCell, bundle: Path, why_stopped: str) -> Result:
         """Return the result of the cell in which it ended. `why_stopped` is the lane's reason."""
-        worker_log = worker_log_name(self.pid or 0)
+        worker_log = worker_log_name(self.channel.pid or 0)
         if self.kill_reason:
             message = f"{self.kill_reason}, so it was ended"
         elif "Timeout (" in last_lines(bundle / worker_log, 200):
@@ -124,9 +121,7 @@ class WorkerPool:
 
     def _new_channel(self) -> ParentChannel:
         path = self.scratch / f"channel-{next(self._numbers)}"
-        return ParentChannel(
-            path, PytestMessage, lambda channel, event: self._inbox.put((channel, event))
-        )
+        return ParentChannel(path, PytestMessage, self._inbox.put)
 
     def _start_pytest(self) -> PytestProcess:
         return PytestProcess(
@@ -182,6 +177,11 @@ class WorkerPool:
         self.workers.append(WorkerHandle(index, pytest, channel))
         return self.workers[-1]
 
+    @property
+    def is_busy(self) -> bool:
+        """Whether any worker still runs, or has an event that is yet to be read."""
+        return bool(self.workers or self._unread)
+
     def events(self) -> Iterator[tuple[WorkerHandle, PytestMessage | None]]:
         """Wait a moment, and yield what the workers have sent. None says that one has ended."""
         if not self._unread:
@@ -217,8 +217,6 @@ class WorkerPool:
             return
         elif event is None:
             worker.is_disconnected = True
-        elif isinstance(event, Connected):
-            worker.pid = event.pid
         elif isinstance(event, WorkerExited):
             worker.fork_status = event.status
         else:
@@ -232,14 +230,16 @@ class WorkerPool:
 
     def _end_frozen_processes(self) -> None:
         now, collector = time.monotonic(), self._collector
-        workers = {worker.pid: worker for worker in self.workers if worker.pid}
+        workers = {each.channel.pid: each for each in self.workers if each.channel.pid}
         stopped = filter(is_stopped, {collector.pid, *workers})
         self._stopped_since = {pid: self._stopped_since.get(pid, now) for pid in stopped}
         for pid, since in self._stopped_since.items():
-            if now - since > _FROZEN_SECONDS and pid in workers:
-                workers[pid].kill(f"the test process was frozen for {_FROZEN_SECONDS} s")
-            elif now - since > _FROZEN_SECONDS:
-                collector.kill(pid)
+            if now - since > _FROZEN_SECONDS:
+                self._stopped_since[pid] = now
+                if worker := workers.get(pid):
+                    worker.kill(f"the test process was frozen for {_FROZEN_SECONDS} s")
+                else:
+                    collector.kill(pid)
 
     def finish(self, timeout: float) -> PytestProcess | None:
         """Let the pytest that forked the workers write its summary. Returns it, if there is one."""

@@ -29,10 +29,11 @@ def _decode(data: bytes, message_type: object) -> Any:
 
 
 class ChildChannel:
-    """The child's end of a channel. Its calls block, and the child must send first."""
+    """The child's end of a channel. Its calls block."""
 
     def __init__(self, address: str, message_type: object) -> None:
         self.connection = Client(address)
+        self.connection.send_bytes(b"%d" % os.getpid())
         self._message_type = message_type
         if sys.platform != "win32":
             # A fork that held the socket open would hide this process's death.
@@ -50,18 +51,20 @@ class ChildChannel:
 class ParentChannel:
     """The parent's end of a channel. Threads serve it, so a frozen child blocks no caller.
 
-    `on_message` gets the channel with each message, and with None once the channel has closed.
+    `on_message` gets a pair of the channel and each message, or None once it has closed.
     """
 
     def __init__(
-        self, path: Path, message_type: object, on_message: Callable[[Any, Any], None]
+        self, path: Path, message_type: object, on_message: Callable[[tuple[Any, Any]], None]
     ) -> None:
         is_windows = sys.platform == "win32"
         self.address = rf"\\.\pipe\{path.parent.name}-{path.name}" if is_windows else str(path)
-        self._listener = Listener(self.address)
+        # The child's, once it has connected.
+        self.pid: int | None = None
+        self._listener: Listener | None = Listener(self.address)
         self._message_type, self._on_message = message_type, on_message
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
-        threading.Thread(target=self._read, daemon=True).start()
+        threading.Thread(target=self._read, args=[self._listener], daemon=True).start()
 
     def send(self, message: Struct) -> None:
         """Queue a message for the child, which need not have connected yet."""
@@ -69,23 +72,23 @@ class ParentChannel:
 
     def stop_listening(self) -> None:
         """Close the channel if the child has not connected, because it never will."""
-        with suppress(OSError):
-            Client(self.address).close()
+        if self._listener:
+            with suppress(OSError):
+                Client(self.address).close()
 
-    def _read(self) -> None:
+    def _read(self, listener: Listener) -> None:
         try:
             with suppress(EOFError, OSError, ValueError):
-                with self._listener:
-                    connection = self._listener.accept()
-                # Nothing is sent to a peer that can only read, as a stranger on Windows can.
-                data = connection.recv_bytes()
+                with listener:
+                    connection, self._listener = listener.accept(), None
+                # The child writes first, which on Windows another user's process can't do.
+                self.pid = int(connection.recv_bytes())
                 threading.Thread(target=self._write, args=[connection], daemon=True).start()
                 while True:
-                    self._on_message(self, _decode(data, self._message_type))
-                    data = connection.recv_bytes()
+                    self._on_message((self, _decode(connection.recv_bytes(), self._message_type)))
         finally:
             self._outbox.put(None)
-            self._on_message(self, None)
+            self._on_message((self, None))
 
     def _write(self, connection: Any) -> None:
         with suppress(OSError):

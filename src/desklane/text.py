@@ -3,38 +3,35 @@
 The encoding of what we print.
 """
 
-import codecs
 import difflib
 import io
 import re
 import sys
 from collections.abc import Iterable
 
+import webencodings
+
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;]*m")
+NUL_HINT = "it has NUL bytes, as UTF-16 without a byte-order mark does; save the file as UTF-8"
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]",
 )
 
 
 def decode(data: bytes) -> str:
-    """Read UTF-8 or UTF-16 with any line ending. Raises ValueError, naming the line."""
-    encoding = _encoding_of(data)
+    """Read UTF-8, or UTF-16 with its byte-order mark, and turn every line ending into LF.
+
+    Raises ValueError with the line and the remedy.
+    """
     try:
-        text = data.decode(encoding)
+        text, _ = webencodings.decode(data, "utf-8", errors="strict")
     except UnicodeDecodeError as error:
-        line = data[: error.start].count(b"\n") + 1
-        raise ValueError(f"line {line} is not valid {encoding}; save the file as UTF-8") from None
+        line = error.object[: error.start].count(b"\n") + 1
+        cause = f"line {line} is not valid {error.encoding.upper()}"
+        raise ValueError(f"{cause}; save the file as UTF-8") from None
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     # Files joined with cat or Add-Content have a byte-order mark on later lines too.
     return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
-
-
-def _encoding_of(data: bytes) -> str:
-    if data.startswith(codecs.BOM_UTF16_LE) or (data[1:2] == b"\0" and data[0]):
-        return "UTF-16LE"
-    if data.startswith(codecs.BOM_UTF16_BE) or (data[:1] == b"\0" and data[1:2].strip(b"\0")):
-        return "UTF-16BE"
-    return "UTF-8"
 
 
 def printable(text: str) -> str:

@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
-from desklane.text import decode
-
-_OUR_TABLE = re.compile(r"""^\s*(\[\s*)?(tool\s*\.\s*)["']?desklane["']?\s*[].=]""", re.MULTILINE)
+# A line may start with a byte-order mark.
+_OUR_TABLE = re.compile(
+    rb"""(?:\A|[\r\n])[ \t\x80-\xff]*(\[\s*)?tool\s*\.\s*["']?desklane["']?\s*[].=]"""
+)
 
 
 def configs_in(folder: Path) -> list[Path]:
@@ -30,9 +31,5 @@ def _has_our_table(pyproject: Path) -> bool:
     # A search and not a parse, so that a broken file still gets its own error.
     if not pyproject.is_file():
         return False
-    data = pyproject.read_bytes()
-    try:
-        text = decode(data)
-    except ValueError:
-        text = data.decode(errors="replace")
-    return _OUR_TABLE.search(text) is not None
+    # Without its NUL bytes, the table's name is the same in UTF-16 as in UTF-8.
+    return _OUR_TABLE.search(pyproject.read_bytes().replace(b"\0", b"")) is not None

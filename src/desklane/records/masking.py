@@ -9,7 +9,6 @@ from typing import Any
 
 from desklane.records.files import MAX_LOG_BYTES, read_log
 from desklane.redaction import Secrets
-from desklane.text import decode
 
 _LOG_SUFFIXES = (".log", ".txt")
 _MEDIA_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".mp4", ".mkv", ".webm")
@@ -32,6 +31,7 @@ FIXED_FIELDS = {
 # Within these, a field's name says nothing about its content.
 _FREE_FIELDS = ("arguments", "unavailable")
 _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
+_UTF16 = ("utf-16-le", "utf-16-be")
 _CHUNK_BYTES = 8 * 2**20
 # Fewer would occur in binary data by chance.
 _LEAST_BINARY_BYTES = 7
@@ -42,10 +42,7 @@ def masked(path: Path, data: bytes, secrets: Secrets) -> bytes:
     if not secrets or is_exempt(path):
         return data
     if _is_record(path):
-        with contextlib.suppress(ValueError):
-            text = decode(data)
-            safe = _masked_records(text, secrets)
-            return data if safe == text else safe.encode(errors="backslashreplace")
+        return _masked_record_file(data, secrets)
     if b"\0" in data:
         data = _masked_binary(data, secrets)
         if path.suffix not in _LOG_SUFFIXES:
@@ -92,11 +89,29 @@ def _is_record(path: Path) -> bool:
 def _masked_binary(data: bytes, secrets: Secrets) -> bytes:
     """Overwrite each secret in place, so that the offsets in the file stay right."""
     for each in secrets:
-        for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
+        for encoding in ("utf-8", *_UTF16):
             written, star = each.value.encode(encoding, "replace"), "*".encode(encoding)
             if len(written) >= _LEAST_BINARY_BYTES:
                 data = data.replace(written, star * (len(written) // len(star)))
     return data
+
+
+def _masked_record_file(data: bytes, secrets: Secrets) -> bytes:
+    """Mask a file of JSON records. It keeps its encoding, since each one is searched in turn."""
+
+    def in_utf8(part: bytes) -> bytes:
+        text = _masked_records(part.decode(errors="surrogateescape"), secrets)
+        return text.encode(errors="surrogateescape")
+
+    if b"\0" not in data:
+        return in_utf8(data)
+    even = len(data) // 2 * 2
+    data, odd_byte = data[:even], data[even:]
+    for encoding in _UTF16:
+        text = _masked_records(data.decode(encoding, "surrogatepass"), secrets)
+        data = text.encode(encoding, "surrogatepass")
+    # A single byte between two NULs is half of a character in UTF-16, and must stay whole.
+    return re.sub(rb"[^\0]{2,}", lambda part: in_utf8(part[0]), data + odd_byte)
 
 
 def _masked_records(text: str, secrets: Secrets) -> str:
@@ -106,7 +121,7 @@ def _masked_records(text: str, secrets: Secrets) -> str:
         return text
     with contextlib.suppress(ValueError, RecursionError):
         return _masked_json(text, secrets)
-    return "\n".join(_masked_line(line, secrets) for line in text.split("\n"))
+    return re.sub(r"[^\r\n]+", lambda line: _masked_line(line[0], secrets), text)
 
 
 def _masked_line(line: str, secrets: Secrets) -> str:
@@ -128,9 +143,10 @@ def _masked_json(text: str, secrets: Secrets) -> str:
             return [mask(item, is_free=is_free) for item in value]
         return secrets.redact(value) if isinstance(value, str) else value
 
-    value = json.loads(text)
+    body = text.lstrip("\ufeff").rstrip()
+    value = json.loads(body)
     safe = mask(value, is_free=False)
-    return text if safe == value else json.dumps(safe) + text[len(text.rstrip()) :]
+    return text if safe == value else text.replace(body, json.dumps(safe), 1)
 
 
 def _is_fixed(key: str, item: object) -> bool:

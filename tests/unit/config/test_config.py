@@ -26,6 +26,14 @@ MISTAKES = {
     "quoted number": (CALC + 'min_cells = "3"', ":8:", "without quotes"),
     "boolean timeout": (CALC + "timeout = true", ":8:", "number of seconds"),
     "nan timeout": (CALC + "timeout = nan", ":8:", "number of seconds"),
+    **{
+        f"build_timeout {value}": (
+            CALC.replace(COMMAND, f'{COMMAND}\nbuild = ["make"]\nbuild_timeout = {value}'),
+            ":6: apps.calc.build_timeout can't be",
+            "a number of seconds above 0 and up to 86400",
+        )
+        for value in ('"30m"', '"600"', "0", "-1", "true", "nan", "inf", "86401")
+    },
     "size": (CALC + '[desktop]\nsize = "big"', ":9: desktop.size", '"1280x800"'),
     "env": (CALC.replace(COMMAND, COMMAND + "\nenv = { A = 1 }"), ":5:", "table of strings"),
     "path": (CALC.replace("lanes/native", "lanes/nativ"), ":7:", 'did you mean "lanes/native"?'),
@@ -78,6 +86,16 @@ def test_a_config_saved_on_windows_reads_as_clean(project, name, encoding):
     (project.root / name).write_bytes(text.replace("\n", "\r\n").encode(encoding))
     loaded = load_project(project.root / "lanes/native")
     assert (loaded.name, loaded.apps, loaded.lanes) == (clean.name, clean.apps, clean.lanes)
+
+
+@pytest.mark.parametrize("name", ["desklane.toml", "pyproject.toml"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("sign", ["é", "€"])
+def test_a_config_in_another_encoding_gets_the_remedy(project, command, name, encoding, sign):
+    (project.root / "desklane.toml").unlink()
+    (project.root / name).write_text(f"# {sign}\n[tool.desklane]\n", encoding)
+    code, printed = command("e2e", cwd=project.root)
+    assert (code, name in printed, "save the file as UTF-8" in printed) == (2, True, True)
 
 
 def test_a_lane_takes_its_defaults_from_the_project(project):

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -10,10 +11,11 @@ from support.projects import finished
 from desklane import secret
 from desklane.evidence.scrubbing import guarding_output, scrub
 from desklane.records.jsonfiles import append_lines, write_json
-from desklane.records.masking import FIXED_FIELDS
+from desklane.records.masking import FIXED_FIELDS, masked
 from desklane.records.output_guard import OutputGuard, live_path, protect, save_now
 from desklane.records.schemas import FORMATS
 from desklane.records.vision import capture_digest
+from desklane.redaction import Secret, Secrets
 
 TOKEN = 'tok-é"51f0c2a9e7b3'
 
@@ -57,7 +59,7 @@ with OutputGuard(pathlib.Path(sys.argv[1])).joined():
 
 
 @pytest.mark.parametrize(
-    ("name", "write", "masked"),
+    ("name", "write", "expected"),
     [
         ("own.json", lambda text: json.dumps({"state": text}).encode(), b'{"state": "***"}'),
         ("own.out", lambda text: b"\xff" + text.encode(), b"\xff***"),
@@ -66,7 +68,7 @@ with OutputGuard(pathlib.Path(sys.argv[1])).joined():
         (
             "results.jsonl",
             lambda text: json.dumps({"message": text}).encode("utf-16"),
-            b'{"message": "***"}',
+            '{"message": "***"}'.encode("utf-16"),
         ),
         (
             "action.json",
@@ -75,11 +77,31 @@ with OutputGuard(pathlib.Path(sys.argv[1])).joined():
         ),
     ],
 )
-def test_each_kind_of_file_that_a_command_may_write(output, name, write, masked):
+def test_each_kind_of_file_that_a_command_may_write(output, name, write, expected):
     secret(TOKEN)
     live_path(output / name).write_bytes(write(TOKEN))
     scrub(output)
-    assert (output / name).read_bytes() == masked
+    assert (output / name).read_bytes() == expected
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("value", [TOKEN, "pass", "s", "пароль"])
+@pytest.mark.parametrize("escapes", [True, False])
+def test_a_record_is_masked_in_any_encoding_and_keeps_its_verdict(mark, encoding, value, escapes):
+    def lines(message):
+        line = json.dumps({"test_status": "pass", "message": message}, ensure_ascii=escapes)
+        return f"{mark}{line}\r\n{line}\r\n".encode(encoding)
+
+    assert masked(Path("results.jsonl"), lines(value), Secrets(Secret(value))) == lines("***")
+
+
+@pytest.mark.parametrize("name", ["results.jsonl", "own.log", "own.json"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("junk", [b"", b"\0", b"\xff", b"\xff\xfe\0\xd8"])
+def test_a_secret_is_found_among_bytes_that_are_no_text(name, encoding, junk):
+    data = junk + f"{{ {TOKEN} ".encode(encoding) + junk
+    assert TOKEN[-8:].encode(encoding) not in masked(Path(name), data, Secrets(Secret(TOKEN)))
 
 
 def test_a_capture_that_is_masked_after_its_verdict_keeps_it(output):

@@ -3,8 +3,8 @@
 import os
 import re
 
-from desklane.system.git import HOOK_VARIABLES
-
+# A git hook sets these, and they would point git in another folder at the user's index.
+GIT_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 # All that could lead a child to the caller's desktop, or change how a toolkit behaves.
 _DESKTOP_VARIABLE = re.compile(
     r"DISPLAY|XAUTHORITY|ICEAUTHORITY|XMODIFIERS|XENVIRONMENT|SESSION_MANAGER|WINDOWID|WINDOWPATH"
@@ -16,14 +16,16 @@ _DESKTOP_VARIABLE = re.compile(
 
 
 def without_desktop() -> dict[str, str]:
+    """Return our environment without what leads to the caller's desktop or git hook."""
     return {
         name: value
         for name, value in os.environ.items()
-        if not _DESKTOP_VARIABLE.fullmatch(name) and name not in HOOK_VARIABLES
+        if not _DESKTOP_VARIABLE.fullmatch(name) and name not in GIT_HOOK_VARIABLES
     }
 
 
 def in_ci() -> bool:
+    """Return whether CI or GITHUB_ACTIONS is set to a true value."""
     return any(
         os.environ.get(name, "").strip().lower() not in ("", "0", "false", "no")
         for name in ("CI", "GITHUB_ACTIONS")

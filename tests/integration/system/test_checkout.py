@@ -4,6 +4,7 @@ import shutil
 import pytest
 from support.projects import git
 
+from desklane.errors import UsageError
 from desklane.system.git import Checkout
 
 
@@ -24,7 +25,7 @@ def test_an_annotated_tag_resolves_to_its_commit(project):
     assert Checkout(project.root).resolve("v1") == git(project.root, "rev-parse", "HEAD")
 
 
-def test_dirt_is_every_change_but_our_own(project):
+def test_every_change_but_our_own_makes_the_tree_dirty(project):
     checkout = Checkout(project.root)
     project.write("lanes/native/__pycache__/test_calc.pyc", "")
     assert checkout.dirty_paths() == []
@@ -32,6 +33,42 @@ def test_dirt_is_every_change_but_our_own(project):
     project.write("new é.txt", "")
     project.write("summary.md", "the user's own")
     assert checkout.dirty_paths() == ["desklane.toml", "new é.txt", "summary.md"]
+
+
+@pytest.mark.parametrize("object_format", ["sha1", "sha256"])
+@pytest.mark.parametrize("kind", ["plain", "link", "worktree", "submodule"])
+def test_each_kind_of_checkout_reads_alike(tmp_path, monkeypatch, object_format, kind):
+    top, init = tmp_path / "my $HOME é", ("init", f"--object-format={object_format}")
+    (top / "the äpp").mkdir(parents=True)
+    (top / "the äpp/ü 1.txt").write_text("committed")
+    git(top, *init)
+    git(top, "add", ".")
+    git(top, "commit", "--message=the first")
+    sha = git(top, "rev-parse", "HEAD")
+    if kind == "worktree":
+        git(top, "worktree", "add", "--detach", top := tmp_path / "linked é")
+    elif kind == "submodule":
+        git(tmp_path, *init, "outer")
+        git(tmp_path / "outer", "-c", "protocol.file.allow=always", "submodule", "add", top, "in")
+        top = tmp_path / "outer/in"
+    git(top, "config", "core.quotePath", "false")
+    (folder := top / "the äpp").joinpath("ü 1.txt").write_text("changed")
+    (folder / "ü 2.txt").touch()
+    if kind == "link":
+        (folder := tmp_path / "link").symlink_to(top / "the äpp")
+    # As inside a hook of another repository.
+    for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"):
+        monkeypatch.setenv(name, str(tmp_path / "elsewhere"))
+
+    checkout = Checkout(folder)
+    assert (checkout.top, checkout.head(), checkout.resolve(":/first")) == (top, sha, sha)
+    assert checkout.dirty_paths() == ["the äpp/ü 1.txt", "the äpp/ü 2.txt"]
+    assert [checkout.committed_text(f"ü {n}.txt") for n in (1, 2)] == ["committed", ""]
+    with checkout.worktree(sha) as twin:
+        assert (twin / "ü 1.txt").read_text() == "committed"
+    for ref in ("^HEAD", "--all", "HEAD^{tree}", ""):
+        with pytest.raises(UsageError, match="is no commit"):
+            checkout.resolve(ref)
 
 
 def test_ci_refuses_a_dirty_tree(project):

@@ -1,10 +1,12 @@
-"""One error family. Each error carries its exit code and the way out."""
+"""The errors that desklane raises. Each carries its exit code, its cause and its remedy."""
 
 import signal
 from enum import IntEnum
 
 
 class ExitCode(IntEnum):
+    """The exit codes of the tasks."""
+
     GREEN = 0
     FAILED = 1
     USAGE = 2
@@ -13,10 +15,25 @@ class ExitCode(IntEnum):
 
 
 class DesklaneError(Exception):
-    """A cause, with labelled details such as `stderr`, `fix` and `log`."""
+    """The base class of desklane's errors. Its text is the cause, and then a line for each detail.
+
+    Args:
+        cause: What went wrong. It is also the attribute `cause`.
+        **details: Labelled facts, such as `fix`, `stderr` and `log`. They are also the
+            dictionary `details`.
+
+    Example:
+        ```python
+        try:
+            app.get_by_role("button", name="Save").click()
+        except DesklaneError as error:
+            print(error.cause, error.details.get("fix"))
+            raise
+        ```
+    """
 
     exit_code: int = ExitCode.FAILED
-    # For programs, in the envelope of an error.
+    # The error's name for programs, in JSON output.
     code = "failed"
 
     def __init__(self, cause: str, **details: str) -> None:
@@ -33,7 +50,7 @@ class DesklaneError(Exception):
 
 
 class UsageError(DesklaneError):
-    """A wrong flag, config or mark."""
+    """A flag, the config or a mark is wrong."""
 
     exit_code = ExitCode.USAGE
     code = "usage"
@@ -51,11 +68,39 @@ class GaveUpError(NotReadyError):
 
 
 class AppError(DesklaneError):
-    """The app under test didn't start, crashed or stopped answering."""
+    """The app under test didn't start, crashed or stopped answering.
+
+    Args:
+        cause: What happened to the app.
+        **details: Labelled facts, such as its last output and the path of its `log`.
+
+    Example:
+        ```python
+        try:
+            app.get_by_role("button", name="Import").click()
+        except AppError as error:
+            error.add_note("while importing large.csv")
+            raise
+        ```
+    """
 
 
 class ActionError(DesklaneError):
-    """An action or a read found no single target that it could use."""
+    """An action or a read couldn't be carried out.
+
+    Most often, the locator matched no widget in time, matched several, or matched one that can't
+    take the action. A wrong argument, such as an unknown key or role, raises it too.
+
+    Args:
+        cause: What couldn't be done, and why.
+        **details: Labelled facts, such as the `fix`.
+
+    Example:
+        ```python
+        with pytest.raises(ActionError):
+            app.get_by_role("button", name="Delete").click(timeout=500)
+        ```
+    """
 
 
 class OutOfTimeError(Exception):
@@ -71,5 +116,6 @@ class Interrupted(BaseException):
 
 
 def describe_os_error(error: OSError) -> str:
-    place = f"{error.filename}: " if error.filename else ""
-    return f"{place}{error.strerror or error}"
+    """Return the error's file and reason, without its number."""
+    prefix = f"{error.filename}: " if error.filename else ""
+    return f"{prefix}{error.strerror or error}"

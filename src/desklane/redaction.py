@@ -1,4 +1,4 @@
-"""The secrets that this process knows of, and text with them masked."""
+"""The secrets that this process knows of, and masking them in text."""
 
 import html
 import itertools
@@ -12,10 +12,10 @@ from urllib.parse import quote, quote_plus
 
 MASK = "***"
 # Shorter pieces of a secret say little about it, and would match other text.
-_LEAST_PIECE, _LEAST_AT_A_CUT = 6, 3
+_MIN_PIECE, _MIN_AT_CUT = 6, 3
 # Nobody asked for a guessed secret to be masked, so "password123" must leave "password" alone.
-_LEAST_GUESSED_PIECE, _LEAST_GUESSED_AT_A_CUT = 16, 9
-_LEAST_INSIDE_A_WORD = 4
+_MIN_GUESSED_PIECE, _MIN_GUESSED_AT_CUT = 16, 9
+_MIN_INSIDE_WORD = 4
 # A word may also follow an escape in a string or a URL, or a colour code.
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\dm))"
 _CUT = re.compile(r"\.\.\.| ?… ?")
@@ -44,7 +44,7 @@ class Secrets:
         return len(self._spellings)
 
     def add(self, new: Secret) -> bool:
-        """Return whether the set has changed."""
+        """Add a secret, and return whether it is new. A blank value is ignored."""
         if not new.value.strip() or new in self._spellings:
             return False
         self._spellings[new] = frozenset(_spellings_of(new))
@@ -54,23 +54,24 @@ class Secrets:
         del self._spellings[known]
 
     def redact(self, text: str) -> str:
+        """Return the text with `***` in the place of each secret."""
         parts, position = [], 0
-        for start, end in sorted(self._places_in(text)):
+        for start, end in sorted(self._spans_in(text)):
             if start >= position:
                 parts += [text[position:start], MASK]
             position = max(position, end)
         return "".join(parts) + text[position:]
 
-    def _places_in(self, text: str) -> Iterator[tuple[int, int]]:
+    def _spans_in(self, text: str) -> Iterator[tuple[int, int]]:
         has_cut = "..." in text or "…" in text
         cuts = [cut.span() for cut in _CUT.finditer(text)] if has_cut and self else []
         short = []
         for each, spellings in self._spellings.copy().items():
-            if len(each.value.strip()) < _LEAST_INSIDE_A_WORD:
+            if len(each.value.strip()) < _MIN_INSIDE_WORD:
                 short += [re.escape(spelling) for spelling in spellings if spelling in text]
                 continue
             for spelling in spellings:
-                yield from _places_of(spelling, text, cuts, is_guessed=each.is_guessed)
+                yield from _spans_of(spelling, text, cuts, is_guessed=each.is_guessed)
         if short:
             # Several in a row are a password that was typed in parts.
             choices = "|".join(sorted(short, key=len, reverse=True))
@@ -78,13 +79,32 @@ class Secrets:
             yield from (word.span() for word in words)
 
 
-# All that this process masks, and those of them that a step's recording has placeholders for.
+# Every secret that this process masks, and those that get a placeholder in a step's recording.
 known_secrets, step_secrets = Secrets(), Secrets()
 _listeners: list[Callable[[Secret], None]] = []
 
 
 def secret(value: str) -> str:
-    """Returns the value as it is. From now on, desklane masks it in all text that it keeps."""
+    """Mark a value as secret, and return it unchanged.
+
+    From now on, desklane writes `***` in its place in logs, records and reports, in every worker
+    and lane of the run. The value is also removed from what the run has written so far. Screenshots
+    and videos aren't masked, and neither are other encodings of the value, such as base64.
+
+    Args:
+        value: The text to mask, such as a token or a password.
+
+    Returns:
+        The same value, so that the call can stand where the value is used.
+
+    Raises:
+        TypeError: The value is not a string.
+
+    Example:
+        ```python
+        app.get_by_label("API token").fill(secret(token))
+        ```
+    """
     if not isinstance(value, str):
         raise TypeError(f"secret() takes a str, not {type(value).__name__}")
     learn(Secret(value))
@@ -101,6 +121,7 @@ def learn(new: Secret, *, for_steps: bool = True) -> None:
 
 
 def redact(text: str) -> str:
+    """Return the text with every secret of this process masked."""
     return known_secrets.redact(text)
 
 
@@ -110,7 +131,7 @@ def is_common(value: str) -> bool:
 
 
 @contextmanager
-def telling_of_secrets(listener: Callable[[Secret], None]) -> Iterator[None]:
+def listening_for_secrets(listener: Callable[[Secret], None]) -> Iterator[None]:
     """Call the listener with each secret that is known, and with each new one within the block."""
     _listeners.append(listener)
     try:
@@ -134,13 +155,13 @@ def secrets_of_one_cell() -> Iterator[None]:
 
 
 def _spellings_of(known: Secret) -> Iterator[str]:
-    """As Python, JSON, XML and URLs write it; a value of several lines also line by line."""
+    """Yield the secret as Python, JSON, XML and URLs write it, and each of its lines."""
     value = known.value
     lines = [line.strip() for line in value.splitlines()]
-    least = _LEAST_GUESSED_PIECE if known.is_guessed else _LEAST_PIECE
+    minimum = _MIN_GUESSED_PIECE if known.is_guessed else _MIN_PIECE
     raw = value.encode(errors="backslashreplace")
     yield from (value.strip(), " ".join(value.split()), quote(raw, safe=""), quote_plus(raw))
-    yield from (line for line in lines if len(line) >= least)
+    yield from (line for line in lines if len(line) >= minimum)
     # Beside a double quote, repr() escapes a single one.
     for written in (repr(value), repr(f'"{value}')[1:], ascii(value), repr(raw)[1:]):
         yield written[1:-1]
@@ -148,19 +169,22 @@ def _spellings_of(known: Secret) -> Iterator[str]:
         yield from (json.dumps(value, ensure_ascii=choice)[1:-1], html.escape(value, choice))
 
 
-def _places_of(
+def _spans_of(
     spelling: str, text: str, cuts: list[tuple[int, int]], *, is_guessed: bool
 ) -> Iterator[tuple[int, int]]:
-    """Its long starts and ends count too: an app echoes as one types, and pytest cuts values."""
+    """Yield the spans of a spelling in the text, and those of its long starts and ends.
+
+    Parts count because an app echoes as one types, and pytest cuts long values.
+    """
     size = len(spelling)
-    piece = min(size, max(_LEAST_GUESSED_PIECE if is_guessed else _LEAST_PIECE, size // 2))
-    least = _LEAST_GUESSED_AT_A_CUT if is_guessed else _LEAST_AT_A_CUT
+    piece = min(size, max(_MIN_GUESSED_PIECE if is_guessed else _MIN_PIECE, size // 2))
+    minimum = _MIN_GUESSED_AT_CUT if is_guessed else _MIN_AT_CUT
     for start in _indexes_of(spelling[:piece], text):
         yield start, start + _common_start(spelling, text[start : start + size])
     for end in (start + piece for start in _indexes_of(spelling[-piece:], text)):
         yield end - _common_start(spelling[::-1], text[max(end - size, 0) : end][::-1]), end
-    for before, after in cuts if spelling[:least] in text or spelling[-least:] in text else ():
-        for length in range(least, piece):
+    for before, after in cuts if spelling[:minimum] in text or spelling[-minimum:] in text else ():
+        for length in range(minimum, piece):
             if text.endswith(spelling[:length], 0, before):
                 yield before - length, before
             if text.startswith(spelling[-length:], after):

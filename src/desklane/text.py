@@ -1,7 +1,4 @@
-"""Text that comes from outside: decoding it, and keeping it harmless.
-
-The encoding of what we print.
-"""
+"""Decoding text from outside, making it safe to print, and wording messages."""
 
 import difflib
 import io
@@ -41,11 +38,12 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str) -> str:
+    """Replace each run of whitespace with one space."""
     return " ".join(text.split())
 
 
 def shorten(text: str, limit: int) -> str:
-    """Keep the head and the tail, where causes usually are."""
+    """Cut the middle out of a long text. A cause is usually at its head or its tail."""
     if len(text) <= limit:
         return text
     half = limit // 2
@@ -53,7 +51,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def suggest(wrong: str, choices: Iterable[str]) -> str:
-    """The way out of a wrong name: the nearest right one, or else all of them."""
+    """Return a hint for a wrong name: the nearest right one, or else all of them."""
     by_lowercase = {choice.lower(): choice for choice in choices}
     if near := difflib.get_close_matches(wrong.lower(), by_lowercase, n=1):
         return f'did you mean "{by_lowercase[near[0]]}"?'
@@ -63,17 +61,19 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
 
 
 def listed(names: Iterable[str], limit: int = 5) -> str:
+    """Join the first `limit` names with commas, and count the rest."""
     names = list(names)
     more = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
 
 
 def counted(number: int, noun: str) -> str:
+    """Return the number with its noun, as in "1 cell" or "3 cells"."""
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def print_in_utf8() -> None:
-    """On Windows, Python gives a pipe the legacy code page, but JSON and a CI's log are UTF-8."""
+    """Make stdout and stderr UTF-8 on Windows, where a pipe gets the legacy code page."""
     if sys.platform == "win32":
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):

@@ -1,4 +1,4 @@
-"""What is wrong with a config whose every value is right by itself."""
+"""The checks of a config that look at several values together, or at the disk."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -33,6 +33,7 @@ _ONLY_WITH_RECORDS = ("min_cells", "forbid_skips", "fail_on_flaky")
 
 
 def faults_of(project: Project, written_lanes: Mapping[str, Any]) -> Faults:
+    """Yield each mistake with its key. `written_lanes` has the lanes without their defaults."""
     for name, app in project.apps.items():
         yield from _app_faults(project, ("apps", name), app)
     for name, service in project.services.items():
@@ -65,7 +66,7 @@ def _service_faults(project: Project, key: Key, service: ServiceConfig) -> Fault
 
 
 def _service_clashes(project: Project) -> Faults:
-    """`desklane preflight` runs all services at once, whichever lanes they are for."""
+    """Yield the clashes between any two services, since `desklane preflight` runs them all."""
     owners: dict[str | int, str] = {}
     for name, service in project.services.items():
         variable, port = port_variable(name), service.fixed_port

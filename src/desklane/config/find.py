@@ -10,15 +10,17 @@ _OUR_TABLE = re.compile(
 
 
 def configs_in(folder: Path) -> list[Path]:
+    """Return the folder's desklane.toml, and its pyproject.toml if that has our table."""
     own, shared = folder / "desklane.toml", folder / "pyproject.toml"
     try:
-        return [own] * own.is_file() + [shared] * _has_our_table(shared)
+        found = [own] if own.is_file() else []
+        return [*found, shared] if _has_our_table(shared) else found
     except OSError:
         return []
 
 
 def find_config(start: Path) -> Path | None:
-    """The nearest config at or above start, without leaving the git repository."""
+    """Return the nearest config at or above `start`, without leaving the git repository."""
     for folder in (start, *start.parents):
         if found := configs_in(folder):
             return found[0]

@@ -43,6 +43,7 @@ _MAY_HOLD_SECRETS = ("secret_env", "env", "exports")
 
 
 def load_project(start: Path) -> Project:
+    """Find, read and check the config at or above `start`, and learn its secrets."""
     path = find_config(start)
     if path is None:
         raise UsageError(
@@ -55,6 +56,8 @@ def load_project(start: Path) -> Project:
 
 
 class _ConfigFile:
+    """Turns one TOML file into a Project, and knows the line of each key for its errors."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.prefix: Key = ("tool", "desklane") if path.name == "pyproject.toml" else ()
@@ -68,7 +71,7 @@ class _ConfigFile:
         apps = self._named_tables("apps", settings.apps, AppConfig)
         desktop = self._table(("desktop",), settings.desktop, DesktopConfig)
         services = self._named_tables("services", settings.services, ServiceConfig)
-        filled = {name: _filled_in(lane, settings) for name, lane in settings.lanes.items()}
+        filled = {name: _with_defaults(lane, settings) for name, lane in settings.lanes.items()}
         lanes = self._named_tables("lanes", filled, LaneConfig)
         has_model = settings.model is not None
         project = Project(
@@ -132,11 +135,11 @@ class _ConfigFile:
             if name.lower() in seen or name.lower() in (*REPORTS, MANIFEST):
                 raise self._error((section, name), "clashes with another name; rename it")
             seen.add(name.lower())
-        read = self._table if kind is LaneConfig else self._table_for_here
+        read = self._table if kind is LaneConfig else self._table_for_this_system
         return {name: read((section, name), table, kind) for name, table in tables.items()}
 
-    def _table_for_here(self, key: Key, table: Any, kind: type[Table]) -> Table:
-        """A system's own table replaces keys. Every system checks those of all."""
+    def _table_for_this_system(self, key: Key, table: Any, kind: type[Table]) -> Table:
+        """Read a table with this system's keys laid over it. Those of all systems are checked."""
         common = {name: value for name, value in table.items() if name not in PLATFORMS}
         found = self._table(key, common, kind)
         for system in (system for system in PLATFORMS if system in table):
@@ -174,7 +177,7 @@ class _ConfigFile:
         return UsageError(one_line(f"{self.path}:{self._line_of(key)}: {'.'.join(key)} {fault}"))
 
     def _line_of(self, key: Key) -> int:
-        """The line that spells out most of the key. tomllib keeps no positions."""
+        """Find the line that spells out most of the key, since tomllib keeps no positions."""
         table: Key = ()
         best_depth, best_line = 0, 1
         for number, line in enumerate(self.text.split("\n"), start=1):
@@ -190,7 +193,7 @@ class _ConfigFile:
         return best_line
 
 
-def _filled_in(lane: object, settings: Settings) -> object:
+def _with_defaults(lane: object, settings: Settings) -> object:
     if not isinstance(lane, dict):
         return lane
     defaults = settings.desktop | {"services": list(settings.services)}
@@ -228,5 +231,6 @@ def _wrong_value(value: object, kind: object, wanted: str) -> str:
         except ValueError:
             words = [value]
         return f"must be a list, not {shown}; write {json.dumps(words, ensure_ascii=False)}"
-    is_quoted_number = isinstance(value, str) and value.isdecimal() and "number" in wanted
-    return f"can't be {shown}; it must be {wanted}{', without quotes' * is_quoted_number}"
+    if isinstance(value, str) and value.isdecimal() and "number" in wanted:
+        wanted += ", without quotes"
+    return f"can't be {shown}; it must be {wanted}"

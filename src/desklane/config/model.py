@@ -1,10 +1,6 @@
-"""The checked plan. Each key's description is what an error tells the user to write.
+"""The config's tables as typed records.
 
-The [agent] table. Each key's description is what an error tells the user.
-
-The systems, and which one this is.
-
-The [vision] and [model] tables. Each key's description is what an error tells the user.
+Each key's description is what an error tells the user to write.
 """
 
 import re
@@ -21,38 +17,185 @@ from desklane.text import suggest
 
 CacheMode = Literal["read-write", "read-only", "off"]
 
-
-class AgentConfig(Struct, kw_only=True, frozen=True):
-    cache: Annotated[CacheMode | None, Meta(description='"read-write", "read-only" or "off"')] = (
-        None
-    )
-    strict_cache: Annotated[bool, Meta(description="true or false, without quotes")] = False
-    executor: Annotated[Literal["embedded", "model"], Meta(description='"embedded" or "model"')] = (
-        "embedded"
-    )
-    max_actions: Annotated[int, Meta(ge=1, description="a whole number of 1 or more")] = 25
-    timeout: Annotated[
-        float, Meta(gt=0, le=86400, description="a number of seconds above 0 and up to 86400")
-    ] = 30
-
-
 PLATFORMS: tuple[Platform, ...] = get_args(Platform)
 _BY_PYTHONS_NAME: dict[str, Platform] = {"win32": "windows", "darwin": "macos"}
 PLATFORM = _BY_PYTHONS_NAME.get(sys.platform, "linux")
 
+NAME_PATTERN = r"\A[^\W_](?:[\w.-]{0,62}\w)?\Z"
+NAME_RULE = "letters, digits, '-', '_' and '.', starting with a letter or digit"
+SIZE_RULE = 'a width and a height from 200 to 7999, such as "1280x800"'
+PORT_MARK = "{port}"
+# What `timeout` is by default where it is for a lane's whole command.
+COMMAND_TIMEOUT = 1800
+_PORT = r"(?:[1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5]|\{port\})"
+_LOCAL_URL = rf"(?a)\Ahttp://(?:127\.0\.0\.1|localhost|\[::1\])(?::({_PORT}))?(?:/[!-~]*)?\Z"
+
+Text = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
+Word = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z")]
+Command = Annotated[
+    list[Text], Meta(min_length=1, description='a list of strings, such as ["make", "app"]')
+]
+Paths = Annotated[
+    list[Word], Meta(min_length=1, description='a list of paths, such as ["src", "lanes/native"]')
+]
+Seconds = Annotated[
+    float, Meta(gt=0, le=86400, description="a number of seconds above 0 and up to 86400")
+]
+Count = Annotated[int, Meta(ge=1, description="a whole number of 1 or more")]
+Engine = Annotated[Literal["embedded", "model"], Meta(description='"embedded" or "model"')]
+Switch = Annotated[bool, Meta(description="true or false, without quotes")]
+Names = Annotated[list[Word], Meta(description='a list of names, such as ["editor"]')]
+Variables = Annotated[
+    dict[Annotated[str, Meta(pattern=r"\A[^\x00=]+\Z")], Text],
+    Meta(description='a table of strings, such as { DEBUG = "1" }'),
+]
+Folder = Annotated[Word, Meta(description='a folder, such as "app"')]
+
+
+class DesktopConfig(Struct, kw_only=True, frozen=True):
+    """The [desktop] table. A lane may override each key, and a cell all but `server`."""
+
+    server: Annotated[Literal["x11", "wayland"], Meta(description='"x11" or "wayland"')] = "x11"
+    size: Annotated[
+        str,
+        Meta(
+            pattern=r"\A\s*(?:[2-9]\d\d|[1-7]\d\d\d)\s*[xX\xd7]\s*(?:[2-9]\d\d|[1-7]\d\d\d)\s*\Z",
+            description=SIZE_RULE,
+        ),
+    ] = "1280x800"
+    locale: Annotated[
+        str,
+        Meta(
+            pattern=r"\A(?:C|POSIX|[a-z]{2,3}[_-][A-Z]{2})(?:\.(?i:utf-?8))?(?:@[a-z]+)?\Z",
+            description='a language and a country, such as "de_DE"',
+        ),
+    ] = "C.UTF-8"
+    theme: Annotated[Literal["light", "dark"], Meta(description='"light" or "dark"')] = "light"
+    scale: Annotated[Literal[1, 2, 3], Meta(description="the whole number 1, 2 or 3")] = 1
+
+    @property
+    def pixels(self) -> tuple[int, int]:
+        """The screen's width and height."""
+        width, height = self.size.lower().replace("\xd7", "x").split("x")
+        return int(width), int(height)
+
+
+APPEARANCE_KEYS = DesktopConfig.__struct_fields__
+
+
+class AppConfig(Struct, kw_only=True, frozen=True):
+    """An [apps.NAME] table: how to build and start an app."""
+
+    command: Command
+    toolkit: Annotated[Word, Meta(description='a name, such as "gtk3"')] = "unknown"
+    build: Command = []
+    build_timeout: Seconds = 1800
+    inputs: Paths = []
+    env: Variables = {}
+    cwd: Folder = "."
+    timeout: Seconds = 30
+    tree: Switch = True
+    debugging_port: Switch = False
+
+    @property
+    def shows_pages(self) -> bool:
+        """Whether the app is built on Chromium."""
+        return self.toolkit in ("chromium", "electron")
+
+
+class ServiceConfig(Struct, kw_only=True, frozen=True):
+    """A [services.NAME] table. It has exactly one of the `ready_` keys."""
+
+    command: Command
+    env: Variables = {}
+    exports: Variables = {}
+    cwd: Folder = "."
+    timeout: Seconds = 60
+    ready_port: Annotated[
+        Annotated[int, Meta(ge=1, le=65535)] | Literal["{port}"] | None,
+        Meta(description='a number from 1 to 65535, or "{port}" for a free one'),
+    ] = None
+    ready_url: Annotated[
+        str,
+        Meta(
+            pattern=_LOCAL_URL,
+            description='an http URL on loopback, such as "http://127.0.0.1:{port}/health"',
+        ),
+    ] = ""
+    ready_command: Command = []
+    ready_log: Annotated[
+        str, Meta(pattern=r"\A.*\S.*\Z", description='a part of one line, such as "listening"')
+    ] = ""
+
+    @property
+    def fixed_port(self) -> int | None:
+        """The port that its readiness check names, or None if desklane chooses one."""
+        found = re.match(_LOCAL_URL, self.ready_url)
+        port = (found[1] or 80) if found else self.ready_port
+        return None if port in (None, PORT_MARK) else int(str(port))
+
+
+READY_KEYS = [key for key in ServiceConfig.__struct_fields__ if key.startswith("ready_")]
+
+
+class LaneConfig(DesktopConfig, kw_only=True, frozen=True):
+    """A [lanes.NAME] table, with the project's defaults. It has either `paths` or `command`."""
+
+    paths: Paths = []
+    timeout: Seconds = 60
+    min_cells: Count = 1
+    forbid_skips: Switch = False
+    retries: Annotated[int, Meta(ge=0, le=999, description="a whole number from 0 to 999")] = 0
+    fail_on_flaky: Switch = False
+    shards: Annotated[int, Meta(ge=1, le=256, description="a whole number from 1 to 256")] = 1
+    services: Names = []
+    command: Command = []
+    cwd: Folder = "."
+    env: Variables = {}
+    apps: Names = []
+    records: Switch = True
+    platforms: Annotated[
+        list[Platform], Meta(min_length=1, description='a list of "linux", "windows" and "macos"')
+    ] = []
+
+    @property
+    def runs_here(self) -> bool:
+        return not self.platforms or PLATFORM in self.platforms
+
+    @property
+    def platforms_in_ci(self) -> list[Platform]:
+        return list(dict.fromkeys(self.platforms)) or ["linux"]
+
+    @property
+    def appearance(self) -> DesktopConfig:
+        """The lane's desktop keys, by themselves."""
+        return DesktopConfig(**{key: getattr(self, key) for key in APPEARANCE_KEYS})
+
+
+class AgentConfig(Struct, kw_only=True, frozen=True):
+    """The [agent] table: how steps in words are carried out and cached."""
+
+    cache: Annotated[CacheMode | None, Meta(description='"read-write", "read-only" or "off"')] = (
+        None
+    )
+    strict_cache: Switch = False
+    executor: Engine = "embedded"
+    max_actions: Count = 25
+    timeout: Seconds = 30
+
 
 class VisionConfig(Struct, kw_only=True, frozen=True):
-    gate: Annotated[bool, Meta(description="true or false, without quotes")] = False
-    judge: Annotated[Literal["embedded", "model"], Meta(description='"embedded" or "model"')] = (
-        "embedded"
-    )
+    """The [vision] table: whether captures are judged, and by what."""
+
+    gate: Switch = False
+    judge: Engine = "embedded"
     ignore_console: Annotated[
         list[Annotated[str, Meta(pattern=r"\S")]],
         Meta(description='a list of pieces of text, such as ["gtk_widget_measure"]'),
     ] = []
 
     def model_among(self, configured: "ModelConfig | None") -> "ModelConfig | None":
-        """None for the embedded judge. A [model] alone sends no screenshot anywhere."""
+        """Return the model that judges, or None. A [model] alone sends no screenshot out."""
         if self.judge == "model" and not configured:
             raise UsageError(
                 'vision.judge is "model", but there is no [model]; add one with a name'
@@ -61,6 +204,8 @@ class VisionConfig(Struct, kw_only=True, frozen=True):
 
 
 class ModelConfig(Struct, kw_only=True, frozen=True):
+    """The [model] table: which model to ask, and where."""
+
     name: Annotated[
         str,
         Meta(
@@ -87,154 +232,6 @@ class ModelConfig(Struct, kw_only=True, frozen=True):
     ] = 60
 
 
-NAME_PATTERN = r"\A[^\W_](?:[\w.-]{0,62}\w)?\Z"
-NAME_RULE = "letters, digits, '-', '_' and '.', starting with a letter or digit"
-SIZE_RULE = 'a width and a height from 200 to 7999, such as "1280x800"'
-PORT_MARK = "{port}"
-# What `timeout` is by default where it is for a lane's whole command.
-COMMAND_TIMEOUT = 1800
-_PORT = r"(?:[1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5]|\{port\})"
-_LOCAL_URL = rf"(?a)\Ahttp://(?:127\.0\.0\.1|localhost|\[::1\])(?::({_PORT}))?(?:/[!-~]*)?\Z"
-
-Text = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
-Word = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z")]
-Command = Annotated[
-    list[Text], Meta(min_length=1, description='a list of strings, such as ["make", "app"]')
-]
-Paths = Annotated[
-    list[Word], Meta(min_length=1, description='a list of paths, such as ["src", "lanes/native"]')
-]
-Seconds = Annotated[
-    float, Meta(gt=0, le=86400, description="a number of seconds above 0 and up to 86400")
-]
-Switch = Annotated[bool, Meta(description="true or false, without quotes")]
-Names = Annotated[list[Word], Meta(description='a list of names, such as ["editor"]')]
-Variables = Annotated[
-    dict[Annotated[str, Meta(pattern=r"\A[^\x00=]+\Z")], Text],
-    Meta(description='a table of strings, such as { DEBUG = "1" }'),
-]
-Folder = Annotated[Word, Meta(description='a folder, such as "app"')]
-
-
-class DesktopConfig(Struct, kw_only=True, frozen=True):
-    """What a desktop looks like. A lane may set each key anew, and a cell all but `server`."""
-
-    server: Annotated[Literal["x11", "wayland"], Meta(description='"x11" or "wayland"')] = "x11"
-    size: Annotated[
-        str,
-        Meta(
-            pattern=r"\A\s*(?:[2-9]\d\d|[1-7]\d\d\d)\s*[xX\xd7]\s*(?:[2-9]\d\d|[1-7]\d\d\d)\s*\Z",
-            description=SIZE_RULE,
-        ),
-    ] = "1280x800"
-    locale: Annotated[
-        str,
-        Meta(
-            pattern=r"\A(?:C|POSIX|[a-z]{2,3}[_-][A-Z]{2})(?:\.(?i:utf-?8))?(?:@[a-z]+)?\Z",
-            description='a language and a country, such as "de_DE"',
-        ),
-    ] = "C.UTF-8"
-    theme: Annotated[Literal["light", "dark"], Meta(description='"light" or "dark"')] = "light"
-    scale: Annotated[Literal[1, 2, 3], Meta(description="the whole number 1, 2 or 3")] = 1
-
-    @property
-    def pixels(self) -> tuple[int, int]:
-        width, height = self.size.lower().replace("\xd7", "x").split("x")
-        return int(width), int(height)
-
-
-APPEARANCE_KEYS = DesktopConfig.__struct_fields__
-
-
-class AppConfig(Struct, kw_only=True, frozen=True):
-    command: Command
-    toolkit: Annotated[Word, Meta(description='a name, such as "gtk3"')] = "unknown"
-    build: Command = []
-    build_timeout: Seconds = 1800
-    inputs: Paths = []
-    env: Variables = {}
-    cwd: Folder = "."
-    timeout: Seconds = 30
-    tree: Switch = True
-    debugging_port: Switch = False
-
-    @property
-    def shows_pages(self) -> bool:
-        return self.toolkit in ("chromium", "electron")
-
-
-class ServiceConfig(Struct, kw_only=True, frozen=True):
-    """It has exactly one of the `ready_` keys."""
-
-    command: Command
-    env: Variables = {}
-    exports: Variables = {}
-    cwd: Folder = "."
-    timeout: Seconds = 60
-    ready_port: Annotated[
-        Annotated[int, Meta(ge=1, le=65535)] | Literal["{port}"] | None,
-        Meta(description='a number from 1 to 65535, or "{port}" for a free one'),
-    ] = None
-    ready_url: Annotated[
-        str,
-        Meta(
-            pattern=_LOCAL_URL,
-            description='an http URL on loopback, such as "http://127.0.0.1:{port}/health"',
-        ),
-    ] = ""
-    ready_command: Command = []
-    ready_log: Annotated[
-        str, Meta(pattern=r"\A.*\S.*\Z", description='a part of one line, such as "listening"')
-    ] = ""
-
-    @property
-    def fixed_port(self) -> int | None:
-        """The one that its check names."""
-        found = re.match(_LOCAL_URL, self.ready_url)
-        port = (found[1] or 80) if found else self.ready_port
-        return None if port in (None, PORT_MARK) else int(str(port))
-
-
-READY_KEYS = [key for key in ServiceConfig.__struct_fields__ if key.startswith("ready_")]
-
-
-def port_variable(service: str) -> str:
-    return f"DESKLANE_SERVICE_{re.sub('[^A-Z0-9]', '_', service.upper())}_PORT"
-
-
-class LaneConfig(DesktopConfig, kw_only=True, frozen=True):
-    """It has either `paths` or `command`. The project's defaults are filled in."""
-
-    paths: Paths = []
-    timeout: Seconds = 60
-    min_cells: Annotated[int, Meta(ge=1, description="a whole number of 1 or more")] = 1
-    forbid_skips: Switch = False
-    retries: Annotated[int, Meta(ge=0, le=999, description="a whole number from 0 to 999")] = 0
-    fail_on_flaky: Switch = False
-    shards: Annotated[int, Meta(ge=1, le=256, description="a whole number from 1 to 256")] = 1
-    services: Names = []
-    command: Command = []
-    cwd: Folder = "."
-    env: Variables = {}
-    apps: Names = []
-    records: Switch = True
-    platforms: Annotated[
-        list[Platform], Meta(min_length=1, description='a list of "linux", "windows" and "macos"')
-    ] = []
-
-    @property
-    def runs_here(self) -> bool:
-        return not self.platforms or PLATFORM in self.platforms
-
-    @property
-    def platforms_in_ci(self) -> list[Platform]:
-        return list(dict.fromkeys(self.platforms)) or ["linux"]
-
-    @property
-    def appearance(self) -> DesktopConfig:
-        return DesktopConfig(**{key: getattr(self, key) for key in APPEARANCE_KEYS})
-
-
 class Settings(Struct, kw_only=True, frozen=True):
     """The top level of the file, before its tables are checked."""
 
@@ -255,6 +252,8 @@ class Settings(Struct, kw_only=True, frozen=True):
 
 
 class Project(Struct, kw_only=True, frozen=True):
+    """A project's whole config, checked."""
+
     config_file: Path
     name: str
     desktop: DesktopConfig
@@ -272,19 +271,21 @@ class Project(Struct, kw_only=True, frozen=True):
         return self.config_file.parent
 
     def lane(self, name: str) -> LaneConfig:
+        """Return a lane's config, or raise UsageError with a suggestion."""
         if name not in self.lanes:
             hint = suggest(name, self.lanes)
             raise UsageError(f'{self.config_file.name} has no lane "{name}"; {hint}')
         return self.lanes[name]
 
     def app(self, name: str) -> AppConfig:
+        """Return an app's config, or raise UsageError with a suggestion."""
         if name not in self.apps:
             hint = suggest(name, self.apps)
             raise UsageError(f'{self.config_file.name} has no app "{name}"; {hint}')
         return self.apps[name]
 
     def folder_of(self, app: str) -> Path:
-        """Where the app is built and run."""
+        """Return the folder in which an app is built and run."""
         return self.root / self.apps[app].cwd
 
     def locate(self, app: str, program: str) -> str | None:
@@ -292,7 +293,13 @@ class Project(Struct, kw_only=True, frozen=True):
         return locate(program, self.folder_of(app), self.apps[app].env)
 
 
+def port_variable(service: str) -> str:
+    """Return the name of the variable that holds a service's port."""
+    return f"DESKLANE_SERVICE_{re.sub('[^A-Z0-9]', '_', service.upper())}_PORT"
+
+
 def locate(program: str, folder: Path, env: dict[str, str]) -> str | None:
+    """Find a program by its path from `folder`, or by its name on the PATH of `env`."""
     if "/" in program:
         # Only from Python 3.12 on does `which` add .exe to a path.
         endings = ("", ".exe", ".cmd", ".bat") if PLATFORM == "windows" else ("",)

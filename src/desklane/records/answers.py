@@ -1,7 +1,7 @@
-"""What `desklane results` prints and `desklane serve` sends.
+"""The records that `desklane results` prints and `desklane serve` sends.
 
-A field's place in its record is its number in gRPC, so new ones go last: here, and in the records
-that these hold.
+A field's position in its record is its number in gRPC, so new fields go last, both here and in the
+records that these hold.
 """
 
 from msgspec import Struct
@@ -12,18 +12,22 @@ from desklane.records.tree import Node
 
 
 class Log(Struct, kw_only=True):
+    """A log's path and its text."""
+
     path: str
     text: str | None = None
 
 
 class Logs(Struct, kw_only=True):
+    """The logs of the test, the driver and the app."""
+
     test: Log | None = None
     driver: Log | None = None
     app: Log | None = None
 
 
 class TestSummary(Struct, kw_only=True):
-    """`status` is a result's test_status, or "missing" for a cell that left no result."""
+    """A cell in the list. `status` is its result's test_status, or "missing" if it has none."""
 
     __test__ = False
 
@@ -39,6 +43,8 @@ class TestSummary(Struct, kw_only=True):
 
 
 class AttemptSummary(Struct, kw_only=True):
+    """One attempt of a cell that ran more than once."""
+
     status: str | None = None
     execution_time_ms: int | None = None
     message: str = ""
@@ -48,7 +54,10 @@ class AttemptSummary(Struct, kw_only=True):
 
 
 class TestList(Struct, kw_only=True):
-    """`problems` tells of lanes that ran no cell or gave up, and of unreadable records."""
+    """The cells of a run.
+
+    `problems` names unreadable records, and lanes that ran no cell or gave up.
+    """
 
     __test__ = False
 
@@ -57,7 +66,10 @@ class TestList(Struct, kw_only=True):
 
 
 class TestResults(Struct, kw_only=True):
-    """Paths are absolute, but that in `source`. `problems` are those of the cell's evidence."""
+    """Everything that is known of one cell.
+
+    Paths are absolute, except the one in `source`. `problems` lists the faults of its evidence.
+    """
 
     __test__ = False
 
@@ -83,7 +95,7 @@ class TestResults(Struct, kw_only=True):
     problems: list[str] = []
     flaky: bool = False
     is_job: bool = False
-    # Every one in order, if there were several.
+    # All attempts in order, if there were several.
     attempts: list[AttemptSummary] = []
     exit_status: int | None = None
     evicted: bool = False
@@ -92,10 +104,14 @@ class TestResults(Struct, kw_only=True):
 
 
 class ErrorDetail(Struct, kw_only=True):
+    """An error's code for programs, its cause and its remedy."""
+
     code: str
     message: str
     remedy: str
 
 
 class ErrorEnvelope(Struct, kw_only=True):
+    """What a program gets in the place of an answer when its request fails."""
+
     error: ErrorDetail

@@ -1,4 +1,4 @@
-"""A cell's tries: which came before the one that counts, and what they make of its result."""
+"""The attempts of a cell that ran more than once, and the rules that they must follow."""
 
 from collections.abc import Iterator
 
@@ -12,22 +12,25 @@ _FAILED = ("fail", "environment_error")
 
 
 def earlier_attempts(result: Result) -> list[Attempt]:
-    """Another tool may list only these, and leave the result's own out."""
+    """Return the attempts before the last. Another tool may leave the last one out of the list."""
     attempts = result.attempts or []
     return attempts[:-1] if attempts and attempts[-1].evidence == result.evidence else attempts
 
 
 def attempt_count(result: Result) -> int:
+    """Return how many times the cell ran."""
     return len(earlier_attempts(result)) + 1
 
 
 def total_duration_ms(result: Result) -> float:
-    """The time that all of the cell's attempts took together."""
-    return result.duration_ms + sum(tried.duration_ms or 0 for tried in earlier_attempts(result))
+    """Return the time that all of the cell's attempts took together."""
+    return result.duration_ms + sum(
+        attempt.duration_ms or 0 for attempt in earlier_attempts(result)
+    )
 
 
 def as_result(result: Result, attempt: Attempt) -> Result:
-    """The result that the cell would have had, had it ended with this earlier attempt."""
+    """Return the result that the cell would have had if it had ended with this attempt."""
     return replace(
         result,
         test_status="skip" if attempt.test_status == "skip" else "fail",
@@ -48,37 +51,40 @@ def as_result(result: Result, attempt: Attempt) -> Result:
 
 
 def is_flaky(result: Result) -> bool:
+    """Return whether the cell passed, but only after an attempt that failed."""
     is_claimed = result.flaky or any(a.test_status in _FAILED for a in result.attempts or [])
     return bool(is_claimed) and outcome_of(result) in ("delivered", "refused")
 
 
 def all_steps(result: Result) -> list[Step]:
-    """Those of every attempt, in order."""
+    """Return the steps of every attempt, in order."""
     earlier = [step for attempt in earlier_attempts(result) for step in attempt.steps or []]
     return [*earlier, *(result.steps or [])]
 
 
 def has_evicted(result: Result) -> bool:
-    """Whether it left a step without its recording. A retry may have written that anew."""
-    fates = {
+    """Return whether the cell left a step without a recording, after all of its retries."""
+    outcomes = {
         step.cache.entry or number: step.cache.outcome
         for number, step in enumerate(all_steps(result))
         if step.cache and step.cache.outcome
     }
-    return "evicted" in fates.values()
+    return "evicted" in outcomes.values()
 
 
 def step_faults(result: Result) -> Iterator[str]:
-    tries = {
-        f"attempt {n}, ": tried.steps for n, tried in enumerate(result.attempts or [], start=1)
+    """Yield what is inconsistent in the cache records of the result's steps."""
+    by_attempt = {
+        f"attempt {n}, ": attempt.steps for n, attempt in enumerate(result.attempts or [], start=1)
     }
-    for place, steps in {"": result.steps, **tries}.items():
+    for prefix, steps in {"": result.steps, **by_attempt}.items():
         for number, step in enumerate(steps or [], start=1):
             if fault := step.cache and cache_fault(step.cache):
-                yield f"{place}step {number}: {fault}"
+                yield f"{prefix}step {number}: {fault}"
 
 
 def attempts_fault(result: Result) -> str | None:
+    """Return how the attempts contradict the result's status, or None if they don't."""
     attempts, earlier = result.attempts or [], earlier_attempts(result)
     status = result.test_status
     failed = [n for n, attempt in enumerate(attempts, start=1) if attempt.test_status in _FAILED]

@@ -31,7 +31,7 @@ Name = Annotated[str, Meta(min_length=1)]
 
 
 class Environment(Struct, kw_only=True):
-    """The one line of environment.jsonl."""
+    """The state of a lane's machine and desktop. It is the one line of environment.jsonl."""
 
     schema: Literal["cua-e2e-environment/v2", "cua-e2e-environment/v3"] = "cua-e2e-environment/v2"
     platform: Platform
@@ -43,6 +43,8 @@ class Environment(Struct, kw_only=True):
 
 
 class Expectation(Struct, kw_only=True):
+    """Whether a cell expects its action to be delivered, or refused with one of the codes."""
+
     kind: Literal["deliver", "refuse"]
     allowed_codes: list[str] | None = None
 
@@ -65,13 +67,13 @@ class Contract(Struct, kw_only=True):
 
 
 class Case(Contract, kw_only=True):
-    """A line of cases.jsonl."""
+    """A cell that is planned to run. It is a line of cases.jsonl."""
 
     schema: Literal["cua-e2e-case/v2"] = "cua-e2e-case/v2"
 
 
 class Evidence(Struct, kw_only=True):
-    """Paths relative to the bundle."""
+    """The files that show what a cell did. Paths are relative to the bundle."""
 
     video: str | None = None
     trajectory: str | None = None
@@ -80,7 +82,7 @@ class Evidence(Struct, kw_only=True):
 
 
 class Attempt(Struct, kw_only=True):
-    """One try of a cell that was tried more than once. The last one is the result itself."""
+    """One run of a cell that ran more than once. The last attempt is the result itself."""
 
     test_status: Status | None = None
     observed_behavior: Behavior | None = None
@@ -102,7 +104,7 @@ class Proof(Struct, kw_only=True):
 
 
 class Result(Contract, kw_only=True):
-    """A line of results.jsonl."""
+    """How a cell ended. It is a line of results.jsonl."""
 
     schema: Literal["cua-e2e-result/v2"] = "cua-e2e-result/v2"
     test_status: Status

@@ -1,7 +1,4 @@
-"""What was captured when a cell failed: a result's `failure`, and failure/failure.json.
-
-The parts of a failure that are captured together, by the names of their fields.
-"""
+"""What was captured when a cell failed: a result's `failure`, and failure/failure.json."""
 
 from typing import Literal
 
@@ -14,8 +11,16 @@ FAILURE = "failure.json"
 WIDGET_STATE = "widget_state.json"
 TEST_LOG, DRIVER_LOG = "test.log", "driver.log"
 
+# The names of the fields that are captured together.
+SCREEN = ("screenshot_path", "screenshot_size_bytes")
+WINDOWS = ("pointer", "visible_windows", "active_window", "hovered_window")
+WIDGETS = ("widget_state", "widget_state_path", "focused_widget", "hovered_widget")
+VIDEO = ("video_frame", "video_time_ms")
+
 
 class WindowFacts(Struct, kw_only=True):
+    """A window at the moment of a failure."""
+
     id: int
     title: str = ""
     pid: int | None = None
@@ -24,6 +29,8 @@ class WindowFacts(Struct, kw_only=True):
 
 
 class WidgetFacts(Struct, kw_only=True):
+    """A widget at the moment of a failure."""
+
     role: str
     name: str = ""
     text: str | None = None
@@ -32,7 +39,7 @@ class WidgetFacts(Struct, kw_only=True):
 
 
 class ProcessFacts(Struct, kw_only=True):
-    """`state` is the system's word, such as running or stopped, or else how the process ended."""
+    """A process of an app. `state` is the system's word, such as running, or how it ended."""
 
     app: str
     pid: int
@@ -41,12 +48,17 @@ class ProcessFacts(Struct, kw_only=True):
 
 
 class Pointer(Struct, kw_only=True):
+    """The pointer's position in screen pixels."""
+
     x: int
     y: int
 
 
 class FailureContext(Struct, kw_only=True):
-    """Places are in screen pixels. Frames count from 0. Windows go from the bottom to the top."""
+    """The state of the desktop at the moment of a failure.
+
+    Positions are in screen pixels. Frames count from 0. Windows go from the bottom to the top.
+    """
 
     video_frame: int | None = None
     video_time_ms: int | None = None
@@ -60,15 +72,18 @@ class FailureContext(Struct, kw_only=True):
 
 
 class LogPaths(Struct, kw_only=True):
+    """The paths of the test's, the driver's and the app's log."""
+
     test: str | None = None
     driver: str | None = None
     app: str | None = None
 
 
 class SourcePlace(Struct, kw_only=True):
-    """`path` is from the project's root. `excerpt` is the lines from `excerpt_start` on.
+    """A line in the project's source, with the lines around it.
 
-    If the line calls a function of the project, `helper` is the innermost line that it led to.
+    `path` starts from the project's root, and `excerpt` at line `excerpt_start`. If the line calls
+    a function of the project, `helper` is the innermost line that it led to.
     """
 
     path: str
@@ -78,15 +93,16 @@ class SourcePlace(Struct, kw_only=True):
     helper: "SourcePlace | None" = None
 
     def as_details(self) -> str:
-        """The last lines of a message, which say where it happened."""
+        """Return the last lines of an error message, which say where it happened."""
         inner = f"\n  in:     {self.helper.path}:{self.helper.line}" if self.helper else ""
         return f"  at:     {self.path}:{self.line}{inner}"
 
 
 class Failure(Struct, kw_only=True):
-    """Paths are relative to the bundle. `unavailable` has the reason for each null, by its name.
+    """Everything that was captured when a cell failed.
 
-    A tree that is too large for a line of results.jsonl is only at `widget_state_path`.
+    Paths are relative to the bundle. `unavailable` has the reason for each null field, by name. A
+    tree that is too large for a line of results.jsonl is only at `widget_state_path`.
     """
 
     schema: Literal["desklane-failure/v1"] = "desklane-failure/v1"
@@ -102,12 +118,7 @@ class Failure(Struct, kw_only=True):
     unavailable: dict[str, str] = {}
 
 
-SCREEN = ("screenshot_path", "screenshot_size_bytes")
-WINDOWS = ("pointer", "visible_windows", "active_window", "hovered_window")
-WIDGETS = ("widget_state", "widget_state_path", "focused_widget", "hovered_widget")
-VIDEO = ("video_frame", "video_time_ms")
-
-
 def nothing_captured(reason: str) -> Failure:
+    """Return a failure whose every part is unavailable for this reason."""
     names = (*SCREEN, *WINDOWS, *WIDGETS, *VIDEO, "processes")
     return Failure(unavailable=dict.fromkeys(names, reason))

@@ -1,11 +1,10 @@
-"""Writing a file whole or not at all.
-
-Reading a log of any size and any bytes.
-"""
+"""Writing a file whole or not at all, and reading a log of any size and content."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
+
+MAX_LOG_BYTES = 512 * 2**10
 
 
 def replace_bytes(path: Path, chunks: Iterable[bytes]) -> None:
@@ -22,11 +21,8 @@ def replace_bytes(path: Path, chunks: Iterable[bytes]) -> None:
             partial.unlink()
 
 
-MAX_LOG_BYTES = 512 * 2**10
-
-
 def read_log(path: Path) -> str:
-    """The head and the tail of one that is too long."""
+    """Return a log's text, or its head and its tail if it is too long."""
     half = MAX_LOG_BYTES // 2 - 100  # With room for the note between them.
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size

@@ -33,7 +33,10 @@ Lines = Annotated[list[Text], Meta(max_length=MAX_LINES)]
 
 
 class Key(Struct, kw_only=True):
-    """`desktop` is the platform and the locale, on which the names of widgets depend."""
+    """What identifies a step in the cache.
+
+    `desktop` is the platform and the locale, on which the names of widgets depend.
+    """
 
     cell: str
     desktop: str
@@ -44,7 +47,10 @@ class Key(Struct, kw_only=True):
 
 
 class Place(Struct, kw_only=True, omit_defaults=True):
-    """A widget. `container` names those around it; `beside` has the labels in its row."""
+    """How to find a widget again.
+
+    `container` names the widgets around it, and `beside` the labels in its row.
+    """
 
     role: Text
     name: Text
@@ -54,7 +60,7 @@ class Place(Struct, kw_only=True, omit_defaults=True):
 
 
 class Start(Struct, kw_only=True, omit_defaults=True):
-    """The app's windows, some of its controls and its selection, before the first action."""
+    """The state before the first action: the app's windows, some controls and the selection."""
 
     windows: Lines
     controls: Lines
@@ -62,7 +68,10 @@ class Start(Struct, kw_only=True, omit_defaults=True):
 
 
 class Move(Struct, kw_only=True, omit_defaults=True):
-    """An action, with the widgets that came and went after it. With no target, `focus` got it."""
+    """An action, with the widgets that appeared and disappeared after it.
+
+    An action with no target went to the widget that `focus` names.
+    """
 
     verb: Verb
     target: Place | None = None
@@ -77,7 +86,11 @@ class Move(Struct, kw_only=True, omit_defaults=True):
 
 
 class Flow(Struct, kw_only=True):
-    """With `stops`, the step went on after these actions. `model_calls` is what it took once."""
+    """The recording of one step.
+
+    If `stops` is set, the step went on after these actions. `model_calls` is how many it first
+    took.
+    """
 
     schema: Literal["desklane-flow/v1"] = "desklane-flow/v1"
     key: Key
@@ -88,19 +101,19 @@ class Flow(Struct, kw_only=True):
 
 
 def read_flow(data: bytes) -> Flow:
-    """Raises UnreadableError."""
+    """Parse a cache entry, or raise UnreadableError."""
     if len(data) > MAX_ENTRY_BYTES:
         raise UnreadableError(f"is too large: the limit is {MAX_ENTRY_BYTES // 2**20} MiB")
     return as_record(parse(as_text(data)), Flow)
 
 
 def flow_text(flow: Flow) -> str:
-    """For people to read, and for git to compare line by line."""
+    """Return a flow as indented JSON, which people can read and git can compare by line."""
     fields = {name: value for name, value in msgspec.to_builtins(flow).items() if value is not None}
     text = json.dumps(fields, indent=2, ensure_ascii=False) + "\n"
     return text.encode(errors="backslashreplace").decode()
 
 
 def is_in_cache(path: str) -> bool:
-    """For a path as git writes it, from the top of the repository."""
+    """Return whether a path, as git writes it, lies in a replay cache."""
     return f"/{CACHE_FOLDER}/" in f"/{path}"

@@ -22,11 +22,14 @@ Record = TypeVar("Record", bound=msgspec.Struct)
 
 
 class UnreadableError(Exception):
-    """A file or line that can't be used, and why."""
+    """A file or a line can't be used.
+
+    The message completes a sentence that begins with its name.
+    """
 
 
 def require_file(path: Path | str, max_bytes: int | None = None) -> int:
-    """The size of a regular file. Anything else could block a reader for ever."""
+    """Return a file's size. Refuse all but a regular file, which can't block its reader."""
     try:
         status = os.stat(path)  # noqa: PTH116
     except FileNotFoundError:
@@ -41,6 +44,7 @@ def require_file(path: Path | str, max_bytes: int | None = None) -> int:
 
 
 def read_bytes(path: Path | str, max_bytes: int = MAX_FILE_BYTES) -> bytes:
+    """Read a regular file of at most `max_bytes`, or raise UnreadableError."""
     require_file(path, max_bytes)
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123
@@ -50,6 +54,7 @@ def read_bytes(path: Path | str, max_bytes: int = MAX_FILE_BYTES) -> bytes:
 
 
 def as_text(data: bytes) -> str:
+    """Decode a file's content, or raise UnreadableError."""
     try:
         return decode(data)
     except ValueError as error:
@@ -65,13 +70,14 @@ def read_json(path: Path | str) -> Any:
 
 
 def read_record(path: Path | str, kind: type[Record]) -> Record:
+    """Read a file that holds one record, or raise UnreadableError."""
     return as_record(read_json(path), kind)
 
 
 def read_lines(
     path: Path | str, kind: type[Record]
 ) -> Iterator[tuple[int, Record | UnreadableError]]:
-    """Each line's number, with its record or the reason why it has none."""
+    """Yield each line's number, with its record or the reason why it has none."""
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         if not line.strip():
             continue
@@ -84,6 +90,7 @@ def read_lines(
 
 
 def parse(text: str) -> Any:
+    """Parse JSON strictly, or raise UnreadableError. A null field is dropped."""
     too_deep = UnreadableError(f"is nested too deep: the limit is {MAX_DEPTH} levels")
     try:
         value = json.loads(
@@ -100,6 +107,7 @@ def parse(text: str) -> Any:
 
 
 def as_record(value: Any, kind: type[Record]) -> Record:
+    """Convert parsed JSON to a record of a known schema, or raise UnreadableError."""
     if not isinstance(value, dict):
         raise UnreadableError("is not a JSON object")
     cell = f" (cell {shorten(str(value['cell_id']), 200)})" if "cell_id" in value else ""
@@ -125,7 +133,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _number(written: str) -> int | float:
-    """Some writers have only one kind of number, and spell a count 3.0."""
+    """Read 3.0 as 3, since some writers have only one kind of number."""
     value = float(written)
     return int(value) if value.is_integer() else value
 
@@ -143,7 +151,7 @@ def _depth(value: Any) -> int:
 
 
 def encode(record: object) -> str:
-    """One line of JSON, without the fields that are None."""
+    """Return a record as one line of JSON, without the fields that are None."""
     return json.dumps(_without_none(msgspec.to_builtins(record)))
 
 
@@ -159,11 +167,12 @@ def _without_none(value: Any) -> Any:
 
 
 def write_json(path: Path, record: object) -> None:
+    """Replace a file with one record, masked if the file is in a run's output."""
     write_masked(path, encode(record) + "\n")
 
 
 def append_lines(path: Path, *records: object) -> None:
-    """One write, so that lines from several workers never interleave."""
+    """Append records in one write, so that lines from several workers never interleave."""
     lines = "".join(encode(record) + "\n" for record in records)
     with masking(path, lines.encode()) as data, path.open("ab", buffering=0) as file:
         if file.write(data) < len(data):

@@ -1,4 +1,4 @@
-"""A file's content with its secrets masked, in the way that suits its kind."""
+"""Masking the secrets in a file's content, in the way that suits its kind."""
 
 import contextlib
 import json
@@ -34,7 +34,7 @@ _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 _UTF16 = ("utf-16-le", "utf-16-be")
 _CHUNK_BYTES = 8 * 2**20
 # Fewer would occur in binary data by chance.
-_LEAST_BINARY_BYTES = 7
+_MIN_BINARY_BYTES = 7
 
 
 def masked(path: Path, data: bytes, secrets: Secrets) -> bytes:
@@ -59,12 +59,14 @@ def masked_content(path: Path, secrets: Secrets, *, is_growing: bool = False) ->
 
 
 def holds_secret(path: Path, secrets: Secrets) -> bool:
+    """Return whether masking would change the file."""
     if not secrets or is_exempt(path):
         return False
     return any(masked(path, chunk, secrets) != chunk for chunk in _chunks_of(path))
 
 
 def is_long_log(path: Path) -> bool:
+    """Return whether the file is a log that has to be cut."""
     return path.suffix in _LOG_SUFFIXES and path.stat().st_size > MAX_LOG_BYTES
 
 
@@ -77,7 +79,7 @@ def _chunks_of(path: Path) -> Iterator[bytes]:
 
 
 def is_exempt(path: Path) -> bool:
-    """Pixels can't be masked, and the ignore file marks a folder as desklane's word for word."""
+    """Return whether a file is never masked: media, or the ignore file that marks our folders."""
     return path.suffix in _MEDIA_SUFFIXES or path.name == ".gitignore"
 
 
@@ -91,7 +93,7 @@ def _masked_binary(data: bytes, secrets: Secrets) -> bytes:
     for each in secrets:
         for encoding in ("utf-8", *_UTF16):
             written, star = each.value.encode(encoding, "replace"), "*".encode(encoding)
-            if len(written) >= _LEAST_BINARY_BYTES:
+            if len(written) >= _MIN_BINARY_BYTES:
                 data = data.replace(written, star * (len(written) // len(star)))
     return data
 
@@ -150,6 +152,6 @@ def _masked_json(text: str, secrets: Secrets) -> str:
 
 
 def _is_fixed(key: str, item: object) -> bool:
-    """A record that has a fixed field's name, as a turn's `state` has, may hold free text."""
+    """Return whether a field is never masked. An object such as a turn's `state` may be."""
     first = item[0] if isinstance(item, list) and item else item
     return key in FIXED_FIELDS and (key in ("plan", "versions") or not isinstance(first, dict))

@@ -10,7 +10,7 @@ import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
-from desklane.records.jsonfiles import UnreadableError, read_bytes, require_file
+from desklane.records.jsonfiles import UnreadableError, require_file
 
 if TYPE_CHECKING:
     import av
@@ -28,7 +28,7 @@ _PNG_FILTERS = bytes(range(5))
 
 
 class Span(NamedTuple):
-    """A clip without its pictures. `gap` is the two neighbouring times that lie furthest apart."""
+    """A clip's length in frames and time. `gap` has the times around its longest pause."""
 
     frame_count: int
     last_ms: int
@@ -36,6 +36,8 @@ class Span(NamedTuple):
 
 
 class Clip(NamedTuple):
+    """A decoded video: its length and its last frame."""
+
     span: Span
     last_frame: "av.VideoFrame"
 
@@ -45,11 +47,12 @@ class Clip(NamedTuple):
 
 
 def decode_video(path: Path | str) -> Clip:
+    """Decode every frame of an MP4, or raise UnreadableError."""
     return _decode_video(path, {})
 
 
 def measure_video(path: Path | str) -> Span:
-    """Every frame is decoded. Only their smoothing is left out, which reads no bit of the file."""
+    """Check a video as `decode_video` does, but faster, since it doesn't smooth the frames."""
     return _decode_video(path, {"skip_loop_filter": "all"}).span
 
 
@@ -71,7 +74,7 @@ def _decode_video(path: Path | str, options: dict[str, str]) -> Clip:
 
 
 def _require_whole_boxes(file: BinaryIO, size: int) -> None:
-    """The demuxer takes a cut file for a shorter one, but the sizes of its boxes show the cut."""
+    """Refuse a cut file, which the demuxer would take for a shorter one."""
     offset, kind = 0, b""
     while offset < size:
         file.seek(offset)
@@ -118,11 +121,8 @@ def _decode_frames(file: BinaryIO, options: dict[str, str]) -> Clip:
         return Clip(Span(count, last_ms, gap), last)
 
 
-def decode_image(path: Path | str) -> None:
-    require_image(read_bytes(path, MAX_IMAGE_BYTES))
-
-
 def require_image(data: bytes, formats: tuple[str, ...] = ("PNG", "JPEG")) -> None:
+    """Raise UnreadableError unless the data is a whole image in one of the formats."""
     try:
         if not (data.startswith(_PNG_START) and _is_plain_png(_chunks_of(data))):
             _load_image(data, formats)
@@ -131,7 +131,7 @@ def require_image(data: bytes, formats: tuple[str, ...] = ("PNG", "JPEG")) -> No
 
 
 def _chunks_of(png: bytes) -> list[tuple[bytes, bytes]]:
-    """Pillow checks either a PNG's checksums or its pixels, and never its last bytes."""
+    """Split a PNG into chunks, and check their checksums and its end, which Pillow skips."""
     chunks, offset = [], len(_PNG_START)
     while offset < len(png):
         end = offset + 8 + int.from_bytes(png[offset : offset + 4])
@@ -148,9 +148,9 @@ def _chunks_of(png: bytes) -> list[tuple[bytes, bytes]]:
 
 
 def _is_plain_png(chunks: list[tuple[bytes, bytes]]) -> bool:
-    """Whether it is a sound PNG of a screenshot's kind. Pillow judges all others.
+    """Check a PNG of the kind that screenshots are. Return False to leave any other to Pillow.
 
-    Here any bytes make pixels, so it is enough that all rows are there, each with a known filter.
+    Any bytes make valid pixels, so it is enough that each row is there, with a known filter.
     That takes a quarter of the time of applying the filters.
     """
     (first, header), pixels = chunks[0], chunks[1:-1]

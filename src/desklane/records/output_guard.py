@@ -17,14 +17,17 @@ from desklane.records.files import replace_bytes
 from desklane.records.masking import holds_secret, is_exempt, is_long_log, masked, masked_content
 from desklane.records.shared_secrets import SharedSecrets
 from desklane.records.vision import VISION_REPORT, capture_digest
-from desklane.redaction import Secret, Secrets, known_secrets, telling_of_secrets
+from desklane.redaction import Secret, Secrets, known_secrets, listening_for_secrets
 
 # A larger file is copied only once it has stopped growing, unless it is a log.
 _SMALL_BYTES, _IDLE_SECONDS = 2**20, 2
 
 
 class OutputGuard:
-    """One process's part in guarding a run's output. `current` is the one that it has joined."""
+    """One process's part in keeping secrets out of a run's output.
+
+    `current` is the guard that this process has joined.
+    """
 
     current: "OutputGuard | None" = None
 
@@ -35,9 +38,10 @@ class OutputGuard:
 
     @contextmanager
     def joined(self) -> Iterator[None]:
+        """Make this the current guard within the block, and share each secret with the run."""
         outer, OutputGuard.current = OutputGuard.current, self
         try:
-            with telling_of_secrets(self._remove_everywhere):
+            with listening_for_secrets(self._remove_everywhere):
                 yield
         finally:
             OutputGuard.current = outer
@@ -48,12 +52,14 @@ class OutputGuard:
         return [(folder, private / str(n)) for n, folder in enumerate(self.shared.folders)]
 
     def live_path(self, path: Path) -> Path:
+        """Return the live file for a path in the output. Any other path stays as it is."""
         for folder, live in self._pairs():
             if path.is_relative_to(folder):
                 return live / path.relative_to(folder)
         return path
 
     def saved_path(self, path: Path) -> Path:
+        """Return the masked copy of a live file. Any other path stays as it is."""
         for folder, live in self._pairs():
             if path.is_relative_to(live):
                 return folder / path.relative_to(live)
@@ -81,7 +87,7 @@ class OutputGuard:
                     live.unlink()
 
     def save_all(self, *, even_large: bool = False) -> None:
-        """Copy the live files that have changed. One that can't be copied waits for its turn."""
+        """Copy the live files that have changed. One that fails is tried again next time."""
         self.shared.refresh()
         for live in [path for _, top in self._pairs() for path in files_in(top)]:
             with suppress(OSError):
@@ -198,13 +204,13 @@ def _mask_files(folder: Path, wanted: Secrets, *, cuts_logs: bool = False) -> No
         with suppress(FileNotFoundError):
             is_due = (cuts_logs and is_long_log(path)) or holds_secret(path, wanted)
             if is_due and not path.is_symlink():
-                with _all_secrets() as secrets, _keeping_verdict(path):
+                with _all_secrets() as secrets, _updating_digest(path):
                     replace_bytes(path, [*masked_content(path, secrets)])
 
 
 @contextmanager
-def _keeping_verdict(sidecar: Path) -> Iterator[None]:
-    """The vision gate's report holds a digest of each sidecar, which has to follow its masking."""
+def _updating_digest(sidecar: Path) -> Iterator[None]:
+    """Update a sidecar's digest in the vision gate's report, once the block has masked it."""
     report = next(filter(Path.is_file, (up / VISION_REPORT for up in sidecar.parents)), None)
     beside = sidecar.parent.iterdir() if report and sidecar.suffix == ".json" else ()
     image = next((path for path in beside if path.stem == sidecar.stem and path != sidecar), None)

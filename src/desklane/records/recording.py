@@ -30,6 +30,8 @@ RESTORE_EXCUSES = {"before": "target_minimized", "after": "capture_failed"}
 
 
 class BehaviorVideo(Struct, kw_only=True):
+    """The state of a recording's video, and when it reached each one."""
+
     status: Literal["pending", "started", "finalized"] = "pending"
     started_at_unix_ms: Milliseconds | None = None
     baseline_ready_at_unix_ms: Milliseconds | None = None
@@ -37,28 +39,34 @@ class BehaviorVideo(Struct, kw_only=True):
 
 
 class RunnerConsole(Struct, kw_only=True):
+    """What was done with the console of a hosted Windows runner."""
+
     status: Literal["minimized", "already_minimized", "not_applicable"]
 
 
 class Trajectory(Struct, kw_only=True):
-    """trajectory.json"""
+    """The progress of a recording. It is the content of trajectory.json."""
 
     behavior_video: BehaviorVideo
     hosted_runner_console: RunnerConsole
 
 
 class SessionVideo(Struct, kw_only=True):
+    """Whether a recording has a video, and how many frames were written."""
+
     present: bool | None = None
     frame_count: int | None = None
 
 
 class SessionCursor(Struct, kw_only=True):
+    """Whether a recording has a cursor track, and how many samples were written."""
+
     present: bool | None = None
     sample_count: int | None = None
 
 
 class Session(Struct, kw_only=True):
-    """session.json. Its counts let a validator notice a clean cut."""
+    """The counts that show whether a recording is whole. It is the content of session.json."""
 
     schema_version: Literal[1] = 1
     video: SessionVideo = field(default_factory=SessionVideo)
@@ -68,23 +76,31 @@ class Session(Struct, kw_only=True):
 
 
 class Position(Struct, kw_only=True):
+    """A point in pixels."""
+
     x: int | float
     y: int | float
 
 
 class CursorSample(Position, kw_only=True):
-    """A line of cursor.jsonl, in screen pixels."""
+    """The pointer's position in screen pixels at one time. It is a line of cursor.jsonl."""
 
     t_ms: Milliseconds
 
 
 class ActionTruth(Struct, kw_only=True):
+    """What became of an action: its effect, or the code with which it was refused."""
+
     effect: str | None = None
     refusal_code: str | None = None
 
 
 class Action(Struct, kw_only=True):
-    """action.json. click_point is in the pixels of before.png; driver_route is the one taken."""
+    """A turn's action.
+
+    It is the content of action.json. `click_point` is in the pixels of before.png, and
+    `driver_route` is the route that was taken.
+    """
 
     tool: Name
     arguments: dict[str, Any] = {}
@@ -98,12 +114,14 @@ class Action(Struct, kw_only=True):
 
 
 class Capture(Struct, kw_only=True):
+    """Whether a part of a turn's evidence was captured, and if not, why."""
+
     status: Literal["captured", "unavailable", "not_applicable"]
     classification: str | None = None
 
 
 class Phase(Struct, kw_only=True):
-    """origin is where the image's top left corner lies on the screen."""
+    """The evidence before or after an action. `origin` is the image's corner on the screen."""
 
     state: Capture
     screenshot: Capture
@@ -111,7 +129,7 @@ class Phase(Struct, kw_only=True):
 
 
 class TurnEvidence(Struct, kw_only=True):
-    """evidence.json"""
+    """Which parts of a turn's evidence exist. It is the content of evidence.json."""
 
     schema: Literal["cua-turn-evidence/v1"] = "cua-turn-evidence/v1"
     before: Phase
@@ -120,7 +138,10 @@ class TurnEvidence(Struct, kw_only=True):
 
 
 def may_lack_images(platform: str, tool: str) -> bool:
-    """The format's one exception. The action must also succeed, with its after state captured."""
+    """Return whether a turn may lack its images, which is the format's one exception.
+
+    The action must also succeed, with its after state captured.
+    """
     return (platform, tool) == ("windows", "bring_to_front")
 
 
@@ -129,11 +150,12 @@ def turn_name(number: int) -> str:
 
 
 def recording_name(cell_id: str, pid: int, number: int) -> str:
+    """Return the name of the folder for a process's recording of a cell."""
     return f"{cell_id}-pid{pid}-{number:03}"
 
 
 def owner_of(folder: PurePath) -> tuple[str, int] | None:
-    """The cell and the process in a recording's name."""
+    """Return the cell id and the pid in a recording's name, or None if it has another form."""
     found = re.fullmatch(r"(.+)-pid(\d+)-\d+", folder.name)
     return (found[1], int(found[2])) if found else None
 

@@ -29,10 +29,12 @@ def summary_path(folder: Path) -> Path:
 
 
 def is_our_markdown(path: Path) -> bool:
+    """Return whether a Markdown file begins with desklane's mark."""
     return path.is_file() and _first_lines(path)[0] == SUMMARY_MARK.encode()
 
 
 def is_our_report(path: Path) -> bool:
+    """Return whether desklane wrote this report or this script of its page."""
     if re.fullmatch(r"summary(-\d+)?\.md", path.name):
         return is_our_markdown(path)
     if path.parent.name == CELL_SCRIPTS and path.suffix == ".js":
@@ -43,12 +45,8 @@ def is_our_report(path: Path) -> bool:
     )
 
 
-def _first_lines(path: Path) -> tuple[bytes, bytes]:
-    with path.open("rb") as file:
-        return file.readline(200).strip(), file.readline(200).strip()
-
-
 def our_cell_scripts(folder: Path) -> list[Path]:
+    """Return the scripts that desklane wrote for the page in a folder."""
     scripts = folder / CELL_SCRIPTS
     return [] if scripts.is_symlink() else list(filter(is_our_report, scripts.glob("*.js")))
 
@@ -60,10 +58,15 @@ def our_reports(folder: Path) -> list[Path]:
 
 
 def in_the_way(folder: Path) -> list[Path]:
-    """What somebody else put where a report would go."""
+    """Return the files that somebody else put where a report would go."""
     paths = [folder / name for name in REPORTS]
     taken = [path for path in paths if os.path.lexists(path) and not is_our_report(path)]
     scripts = folder / CELL_SCRIPTS
     if scripts.is_symlink() or (scripts.exists() and not scripts.is_dir()):
         taken.append(scripts)
     return taken
+
+
+def _first_lines(path: Path) -> tuple[bytes, bytes]:
+    with path.open("rb") as file:
+        return file.readline(200).strip(), file.readline(200).strip()

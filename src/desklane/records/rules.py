@@ -23,14 +23,17 @@ Outcome = Literal["delivered", "refused", "failed", "skipped"]
 
 
 def is_object_id(text: str) -> bool:
+    """Return whether the text is a full git commit id, in SHA-1 or SHA-256."""
     return re.fullmatch(r"[0-9a-fA-F]{40}|[0-9a-fA-F]{64}", text) is not None
 
 
 def contract_fields(contract: Contract) -> dict[str, Any]:
+    """Return the fields that a case and its result have in common."""
     return {name: getattr(contract, name) for name in Contract.__struct_fields__}
 
 
 def contract_faults(contract: Contract, project_codes: Collection[str] = ()) -> Iterator[str]:
+    """Yield each way in which a contract is ill-formed."""
     if not re.fullmatch(rf"[A-Za-z0-9._-]{{1,{MAX_CELL_ID_LENGTH}}}", contract.cell_id):
         yield f"a cell_id is 1 to {MAX_CELL_ID_LENGTH} letters, digits, '-', '_' or '.'"
     if not contract.oracles:
@@ -55,7 +58,7 @@ def contract_faults(contract: Contract, project_codes: Collection[str] = ()) -> 
 def breach(
     contract: Contract, observed: Behavior, code: str | None, passed: Collection[Oracle]
 ) -> str | None:
-    """Why this observation fails its contract; None when it is a pass."""
+    """Return why an observation fails its contract, or None if it is a pass."""
     expected = contract.expected_behavior
     if expected.kind == "deliver":
         if observed != "delivered":
@@ -72,11 +75,12 @@ def breach(
 
 
 def breach_of(result: Result) -> str | None:
+    """Return why a result fails its own contract, or None if it doesn't."""
     return breach(result, result.observed_behavior, result.refusal_code, result.passed_oracles)
 
 
 def status_fault(result: Result, project_codes: Collection[str] = ()) -> str | None:
-    """Why a result's status isn't the one that its observation earns."""
+    """Return why a result's status isn't the one that its observation earns, if it isn't."""
     status, observed, code = result.test_status, result.observed_behavior, result.refusal_code
     if code and code not in (*REFUSAL_CODES, *project_codes):
         return f'"{code}" is no refusal code'
@@ -98,7 +102,7 @@ def status_fault(result: Result, project_codes: Collection[str] = ()) -> str | N
 
 
 def outcome_of(result: Result) -> Outcome:
-    """Which of the four counts a result goes in. A pass that wasn't earned is a failure."""
+    """Return which of the four counts a result goes in. An unearned pass is a failure."""
     if result.test_status == "skip":
         return "skipped"
     if result.test_status != "pass" or breach_of(result):

@@ -1,7 +1,4 @@
-"""The files that describe a lane and an uploaded run.
-
-The committed file of cells' durations, from which every clone works out the same shards.
-"""
+"""The files that describe a lane, an uploaded run, and the durations of a project's cells."""
 
 import re
 from pathlib import Path
@@ -32,13 +29,15 @@ MAX_SHARDS = 256
 
 SUMMARY_MARK = "<!-- Written by desklane, which replaces this file. -->"
 
+DURATIONS = "desklane-durations.json"
+
 
 def worker_log_name(pid: int) -> str:
     return f"worker-{pid}.log"
 
 
 class RunPlan(Struct, kw_only=True):
-    """`platforms` has the lanes that name theirs. Any other runs wherever the run is started."""
+    """The lanes of a run. `platforms` has those that name theirs, and the others run anywhere."""
 
     name: str
     lanes: list[str]
@@ -56,7 +55,10 @@ class Filters(Struct, kw_only=True):
 
 
 class Shard(Struct, kw_only=True):
-    """Part `index` of `count`, from 1. `planned` has the ids of the whole lane's cells."""
+    """Part `index` of `count` of a lane, from 1.
+
+    `planned` has the ids of the whole lane's cells.
+    """
 
     index: int
     count: int
@@ -83,7 +85,11 @@ class Job(Struct, kw_only=True):
 
 
 class LaneInfo(Struct, kw_only=True):
-    """lane.json. It is written when a lane starts, and again with `finished` when it ends."""
+    """How a lane was run.
+
+    It is the content of lane.json. It is written when the lane starts, and again with `finished`
+    when it ends.
+    """
 
     schema: Literal["desklane-lane/v1"] = "desklane-lane/v1"
     lane: str
@@ -119,6 +125,8 @@ class LaneInfo(Struct, kw_only=True):
 
 
 class UploadedFile(Struct, kw_only=True):
+    """A file of an upload, with its size in bytes and its digest."""
+
     path: str
     size: int
     sha256: str
@@ -133,7 +141,10 @@ class OmittedRecording(Struct, kw_only=True):
 
 
 class Manifest(Struct, kw_only=True):
-    """manifest.json. It is written last, so an upload without one is incomplete."""
+    """The verdict and the files of an upload.
+
+    It is the content of manifest.json. It is written last, so an upload without one is incomplete.
+    """
 
     schema: Literal["desklane-manifest/v1"] = "desklane-manifest/v1"
     source_sha: str | None = None
@@ -142,6 +153,16 @@ class Manifest(Struct, kw_only=True):
     diagnostic: bool = False
     omitted: list[OmittedRecording] | None = None
     files: list[UploadedFile]
+
+
+class Durations(Struct, kw_only=True):
+    """Each cell's duration in milliseconds, by lane and cell id.
+
+    The file is committed, so that every clone works out the same shards.
+    """
+
+    schema: Literal["desklane-durations/v1"] = "desklane-durations/v1"
+    lanes: dict[str, dict[str, Annotated[int, Meta(ge=0, le=2**53)]]] = {}
 
 
 def numbered_runs(folder: Path) -> list[Path]:
@@ -159,7 +180,7 @@ def later_reruns(bundle: Path) -> list[Path]:
 
 
 def is_upload(folder: Path) -> bool:
-    """One that broke off has no manifest, and is known by its name."""
+    """Return whether a folder is an upload. One that broke off is known only by its name."""
     if re.fullmatch(r"\d{8}T\d{6}Z-([0-9a-f]+|unknown)-[0-9a-f]{16}(-\d+)?", folder.name):
         return True
     manifest = folder / MANIFEST
@@ -167,13 +188,3 @@ def is_upload(folder: Path) -> bool:
         return False
     with manifest.open("rb") as file:
         return b"desklane-manifest/" in file.read(200)
-
-
-DURATIONS = "desklane-durations.json"
-
-
-class Durations(Struct, kw_only=True):
-    """Milliseconds, by lane and cell id."""
-
-    schema: Literal["desklane-durations/v1"] = "desklane-durations/v1"
-    lanes: dict[str, dict[str, Annotated[int, Meta(ge=0, le=2**53)]]] = {}

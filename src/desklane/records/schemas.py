@@ -47,6 +47,7 @@ FORMATS: dict[str, type] = {
 
 
 def schema_of(kind: type) -> dict[str, Any]:
+    """Return the JSON Schema of a record."""
     schema = msgspec.json.schema(kind)
     for definition in schema["$defs"].values():
         # The default serves our writers; a reader refuses a record that names no version.

@@ -32,7 +32,10 @@ PAIRS: dict[Outcome | None, tuple[OutcomeReason | None, ...]] = {
 
 
 class StepCache(Struct, kw_only=True, rename="camel"):
-    """`entry` is the key in the store. `note` tells why a replay stopped, or a store refused."""
+    """What the replay cache did for a step.
+
+    `entry` is the key in the store. `note` says why a replay stopped, or why a store refused.
+    """
 
     mode: Mode
     replayed_actions: Count
@@ -45,8 +48,9 @@ class StepCache(Struct, kw_only=True, rename="camel"):
 
 
 def _having(name: str, *values: str | None) -> dict[str, Any]:
-    """A null is the same as an absent field."""
-    return {"properties": {name: {"enum": list(values)}}, "required": [name] * (None not in values)}
+    """Return a schema for a field with one of the values. A null counts as an absent field."""
+    required = [] if None in values else [name]
+    return {"properties": {name: {"enum": list(values)}}, "required": required}
 
 
 _RULES = [
@@ -80,6 +84,7 @@ class Step(Struct, kw_only=True):
 
 
 def cache_fault(cache: StepCache) -> str | None:
+    """Return how a step's cache record contradicts itself, or None if it doesn't."""
     if cache.outcome_reason not in PAIRS[cache.outcome]:
         outcome = f"the outcome {cache.outcome}" if cache.outcome else "no outcome"
         allowed = " or ".join(filter(None, PAIRS[cache.outcome])) or "absent"

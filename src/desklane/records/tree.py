@@ -29,12 +29,14 @@ PRESSED_ROLES = (
 
 
 class Point(NamedTuple):
+    """A position in screen pixels."""
+
     x: int
     y: int
 
 
 class Rect(Struct, frozen=True):
-    """In screen pixels."""
+    """A rectangle in screen pixels."""
 
     x: int
     y: int
@@ -61,11 +63,13 @@ class Rect(Struct, frozen=True):
         return self.x <= point.x < self.right and self.y <= point.y < self.bottom
 
     def intersect(self, other: "Rect") -> "Rect":
+        """Return the overlap, which has no area if there is none."""
         x, y = max(self.x, other.x), max(self.y, other.y)
         right, bottom = min(self.right, other.right), min(self.bottom, other.bottom)
         return Rect(x, y, max(right - x, 0), max(bottom - y, 0))
 
     def union(self, other: "Rect") -> "Rect":
+        """Return the smallest rectangle that holds both."""
         x, y = min(self.x, other.x), min(self.y, other.y)
         return Rect(x, y, max(self.right, other.right) - x, max(self.bottom, other.bottom) - y)
 
@@ -87,7 +91,7 @@ class Node(Struct, kw_only=True, omit_defaults=True):
     children: list["Node"]
 
     def walk(self) -> Iterator["Node"]:
-        """The descendants, in document order."""
+        """Yield the descendants, in document order."""
         pending = self.children[::-1]
         while pending:
             node = pending.pop()
@@ -95,7 +99,7 @@ class Node(Struct, kw_only=True, omit_defaults=True):
             pending.extend(reversed(node.children))
 
     def path_to(self, target: "Node") -> list["Node"]:
-        """The nodes from a child of this one down to target; empty if it isn't below."""
+        """Return the nodes from a child of this one down to `target`, or none if it isn't below."""
         for child in self.children:
             if child is target:
                 return [child]
@@ -106,8 +110,8 @@ class Node(Struct, kw_only=True, omit_defaults=True):
     def shift(self, right: int, down: int) -> None:
         """Move this node and its descendants."""
         for node in (self, *self.walk()):
-            if place := node.bounds:
-                node.bounds = Rect(place.x + right, place.y + down, place.width, place.height)
+            if rect := node.bounds:
+                node.bounds = Rect(rect.x + right, rect.y + down, rect.width, rect.height)
 
     def __str__(self) -> str:
         label = f'{self.role} "{self.name}"' if self.name else self.role
@@ -116,5 +120,5 @@ class Node(Struct, kw_only=True, omit_defaults=True):
 
 
 def floats_free(node: Node) -> bool:
-    """Whether what it holds is drawn in a popup, which may reach past the node's ancestors."""
+    """Return whether a node's content is drawn in a popup, which no ancestor clips."""
     return node.role in ("menubar", "menu", "combobox") or "popup" in node.states

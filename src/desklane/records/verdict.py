@@ -1,4 +1,4 @@
-"""What validation concludes."""
+"""The verdict on a bundle, and the problems that validation found in it."""
 
 from typing import Literal
 

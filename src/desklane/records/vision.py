@@ -1,7 +1,4 @@
-"""Captures, what a judge made of them, and the verdict that follows.
-
-What was asked of a model.
-"""
+"""Captures, what a judge made of them, and the verdict that follows."""
 
 import hashlib
 from collections.abc import Iterable
@@ -13,20 +10,6 @@ from msgspec import Meta, Struct, field
 from desklane.records.tree import Node, Rect
 from desklane.records.verdict import Verdict
 from desklane.text import counted
-
-
-class Usage(Struct, kw_only=True):
-    """`calls` counts every request, retries too. `cached` counts the answers that needed none."""
-
-    calls: int = 0
-    cached: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-
-    def __str__(self) -> str:
-        tokens = f"{self.input_tokens} tokens in, {self.output_tokens} out"
-        return f"{counted(self.calls, 'call')}, {self.cached} from the cache, {tokens}"
-
 
 CAPTURES = "captures"
 VISION_REPORT, VISION_SUMMARY = "vision-report.json", "vision-report.md"
@@ -48,11 +31,27 @@ CaptureVerdict = Literal["FAIL", "ERROR", "WARN", "PASS"]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 
-class Sidecar(Struct, kw_only=True):
-    """NAME.json beside NAME.png. The tree's bounds are in the image's pixels.
+class Usage(Struct, kw_only=True):
+    """How much a model was used.
 
-    `consoleErrors` is absent if the console wasn't watched. Another tool may leave out any field,
-    and may list objects in place of strings.
+    `calls` counts every request, retries too. `cached` counts the answers that needed none.
+    """
+
+    calls: int = 0
+    cached: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __str__(self) -> str:
+        tokens = f"{self.input_tokens} tokens in, {self.output_tokens} out"
+        return f"{counted(self.calls, 'call')}, {self.cached} from the cache, {tokens}"
+
+
+class Sidecar(Struct, kw_only=True):
+    """What is known of a capture. It is the content of NAME.json, beside NAME.png.
+
+    The tree's bounds are in the image's pixels. `consoleErrors` is absent if the console wasn't
+    watched. Another tool may leave out any field, and may list objects in place of strings.
     """
 
     schema: Literal["desklane-capture/v1"] = "desklane-capture/v1"
@@ -69,7 +68,10 @@ class Sidecar(Struct, kw_only=True):
 
 
 class Dimension(Struct, kw_only=True):
-    """`pass` is null if it wasn't judged. `region` is the offending part of the image."""
+    """A judge's answer to one question.
+
+    `pass` is null if it wasn't judged. `region` is the offending part of the image.
+    """
 
     holds: bool | None = field(default=None, name="pass")
     confidence: Share = 0
@@ -77,11 +79,16 @@ class Dimension(Struct, kw_only=True):
     region: Rect | None = None
 
     def fails_from(self, confidence: float) -> bool:
+        """Return whether it failed with at least this confidence."""
         return self.holds is False and self.confidence >= confidence
 
 
 class JudgedCapture(Struct, kw_only=True):
-    """Paths are from the report's folder. `sha256` is of the image and its sidecar, as judged."""
+    """A capture with its verdict.
+
+    Paths start from the report's folder. `sha256` is the digest of the image and its sidecar, as
+    they were judged.
+    """
 
     surface: str
     png: str
@@ -106,6 +113,7 @@ class JudgedCapture(Struct, kw_only=True):
         return self.verdict in ("FAIL", "ERROR")
 
     def due_verdict(self) -> CaptureVerdict:
+        """Return the verdict that follows from the dimensions and the errors."""
         dimensions = self.dimensions.values()
         if self.console_errors or any(each.fails_from(FAILS_FROM) for each in dimensions):
             return "FAIL"
@@ -117,10 +125,11 @@ class JudgedCapture(Struct, kw_only=True):
         return "PASS"
 
     def faults(self) -> dict[str, Dimension]:
+        """Return the dimensions that failed with enough confidence for a warning."""
         return {name: each for name, each in self.dimensions.items() if each.fails_from(WARNS_FROM)}
 
     def reasons(self) -> list[str]:
-        """A line for each cause of a verdict other than PASS."""
+        """Return a line for each cause of a verdict other than PASS."""
         return [
             *(f"{name} ({d.confidence:.2f}): {d.note}" for name, d in self.faults().items()),
             *([f"not judged: {self.error}"] if self.error else []),
@@ -129,9 +138,10 @@ class JudgedCapture(Struct, kw_only=True):
 
 
 class VisionReport(Struct, kw_only=True):
-    """vision-report.json. `judge` is "embedded", or a model's name.
+    """The vision gate's verdicts.
 
-    `passedOver` has a line for each file, folder or key that had no part in any verdict.
+    It is the content of vision-report.json. `judge` is "embedded", or a model's name. `passedOver`
+    has a line for each file, folder or key that had no part in any verdict.
     """
 
     schema: Literal["desklane-vision-report/v1"] = "desklane-vision-report/v1"
@@ -150,6 +160,7 @@ class CachedAnswer(Struct, kw_only=True):
 
 
 def is_our_vision_report(path: Path) -> bool:
+    """Return whether desklane wrote this vision report."""
     if not (path.match("vision-report*.json") and path.is_file()):
         return False
     with path.open("rb") as file:
@@ -157,19 +168,22 @@ def is_our_vision_report(path: Path) -> bool:
 
 
 def capture_digest(png: bytes, sidecar: bytes) -> str:
+    """Return the digest that ties a verdict to an image and its sidecar."""
     return hashlib.sha256(hashlib.sha256(png).digest() + sidecar).hexdigest()
 
 
 def verdict_of(captures: Iterable[JudgedCapture]) -> Verdict:
+    """Return the verdict that these captures give their run."""
     found = {capture.verdict for capture in captures}
     return "environment_error" if "ERROR" in found else "fail" if "FAIL" in found else "pass"
 
 
 def worst_first(capture: JudgedCapture) -> int:
+    """Return a sort key that puts the worst verdict first."""
     return get_args(CaptureVerdict).index(capture.verdict)
 
 
 def tally(captures: Iterable[JudgedCapture]) -> str:
-    """As in: 1 FAIL, 3 PASS."""
+    """Count the captures by verdict, as in "1 FAIL, 3 PASS"."""
     found = [capture.verdict for capture in captures]
     return ", ".join(f"{found.count(v)} {v}" for v in get_args(CaptureVerdict) if v in found)

@@ -1,1 +1,1 @@
-"""Processes, folders, git and builds."""
+"""Processes, folders, git, builds and the facts of this machine."""

@@ -1,4 +1,4 @@
-"""Finds the project's own lines in a call stack or a traceback."""
+"""Finding the project's own lines in a call stack or a traceback."""
 
 import functools
 import sys
@@ -23,19 +23,19 @@ class Caller(NamedTuple):
 
 @functools.cache
 def is_project_file(filename: str) -> bool:
-    """Whether the file is Python source that is neither desklane's, Python's nor a package's."""
+    """Return whether a file is Python source, and not desklane's, Python's or a package's."""
     path = Path(filename)
     is_foreign = any(path.is_relative_to(folder) for folder in _FOREIGN_FOLDERS)
     return path.suffix == ".py" and not is_foreign and _PACKAGE_FOLDERS.isdisjoint(path.parts)
 
 
 def current_callers(frame: FrameType | None = None) -> list[Caller]:
-    """The project's lines that led to the frame, or to this call. The outermost is first."""
+    """Return the project's lines that led to the frame or this call, the outermost first."""
     return _in_project(traceback.walk_stack(frame or sys._getframe()))[::-1]
 
 
 def callers_of(error: BaseException) -> list[Caller]:
-    """The project's lines that the error passed through. The outermost is first."""
+    """Return the project's lines that the error passed through, the outermost first."""
     return _in_project(traceback.walk_tb(error.__traceback__))
 
 

@@ -1,6 +1,6 @@
-"""Folders that we make. They carry a mark, and we delete no folder without it.
+"""The folders that desklane makes, locks on files, and room on the disk.
 
-Noticing a disk that is full, and keeping room on it for the report that says so.
+Our folders carry a mark, and no folder without that mark is ever deleted.
 """
 
 import contextlib
@@ -24,13 +24,16 @@ from desklane.system.process.managed import ManagedProcess
 _MARK_FILE = ".gitignore"
 _MARK = b"# Made by desklane, which may delete this folder.\n*\n"
 
+_FULL_BYTES = 2**20
+
 
 def as_typed(path: str) -> Path:
-    """With ~ expanded as a shell would. Path.expanduser raises for an unknown user."""
+    """Expand ~ as a shell would. Path.expanduser would raise for an unknown user."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def is_ours(folder: Path) -> bool:
+    """Return whether a folder has desklane's mark."""
     mark = folder / _MARK_FILE
     return not folder.is_symlink() and mark.is_file() and mark.read_bytes() == _MARK
 
@@ -50,10 +53,12 @@ def make_folder(folder: Path) -> Path:
 
 
 def is_replaceable(folder: Path) -> bool:
+    """Return whether a folder is absent, empty or ours."""
     return _is_free(folder) or is_ours(folder)
 
 
 def require_replaceable(folder: Path) -> None:
+    """Raise UsageError if a folder holds somebody else's files."""
     if not is_replaceable(folder):
         raise UsageError(
             f"{folder} is in the way, and desklane didn't make it; "
@@ -62,6 +67,7 @@ def require_replaceable(folder: Path) -> None:
 
 
 def replace_folder(folder: Path) -> Path:
+    """Empty a folder of ours, or make it. Raise UsageError if it is somebody else's."""
     require_replaceable(folder)
     if folder.exists():
         # The mark stays, so a run that is killed here leaves a folder that is still ours.
@@ -74,21 +80,24 @@ def replace_folder(folder: Path) -> Path:
 
 
 def remove_folder(folder: Path) -> None:
+    """Delete a folder of ours. Raise UsageError if it is somebody else's."""
     shutil.rmtree(replace_folder(folder))
 
 
 def require_reports_replaceable(folder: Path) -> None:
+    """Raise UsageError if somebody else's file has the name of a report."""
     if taken := in_the_way(folder):
         raise UsageError(f"{taken[0]} is in the way, and desklane didn't write it; move it")
 
 
 def state_folder(project_root: Path) -> Path:
-    """Build stamps and locks."""
+    """Return the project's folder for build stamps and locks, which is made if need be."""
     return make_folder(project_root / ".desklane" / "state")
 
 
 @contextmanager
 def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Hold a file lock for the block. `on_wait` is called if another holder makes us wait."""
     lock = FileLock(path)
     try:
         lock.acquire(timeout=0)
@@ -103,7 +112,7 @@ def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[N
 
 @contextmanager
 def folder_for_keeper() -> Iterator[Path]:
-    """A new temporary folder, for the block to hand to a keeper. It goes if that breaks off."""
+    """Yield a temporary folder for the block to give to a keeper. An error removes it."""
     # Sockets live here: their paths are limited to 108 bytes, and D-Bus wants them plain.
     parent = tempfile.gettempdir()
     usable = sys.platform == "win32" or re.fullmatch(r"[\w/.-]{1,40}", parent, re.ASCII)
@@ -117,17 +126,15 @@ def folder_for_keeper() -> Iterator[Path]:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A temporary folder that goes even if we are killed."""
+    """Yield a temporary folder that is removed even if this process is killed."""
     with folder_for_keeper() as folder:
         keeper = ManagedProcess(remove=[folder])
     with keeper:
         yield folder
 
 
-_FULL_BYTES = 2**20
-
-
 def full_disk(*folders: Path) -> str | None:
+    """Return a message if the disk of one of the folders is full."""
     for folder in folders:
         if shutil.disk_usage(folder).free < _FULL_BYTES:
             return f"the disk of {folder} is full; free some space, or use another disk"
@@ -135,7 +142,7 @@ def full_disk(*folders: Path) -> str | None:
 
 
 def reserve(folder: Path, size: int) -> IO[bytes]:
-    """A file without a name. Closing it gives the room back, and so does our death."""
+    """Take up room on a disk with a nameless file, until it is closed or this process ends."""
     file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
     with contextlib.suppress(OSError):
         if sys.platform == "linux":

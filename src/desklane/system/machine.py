@@ -1,7 +1,4 @@
-"""The facts of this machine that may explain why a run differs from another's.
-
-How many desktops this machine can keep busy.
-"""
+"""The facts of this machine: what may explain why two runs differ, and how much it can run."""
 
 import contextlib
 import math
@@ -15,15 +12,23 @@ import psutil
 
 _CGROUP = Path("/sys/fs/cgroup")
 
+_DPKG_STATUS = Path("/var/lib/dpkg/status")
+_PACKAGES = (
+    *("xvfb", "openbox", "at-spi2-core", "ffmpeg", "fontconfig", "fonts-dejavu-core"),
+    *("libgtk-3-0", "libgtk-4-1", "libqt5gui5", "libqt6gui6", "libwebkit2gtk-4.1-0"),
+    *("chromium", "google-chrome-stable"),
+)
+
 
 def usable_cores() -> int:
+    """Return the number of cores that this process may run on."""
     if sys.platform == "darwin":
         return os.cpu_count() or 1
     return len(psutil.Process().cpu_affinity() or [0])
 
 
 def usable_workers(per_core: int = 1, cgroup: Path = _CGROUP) -> int:
-    """For the cores that we may use, while each gets a gigabyte. A container's limits count."""
+    """Return how many workers fit, each with a gigabyte. A container's limits count."""
     cores = usable_cores()
     memory = psutil.virtual_memory().available
     # Without a limit, each of these files says "max".
@@ -35,16 +40,8 @@ def usable_workers(per_core: int = 1, cgroup: Path = _CGROUP) -> int:
     return max(1, min(cores * per_core, memory // 2**30))
 
 
-_DPKG_STATUS = Path("/var/lib/dpkg/status")
-_PACKAGES = (
-    *("xvfb", "openbox", "at-spi2-core", "ffmpeg", "fontconfig", "fonts-dejavu-core"),
-    *("libgtk-3-0", "libgtk-4-1", "libqt5gui5", "libqt6gui6", "libwebkit2gtk-4.1-0"),
-    *("chromium", "google-chrome-stable"),
-)
-
-
 def describe_machine() -> dict[str, str]:
-    """Nothing here names the machine or its user: a bundle may be public."""
+    """Describe the system, without naming the machine or its user: a bundle may be public."""
     system = platform.system() if sys.platform == "linux" else platform.platform(terse=True)
     with contextlib.suppress(OSError, ValueError):
         system = platform.freedesktop_os_release()["PRETTY_NAME"]
@@ -60,7 +57,7 @@ def describe_machine() -> dict[str, str]:
 
 
 def is_root() -> bool:
-    """On Windows: whether we run elevated."""
+    """Return whether we run as root, or on Windows elevated."""
     if sys.platform == "win32":
         import ctypes
 
@@ -69,7 +66,7 @@ def is_root() -> bool:
 
 
 def _package_versions() -> dict[str, str]:
-    """From dpkg's own file, which is far quicker than asking each program."""
+    """Read the versions from dpkg's own file, which is far quicker than asking each program."""
     try:
         status = b"\n" + _DPKG_STATUS.read_bytes()
     except OSError:

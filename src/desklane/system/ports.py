@@ -16,19 +16,20 @@ _AS_A_SERVER = getattr(socket, "SO_EXCLUSIVEADDRUSE", socket.SO_REUSEADDR)
 
 
 def free_port() -> int:
-    with socket.socket() as trial:
-        trial.bind(("127.0.0.1", 0))
-        return int(trial.getsockname()[1])
+    """Return a port on loopback that nothing holds just now."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
 
 
 def is_taken(port: int) -> bool:
-    """Found by binding it, so that somebody else's server is sent nothing."""
+    """Return whether a port is in use. It binds the port, so no other server is sent anything."""
     for host, family in _LOOPBACK.items():
         try:
-            with socket.socket(family) as trial:
+            with socket.socket(family) as probe:
                 # As a server does, or the last run's closed connections would count.
-                trial.setsockopt(socket.SOL_SOCKET, _AS_A_SERVER, 1)
-                trial.bind((host, port))
+                probe.setsockopt(socket.SOL_SOCKET, _AS_A_SERVER, 1)
+                probe.bind((host, port))
         except OSError as error:
             if error.errno == errno.EADDRINUSE:
                 return True
@@ -37,7 +38,7 @@ def is_taken(port: int) -> bool:
 
 
 def listeners(port: int) -> set[int | None]:
-    """The processes that loopback reaches there. None is one that we may not look into."""
+    """Return the pids that listen on a port of loopback, with None for one that is hidden."""
     return {
         pid
         for pid, entry in _connections()
@@ -77,7 +78,7 @@ def _covers_loopback(written: str) -> bool:
 
 
 def hides_its_sockets(pid: int) -> bool:
-    """As a process of another user's does."""
+    """Return whether we may not list a process's sockets, as with another user's."""
     with contextlib.suppress(psutil.NoSuchProcess):
         try:
             psutil.Process(pid).net_connections("tcp")

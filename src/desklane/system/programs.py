@@ -1,15 +1,11 @@
-"""Telling the user about every missing program at once.
-
-Which programs of services, and of lanes with a command, are missing.
-"""
+"""Finding the programs that a run lacks, so that the user hears of them all at once."""
 
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
-from desklane.config.model import LaneConfig, Project, ServiceConfig, locate
+from desklane.config.model import AppConfig, LaneConfig, Project, ServiceConfig, locate
 from desklane.errors import NotReadyError
 from desklane.system.distributions import install_command
 
@@ -30,6 +26,8 @@ _PACKAGES = {
 
 
 class Missing(NamedTuple):
+    """A program that isn't there, and what it is needed for."""
+
     program: str
     purpose: str
     # For a file of the project, which no package brings.
@@ -37,6 +35,7 @@ class Missing(NamedTuple):
 
 
 def how_to_install(*programs: str) -> str:
+    """Return the command or the advice that installs these programs here."""
     if sys.platform == "linux":
         return install_command(*(_PACKAGES.get(program, program) for program in programs))
     manager = "winget or choco" if sys.platform == "win32" else "brew"
@@ -44,29 +43,23 @@ def how_to_install(*programs: str) -> str:
 
 
 def missing_from_path(purposes: dict[str, str]) -> list[Missing]:
+    """Return the programs that aren't on PATH. `purposes` says what each is for."""
     return [Missing(name, purpose) for name, purpose in purposes.items() if not shutil.which(name)]
 
 
 def missing_for_app(project: Project, name: str, *, built: bool) -> Iterator[Missing]:
-    """Until the app is built, a command that the build may make isn't missing."""
+    """Yield what an app lacks. Before its build, a file that the build may make isn't missing."""
     app = project.apps[name]
     needed = {"build": app.build} if app.build and not built else {"command": app.command}
     if not built and app.build and "/" not in app.command[0]:
         needed["command"] = app.command
     for key, (program, *_) in needed.items():
-        if project.locate(name, program):
-            continue
-        local: Path = project.folder_of(name) / program
-        if local.is_file():
-            fix = f"chmod +x {local}" if "/" in program else f'write "./{program}"'
-        elif " " in program and project.locate(name, program.split()[0]):
-            fix = f"make each word of apps.{name}.{key} an item of its own"
-        else:
-            fix = f"correct apps.{name}.{key}: there is no {local}" if "/" in program else ""
-        yield Missing(program, f'the {key} of app "{name}"', fix)
+        purpose = f'the {key} of app "{name}"'
+        yield from _missing(project, app, program, f"apps.{name}.{key}", purpose)
 
 
 def require_none_missing(missing: Iterable[Missing]) -> None:
+    """Raise one NotReadyError that names every missing program, with the remedies."""
     missing = list(missing)
     if not missing:
         return
@@ -80,25 +73,32 @@ def require_none_missing(missing: Iterable[Missing]) -> None:
 def missing_for_services(
     project: Project, names: Iterable[str], *, built: bool
 ) -> Iterator[Missing]:
+    """Yield what the services lack. Before the builds, a file of the project isn't missing."""
     for name in names:
         service = project.services[name]
         for key in ("command", "ready_command"):
-            if command := getattr(service, key):
-                yield from _missing(project, service, command[0], f"services.{name}.{key}", built)
+            if (command := getattr(service, key)) and (built or "/" not in command[0]):
+                yield from _missing(project, service, command[0], f"services.{name}.{key}")
 
 
 def missing_for_lanes(project: Project, names: Iterable[str], *, built: bool) -> Iterator[Missing]:
+    """Yield what the lanes' commands lack, by the same rule as for services."""
     for name in names:
         lane = project.lanes[name]
-        yield from _missing(project, lane, lane.command[0], f"lanes.{name}.command", built)
+        if built or "/" not in lane.command[0]:
+            yield from _missing(project, lane, lane.command[0], f"lanes.{name}.command")
 
 
 def _missing(
-    project: Project, owner: ServiceConfig | LaneConfig, program: str, key: str, built: bool
+    project: Project,
+    owner: AppConfig | ServiceConfig | LaneConfig,
+    program: str,
+    key: str,
+    purpose: str = "",
 ) -> Iterator[Missing]:
-    """Until the builds have run, a file of the project isn't missing."""
+    """Yield the program if it can't be found, with the remedy for the config's `key`."""
     folder, is_path = project.root / owner.cwd, "/" in program
-    if (is_path and not built) or locate(program, folder, owner.env):
+    if locate(program, folder, owner.env):
         return
     if (local := folder / program).is_file():
         fix = f"chmod +x {local}" if is_path else f'write "./{program}"'
@@ -106,4 +106,4 @@ def _missing(
         fix = f"make each word of {key} an item of its own"
     else:
         fix = f"correct {key}: there is no {local}" if is_path else ""
-    yield Missing(program, key, fix)
+    yield Missing(program, purpose or key, fix)

@@ -1,4 +1,4 @@
-"""On a GitHub-hosted Windows runner, the runner's own console lies over the desktop."""
+"""Minimizing the console of a GitHub-hosted Windows runner, which lies over the desktop."""
 
 import os
 import re
@@ -14,7 +14,7 @@ _TITLE = re.compile(r"hosted.?compute.?agent|runner", re.IGNORECASE)
 
 
 def put_console_away() -> ConsoleStatus:
-    """Before any app starts. Only the console that we inherited is ever touched."""
+    """Minimize the console that we inherited, and no other. Call it before any app starts."""
     if sys.platform != "win32":
         return "not_applicable"
     import win32con
@@ -24,7 +24,7 @@ def put_console_away() -> ConsoleStatus:
     runner = (os.environ.get("GITHUB_ACTIONS"), os.environ.get("RUNNER_ENVIRONMENT"))
     if runner != ("true", "github-hosted") or not (console := win32console.GetConsoleWindow()):
         return "not_applicable"
-    # In Windows Terminal, that is a hidden stand-in which the real window owns.
+    # In Windows Terminal, that is a hidden window which the real window owns.
     console = win32gui.GetAncestor(console, win32con.GA_ROOTOWNER)
     if not win32gui.IsWindowVisible(console):
         return "not_applicable"

@@ -23,7 +23,7 @@ _ANY_PORT = f"let desklane choose a free port: write {PORT_MARK} in the command 
 
 
 class Services:
-    """While they run, their `variables` are in os.environ, for whatever this process starts."""
+    """Runs a lane's services. Meanwhile their `variables` are in os.environ, for our children."""
 
     def __init__(self, project: Project, logs: Path) -> None:
         self.variables: dict[str, str] = {}
@@ -32,7 +32,7 @@ class Services:
         self._stack = ExitStack()
 
     def start(self, name: str) -> None:
-        """Returns once it is ready."""
+        """Start a service, and return once it is ready."""
         service = _Service(self._project, name, self._logs / f"service-{name}.log")
         self._stack.enter_context(service.process)
         service.await_ready()
@@ -42,12 +42,14 @@ class Services:
             os.environ[variable] = self.variables[variable] = value
 
     def require_alive(self) -> None:
+        """Raise GaveUpError if a service has ended."""
         for service in self._running:
             if service.has_ended:
                 cause = f"{service} {service.process.ending()} while it was needed"
                 raise GaveUpError(cause, output=service.process.last_output(), log=service.log)
 
     def close(self) -> None:
+        """Stop the services, the last one first, and restore the environment."""
         self._running.clear()
         self._stack.close()
 
@@ -60,14 +62,16 @@ def _set_variable(name: str, value: str | None) -> None:
 
 
 class _Service:
+    """One running service, with its readiness check."""
+
     def __init__(self, project: Project, name: str, log: Path) -> None:
         self._name, self._config, self.log = name, project.services[name], str(log)
         config = self._config
         self._folder = project.root / config.cwd
         self._port = config.fixed_port or ports.free_port()
         own = {port_variable(name): str(self._port)}
-        self.exports = {key: self._filled(text) for key, text in config.exports.items()} | own
-        env = {key: self._filled(text) for key, text in config.env.items()}
+        self.exports = {key: self._with_port(text) for key, text in config.exports.items()} | own
+        env = {key: self._with_port(text) for key, text in config.env.items()}
         learn_from(self.exports, project)
         learn_from(env, project)
         self._env = without_desktop() | env | own
@@ -79,11 +83,11 @@ class _Service:
     def __str__(self) -> str:
         return f'service "{self._name}"'
 
-    def _filled(self, text: str) -> str:
+    def _with_port(self, text: str) -> str:
         return text.replace(PORT_MARK, str(self._port))
 
     def _start(self, command: list[str], log: Path, grace: float) -> ManagedProcess:
-        program, *arguments = map(self._filled, command)
+        program, *arguments = map(self._with_port, command)
         program = locate(program, self._folder, self._env) or program
         # An earlier start's line must not pass for this one's.
         (log := live_path(log)).write_bytes(b"")
@@ -93,38 +97,38 @@ class _Service:
 
     @property
     def has_ended(self) -> bool:
-        """Status 0 is no end while a daemon that the command forked lives on."""
+        """Whether it has ended. After status 0, it lives on while a daemon that it forked does."""
         return bool(self.process.wait()) or self.process.is_empty()
 
     def await_ready(self) -> None:
         deadline = time.monotonic() + self._config.timeout
         while True:
-            lack = self._lack(max(deadline - time.monotonic(), 1))
+            reason = self._why_not_ready(max(deadline - time.monotonic(), 1))
             if self.has_ended:
                 fix = "" if self.process.wait() else "its command must stay in the foreground"
                 raise self._error(f"{self.process.ending()} before it was ready", fix)
-            if not lack:
+            if not reason:
                 return
             if time.monotonic() >= deadline:
                 fix = f"if it is only slow, raise services.{self._name}.timeout"
-                raise self._error(f"wasn't ready in {self._config.timeout:g} s: {lack}", fix)
+                raise self._error(f"wasn't ready in {self._config.timeout:g} s: {reason}", fix)
             self.process.is_empty(_PAUSE)
 
     def _error(self, what: str, fix: str) -> NotReadyError:
         output = self.process.last_output()
         return NotReadyError(f"{self} {what}", output=output, fix=fix, log=self.log)
 
-    def _lack(self, timeout: float) -> str | None:
-        """Why it isn't ready, if it isn't."""
+    def _why_not_ready(self, timeout: float) -> str | None:
+        """Return why the service isn't ready, or None if it is."""
         if self._config.ready_log:
-            wanted = self._filled(self._config.ready_log)
+            wanted = self._with_port(self._config.ready_log)
             printed = _COLOUR.sub("", live_path(Path(self.log)).read_text("utf-8", "replace"))
             return None if wanted in printed else f'it hasn\'t printed and flushed "{wanted}"'
         if self._config.ready_command:
-            return self._lack_by_command(timeout)
+            return self._check_command(timeout)
         if not self._is_listening():
             return f"nothing listens on port {self._port} of loopback"
-        return self._lack_by_url(timeout) if self._config.ready_url else None
+        return self._check_url(timeout) if self._config.ready_url else None
 
     def _is_listening(self) -> bool:
         listeners = ports.listeners(self._port)
@@ -139,7 +143,7 @@ class _Service:
             )
         return bool(listeners) and listeners <= own
 
-    def _lack_by_command(self, timeout: float) -> str | None:
+    def _check_command(self, timeout: float) -> str | None:
         with (
             scratch_folder() as scratch,
             self._start(self._config.ready_command, scratch / "check.log", 0) as check,
@@ -150,14 +154,14 @@ class _Service:
                     break
             if check.wait() == 0:
                 return None
-            said = check.last_output().rpartition("\n")[2]
-            return f"its ready_command {check.ending()}{f': {said}' * bool(said)}"
+            last_line = check.last_output().rpartition("\n")[2]
+            return f"its ready_command {check.ending()}" + (f": {last_line}" if last_line else "")
 
-    def _lack_by_url(self, timeout: float) -> str | None:
-        # Unlike urllib, it heeds no proxy and follows no redirect.
+    def _check_url(self, timeout: float) -> str | None:
+        # Unlike urllib, it uses no proxy and follows no redirect.
         from http.client import HTTPConnection, HTTPException
 
-        url = self._filled(self._config.ready_url)
+        url = self._with_port(self._config.ready_url)
         parts = urlsplit(url)
         try:
             with closing(HTTPConnection(parts.netloc, timeout=timeout)) as connection:

@@ -3,7 +3,7 @@ import pytest
 from support.bundles import clip_bytes, image_bytes
 
 from desklane.records.jsonfiles import UnreadableError
-from desklane.records.media import decode_image, decode_video
+from desklane.records.media import decode_video, require_image
 
 LAYOUTS = {
     "index-last": (),
@@ -59,8 +59,8 @@ def test_a_clip_without_frames_is_refused(tmp_path):
 def test_every_cut_of_an_image_is_refused(tmp_path):
     data, path = image_bytes(), tmp_path / "image.png"
     path.write_bytes(data)
-    decode_image(path)
+    require_image(path.read_bytes())
     for size in range(len(data)):
         path.write_bytes(data[:size])
         with pytest.raises(UnreadableError):
-            decode_image(path)
+            require_image(path.read_bytes())

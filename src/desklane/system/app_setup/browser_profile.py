@@ -30,8 +30,8 @@ def with_own_profile(app: AppConfig, arguments: list[str], home: Path, command: 
         return arguments
     # Among the flags that we added, which are where the browser gets them.
     ours = "--password-store=basic"
-    place = arguments.index(ours) if ours in arguments else _end_of_flags(arguments)
-    return [*arguments[:place], *own, *arguments[place:]]
+    index = arguments.index(ours) if ours in arguments else _end_of_flags(arguments)
+    return [*arguments[:index], *own, *arguments[index:]]
 
 
 def _chooses_folder(app: AppConfig) -> bool:

@@ -1,6 +1,6 @@
-"""The download of Electron's binary, which its npm package leaves to the first start since 42.
+"""Telling whether an app's command starts Electron, and downloading its binary.
 
-The text of an app's command and of the scripts that it names, which tells what they start.
+Since version 42, Electron's npm package leaves that download to the first start.
 """
 
 import contextlib
@@ -18,6 +18,9 @@ from desklane.system.programs import Missing, require_none_missing
 
 _MAX_SCRIPT_BYTES = 64 * 2**10
 
+DOWNLOAD_TIMEOUT = 600
+_LAUNCHER = re.compile(r"\b(electron|node|np[mx]|pnpm|yarn|bunx?)\b")
+
 
 def command_text(command: list[str], folder: Path) -> str:
     """Return the command's words, and the start of each text file among them, from `folder`."""
@@ -30,10 +33,6 @@ def command_text(command: list[str], folder: Path) -> str:
                     start = file.read(_MAX_SCRIPT_BYTES)
                 texts += [] if b"\0" in start else [start.decode(errors="replace")]
     return "\n".join(texts)
-
-
-DOWNLOAD_TIMEOUT = 600
-_LAUNCHER = re.compile(r"\b(electron|node|np[mx]|pnpm|yarn|bunx?)\b")
 
 
 def is_packaged(program: Path) -> bool:
@@ -112,10 +111,10 @@ def _download(project: Project, name: str, package: Path, log: Path) -> None:
         status = download.wait(DOWNLOAD_TIMEOUT)
         if status == 0 and _has_binary(package):
             return
-        fate = f"didn't end in {DOWNLOAD_TIMEOUT} s" if status is None else download.ending()
-        fate = "left no binary" if status == 0 else fate
+        outcome = f"didn't end in {DOWNLOAD_TIMEOUT} s" if status is None else download.ending()
+        outcome = "left no binary" if status == 0 else outcome
         raise NotReadyError(
-            f'the download of Electron for app "{name}" {fate}',
+            f'the download of Electron for app "{name}" {outcome}',
             output=_without_stack(log),
             fix=f"make `node {package / 'install.js'}` succeed; it needs a Node.js that this "
             "Electron supports, and GitHub or the mirror in ELECTRON_MIRROR",

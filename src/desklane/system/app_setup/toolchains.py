@@ -1,6 +1,7 @@
 """What compilers, package managers and version managers need in order to work in a new home.
 
-The options that give a Java program its new home. Java asks the user database, not HOME.
+Variables lead most of them back to their files in the real home. Java needs options as well, since
+it takes the home from the user database and not from HOME.
 """
 
 import contextlib
@@ -11,52 +12,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
-_OPTIONS = "JAVA_TOOL_OPTIONS"
+_JAVA_OPTIONS = "JAVA_TOOL_OPTIONS"
 # Java reads these after that one, so they overrule it.
-_LATER_OPTIONS = ("JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
-_NOTICE = re.compile(r"^(?:NOTE: )?Picked up \w*JAVA\w*_OPTIONS: .*\n?", re.MULTILINE)
+_LATER_JAVA_OPTIONS = ("JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
+_JAVA_NOTICE = re.compile(r"^(?:NOTE: )?Picked up \w*JAVA\w*_OPTIONS: .*\n?", re.MULTILINE)
 
-
-def home_variables(
-    env: Mapping[str, str], own: Mapping[str, str], maven_repository: Path | None
-) -> dict[str, str]:
-    """Return the variables that move Java's folders to the HOME and the TMPDIR of `env`.
-
-    Any program may start Java, so all get them. `own` is the part of `env` that the config sets:
-    its options overrule ours, and an empty value turns ours off.
-    """
-    if own.get(_OPTIONS) == "":
-        return {}
-    folders = {
-        "user.home": env["HOME"],
-        "java.util.prefs.userRoot": env["HOME"],
-        "java.io.tmpdir": env.get("TMPDIR") or env.get("TEMP"),
-    }
-    moves = [_option(name, folder) for name, folder in folders.items() if folder]
-    first = [_option("maven.repo.local", str(maven_repository))] if maven_repository else []
-    given = env.get(_OPTIONS, "")
-    # Of two values for a property, the last counts.
-    options = [*first, *moves, given] if _OPTIONS in own else [*first, given, *moves]
-    variables = {_OPTIONS: " ".join(filter(None, options))}
-    for name in _LATER_OPTIONS:
-        if name not in own and any(f"-D{key}=" in env.get(name, "") for key in folders):
-            variables[name] = " ".join([env[name], *moves])
-    return variables
-
-
-def without_notices(output: str) -> str:
-    """Return a program's output less the lines in which Java repeats those variables."""
-    return _NOTICE.sub("", output).rstrip("\n")
-
-
-def _option(name: str, value: str) -> str:
-    # Java splits the variable at spaces outside quotes, and knows no escapes.
-    if re.search(r"""[\s'"]""", value):
-        value = '"' + value.replace('"', '"\'"\'"') + '"'
-    return f"-D{name}={value}"
-
-
-# The folders that the places below start from: a variable, and its default under the home.
+# The folders that the paths below start from: a variable, and its default under the home.
 _ROOTS = {
     "~": ("HOME", ""),
     "cache": ("XDG_CACHE_HOME", ".cache"),
@@ -66,7 +27,7 @@ _ROOTS = {
     "local": ("LOCALAPPDATA", "AppData/Local"),
     "roaming": ("APPDATA", "AppData/Roaming"),
 }
-# Each variable's usual places, on any system. The first that exists counts.
+# Each variable's usual paths, on any system. The first that exists counts.
 _INSTALLATIONS = {
     "CARGO_HOME": ["~/.cargo"],
     "RUSTUP_HOME": ["~/.rustup"],
@@ -139,30 +100,27 @@ def outside_home() -> dict[str, str]:
         for root, (variable, _) in _ROOTS.items()
         if variable.startswith("XDG_") and os.environ.get(variable)
     }
-    places = {
-        name: [place for place in usual if place.partition("/")[0] in roots]
+    candidates = {
+        name: [written for written in usual if written.partition("/")[0] in roots]
         for name, usual in _INSTALLATIONS.items()
     }
-    return _locate(places, os.environ)
+    return _locate(candidates, os.environ)
 
 
-def _locate(places: dict[str, list[str]], env: Mapping[str, str]) -> dict[str, str]:
-    """Return the variable of each place that exists, unless `env` has it already."""
-    # npm reads its variables in either case.
-    taken = {name.upper() for name in env}
-    return {
-        name: str(path)
-        for name, usual in places.items()
-        if name.upper() not in taken and (path := _first_existing(usual))
-    }
+def without_notices(output: str) -> str:
+    """Return a program's output without the lines in which Java repeats its options."""
+    return _JAVA_NOTICE.sub("", output).rstrip("\n")
 
 
 def _environment(
-    base: Mapping[str, str], own: Mapping[str, str], places: dict[str, list[str]], files: list[str]
+    base: Mapping[str, str],
+    own: Mapping[str, str],
+    candidates: dict[str, list[str]],
+    files: list[str],
 ) -> dict[str, str]:
     for name in files:
         _copy(_real_path(f"~/{name}"), Path(base["HOME"], name))
-    found = _locate(places, {**base, **own})
+    found = _locate(candidates, {**base, **own})
     if "GRADLE_USER_HOME" in {*base, *found, *own}:
         # A daemon that runs already would start the app as its own child, out of our sight.
         found["GRADLE_OPTS"] = f"{base.get('GRADLE_OPTS', '')} -Dorg.gradle.daemon=false".strip()
@@ -170,15 +128,60 @@ def _environment(
     return env | home_variables(env, own, _maven_repository())
 
 
-def _real_path(place: str) -> Path:
-    root, _, rest = place.partition("/")
+def home_variables(
+    env: Mapping[str, str], own: Mapping[str, str], maven_repository: Path | None
+) -> dict[str, str]:
+    """Return the variables that move Java's folders to the HOME and the TMPDIR of `env`.
+
+    Any program may start Java, so all get them. `own` is the part of `env` that the config sets:
+    its options overrule ours, and an empty value turns ours off.
+    """
+    if own.get(_JAVA_OPTIONS) == "":
+        return {}
+    folders = {
+        "user.home": env["HOME"],
+        "java.util.prefs.userRoot": env["HOME"],
+        "java.io.tmpdir": env.get("TMPDIR") or env.get("TEMP"),
+    }
+    moves = [_java_option(name, folder) for name, folder in folders.items() if folder]
+    first = [_java_option("maven.repo.local", str(maven_repository))] if maven_repository else []
+    given = env.get(_JAVA_OPTIONS, "")
+    # Of two values for a property, the last counts.
+    options = [*first, *moves, given] if _JAVA_OPTIONS in own else [*first, given, *moves]
+    variables = {_JAVA_OPTIONS: " ".join(filter(None, options))}
+    for name in _LATER_JAVA_OPTIONS:
+        if name not in own and any(f"-D{key}=" in env.get(name, "") for key in folders):
+            variables[name] = " ".join([env[name], *moves])
+    return variables
+
+
+def _java_option(name: str, value: str) -> str:
+    # Java splits the variable at spaces outside quotes, and knows no escapes.
+    if re.search(r"""[\s'"]""", value):
+        value = '"' + value.replace('"', '"\'"\'"') + '"'
+    return f"-D{name}={value}"
+
+
+def _locate(candidates: dict[str, list[str]], env: Mapping[str, str]) -> dict[str, str]:
+    """Return the variable of each path that exists, unless `env` has it already."""
+    # npm reads its variables in either case.
+    taken = {name.upper() for name in env}
+    return {
+        name: str(path)
+        for name, usual in candidates.items()
+        if name.upper() not in taken and (path := _first_existing(usual))
+    }
+
+
+def _real_path(written: str) -> Path:
+    root, _, rest = written.partition("/")
     variable, usual = _ROOTS[root]
     home = Path(os.path.expanduser("~"))  # noqa: PTH111
     return Path(os.environ.get(variable) or home / usual, rest)
 
 
-def _first_existing(places: list[str]) -> Path | None:
-    return next((path for path in map(_real_path, places) if os.access(path, os.F_OK)), None)
+def _first_existing(candidates: list[str]) -> Path | None:
+    return next((path for path in map(_real_path, candidates) if os.access(path, os.F_OK)), None)
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -15,7 +15,7 @@ _PASS_ON = 'a wrapper must pass its arguments on, as "$@" does'
 _GTK = "a widget that draws itself needs an accessible object of its own"
 _QT = "Qt must be built with accessibility and D-Bus; a Qt Quick item needs Accessible.role"
 _WEBKIT = "the page must have loaded; in a container, its process may be unable to start"
-_TREE_NEEDS = {
+_TREE_HINTS = {
     "chromium": f"desklane adds --force-renderer-accessibility to the command; {_PASS_ON}",
     "electron": f"desklane adds --force-renderer-accessibility to the command; {_PASS_ON}. "
     "Or call app.setAccessibilitySupportEnabled(true) in the app",
@@ -31,19 +31,20 @@ _TREE_NEEDS = {
     "tk": "Tk 8 has no tree on Linux",
     "webkitgtk": _WEBKIT,
 }
-KNOWN = tuple(_TREE_NEEDS)
+KNOWN = tuple(_TREE_HINTS)
 _ATK_JAR = Path("/usr/share/java/java-atk-wrapper.jar")
 _ATK_WRAPPER = "-Djavax.accessibility.assistive_technologies=org.GNOME.Accessibility.AtkWrapper"
 _BROWSER = re.compile(r"(google-)?(chrome|chromium)(-\w+)?")
 
 
 def tree_needs(toolkit: str) -> str:
-    """What to try when an app shows a window, but nothing in it."""
+    """Return what to try when an app shows a window, but its tree has nothing in it."""
     unknown = f"the app must speak AT-SPI; set its toolkit, if it is one of {', '.join(KNOWN)}"
-    return _TREE_NEEDS.get(toolkit, unknown)
+    return _TREE_HINTS.get(toolkit, unknown)
 
 
 def toolkit_named_by(program: str) -> str | None:
+    """Return the toolkit that a program's name gives away, if any."""
     name = PurePosixPath(program).name
     if _BROWSER.fullmatch(name):
         return "chromium"
@@ -51,7 +52,7 @@ def toolkit_named_by(program: str) -> str | None:
 
 
 def arguments_for(app: AppConfig, appearance: DesktopConfig) -> list[str]:
-    """All of the app's command but its program."""
+    """Return the arguments of the app's command, with the flags that its toolkit needs."""
     program, *own = app.command
     if not app.shows_pages:
         return own
@@ -62,8 +63,10 @@ def arguments_for(app: AppConfig, appearance: DesktopConfig) -> list[str]:
     if "--" in own and toolkit_named_by(program):
         # To Chromium itself, all after the dashes is a URL.
         return [*own[: own.index("--")], *flags, *own[own.index("--") :]]
-    keeps_flags = PurePosixPath(program).name in ("npm", "cargo") and "--" not in own
-    return [*own, *["--"] * keeps_flags, *flags]
+    # These two would take the flags for their own.
+    if PurePosixPath(program).name in ("npm", "cargo") and "--" not in own:
+        own.append("--")
+    return [*own, *flags]
 
 
 def _chromium_flags(app: AppConfig, appearance: DesktopConfig) -> list[str]:
@@ -110,7 +113,7 @@ def variables_for(app: AppConfig, env: Mapping[str, str]) -> dict[str, str]:
 
 
 def can_sandbox() -> bool:
-    """Whether Chromium's sandbox will start."""
+    """Return whether Chromium's sandbox will start."""
     if sys.platform != "linux":
         return True
     return os.geteuid() != 0 and _has_user_namespaces()

@@ -38,7 +38,7 @@ def pidfd_tells_status() -> bool:
 
 
 class ExitWatch:
-    """Watches one process from now on."""
+    """Learns the exit status of one process, which must still be running when this is made."""
 
     def __init__(self, pid: int) -> None:
         self._pid = pid

@@ -1,4 +1,8 @@
-"""Asking this process's nursery for a keeper. keeping/keeper.py has both."""
+"""Starting keepers.
+
+On Linux, each process has a fork server, which forks them on request. The code of both the server
+and the keeper is in keeper/main.py.
+"""
 
 import atexit
 import contextlib
@@ -9,16 +13,16 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
-from desklane.system.process.keeper.command import command_for
+from desklane.system.process.launch import keeper_command
 
 if sys.platform == "win32":
     raise ImportError("this is for Linux and macOS")
 
 
 def start_keeper(fds: Sequence[int]) -> subprocess.Popen[bytes]:
-    """Without the nursery: on macOS, a fork that starts no new program isn't safe."""
+    """Start keeper/main.py as a new program. On macOS, a fork without one isn't safe."""
     return subprocess.Popen(
-        command_for("main", *fds),
+        keeper_command("main", *fds),
         cwd="/",
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
@@ -28,7 +32,9 @@ def start_keeper(fds: Sequence[int]) -> subprocess.Popen[bytes]:
     )
 
 
-class _Nursery:
+class _ForkServer:
+    """A running fork server, and the socket on which it takes requests."""
+
     def __init__(self) -> None:
         self.requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
@@ -41,21 +47,22 @@ class _Nursery:
 
 
 @functools.cache
-def _nursery_of(_owner: int) -> _Nursery:
-    return _Nursery()
+def _server_of(_owner: int) -> _ForkServer:
+    return _ForkServer()
 
 
 def request_keeper(fds: Sequence[int]) -> None:
+    """Have this process's fork server start a keeper with these descriptors."""
     try:
-        socket.send_fds(_nursery_of(os.getpid()).requests, [b"k"], fds)
+        socket.send_fds(_server_of(os.getpid()).requests, [b"k"], fds)
     except (BrokenPipeError, ConnectionResetError):
         _close()  # Something ended it.
-        socket.send_fds(_nursery_of(os.getpid()).requests, [b"k"], fds)
+        socket.send_fds(_server_of(os.getpid()).requests, [b"k"], fds)
 
 
 @atexit.register
 def _close() -> None:
-    if _nursery_of.cache_info().currsize:
+    if _server_of.cache_info().currsize:
         with contextlib.suppress(OSError):
-            _nursery_of(os.getpid()).close()
-        _nursery_of.cache_clear()
+            _server_of(os.getpid()).close()
+        _server_of.cache_clear()

@@ -1,4 +1,4 @@
-"""Child processes, kept so that none outlives us."""
+"""Child processes that never outlive this one."""
 
 import contextlib
 import os
@@ -57,6 +57,7 @@ class ManagedProcess(ProcessTree):
             self._save_log()
 
     def stop(self) -> None:
+        """End the command and all its descendants, remove the folders, and save the log."""
         super().stop()
         self._save_log()
 
@@ -65,9 +66,11 @@ class ManagedProcess(ProcessTree):
             save_now(self.log)
 
     def ending(self) -> str:
+        """Describe how the command ended, as in "exited with SIGABRT"."""
         return describe_status(self.wait())
 
     def last_output(self) -> str:
+        """Return the last lines of the log, for an error message."""
         return last_lines(self.log) if self.log else ""
 
     def __enter__(self) -> Self:
@@ -78,7 +81,7 @@ class ManagedProcess(ProcessTree):
 
 
 def describe_status(status: int | None) -> str:
-    """As in: exited with SIGABRT."""
+    """Describe an exit status, as in "exited with SIGABRT". None means that it still runs."""
     if status is None:
         return "is still running"
     with contextlib.suppress(ValueError):
@@ -88,18 +91,21 @@ def describe_status(status: int | None) -> str:
 
 
 def is_alive(process: psutil.Process) -> bool:
+    """Return whether a process is running and is no zombie."""
     with contextlib.suppress(psutil.Error):
         return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
     return False
 
 
 def is_stopped(pid: int) -> bool:
+    """Return whether a signal such as SIGSTOP has suspended a process."""
     with contextlib.suppress(psutil.Error):
         return bool(psutil.Process(pid).status() == psutil.STATUS_STOPPED)
     return False
 
 
 def last_lines(log: Path, count: int = 8) -> str:
+    """Return a log's last lines that aren't blank, shortened and safe to print."""
     try:
         with newest_path(log).open("rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - 16384, 0))

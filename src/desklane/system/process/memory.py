@@ -6,21 +6,25 @@ import gc
 import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_KEPT_BYTES, _LARGEST_FROM_HEAP = 128 * 2**20, 32 * 2**20
+_RETAINED_BYTES, _LARGEST_FROM_HEAP = 128 * 2**20, 32 * 2**20
 # The same for a program that we start.
 REUSING_VARIABLES = {
-    "MALLOC_TRIM_THRESHOLD_": str(_KEPT_BYTES),
+    "MALLOC_TRIM_THRESHOLD_": str(_RETAINED_BYTES),
     "MALLOC_MMAP_THRESHOLD_": str(_LARGEST_FROM_HEAP),
 }
 
 
 def reuse_freed_memory() -> None:
-    """glibc gives each freed frame back to the kernel, and the next then faults in page by page."""
+    """Make this process keep freed memory, and collect cycles less often.
+
+    By default, glibc gives each freed frame back to the kernel, and the next one faults in by
+    pages.
+    """
     # A tree is thousands of small objects, none of them in a cycle.
     gc.set_threshold(20_000)
     # Python's last search for cycles takes 0.2 s, to free what the kernel is about to.
     atexit.register(gc.freeze)
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_TRIM_THRESHOLD, _KEPT_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, _RETAINED_BYTES)
         mallopt(_M_MMAP_THRESHOLD, _LARGEST_FROM_HEAP)
         mallopt(_M_ARENA_MAX, 1)

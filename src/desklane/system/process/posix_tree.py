@@ -12,32 +12,34 @@ from pathlib import Path
 import psutil
 
 from desklane.errors import NotReadyError
-from desklane.system.posix.waiting import wait_readable
 from desklane.system.process.fork_server import request_keeper, start_keeper
 from desklane.system.process.keeper.lineage import MARKS, Lineage
 from desklane.system.process.launch import Launch
+from desklane.system.waiting import wait_readable
 
 if sys.platform == "win32":
     raise ImportError("this is for Linux and macOS")
 
-# With it come a subreaper, /proc and a fork that is safe.
+# Only Linux has a subreaper, /proc and a fork that is safe.
 IS_LINUX = sys.platform == "linux"
 # A keeper gives up on what it can't kill after 5 s, and then removes its folders.
-_KEEPER_PATIENCE = 15
+_KEEPER_TIMEOUT = 15
 
 
 class ProcessTree:
+    """Starts a command under a keeper, and follows the status lines that the keeper sends."""
+
     def __init__(self, launch: Launch) -> None:
         self._grace = launch.grace
-        self._news: dict[str, int] = {}
+        self._status: dict[str, int] = {}
         self._unread = b""
-        self._unforked: subprocess.Popen[bytes] | None = None
+        self._spawned_keeper: subprocess.Popen[bytes] | None = None
         self._lineage: Lineage | None = None
         mark = "" if IS_LINUX else os.urandom(8).hex()
         marks = {MARKS: f"{os.environ.get(MARKS, '')} {mark}".strip()} if mark else {}
         given = dict(launch.passed_fds)
         given |= {} if launch.stdout is None else {1: launch.stdout}
-        orders = {
+        config = {
             "command": launch.command,
             "env": launch.env | marks,
             "cwd": str(launch.cwd),
@@ -48,9 +50,9 @@ class ProcessTree:
             "mark": mark,
             "psutil_folder": str(Path(psutil.__file__).parent.parent),
         }
-        orders_reader, orders_writer = os.pipe()
-        self._news_fd, news_writer = os.pipe()
-        self._orders = os.fdopen(orders_writer, "wb")
+        control_reader, control_writer = os.pipe()
+        self._status_fd, status_writer = os.pipe()
+        self._control = os.fdopen(control_writer, "wb")
         try:
             with (
                 (launch.log or Path(os.devnull)).open("a+b") as output,
@@ -58,33 +60,33 @@ class ProcessTree:
             ):
                 if launch.stdin is not None:
                     os.dup2(launch.stdin, source.fileno(), inheritable=False)
-                fds = [orders_reader, news_writer, output.fileno(), source.fileno()]
+                fds = [control_reader, status_writer, output.fileno(), source.fileno()]
                 if IS_LINUX:
                     request_keeper([*fds, *given.values()])
                 else:
-                    self._unforked = start_keeper([*fds, *given.values()])
+                    self._spawned_keeper = start_keeper([*fds, *given.values()])
         except OSError:
-            self._orders.close()
-            os.close(self._news_fd)
+            self._control.close()
+            os.close(self._status_fd)
             raise
         finally:
-            os.close(orders_reader)
-            os.close(news_writer)
+            os.close(control_reader)
+            os.close(status_writer)
         try:
-            data = marshal.dumps(orders)
-            self._orders.write(len(data).to_bytes(8) + data)
-            self._orders.flush()
+            data = marshal.dumps(config)
+            self._control.write(len(data).to_bytes(8) + data)
+            self._control.flush()
             if launch.command:
                 self._await_start(launch.command[0])
-                self._lineage = Lineage(self._news["keeper"], mark) if mark else None
+                self._lineage = Lineage(self._status["keeper"], mark) if mark else None
         except BaseException:
             self.stop()
             raise
 
     def _await_start(self, program: str) -> None:
-        self._listen(30, "started", "failed")
-        if "started" not in self._news:
-            errno = self._news.get("failed")
+        self._read_status(30, "started", "failed")
+        if "started" not in self._status:
+            errno = self._status.get("failed")
             reason = os.strerror(errno) if errno else "its keeper didn't answer"
             raise NotReadyError(
                 f"can't start {program}: {reason}",
@@ -94,19 +96,20 @@ class ProcessTree:
 
     @property
     def pid(self) -> int:
-        return self._news["started"]
+        return self._status["started"]
 
     def wait(self, timeout: float | None = 0) -> int | None:
-        """The command's exit status, or None if it still runs after timeout."""
-        self._listen(timeout, "exited")
-        return self._news.get("exited")
+        """Return the command's exit status, or None if it still runs after `timeout`."""
+        self._read_status(timeout, "exited")
+        return self._status.get("exited")
 
     def is_empty(self, timeout: float = 0) -> bool:
-        """Whether the command and all that it started have ended."""
-        self._listen(timeout, "empty")
-        return "empty" in self._news
+        """Return whether the command and all that it started have ended within `timeout`."""
+        self._read_status(timeout, "empty")
+        return "empty" in self._status
 
     def pids(self) -> set[int]:
+        """Return the pids of the command and its descendants."""
         if self._lineage:
             return {p.pid for p in self._lineage.members()} if self._keeper_pid() else set()
         with contextlib.suppress(psutil.Error):
@@ -115,20 +118,21 @@ class ProcessTree:
         return set()
 
     def _keeper_pid(self) -> int | None:
-        """Only the keeper holds the news open, so until they end, its number is nobody else's."""
-        self._listen(0, "gone")
-        return None if "gone" in self._news else self._news.get("keeper")
+        """Return the keeper's pid while its pipe is open, for until then no other has it."""
+        self._read_status(0, "gone")
+        return None if "gone" in self._status else self._status.get("keeper")
 
     def has_flooded(self) -> bool:
-        self._listen(0, "flooded")
-        return "flooded" in self._news
+        """Return whether the command has written far too much to its log."""
+        self._read_status(0, "flooded")
+        return "flooded" in self._status
 
     def __contains__(self, pid: object) -> bool:
-        """Whether that process is one of these. Far cheaper than listing them."""
+        """Return whether a process is in the tree. This is far cheaper than `pids`."""
         if self._lineage:
             return isinstance(pid, int) and pid in self._lineage and bool(self._keeper_pid())
         while isinstance(pid, int) and pid > 1:
-            if (pid := _parent_of(pid)) == self._news.get("keeper"):
+            if (pid := _parent_of(pid)) == self._status.get("keeper"):
                 return self._keeper_pid() is not None
         return False
 
@@ -145,43 +149,44 @@ class ProcessTree:
                 os.kill(pid, signal.SIGKILL)
 
     def orphan_status(self, pid: int) -> int | None:
-        """For a process that the command left behind, and that a signal then ended."""
-        self._listen(0, f"orphan-{pid}")
-        return self._news.get(f"orphan-{pid}")
+        """Return the status of an orphan of the command, if a signal has ended it."""
+        self._read_status(0, f"orphan-{pid}")
+        return self._status.get(f"orphan-{pid}")
 
     def stop(self) -> None:
-        if self._orders.closed:
+        """Have the keeper end the tree and remove the folders, and wait until it has."""
+        if self._control.closed:
             return
         # The byte gets through even where a fork of ours still holds the pipe open.
-        with contextlib.suppress(BrokenPipeError), self._orders:
-            self._orders.write(b"\0")
-        self._listen(self._grace + _KEEPER_PATIENCE, "gone")
+        with contextlib.suppress(BrokenPipeError), self._control:
+            self._control.write(b"\0")
+        self._read_status(self._grace + _KEEPER_TIMEOUT, "gone")
         if keeper := self._keeper_pid():
             os.kill(keeper, signal.SIGKILL)
         self._keeper_ended()
-        os.close(self._news_fd)
-        if self._unforked:
-            self._unforked.wait()
+        os.close(self._status_fd)
+        if self._spawned_keeper:
+            self._spawned_keeper.wait()
 
-    def _listen(self, timeout: float | None, *topics: str) -> None:
+    def _read_status(self, timeout: float | None, *topics: str) -> None:
         deadline = None if timeout is None else time.monotonic() + timeout
-        while not self._news.keys() & {*topics, "gone"}:
+        while not self._status.keys() & {*topics, "gone"}:
             left = None if deadline is None else max(deadline - time.monotonic(), 0)
-            if not wait_readable(self._news_fd, left):
+            if not wait_readable(self._status_fd, left):
                 return
-            data = os.read(self._news_fd, 4096)
+            data = os.read(self._status_fd, 4096)
             *lines, self._unread = (self._unread + data).split(b"\n")
             for topic, value in map(bytes.split, lines):
-                self._news[topic.decode()] = int(value)
+                self._status[topic.decode()] = int(value)
             if not data:
                 self._keeper_ended()
 
     def _keeper_ended(self) -> None:
-        self._news = {"exited": -signal.SIGKILL, "empty": 0, "gone": 0, **self._news}
+        self._status = {"exited": -signal.SIGKILL, "empty": 0, "gone": 0, **self._status}
 
 
 def _parent_of(pid: int) -> int:
-    """0 for one that is gone. psutil takes five times as long, and this is asked very often."""
+    """Return the parent's pid, or 0 if the process is gone. psutil takes five times as long."""
     try:
         with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:  # noqa: PTH123
             return int(file.read(1024).rpartition(b")")[2].split(None, 2)[1])

@@ -1,14 +1,12 @@
 """A command and its descendants in a Job Object, which Windows ends when our handle closes.
 
-Folders that must go even if we are killed, when Windows ends our jobs and runs none of our code.
-
-The outermost desklane starts a sweeper, which is in none of its jobs. Those inside add to its list.
+None of our code runs if we are killed, so a sweeper removes the folders then. The outermost
+desklane starts it outside of its jobs, and the processes inside add to its list.
 """
 
 import contextlib
 import ctypes
 import functools
-import msvcrt
 import os
 import subprocess
 import sys
@@ -19,6 +17,17 @@ from pathlib import Path
 from typing import Any, cast
 
 import psutil
+
+from desklane.errors import NotReadyError
+from desklane.system.process.keeper.cleanup import LOG_CHECK_SECONDS, LogCutter, remove_tree
+from desklane.system.process.launch import Launch, keeper_command
+from desklane.system.windows.waiting import ticks
+
+if sys.platform != "win32":
+    raise ImportError("this is for Windows")
+
+import msvcrt
+
 import pywintypes
 import win32api
 import win32con
@@ -26,56 +35,18 @@ import win32file
 import win32job
 import win32process
 
-from desklane.errors import NotReadyError
-from desklane.system.process.keeper.cleanup import LOG_CHECK_SECONDS, LogCutter, remove_tree
-from desklane.system.process.keeper.command import command_for
-from desklane.system.process.launch import Launch
-from desklane.system.windows.waiting import ticks
-
-if sys.platform != "win32":
-    raise ImportError("this is for Windows")
-
-_LIST = "DESKLANE_SWEEP_LIST"
+_SWEEP_LIST = "DESKLANE_SWEEP_LIST"
 _sweepers: list[subprocess.Popen[bytes]] = []
-
-
-def sweep_later(folders: Iterable[Path]) -> dict[str, str]:
-    """Returns the variables through which a child finds the list."""
-    with _listing().open("a", encoding="utf-8", errors="surrogatepass") as file:
-        file.write("".join(f"{folder.absolute()}\n" for folder in folders))
-    return {_LIST: str(_listing())}
-
-
-@functools.cache
-def _listing() -> Path:
-    if (inherited := Path(os.environ.get(_LIST, ""))).is_file():
-        return inherited
-    fd, name = tempfile.mkstemp(prefix="desklane-", suffix=".sweep")
-    os.close(fd)
-    _sweepers.append(
-        subprocess.Popen(
-            command_for("sweeper", name),
-            cwd=Path(name).anchor,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            creationflags=subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP,
-        )
-    )
-    return Path(name)
-
-
-if sys.platform != "win32":
-    raise ImportError("this is for Windows")
-
 
 _CREATE_SUSPENDED, _FILE_WRITE_DATA = 0x4, 0x2
 # ERROR_PROCESS_ABORTED
 _KILLED = 1067
-_PATIENCE = 5
+_STOP_TIMEOUT = 5
 
 
 class ProcessTree:
+    """Starts a command in a Job Object. Its methods are those of the tree in posix_tree.py."""
+
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
         self._job: int | None = _new_job()
@@ -84,9 +55,9 @@ class ProcessTree:
         self._handles: dict[int, int] = {}
         self._stopping = threading.Event()
         self._cutter: LogCutter | None = None
-        self._tender: threading.Thread | None = None
+        self._log_thread: threading.Thread | None = None
         try:
-            variables = sweep_later(launch.remove)
+            variables = _sweep_later(launch.remove)
             if launch.command:
                 # A log is read as UTF-8.
                 self._start({"PYTHONIOENCODING": "utf-8"} | launch.env | variables)
@@ -129,10 +100,12 @@ class ProcessTree:
             ) from None
         psutil.Process(self.pid).resume()
         if launch.log:
-            self._tender = threading.Thread(target=self._tend_log, args=[launch.log], daemon=True)
-            self._tender.start()
+            self._log_thread = threading.Thread(
+                target=self._cut_log, args=[launch.log], daemon=True
+            )
+            self._log_thread.start()
 
-    def _tend_log(self, log: str) -> None:
+    def _cut_log(self, log: str) -> None:
         with contextlib.suppress(OSError), open(log, "a+b") as file:  # noqa: PTH123
             self._cutter = LogCutter(file.fileno())
             while not self._stopping.wait(LOG_CHECK_SECONDS):
@@ -146,7 +119,7 @@ class ProcessTree:
         return self._child.pid
 
     def wait(self, timeout: float | None = 0) -> int | None:
-        # In short waits, since a long one wouldn't hear Ctrl-C.
+        # In short waits, since a long one would miss Ctrl-C.
         for _ in ticks(timeout):
             if self._child and (status := self._child.poll()) is not None:
                 return status
@@ -197,14 +170,14 @@ class ProcessTree:
         if self._job is None:
             return
         win32job.TerminateJobObject(self._job, _KILLED)
-        self.is_empty(_PATIENCE)
+        self.is_empty(_STOP_TIMEOUT)
         if self._child:
-            self.wait(_PATIENCE)
+            self.wait(_STOP_TIMEOUT)
         self._job = None
         self._handles.clear()
         self._stopping.set()
-        if self._tender:
-            self._tender.join()
+        if self._log_thread:
+            self._log_thread.join()
         for folder in self._launch.remove:
             remove_tree(str(folder))
 
@@ -224,7 +197,7 @@ def _new_job() -> int:
 
 @contextlib.contextmanager
 def _appending(path: str) -> Iterator[int]:
-    """Python's own append mode is kept by its C library, and so is lost on a child."""
+    """Open a file so that a child appends to it too. Python's append mode isn't inherited."""
     shared = win32file.FILE_SHARE_READ | win32file.FILE_SHARE_WRITE | win32file.FILE_SHARE_DELETE
     rights = win32file.FILE_GENERIC_WRITE & ~_FILE_WRITE_DATA | 0x80  # FILE_READ_ATTRIBUTES
     try:
@@ -241,3 +214,29 @@ def _appending(path: str) -> Iterator[int]:
 def _console_pids() -> list[int]:
     pids = (ctypes.c_uint32 * 1024)()
     return list(pids[: ctypes.windll.kernel32.GetConsoleProcessList(pids, len(pids))])
+
+
+def _sweep_later(folders: Iterable[Path]) -> dict[str, str]:
+    """Put folders on the sweeper's list, and return the variable that leads a child to it."""
+    with _sweep_list().open("a", encoding="utf-8", errors="surrogatepass") as file:
+        file.write("".join(f"{folder.absolute()}\n" for folder in folders))
+    return {_SWEEP_LIST: str(_sweep_list())}
+
+
+@functools.cache
+def _sweep_list() -> Path:
+    if (inherited := Path(os.environ.get(_SWEEP_LIST, ""))).is_file():
+        return inherited
+    fd, name = tempfile.mkstemp(prefix="desklane-", suffix=".sweep")
+    os.close(fd)
+    _sweepers.append(
+        subprocess.Popen(
+            keeper_command("sweeper", name),
+            cwd=Path(name).anchor,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            creationflags=subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP,
+        )
+    )
+    return Path(name)

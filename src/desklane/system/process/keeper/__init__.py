@@ -1,1 +1,1 @@
-"""What outlives its owner to clean up. It runs by itself, so it imports nothing of desklane."""
+"""The processes that outlive their owner to clean up. They import nothing of desklane."""

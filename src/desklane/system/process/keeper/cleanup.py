@@ -5,14 +5,14 @@ import os
 import shutil
 import time
 
-# A log that outgrows the first is cut to its two ends. A command past the second has run wild.
+# A log that outgrows the first is cut to its two ends. A command past the second is flooding.
 MAX_LIVE_LOG_BYTES, MAX_OUTPUT_BYTES = 8 * 2**20, 512 * 2**20
 LOG_CHECK_SECONDS = 0.1
 _LOG_END_BYTES = 256 * 2**10 - 100
 
 
 class LogCutter:
-    """The log's writers append, and so carry on at its new end."""
+    """Cuts the middle out of a growing log. Its writers append, so they go on at its new end."""
 
     def __init__(self, fd: int) -> None:
         self._fd = fd
@@ -20,9 +20,11 @@ class LogCutter:
 
     @property
     def has_flooded(self) -> bool:
+        """Whether the command has written more than any healthy one would."""
         return self._bytes_left_out > MAX_OUTPUT_BYTES
 
     def cut(self, limit: int = MAX_LIVE_LOG_BYTES) -> None:
+        """Keep only the log's two ends, if it is larger than `limit`."""
         size = os.fstat(self._fd).st_size
         if size <= limit:
             return
@@ -42,11 +44,13 @@ class LogCutter:
         return os.read(self._fd, _LOG_END_BYTES)
 
     def finish(self) -> None:
+        """Cut a log for the last time, if it was ever cut."""
         if self._bytes_left_out:
             self.cut(2 * _LOG_END_BYTES + self._note_size)
 
 
 def remove_tree(folder: str) -> None:
+    """Remove a folder with all that is in it. It gives up silently after a second."""
     # More than once: an app may leave things read-only, or a dying neighbour still write.
     for _ in range(20):
         shutil.rmtree(folder, ignore_errors=True)

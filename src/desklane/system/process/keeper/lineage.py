@@ -17,12 +17,15 @@ MARKS = "DESKLANE_KEEPERS"
 
 
 class Lineage:
+    """The set of a keeper's living processes."""
+
     def __init__(self, keeper: int, mark: str) -> None:
         self._keeper, self._mark = keeper, mark
         # By process and not by number, which may be given out again.
-        self._verdicts: dict[psutil.Process, bool] = {}
+        self._is_member: dict[psutil.Process, bool] = {}
 
     def members(self) -> list[psutil.Process]:
+        """Return the living members. One that was seen once stays known as a member."""
         return [process for process in psutil.process_iter() if self._is_living_member(process)]
 
     def __contains__(self, pid: int) -> bool:
@@ -39,13 +42,13 @@ class Lineage:
     def _descends(self, process: psutil.Process | None) -> bool:
         if process is None or process.pid <= 1:
             return False
-        if process not in self._verdicts:
-            self._verdicts[process] = self._shows_a_sign(process) or self._descends(
+        if process not in self._is_member:
+            self._is_member[process] = self._has_session_or_mark(process) or self._descends(
                 process.parent()
             )
-        return self._verdicts[process]
+        return self._is_member[process]
 
-    def _shows_a_sign(self, process: psutil.Process) -> bool:
+    def _has_session_or_mark(self, process: psutil.Process) -> bool:
         # Another user's process tells neither.
         with contextlib.suppress(psutil.AccessDenied, PermissionError):
             is_in_session = os.getsid(process.pid) == self._keeper

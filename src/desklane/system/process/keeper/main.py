@@ -2,8 +2,8 @@
 
 It starts one command and adopts all that the command leaves behind. When the owner's pipe
 closes, which even SIGKILL brings about, it ends its own descendants, and nothing else, and then
-removes the folders that it was given. On Linux, `main` is the nursery: a small process that forks
-its owner's keepers, since starting a Python for each would take ten times as long.
+removes the folders that it was given. On Linux, `main` is the fork server: a small process that
+forks its owner's keepers, since starting a Python for each would take ten times as long.
 """
 
 import contextlib
@@ -33,8 +33,13 @@ _LAST_COMMAND_SECONDS = 30
 
 
 class Keeper:
-    def __init__(self, orders_fd: int, news_fd: int) -> None:
-        self.orders_fd, self.news_fd = orders_fd, news_fd
+    """Runs one command and ends its descendants.
+
+    It reads its owner's pipe at `control_fd`, and reports lines such as "exited 0" at `status_fd`.
+    """
+
+    def __init__(self, control_fd: int, status_fd: int) -> None:
+        self.control_fd, self.status_fd = control_fd, status_fd
         self.child = 0
         self.is_child_alive = self.is_stopping = False
         self.log = LogCutter(2)
@@ -46,10 +51,10 @@ class Keeper:
         signal.signal(signal.SIGINT, lambda *_: None)
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: setattr(self, "is_stopping", True))
-        self.tell(f"keeper {os.getpid()}")
+        self.report(f"keeper {os.getpid()}")
 
     def claim_orphans(self, mark: str) -> None:
-        """With a mark they are tracked, where the system won't let us adopt them."""
+        """Adopt the command's orphans. With a mark, track them instead, as macOS requires."""
         if mark:
             from .lineage import Lineage
 
@@ -57,12 +62,12 @@ class Keeper:
         else:
             ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
-    def tell(self, news: str) -> None:
+    def report(self, line: str) -> None:
         with contextlib.suppress(OSError):
-            os.write(self.news_fd, f"{news}\n".encode())
+            os.write(self.status_fd, f"{line}\n".encode())
 
     def start(self, command: list[str], env: dict[str, str], cwd: str, fds: dict[int, int]) -> None:
-        """`fds` has our own descriptor for each number that the command expects."""
+        """Start the command. `fds` has our own descriptor for each number that it expects."""
         # Above all of those numbers, so that placing one can't close another.
         moved = {n: fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, max(fds) + 1) for n, fd in fds.items()}
         try:
@@ -76,29 +81,29 @@ class Keeper:
                 setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
             )
         except OSError as error:
-            self.tell(f"failed {error.errno}")
+            self.report(f"failed {error.errno}")
         else:
             self.is_child_alive = True
-            self.tell(f"started {self.child}")
+            self.report(f"started {self.child}")
         # Whoever reads the command's pipes must see them close when the command does.
         for fd in {*moved.values(), *fds.values()} - {2}:
             os.close(fd)
 
     def reap(self) -> bool:
-        """Collect the dead. Returns whether any descendant is left."""
+        """Collect the processes that have ended, and return whether any descendant is left."""
         try:
             while (dead := os.waitpid(-1, os.WNOHANG))[0]:
                 if dead[0] == self.child:
                     self.is_child_alive = False
-                    self.tell(f"exited {os.waitstatus_to_exitcode(dead[1])}")
+                    self.report(f"exited {os.waitstatus_to_exitcode(dead[1])}")
                 elif os.WIFSIGNALED(dead[1]) and not self.is_stopping:
-                    self.tell(f"orphan-{dead[0]} {os.waitstatus_to_exitcode(dead[1])}")
+                    self.report(f"orphan-{dead[0]} {os.waitstatus_to_exitcode(dead[1])}")
         except ChildProcessError:
             if self.child and self.lineage and self.lineage.members():
                 return True
             if self.child:
                 self.child = 0
-                self.tell("empty 0")
+                self.report("empty 0")
             return False
         return True
 
@@ -113,23 +118,25 @@ class Keeper:
         return any(fd in ready for fd in fds)
 
     def watch(self) -> None:
+        """Report on the command and cut its log, until the owner or a signal says to stop."""
         while not self.is_stopping:
             self.reap()
             if self.child and self.lineage:
-                self.lineage.members()  # While their parents still live to vouch for them.
+                self.lineage.members()  # Now, while their parents still show whose they are.
             had_flooded = self.log.has_flooded
             self.log.cut()
             if self.log.has_flooded and not had_flooded:
-                self.tell("flooded 0")
-            if self.sleep(LOG_CHECK_SECONDS if self.child else None, self.orders_fd):
+                self.report("flooded 0")
+            if self.sleep(LOG_CHECK_SECONDS if self.child else None, self.control_fd):
                 return
 
-    def was_dismissed(self) -> bool:
+    def owner_stopped_cleanly(self) -> bool:
         """Return whether the owner has said that it is done, as one that is killed can't."""
-        return self.sleep(0, self.orders_fd) and bool(os.read(self.orders_fd, 1))
+        return self.sleep(0, self.control_fd) and bool(os.read(self.control_fd, 1))
 
     def end_descendants(self, grace: float) -> None:
-        self.is_stopping = True  # The deaths that we cause are no news.
+        """Send SIGTERM to every descendant, and SIGKILL to those left after `grace`."""
+        self.is_stopping = True  # The deaths that we cause aren't reported.
         if not self.reap():
             return
         if self.lineage:
@@ -164,31 +171,31 @@ class Keeper:
                     process.send_signal(number)
 
 
-def keep(orders_fd: int, news_fd: int, log_fd: int, *other_fds: int) -> None:
-    """`other_fds` are those that the command is given, in the order of the orders' numbers."""
-    for fd in (orders_fd, news_fd, *other_fds):
+def keep(control_fd: int, status_fd: int, log_fd: int, *other_fds: int) -> None:
+    """Be a keeper. `other_fds` go to the command, in the order of the config's `fd_numbers`."""
+    for fd in (control_fd, status_fd, *other_fds):
         os.set_inheritable(fd, False)
     os.dup2(log_fd, 2)
     os.close(log_fd)
-    keeper = Keeper(orders_fd, news_fd)
+    keeper = Keeper(control_fd, status_fd)
     try:
-        with os.fdopen(orders_fd, "rb", closefd=False) as pipe:
-            orders = marshal.loads(pipe.read(int.from_bytes(pipe.read(8))))
+        with os.fdopen(control_fd, "rb", closefd=False) as pipe:
+            config = marshal.loads(pipe.read(int.from_bytes(pipe.read(8))))
     except EOFError:
         return
-    sys.path.append(orders["psutil_folder"])
+    sys.path.append(config["psutil_folder"])
     try:
-        if orders["command"]:
-            keeper.claim_orphans(orders["mark"])
-            fds = {1: 2, 2: 2} | dict(zip(orders["fd_numbers"], other_fds, strict=True))
-            keeper.start(orders["command"], orders["env"], orders["cwd"], fds)
+        if config["command"]:
+            keeper.claim_orphans(config["mark"])
+            fds = {1: 2, 2: 2} | dict(zip(config["fd_numbers"], other_fds, strict=True))
+            keeper.start(config["command"], config["env"], config["cwd"], fds)
         keeper.watch()
     finally:
-        keeper.end_descendants(orders["grace"])
+        keeper.end_descendants(config["grace"])
         keeper.log.finish()
-        if orders["if_owner_dies"] and not keeper.was_dismissed():
-            _run_briefly(orders["if_owner_dies"])
-        for folder in orders["remove"]:
+        if config["if_owner_dies"] and not keeper.owner_stopped_cleanly():
+            _run_briefly(config["if_owner_dies"])
+        for folder in config["remove"]:
             remove_tree(folder)
 
 
@@ -213,7 +220,7 @@ def serve(requests: socket.socket) -> None:
 
 
 def main() -> None:
-    """Given a socket, it is the nursery. Given a keeper's descriptors, it is that keeper."""
+    """Run as the fork server if given one socket, and as a keeper if given a keeper's pipes."""
     fds = [int(word) for word in sys.argv[1:]]
     if len(fds) == 1:
         serve(socket.socket(fileno=fds[0]))

@@ -1,4 +1,4 @@
-"""On Windows: removes the folders on a list, once its owner's pipe has closed."""
+"""The sweeper: on Windows, it removes the folders on a list once its owner's pipe has closed."""
 
 import contextlib
 import sys

@@ -25,7 +25,7 @@ NAME_PATTERN = r"\A[^\W_](?:[\w.-]{0,62}\w)?\Z"
 NAME_RULE = "letters, digits, '-', '_' and '.', starting with a letter or digit"
 SIZE_RULE = 'a width and a height from 200 to 7999, such as "1280x800"'
 PORT_MARK = "{port}"
-# What `timeout` is by default where it is for a lane's whole command.
+# The default `timeout` of a lane with a command, where it limits the whole command.
 COMMAND_TIMEOUT = 1800
 _PORT = r"(?:[1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5]|\{port\})"
 _LOCAL_URL = rf"(?a)\Ahttp://(?:127\.0\.0\.1|localhost|\[::1\])(?::({_PORT}))?(?:/[!-~]*)?\Z"
@@ -41,7 +41,7 @@ Paths = Annotated[
 Seconds = Annotated[
     float, Meta(gt=0, le=86400, description="a number of seconds above 0 and up to 86400")
 ]
-Count = Annotated[int, Meta(ge=1, description="a whole number of 1 or more")]
+Positive = Annotated[int, Meta(ge=1, description="a whole number of 1 or more")]
 Engine = Annotated[Literal["embedded", "model"], Meta(description='"embedded" or "model"')]
 Switch = Annotated[bool, Meta(description="true or false, without quotes")]
 Names = Annotated[list[Word], Meta(description='a list of names, such as ["editor"]')]
@@ -143,7 +143,7 @@ class LaneConfig(DesktopConfig, kw_only=True, frozen=True):
 
     paths: Paths = []
     timeout: Seconds = 60
-    min_cells: Count = 1
+    min_cells: Positive = 1
     forbid_skips: Switch = False
     retries: Annotated[int, Meta(ge=0, le=999, description="a whole number from 0 to 999")] = 0
     fail_on_flaky: Switch = False
@@ -180,7 +180,7 @@ class AgentConfig(Struct, kw_only=True, frozen=True):
     )
     strict_cache: Switch = False
     executor: Engine = "embedded"
-    max_actions: Count = 25
+    max_actions: Positive = 25
     timeout: Seconds = 30
 
 

@@ -1,8 +1,7 @@
-"""Desktops. The layers above see one Protocol; each display server has a folder.
+"""The desktops that cells run on.
 
-A backend's code is imported only when a desktop is wanted.
-
-What the layers above know of a kind of desktop before they start one.
+The layers above see only the Protocols in `protocol`. Each display server has a backend in a folder
+of its own, which is imported only when it is used.
 """
 
 from importlib import import_module
@@ -18,9 +17,11 @@ if TYPE_CHECKING:
     from desklane.desktop.protocol import Desktop
     from desklane.system.programs import Missing
 
+_AT_SPI = ("linux_at_spi_action", "linux_at_spi_value")
+
 
 class RouteNames(NamedTuple):
-    """What the records call each way into an app. Not every desktop can post keys."""
+    """The names that records give to each route into an app. Not every desktop can post keys."""
 
     input: str
     action: str
@@ -28,37 +29,35 @@ class RouteNames(NamedTuple):
     posted_keys: str | None = None
 
 
-class Session(Protocol):
-    """A backend's module."""
+class BackendModule(Protocol):
+    """What the `session` module of each backend offers."""
 
-    def start(self, appearance: "DesktopConfig", log: Path) -> "Desktop": ...
+    def start(self, appearance: "DesktopConfig", log: Path) -> "Desktop":
+        """Start a desktop, or attach to the one that there is."""
 
-    def missing_programs(self, *, to_share: bool) -> list["Missing"]: ...
+    def missing_programs(self, *, to_share: bool) -> list["Missing"]:
+        """Return the programs that it lacks, with those for VNC if `to_share` is set."""
 
 
 class Backend(NamedTuple):
+    """What is known of a kind of desktop before one is started."""
+
     platform: Platform
     display_server: DisplayServer
     routes: RouteNames
     module: str
-    # The way out where the preflight finds that windows, input or capture don't work.
+    # The remedy if the preflight finds that windows, input or capture don't work.
     fix: str
-    # Those of the sentinel's oracles that it can prove. No other enters a contract.
+    # The sentinel's oracles that it can prove. No other enters a contract.
     guards: tuple[Oracle, ...] = GUARDS
     # It attaches to the one desktop that there is, and so has one worker.
     is_attached: bool = False
 
-    @property
-    def session(self) -> Session:
-        return cast("Session", import_module(self.module))
+    def load(self) -> BackendModule:
+        """Import the backend's code."""
+        return cast(BackendModule, import_module(self.module))
 
 
-if TYPE_CHECKING:
-    from desklane.config.model import DesktopConfig
-    from desklane.desktop.protocol import Desktop
-    from desklane.system.programs import Missing
-
-_AT_SPI = ("linux_at_spi_action", "linux_at_spi_value")
 BACKENDS = (
     Backend(
         "linux",
@@ -96,14 +95,16 @@ BACKENDS_HERE = tuple(backend for backend in BACKENDS if backend.platform == PLA
 
 
 def backend_for(appearance: "DesktopConfig") -> Backend:
-    """`server` chooses only where a system has a choice."""
+    """Return the backend for a desktop. `server` counts only where a system has a choice."""
     chosen = (backend for backend in BACKENDS_HERE if backend.display_server == appearance.server)
     return next(chosen, BACKENDS_HERE[0])
 
 
 def start_desktop(appearance: "DesktopConfig", log: Path) -> "Desktop":
-    return backend_for(appearance).session.start(appearance, log)
+    """Start a desktop that looks as asked, and return once it is ready."""
+    return backend_for(appearance).load().start(appearance, log)
 
 
 def missing_programs(appearance: "DesktopConfig", *, to_share: bool = False) -> list["Missing"]:
-    return backend_for(appearance).session.missing_programs(to_share=to_share)
+    """Return the programs that such a desktop needs and this machine lacks."""
+    return backend_for(appearance).load().missing_programs(to_share=to_share)

@@ -27,7 +27,7 @@ _NAMES = {name.lower(): name for name in NAMED_KEYS} | {
 
 
 def parse_chord(chord: str) -> tuple[list[str], str]:
-    """The modifiers and the key."""
+    """Split a chord such as "Control+S" into its modifiers and its key, or raise ActionError."""
     # The last character is never a separator: "Control++" ends in the plus key.
     *written, last = chord[:-1].split("+")
     modifiers = [_known(name, MODIFIERS, chord) for name in written]
@@ -35,14 +35,15 @@ def parse_chord(chord: str) -> tuple[list[str], str]:
     if len(key) != 1:
         return modifiers, _known(key, NAMED_KEYS, chord)
     # People write Control+S for the S key, not for Control+Shift+S.
-    return modifiers, key.lower() if modifiers and key.isascii() else key_for(key)
+    return modifiers, key.lower() if modifiers and key.isascii() else _key_for(key)
 
 
 def keys_for(text: str) -> list[str]:
-    return [key_for(character) for character in text]
+    """Return the key that types each character of a text."""
+    return [_key_for(character) for character in text]
 
 
-def key_for(character: str) -> str:
+def _key_for(character: str) -> str:
     if character in "\n\t":
         return "Enter" if character == "\n" else "Tab"
     if character < " " or "\x7f" <= character <= "\x9f" or "\ud800" <= character <= "\udfff":

@@ -1,7 +1,7 @@
-"""What a platform must offer. Every call has a deadline.
+"""The interface that every desktop backend implements.
 
-A desktop that is gone or frozen raises NotReadyError, and an app that doesn't answer raises
-NotRespondingError.
+Every call has a deadline. A desktop that is gone or frozen raises NotReadyError, and an app that
+doesn't answer raises NotRespondingError.
 """
 
 from collections.abc import Callable, Container, Sequence
@@ -19,13 +19,29 @@ from desklane.records.sentinel import SentinelEvent
 from desklane.records.tree import Node, Point, Rect
 
 Button = Literal["left", "middle", "right"]
-# An action that is ready to go. Making it sends nothing.
+# An action that has been planned. Nothing is sent until it is called.
 Send = Callable[[], None]
 DEADLINE = 10.0
 
 
 class NotRespondingError(AppError):
-    pass
+    """The app is running, but didn't answer in time.
+
+    Its window left its input unread, or its accessibility tree or its page gave no answer. That
+    usually means that its main thread is busy or stuck. It is a kind of `AppError`.
+
+    Args:
+        cause: What gave no answer, and for how long.
+        **details: Labelled facts, such as the `fix`.
+
+    Example:
+        ```python
+        try:
+            app.get_by_role("button", name="Export").click()
+        except NotRespondingError:
+            pytest.fail("the export blocks the window")
+        ```
+    """
 
 
 class NoRouteError(ActionError):
@@ -33,7 +49,7 @@ class NoRouteError(ActionError):
 
 
 class Window(NamedTuple):
-    """A top-level window. A popup is a menu, tooltip or the like; `outer` is with its frame."""
+    """A top-level window. `outer` is its area with its frame. A popup is a menu or a tooltip."""
 
     id: int
     pid: int | None
@@ -50,14 +66,226 @@ class Window(NamedTuple):
     is_elevated: bool = False
 
 
+class Frame(NamedTuple):
+    """A picture of the whole screen. A pixel is four bytes: blue, green, red and one unused."""
+
+    size: tuple[int, int]
+    pixels: bytes
+    pointer: Point
+
+    def image(self, area: Rect | None = None) -> Image.Image:
+        """Return the frame, or an area of it, as an RGB image."""
+        whole = Image.frombytes("RGB", self.size, self.pixels, "raw", "BGRX")
+        return whole.crop((area.x, area.y, area.right, area.bottom)) if area else whole
+
+
+class Input(Protocol):
+    """The pointer and the keyboard."""
+
+    def move(self, point: Point) -> None:
+        """Move the pointer to a point on the screen."""
+
+    def button(self, button: Button, *, down: bool) -> None:
+        """Press or release a button where the pointer is."""
+
+    def click(self, button: Button, count: int = 1) -> None:
+        """Press and release a button, `count` times."""
+        for _ in range(count):
+            self.button(button, down=True)
+            self.button(button, down=False)
+
+    def wheel(self, notches_right: int, notches_down: int) -> None:
+        """Turn the wheel where the pointer is. Negative numbers scroll left and up."""
+
+    def press(self, modifiers: list[str], key: str, window: Window) -> None:
+        """Press a key in the active window. It is a character, or a name from `keys`."""
+
+    def post_key(self, modifiers: list[str], key: str, window: Window) -> None:
+        """Send a key to one window, active or not. Some toolkits drop it."""
+
+
+class Windows(Protocol):
+    """The top-level windows of a desktop."""
+
+    def stack(self) -> list[Window]:
+        """Return the windows from the bottom to the top, the minimized ones too."""
+
+    def oldest_first(self) -> list[int]:
+        """Return the ids of the windows, without popups, in the order in which they opened."""
+
+    def active(self) -> int | None:
+        """Return the id of the window that has the focus, if any."""
+
+    def activate(self, window: Window) -> None:
+        """Ask to restore, raise and focus a window."""
+
+    def minimize(self, window: Window) -> None:
+        """Ask to minimize a window."""
+
+    def await_manager(self) -> None:
+        """Return once the window manager has dealt with all that was asked so far."""
+
+    def catch_up(self, window: Window) -> None:
+        """Return once the window's app has read all the input sent so far."""
+
+
+class Accessibility(Protocol):
+    """The accessibility trees of the apps on a desktop."""
+
+    def tree(
+        self, pids: Container[int], windows: Sequence[Window] = (), limit: int = USUAL_LIMIT
+    ) -> Node | None:
+        """Return the full tree of these processes, or None if none of them has registered.
+
+        It has about `limit` of the widgets that are scrolled away, and gaps for the rest.
+        """
+
+    def sleep_mark(self, pids: Container[int]) -> object:
+        """Return a token that stays equal only while the processes' tree can't have changed.
+
+        It is None where that can't be known.
+        """
+
+    def has_moved(self, node: Node) -> bool:
+        """Return whether a widget has moved or gone since its tree was read."""
+
+    def ref_at(self, document: Node, point: Point) -> str | None:
+        """Return the ref of what a page has on top at a point, if that can be known."""
+
+    def description(self, node: Node) -> str:
+        """Return the widget's accessible description, which is usually its tooltip."""
+
+    def scroll_to(self, node: Node) -> bool:
+        """Ask the toolkit to scroll a widget into view. Return False if it won't."""
+
+    def misplaces_options(self, node: Node) -> bool:
+        """Return whether the tree's bounds for this combobox's options can't be trusted."""
+
+    def focus(self, node: Node) -> Literal["asked", "refused", "by_keys"]:
+        """Ask a widget to take the focus. "by_keys" means that its toolkit never does that."""
+
+    def caret_is_at_end(self, node: Node) -> bool:
+        """Return whether the caret is at the end with nothing selected, or there is no caret."""
+
+    def move_caret_to_end(self, node: Node) -> None:
+        """Ask to move the caret to the end. The app may do so only after later keys arrive."""
+
+
+class Controls(Protocol):
+    """Plans actions that need neither the pointer nor the focus. Each may raise NoRouteError."""
+
+    def press(self, node: Node) -> Send:
+        """Plan the widget's own click action."""
+
+    def set_text(self, node: Node, text: str) -> Send:
+        """Plan to replace a field's text."""
+
+    def append_text(self, node: Node, text: str) -> Send:
+        """Plan to add text at the end of a field."""
+
+    def value_range(self, node: Node) -> tuple[float, float, float]:
+        """Return a widget's lowest value, its highest, and its step, or 0 if no step counts."""
+
+    def set_value(self, node: Node, value: float) -> Send:
+        """Plan to set the value of a slider or the like."""
+
+    def require_posted_keys(self, node: Node, *, with_modifiers: bool) -> None:
+        """Raise unless the widget's toolkit reads what `Input.post_key` sends."""
+
+
+class Sentinel(Protocol):
+    """A window of another process that covers the screen, holds the focus and keeps a journal."""
+
+    def cover(self) -> None:
+        """Put the window in front with the focus, and then start the journal anew."""
+
+    def read(self) -> list[SentinelEvent]:
+        """Return the journal so far. It has no closing entry if the sentinel doesn't answer."""
+
+    def close(self) -> None:
+        """End the sentinel's process."""
+
+
+class Probe(Protocol):
+    """The preflight's window, which needs no toolkit, shows a picture and records its input."""
+
+    @property
+    def id(self) -> int:
+        """The window's id, as `Windows.stack` has it."""
+
+    def received(self) -> set[str]:
+        """Return which of "click" and "key" have arrived."""
+
+
+class Desktop(Protocol):
+    """A running desktop: its screen, its input, its windows and their trees."""
+
+    @property
+    def appearance(self) -> DesktopConfig:
+        """The settings that it was started with."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The screen's width and height in pixels."""
+
+    @property
+    def input(self) -> Input:
+        """Its pointer and keyboard."""
+
+    @property
+    def windows(self) -> Windows:
+        """Its top-level windows."""
+
+    @property
+    def accessibility(self) -> Accessibility:
+        """The trees of its apps."""
+
+    @property
+    def controls(self) -> Controls:
+        """The actions that widgets take without the pointer or the focus."""
+
+    def grab(self) -> Frame:
+        """Capture the screen. Unlike the other methods, it may be called from any thread."""
+
+    def picture(self, windows: Sequence[Window], area: Rect) -> Image.Image | None:
+        """Capture an area of these windows alone, covered or not.
+
+        Return None if one has changed since it was listed.
+        """
+
+    def start_sentinel(self, journal: Path, log: Path) -> Sentinel:
+        """Start a sentinel's process. It shows nothing until `Sentinel.cover`."""
+
+    def environment(self, home: Path) -> dict[str, str]:
+        """Return the variables of a program on this desktop, and make its folders in `home`."""
+
+    def open_probe(self, picture: Image.Image) -> AbstractContextManager[Probe]:
+        """Show a picture in a probe window, for the length of a `with` block."""
+
+    def require_private(self) -> None:
+        """Raise unless the desktop refuses those who lack its credentials."""
+
+    def share(self, port: int, password_file: Path) -> None:
+        """Serve the screen over VNC, on loopback, for as long as the desktop lasts."""
+
+    def require_alive(self) -> None:
+        """Raise if one of its processes has ended. This is cheap enough for a loop."""
+
+    def require_healthy(self) -> None:
+        """Raise unless each of its processes is alive and answers."""
+
+    def close(self) -> None:
+        """End all that the desktop has started."""
+
+
 def window_of(top: Node, windows: Sequence[Window], *, by_place: bool = True) -> Window | None:
-    """A tree doesn't name its windows: take the one that best fits a top widget."""
+    """Return the window that best fits a top-level node, since a tree doesn't name its windows."""
     # From the top down, so that the upper of two equal windows wins.
     return max(reversed(windows), key=partial(_fit, top, by_place=by_place), default=None)
 
 
 def lacks_window(top: Node, tops: Sequence[Node], windows: Sequence[Window]) -> bool:
-    """Whether too few windows are on the screen, and the best one for `top` is another's.
+    """Return whether a top-level node has no window yet, because the best one fits another better.
 
     A toolkit puts a new window in its tree before the display server shows it.
     """
@@ -69,184 +297,8 @@ def lacks_window(top: Node, tops: Sequence[Node], windows: Sequence[Window]) -> 
 
 
 def _fit(top: Node, window: Window, *, by_place: bool) -> float:
-    outer, place = window.bounds, top.bounds or window.bounds
+    outer, rect = window.bounds, top.bounds or window.bounds
     if not by_place:
-        place = Rect(outer.x, outer.y, place.width, place.height)
+        rect = Rect(outer.x, outer.y, rect.width, rect.height)
     has_its_title = bool(top.name) and window.title == top.name
-    return has_its_title + place.intersect(outer).area / place.union(outer).area
-
-
-class Frame(NamedTuple):
-    """The whole screen. A pixel is four bytes: blue, green, red and one unused."""
-
-    size: tuple[int, int]
-    pixels: bytes
-    pointer: Point
-
-    def image(self, area: Rect | None = None) -> Image.Image:
-        whole = Image.frombytes("RGB", self.size, self.pixels, "raw", "BGRX")
-        return whole.crop((area.x, area.y, area.right, area.bottom)) if area else whole
-
-
-class Input(Protocol):
-    def move(self, point: Point) -> None: ...
-
-    def button(self, button: Button, *, down: bool) -> None: ...
-
-    def click(self, button: Button, count: int = 1) -> None:
-        """Press and release a button, `count` times."""
-        for _ in range(count):
-            self.button(button, down=True)
-            self.button(button, down=False)
-
-    def wheel(self, notches_right: int, notches_down: int) -> None: ...
-
-    def press(self, modifiers: list[str], key: str, window: Window) -> None:
-        """Press one key, given as a character or by its name in `keys`, at the active window."""
-
-    def post_key(self, modifiers: list[str], key: str, window: Window) -> None:
-        """Hand a key to one window, active or not. Some toolkits drop it."""
-
-
-class Windows(Protocol):
-    def stack(self) -> list[Window]:
-        """From the bottom to the top, with those that are minimized."""
-
-    def oldest_first(self) -> list[int]: ...
-
-    def active(self) -> int | None: ...
-
-    def activate(self, window: Window) -> None:
-        """Ask to restore, raise and focus a window."""
-
-    def minimize(self, window: Window) -> None: ...
-
-    def await_manager(self) -> None:
-        """Return once the window manager has dealt with all that was asked so far."""
-
-    def catch_up(self, window: Window) -> None:
-        """Return once the window's app has read all the input sent so far."""
-
-
-class Accessibility(Protocol):
-    def tree(
-        self, pids: Container[int], windows: Sequence[Window] = (), limit: int = USUAL_LIMIT
-    ) -> Node | None:
-        """Return the full tree of these processes, or None if none of them has registered.
-
-        It has about `limit` of the widgets that are scrolled away, and gaps for the rest.
-        """
-
-    def sleep_mark(self, pids: Container[int]) -> object:
-        """While it stays equal, and isn't None, their tree can't have changed."""
-
-    def has_moved(self, node: Node) -> bool:
-        """Since its tree was read."""
-
-    def ref_at(self, document: Node, point: Point) -> str | None:
-        """What a page has on top at that point."""
-
-    def description(self, node: Node) -> str:
-        """Return the widget's accessible description, which is usually its tooltip."""
-
-    def scroll_to(self, node: Node) -> bool:
-        """Ask the toolkit to scroll a widget into view. Returns False if it takes no such order."""
-
-    def misplaces_options(self, node: Node) -> bool:
-        """Whether the tree's places for this combobox's options can't be trusted."""
-
-    def focus(self, node: Node) -> Literal["asked", "refused", "by_keys"]:
-        """A toolkit that takes no such request for any widget answers "by_keys"."""
-
-    def caret_is_at_end(self, node: Node) -> bool:
-        """With nothing selected. True as well for a widget that has no caret."""
-
-    def move_caret_to_end(self, node: Node) -> None:
-        """Only asks: the app may do it later, even after keys that are sent later."""
-
-
-class Controls(Protocol):
-    """Ways into a widget that need no pointer and no focus. Each may raise NoRouteError."""
-
-    def press(self, node: Node) -> Send: ...
-
-    def set_text(self, node: Node, text: str) -> Send: ...
-
-    def append_text(self, node: Node, text: str) -> Send: ...
-
-    def value_range(self, node: Node) -> tuple[float, float, float]:
-        """The lowest, the highest, and a step; 0 where the toolkit has none that counts."""
-
-    def set_value(self, node: Node, value: float) -> Send: ...
-
-    def require_posted_keys(self, node: Node, *, with_modifiers: bool) -> None:
-        """Raise unless the widget's toolkit reads what `Input.post_key` sends."""
-
-
-class Sentinel(Protocol):
-    """A window of another process that covers the screen, holds the focus and keeps a journal."""
-
-    def cover(self) -> None:
-        """Returns once it stands in front. The journal starts anew from then."""
-
-    def read(self) -> list[SentinelEvent]:
-        """The journal up to now. If the sentinel doesn't answer, it has no closing entry."""
-
-    def close(self) -> None: ...
-
-
-class Probe(Protocol):
-    """A window that needs no toolkit, shows a given picture and tells what input it got."""
-
-    @property
-    def id(self) -> int: ...
-
-    def received(self) -> set[str]:
-        """Of "click" and "key"."""
-
-
-class Desktop(Protocol):
-    @property
-    def appearance(self) -> DesktopConfig: ...
-
-    @property
-    def size(self) -> tuple[int, int]: ...
-
-    @property
-    def input(self) -> Input: ...
-
-    @property
-    def windows(self) -> Windows: ...
-
-    @property
-    def accessibility(self) -> Accessibility: ...
-
-    @property
-    def controls(self) -> Controls: ...
-
-    def grab(self) -> Frame:
-        """Unlike the rest, this may be called from any thread."""
-
-    def picture(self, windows: Sequence[Window], area: Rect) -> Image.Image | None:
-        """These windows alone, covered or not. None if one has changed since it was listed."""
-
-    def start_sentinel(self, journal: Path, log: Path) -> Sentinel: ...
-
-    def environment(self, home: Path) -> dict[str, str]:
-        """The variables of a program on this desktop. Makes its folders under home."""
-
-    def open_probe(self, picture: Image.Image) -> AbstractContextManager[Probe]: ...
-
-    def require_private(self) -> None:
-        """Raise unless the desktop refuses those who lack its credentials."""
-
-    def share(self, port: int, password_file: Path) -> None:
-        """Serve the screen over VNC, on loopback, for as long as the desktop lasts."""
-
-    def require_alive(self) -> None:
-        """Raise if one of its processes has ended. Cheap enough for a loop."""
-
-    def require_healthy(self) -> None:
-        """Raise unless each of its parts also answers."""
-
-    def close(self) -> None: ...
+    return has_its_title + rect.intersect(outer).area / rect.union(outer).area

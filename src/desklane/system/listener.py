@@ -90,6 +90,8 @@ else:
             return error.winerror == winerror.ERROR_NO_DATA
 
     class _PipeConnection:
+        """One instance of the pipe, with the methods of a `Connection`."""
+
         def __init__(self, pipe: int) -> None:
             self._pipe = pipe
 

@@ -1,4 +1,4 @@
-"""Finding the programs that a run lacks, so that the user hears of them all at once."""
+"""Finding the programs that a run lacks, to report them all at once."""
 
 import shutil
 import sys

@@ -17,7 +17,7 @@ from support.projects import CALC, read_lines, wait_for
 from desklane.config.model import DesktopConfig
 from desklane.desktop import start_desktop
 from desklane.desktop.wayland.input import LAYOUT
-from desklane.desktop.wayland.wire import Client, message, take_messages
+from desklane.desktop.wayland.wire import WaylandClient, message, take_messages
 from desklane.errors import NotReadyError
 from desklane.preflight.pattern import new_pattern
 from desklane.records.tree import Point
@@ -206,7 +206,7 @@ def test_sockets_that_others_could_reach_are_refused(desktop, tmp_path):
 )
 def test_a_client_that_talks_nonsense_is_dropped_alone(desktop, tmp_path, nonsense):
     display = desktop.environment(tmp_path)["WAYLAND_DISPLAY"]
-    with closing(Client(display)) as good, socket.socket(socket.AF_UNIX) as bad:
+    with closing(WaylandClient(display)) as good, socket.socket(socket.AF_UNIX) as bad:
         bad.settimeout(30)
         bad.connect(display)
         bad.sendall(nonsense)

@@ -1,4 +1,4 @@
-"""The macOS screen, over stand-ins for Apple's frameworks. They have no legacy capture call."""
+"""The macOS screen, over fakes of Apple's frameworks. They have no legacy capture call."""
 
 import contextlib
 import runpy
@@ -79,7 +79,7 @@ def new_screen(mac):
         patch.setattr(sys, "platform", "darwin")
         camera = Bag(**runpy.run_path(str(SOURCES / "camera.py")))
         patch.setitem(sys.modules, "desklane.desktop.macos.camera", camera)
-        return runpy.run_path(str(SOURCES / "screen.py"))["Screen"]
+        return runpy.run_path(str(SOURCES / "screen.py"))["ScreenGrabber"]
 
 
 def window(number, width):
@@ -90,11 +90,14 @@ def window(number, width):
 def test_the_screen_and_a_window_come_in_real_pixels(new_screen):
     screen = new_screen()
     assert screen.grab().image().getcolors() == [(8 * 6, (3, 2, 1))]
-    assert screen.own_image(window(7, 4)).getcolors() == [(4 * 2, (6, 5, 4))]
+    assert screen.window_image(window(7, 4)).getcolors() == [(4 * 2, (6, 5, 4))]
 
 
 def test_a_window_that_went_or_changed_its_size_has_no_image(new_screen):
-    assert [new_screen().own_image(each) for each in (window(8, 4), window(7, 6))] == [None, None]
+    assert [new_screen().window_image(each) for each in (window(8, 4), window(7, 6))] == [
+        None,
+        None,
+    ]
 
 
 def test_a_refusal_and_an_old_system_are_told(new_screen, mac):

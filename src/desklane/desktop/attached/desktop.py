@@ -1,7 +1,4 @@
-"""All of an attached desktop that is the same on each system.
-
-The order in which windows were opened, which neither system keeps.
-"""
+"""The part of an attached desktop that is the same on Windows and macOS."""
 
 import contextlib
 from abc import ABC, abstractmethod
@@ -30,24 +27,9 @@ _XDG_FOLDERS = {
 _NO_SHARING = "--watch shares a private desktop, but here the cells run on your own screen"
 
 
-def missing_programs(*, to_share: bool) -> list[Missing]:
-    if to_share:
-        raise NotReadyError(_NO_SHARING, fix="leave the flag out")
-    return []
-
-
-def require_plain(appearance: DesktopConfig) -> None:
-    """A cell that asks for a look must not pass in another."""
-    for key in ("locale", "theme", "scale"):
-        if getattr(appearance, key) != getattr(DesktopConfig(), key):
-            raise NotReadyError(
-                f"{key} = {getattr(appearance, key)!r} needs a private desktop; this one is yours, "
-                "and desklane changes none of its settings",
-                fix='put such cells in a lane with platforms = ["linux"]',
-            )
-
-
 class AttachedDesktop(ABC):
+    """The base of the desktops that desklane attaches to, and doesn't start."""
+
     # The package with its probe_window and its sentinel_window.
     package: str
     # The variables that lead an app to the folders of its home.
@@ -60,17 +42,18 @@ class AttachedDesktop(ABC):
         self.accessibility = self.controls = Xa11y(without_desktop(), log, input, scale)
 
     def note(self, fact: str) -> None:
+        """Add a line to the desktop's log."""
         with self._log.open("a", encoding="utf-8") as file:
             file.write(f"{fact}\n")
 
     @abstractmethod
-    def own_image(self, window: Window) -> Image.Image | None:
-        """Of its `outer`, covered or not. None if it has changed since it was listed."""
+    def window_image(self, window: Window) -> Image.Image | None:
+        """Capture a window with its frame, covered or not. Return None if it has changed."""
 
     def picture(self, windows: Sequence[Window], area: Rect) -> Image.Image | None:
         picture = Image.new("RGB", (area.width, area.height))
         for window in windows:
-            if not (image := self.own_image(window)):
+            if not (image := self.window_image(window)):
                 return None
             picture.paste(image, (window.outer.x - area.x, window.outer.y - area.y))
         return picture
@@ -100,13 +83,32 @@ class AttachedDesktop(ABC):
         self.accessibility.close()
 
 
-class Ages:
-    """Of those that are first seen together, the lower one counts as the older."""
+class OpeningOrder:
+    """Tracks the order in which windows opened, which neither system keeps."""
 
     def __init__(self) -> None:
         self.oldest_first: list[int] = []
 
-    def learn(self, stack: Sequence[Window]) -> None:
+    def update(self, stack: Sequence[Window]) -> None:
+        """Take in the present windows. Of two new ones, the lower counts as the older."""
         present = [window.id for window in stack if not window.is_popup]
         known = [number for number in self.oldest_first if number in present]
         self.oldest_first = list(dict.fromkeys([*known, *present]))
+
+
+def missing_programs(*, to_share: bool) -> list[Missing]:
+    """Return no program, since the desktop is there already. Refuse to share it."""
+    if to_share:
+        raise NotReadyError(_NO_SHARING, fix="leave the flag out")
+    return []
+
+
+def require_default_appearance(appearance: DesktopConfig) -> None:
+    """Refuse a locale, theme or scale, since a cell that asks for one must not pass in another."""
+    for key in ("locale", "theme", "scale"):
+        if getattr(appearance, key) != getattr(DesktopConfig(), key):
+            raise NotReadyError(
+                f"{key} = {getattr(appearance, key)!r} needs a private desktop; this one is yours, "
+                "and desklane changes none of its settings",
+                fix='put such cells in a lane with platforms = ["linux"]',
+            )

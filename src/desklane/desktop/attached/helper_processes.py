@@ -1,4 +1,4 @@
-"""The probe and the sentinel: starting each one's process, and giving it orders."""
+"""Starting and controlling the processes that show the probe's and the sentinel's windows."""
 
 import base64
 import time
@@ -9,49 +9,56 @@ from PIL import Image
 
 from desklane.desktop.protocol import DEADLINE, Windows
 from desklane.errors import NotReadyError
-from desklane.records.jsonfiles import as_record, parse
-from desklane.records.sentinel import MAX_SILENCE_MS, SentinelEvent
+from desklane.records.sentinel import MAX_SILENCE_MS, SentinelEvent, read_journal
 from desklane.system.environment import without_desktop
 from desklane.system.process.conversation import Conversation
 
 # A Python has to start first, and on macOS load AppKit.
-_START_PATIENCE = 3 * DEADLINE
+_START_TIMEOUT = 3 * DEADLINE
 
 
-class _StandIn:
-    def __init__(self, name: str, package: str, windows: Windows, log: Path, *words: str) -> None:
+class _HelperProcess:
+    """A process that shows one window, and takes commands line by line."""
+
+    def __init__(
+        self, name: str, package: str, windows: Windows, log: Path, *arguments: str
+    ) -> None:
         self._name, self._windows = name, windows
-        self._talk = Conversation(
-            f"{package}.{name}_window", *words, env=without_desktop(), log=log
+        self._conversation = Conversation(
+            f"{package}.{name}_window", *arguments, env=without_desktop(), log=log
         )
         self.id = 0
 
-    def _require(self, order: str, timeout: float = DEADLINE) -> str:
-        if (answer := self._talk.ask(order, timeout)) is not None:
+    def _require(self, command: str, timeout: float = DEADLINE) -> str:
+        if (answer := self._conversation.ask(command, timeout)) is not None:
             return answer
-        process = self._talk.process
-        fate = f"didn't answer in {timeout:g} s" if process.wait(0.2) is None else process.ending()
-        raise NotReadyError(f"the {self._name} window {fate}", stderr=process.last_output())
+        process = self._conversation.process
+        outcome = (
+            f"didn't answer in {timeout:g} s" if process.wait(0.2) is None else process.ending()
+        )
+        raise NotReadyError(f"the {self._name} window {outcome}", stderr=process.last_output())
 
     def _activate(self) -> None:
-        """From here: neither system lets a program put itself in front."""
+        """Bring its window to the front, which neither system lets a program do for itself."""
         for window in self._windows.stack():
             if window.id == self.id:
                 self._windows.activate(window)
 
     def close(self) -> None:
-        self._talk.close()
+        self._conversation.close()
 
 
-class AttachedProbe(_StandIn):
+class AttachedProbe(_HelperProcess):
+    """The probe of an attached desktop."""
+
     def __init__(self, package: str, windows: Windows, log: Path) -> None:
         super().__init__("probe", package, windows, log)
 
     def show(self, picture: Image.Image) -> None:
-        """Whether it came to the front is for the preflight to say."""
+        """Show the picture, and try to put it in front. The preflight checks whether it is."""
         pixels = base64.b64encode(zlib.compress(picture.tobytes("raw", "BGRX"))).decode()
-        order = f"show {picture.width} {picture.height} {pixels}"
-        self.id = int(self._require(order, _START_PATIENCE))
+        command = f"show {picture.width} {picture.height} {pixels}"
+        self.id = int(self._require(command, _START_TIMEOUT))
         deadline = time.monotonic() + DEADLINE / 2
         while self._windows.active() != self.id and time.monotonic() < deadline:
             self._activate()
@@ -61,27 +68,26 @@ class AttachedProbe(_StandIn):
         return set(self._require("received").split())
 
 
-class AttachedSentinel(_StandIn):
-    """Starts at once, so that it is ready when the app is. It shows nothing until `cover`."""
+class AttachedSentinel(_HelperProcess):
+    """The sentinel of an attached desktop. It starts at once, to be ready when the app is."""
 
     def __init__(self, package: str, windows: Windows, journal: Path, log: Path) -> None:
         super().__init__("sentinel", package, windows, log, str(journal))
         self._journal = journal
 
     def cover(self) -> None:
-        self.id = self.id or int(self._require("show", _START_PATIENCE))
+        self.id = self.id or int(self._require("show", _START_TIMEOUT))
         deadline = time.monotonic() + DEADLINE
         while True:
             self._activate()
-            if not (lack := self._require("cover")):
+            if not (problem := self._require("cover")):
                 return
             if time.monotonic() > deadline:
                 raise NotReadyError(
-                    f"the sentinel window couldn't stand in front in {DEADLINE:g} s: {lack}",
+                    f"the sentinel window couldn't stand in front in {DEADLINE:g} s: {problem}",
                     fix="close whatever stays above other windows; the app must not, either",
                 )
 
     def read(self) -> list[SentinelEvent]:
-        self._talk.ask("read", MAX_SILENCE_MS / 1000)
-        *lines, _unfinished = self._journal.read_text(encoding="utf-8").split("\n")
-        return [as_record(parse(line), SentinelEvent) for line in lines]
+        self._conversation.ask("read", MAX_SILENCE_MS / 1000)
+        return read_journal(self._journal)

@@ -1,12 +1,10 @@
-"""The sentinel's own process. It stands for a person who works in another window.
+"""The code that runs inside the probe's and the sentinel's processes, on both systems.
 
-It shares no code with the driver that it watches. records/sentinel.py reads its journal.
-
-In the probe's or the sentinel's own process: answering orders while its window lives.
+The sentinel stands for a person who works in another window. It shares no code with the driver that
+it watches.
 """
 
 import base64
-import json
 import queue
 import sys
 import threading
@@ -16,73 +14,56 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-
-def serve(orders: Mapping[str, Callable[..., object]], work: Callable[[], None]) -> None:
-    """`work` handles the window's events for a moment."""
-    lines: queue.SimpleQueue[str] = queue.SimpleQueue()
-
-    def listen() -> None:
-        for line in sys.stdin:
-            lines.put(line)
-        lines.put("")
-
-    threading.Thread(target=listen, daemon=True).start()
-    while True:
-        work()
-        if not lines.empty():
-            if not (words := lines.get().split()):
-                return
-            print(orders[words[0]](*words[1:]) or "", flush=True)
-
-
-def unpack_pixels(text: str) -> bytes:
-    return zlib.decompress(base64.b64decode(text))
-
+from desklane.records.sentinel import JournalWriter
 
 CAPTION = "desklane sentinel: the app is behind this window. Its turn images show it."
-# Neither system tells a window that another has come over it, so it looks this often.
-_LOOK_SECONDS, _BEAT_SECONDS = 0.01, 0.2
+# Neither system tells a window that another has come over it, so it checks this often.
+_POLL_SECONDS, _BEAT_SECONDS = 0.01, 0.2
 # For input and requests that are still on their way.
 _SETTLING_SECONDS = 0.1
-_COVER_PATIENCE = 0.5
+_COVER_TIMEOUT = 0.5
 
 
-class Watch(ABC):
+class SentinelWindow(ABC):
+    """The sentinel's window, which keeps the journal. Each system has a subclass."""
+
     def __init__(self) -> None:
-        self._journal = Path(sys.argv[1]).open("a", 1, "utf-8", newline="\n")  # noqa: SIM115
-        self._armed_at: float | None = None
+        self._journal = JournalWriter(Path(sys.argv[1]))
+        self.note = self._journal.note
         self._next_beat = 0.0
-        self._place: tuple[float, float] = (0, 0)
+        self._position: tuple[float, float] = (0, 0)
         self._had_focus, self._above, self._gap = True, "", ""
 
     @abstractmethod
     def show(self) -> int:
-        """Returns its window's id."""
+        """Show the window, and return its id."""
 
     @abstractmethod
     def take_events(self, timeout: float) -> None:
-        """Tells of them through `note`, `note_focus` and `note_pointer`."""
+        """Handle waiting events, and report them to `note`, `note_focus` and `note_pointer`."""
 
     @abstractmethod
     def has_focus(self) -> bool: ...
 
     @abstractmethod
     def window_above(self) -> str:
-        """Names one that is over it, the system's own bars aside."""
+        """Name a window that is over this one, or return "". The system's bars don't count."""
 
     @abstractmethod
     def gap(self) -> str:
-        """How the window falls short of the screen."""
+        """Say how the window fails to cover the screen, or return "" if it covers it."""
 
     @abstractmethod
-    def pointer(self) -> tuple[float, float]: ...
+    def pointer(self) -> tuple[float, float]:
+        """Return the pointer's position."""
 
     def run(self) -> None:
+        """Answer commands until the owner closes stdin."""
         serve({"show": self.show, "cover": self._cover, "read": self._read}, self._work)
 
     def _work(self) -> None:
-        self.take_events(_LOOK_SECONDS)
-        if self._armed_at is None:
+        self.take_events(_POLL_SECONDS)
+        if not self._journal.is_armed:
             return
         self.note_focus(self.has_focus())
         self.note_pointer(self.pointer())
@@ -99,21 +80,20 @@ class Watch(ABC):
             self._work()
 
     def _cover(self) -> str:
-        """Returns what it lacks."""
-        self._armed_at = None
-        deadline = time.monotonic() + _COVER_PATIENCE
+        """Arm the journal once the window is in front. Return why it isn't, or else ""."""
+        self._journal.disarm()
+        deadline = time.monotonic() + _COVER_TIMEOUT
         self._settle()
-        while lack := self._lack():
+        while problem := self._cover_problem():
             if time.monotonic() > deadline:
-                return lack
+                return problem
             self._work()
-        self._journal.truncate(0)
-        self._place, self._had_focus, self._above, self._gap = self.pointer(), True, "", ""
-        self._armed_at, self._next_beat = time.monotonic(), 0
-        self.note("covered")
+        self._position, self._had_focus, self._above, self._gap = self.pointer(), True, "", ""
+        self._next_beat = 0
+        self._journal.arm()
         return ""
 
-    def _lack(self) -> str:
+    def _cover_problem(self) -> str:
         if not self.has_focus():
             return "it doesn't have the focus"
         return f"{above} is over it" if (above := self.window_above()) else self.gap()
@@ -121,11 +101,11 @@ class Watch(ABC):
     def _read(self) -> None:
         self._settle()
         self.note("read")
-        self._armed_at = None
+        self._journal.disarm()
 
     def note_focus(self, has_focus: bool) -> None:
-        """Looks at the order of the windows too, which changes with the focus."""
-        if self._armed_at is None:
+        """Record a change of the focus, and of the windows above, which change with it."""
+        if not self._journal.is_armed:
             return
         if has_focus != self._had_focus:
             self.note("focus_gained" if has_focus else "focus_lost")
@@ -133,14 +113,32 @@ class Watch(ABC):
             self.note("obscured" if above else "unobscured", above)
         self._had_focus, self._above = has_focus, above
 
-    def note_pointer(self, place: tuple[float, float]) -> None:
+    def note_pointer(self, position: tuple[float, float]) -> None:
+        """Record the pointer's position if it has changed."""
         # Both systems also report motion when only the windows under the pointer have changed.
-        if place != self._place:
-            self.note("pointer", f"to ({place[0]:g}, {place[1]:g})")
-        self._place = place
+        if position != self._position:
+            self.note("pointer", f"to ({position[0]:g}, {position[1]:g})")
+        self._position = position
 
-    def note(self, name: str, detail: str = "") -> None:
-        if self._armed_at is not None:
-            t_ms = int((time.monotonic() - self._armed_at) * 1000)
-            entry = {"schema": "desklane-sentinel/v1", "t_ms": t_ms, "event": name}
-            self._journal.write(json.dumps(entry | ({"detail": detail} if detail else {})) + "\n")
+
+def serve(commands: Mapping[str, Callable[..., object]], work: Callable[[], None]) -> None:
+    """Answer each command on stdin with a line. In between, `work` handles the window's events."""
+    lines: queue.SimpleQueue[str] = queue.SimpleQueue()
+
+    def listen() -> None:
+        for line in sys.stdin:
+            lines.put(line)
+        lines.put("")
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        work()
+        if not lines.empty():
+            if not (words := lines.get().split()):
+                return
+            print(commands[words[0]](*words[1:]) or "", flush=True)
+
+
+def unpack_pixels(text: str) -> bytes:
+    """Decode the picture that the probe's `show` command carries."""
+    return zlib.decompress(base64.b64decode(text))

@@ -26,7 +26,7 @@ _DARK = {
 
 
 def variables_for(appearance: DesktopConfig, folder: Path) -> dict[str, str]:
-    """The files that they name are put in `folder`."""
+    """Return the variables for a locale and a theme, and put the files they name in `folder`."""
     for toolkit in ("gtk-3.0", "gtk-4.0"):
         (folder / "xdg" / toolkit).mkdir(parents=True)
         (folder / "xdg" / toolkit / "settings.ini").write_text(_GTK_SETTINGS)

@@ -32,31 +32,25 @@ _HOME_FOLDERS = {
 }
 
 
-def missing_with(own: dict[str, str], *, to_share: bool) -> list[Missing]:
-    """`own` has the purpose of each program of the display server."""
-    sharing = {"x11vnc": "--watch"} if to_share else {}
-    missing = missing_from_path(own | {"dbus-daemon": "the session bus"} | sharing)
-    if not buses.find_accessibility_service():
-        missing.append(Missing("at-spi-bus-launcher", "the accessibility bus"))
-    return missing
-
-
 class BaseDesktop:
-    """The display server is the first of its `parts`. `addresses` lead an app to them."""
+    """The folder, buses and environment of a private desktop.
+
+    `processes` has its processes by name, the display server first. `addresses` lead an app to them.
+    """
 
     def __init__(
         self, appearance: DesktopConfig, settings: dict[str, str], stack: ExitStack
     ) -> None:
         self.folder = stack.enter_context(scratch_folder())
         self.addresses: dict[str, str] = {}
-        self.parts: dict[str, ManagedProcess] = {}
+        self.processes: dict[str, ManagedProcess] = {}
         self._settings = _TOOLKIT_SETTINGS | settings | variables_for(appearance, self.folder)
         self._stack = stack
 
     def start_buses(self, log: Path) -> Bus:
-        """Returns the accessibility bus."""
+        """Start the session bus and the accessibility bus, and return the second."""
         bus, address = buses.start_session_bus(self.folder, self.environment(self.folder), log)
-        self.parts["the session bus"] = self._stack.enter_context(bus)
+        self.processes["the session bus"] = self._stack.enter_context(bus)
         # Apps ask the session bus for the other. Given AT_SPI_BUS_ADDRESS, Qt 6.4 shows no tree.
         self.addresses["DBUS_SESSION_BUS_ADDRESS"] = address
         started = buses.Buses(address, self.environment(self.folder), log)
@@ -77,14 +71,14 @@ class BaseDesktop:
         return inherited | self._settings | own_folders | self.addresses
 
     def require_alive(self) -> None:
-        for name, part in self.parts.items():
-            if part.wait() is not None:
-                raise NotReadyError(f"{name} {part.ending()}")
+        for name, process in self.processes.items():
+            if process.wait() is not None:
+                raise NotReadyError(f"{name} {process.ending()}")
 
     def require_healthy(self, windows: Windows, accessibility: Accessibility) -> None:
         self.require_alive()
-        # What is stopped is known at once, where a question would sit out its deadline.
-        pids = {name: part.pid for name, part in self.parts.items()} | self._buses.pids
+        # What is stopped is known at once, where a call would wait for its whole deadline.
+        pids = {name: process.pid for name, process in self.processes.items()} | self._buses.pids
         for name, pid in pids.items():
             if is_stopped(pid):
                 raise NotReadyError(f"{name} is frozen: its process is stopped")
@@ -94,6 +88,15 @@ class BaseDesktop:
             accessibility.tree(())
         except NotReadyError:
             # A process closes its sockets a moment before its status is known.
-            next(iter(self.parts.values())).wait(0.2)
+            next(iter(self.processes.values())).wait(0.2)
             self.require_alive()
             raise
+
+
+def missing_desktop_programs(own: dict[str, str], *, to_share: bool) -> list[Missing]:
+    """Return the programs that a Linux desktop lacks. `own` has those of its display server."""
+    sharing = {"x11vnc": "--watch"} if to_share else {}
+    missing = missing_from_path(own | {"dbus-daemon": "the session bus"} | sharing)
+    if not buses.find_accessibility_service():
+        missing.append(Missing("at-spi-bus-launcher", "the accessibility bus"))
+    return missing

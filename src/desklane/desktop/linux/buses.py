@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from desklane.desktop.linux.atspi.calls import LIST_APPS
-from desklane.desktop.linux.dbus import DAEMON, Bus, Call, Refusal, pid_call
-from desklane.desktop.linux.startup import await_line, signal_pipe
+from desklane.desktop.linux.dbus import DAEMON, Bus, Call, ErrorReply, pid_call
+from desklane.desktop.linux.startup import await_line, signal_pipe, start_error
 from desklane.desktop.protocol import DEADLINE
 from desklane.errors import NotReadyError
 from desklane.system.distributions import reinstall_command
@@ -33,26 +33,8 @@ _CONFIG = """\
 """
 
 
-def find_accessibility_service() -> Path | None:
-    """The service file of an installed at-spi-bus-launcher, which is not on PATH."""
-    service = _find_service_file("services", _SERVICE)
-    return service if service and _command_in(service) else None
-
-
-def _find_service_file(kind: str, name: str) -> Path | None:
-    folders = [*os.environ.get("XDG_DATA_DIRS", "").split(":"), "/usr/local/share", "/usr/share"]
-    files = (Path(folder, "dbus-1", kind, f"{name}.service") for folder in folders if folder)
-    return next((file for file in files if os.access(file, os.R_OK)), None)
-
-
-def _command_in(service: Path) -> list[str]:
-    """Return the service's command, or nothing if its program is gone."""
-    line = re.search(r"^Exec=(\S.*)", service.read_text("utf-8", "replace"), re.M)
-    command = shlex.split(line[1]) if line else []
-    return command if command and Path(command[0]).exists() else []
-
-
 def start_session_bus(folder: Path, env: dict[str, str], log: Path) -> tuple[ManagedProcess, str]:
+    """Start a session bus that can start only AT-SPI, and return its process and address."""
     (folder / "services").mkdir()
     if service := find_accessibility_service():
         (folder / "services" / service.name).write_bytes(service.read_bytes())
@@ -87,10 +69,10 @@ class Buses:
             self.accessibility = bus = stack.enter_context(
                 closing(Bus(address, "the accessibility bus"))
             )
-            if isinstance(_answer(bus, LIST_APPS), Refusal):
+            if isinstance(_answer(bus, LIST_APPS), ErrorReply):
                 _start_registry(bus, env | {"AT_SPI_BUS_ADDRESS": address}, log, stack)
                 _ask(bus, LIST_APPS)
-            self._questions = {
+            self._health_checks = {
                 "the session bus": (session, Call(*DAEMON, "GetId")),
                 "the accessibility bus": (bus, Call(*DAEMON, "GetId")),
             }
@@ -101,20 +83,40 @@ class Buses:
             ):
                 # By its connection, for a call to its name would start a new one in silence.
                 owner = _ask(host, Call(*DAEMON, "GetNameOwner", "s", (call.peer,)))
-                self._questions[name] = host, call._replace(peer=owner)
+                self._health_checks[name] = host, call._replace(peer=owner)
                 self.pids[name] = _ask(host, pid_call(owner))
             self._stack = stack.pop_all()
 
     def require_answers(self) -> None:
-        for name, (bus, call) in self._questions.items():
+        """Raise NotReadyError unless both buses, the launcher and the registry answer."""
+        for name, (bus, call) in self._health_checks.items():
             try:
-                if isinstance(bus.call(call), Refusal):
+                if isinstance(bus.call(call), ErrorReply):
                     raise NotReadyError(f"{name} is gone")
             except TimeoutError:
                 raise NotReadyError(f"{name} didn't answer in {DEADLINE:g} s") from None
 
     def close(self) -> None:
         self._stack.close()
+
+
+def find_accessibility_service() -> Path | None:
+    """Return the service file of at-spi-bus-launcher, which is not on PATH."""
+    service = _find_service_file("services", _SERVICE)
+    return service if service and _command_in(service) else None
+
+
+def _find_service_file(kind: str, name: str) -> Path | None:
+    folders = [*os.environ.get("XDG_DATA_DIRS", "").split(":"), "/usr/local/share", "/usr/share"]
+    files = (Path(folder, "dbus-1", kind, f"{name}.service") for folder in folders if folder)
+    return next((file for file in files if os.access(file, os.R_OK)), None)
+
+
+def _command_in(service: Path) -> list[str]:
+    """Return the service's command, or nothing if its program is gone."""
+    line = re.search(r"^Exec=(\S.*)", service.read_text("utf-8", "replace"), re.M)
+    command = shlex.split(line[1]) if line else []
+    return command if command and Path(command[0]).exists() else []
 
 
 def _start_registry(bus: Bus, env: dict[str, str], log: Path, stack: ExitStack) -> None:
@@ -129,24 +131,18 @@ def _start_registry(bus: Bus, env: dict[str, str], log: Path, stack: ExitStack) 
     deadline = time.monotonic() + DEADLINE
     while not _ask(bus, Call(*DAEMON, "NameHasOwner", "s", (LIST_APPS.peer,))):
         if registry.wait(0.01) is not None or time.monotonic() > deadline:
-            running = registry.wait() is None
-            fate = f"wasn't ready in {DEADLINE:g} s" if running else registry.ending()
-            raise NotReadyError(
-                f"the accessibility registry {fate}",
-                stderr=registry.last_output(),
-                fix=reinstall_command("at-spi2-core"),
-            )
+            raise start_error(registry, "the accessibility registry", "at-spi2-core", DEADLINE)
 
 
 def _answer(bus: Bus, call: Call) -> Any:
     try:
         return bus.call(call)
     except TimeoutError:
-        return Refusal(f"no answer in {DEADLINE:g} s")
+        return ErrorReply(f"no answer in {DEADLINE:g} s")
 
 
 def _ask(bus: Bus, call: Call) -> Any:
-    if isinstance(answer := _answer(bus, call), Refusal):
+    if isinstance(answer := _answer(bus, call), ErrorReply):
         raise NotReadyError(
             f"the accessibility bus didn't start: {answer.reason}",
             fix=reinstall_command("at-spi2-core"),

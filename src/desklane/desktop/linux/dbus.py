@@ -18,13 +18,15 @@ from desklane.errors import NotReadyError
 DAEMON = ("org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus")
 # Few enough that a frozen peer never fills the socket, where a send would block.
 _CALLS_IN_FLIGHT = 200
-_REMEMBERED, _REMEMBERED_BYTES = 8192, 2048
+_CACHE_SIZE, _MAX_CACHED_BYTES = 8192, 2048
 _FIXED_HEADER, _LITTLE_ENDIAN = 16, ord("l")
 _DESTINATION_FIELD = b"\x06\x01s\0"
 _REPLIES = (MessageType.method_return.value, MessageType.error.value)
 
 
 class Call(NamedTuple):
+    """A call of a D-Bus method, not yet sent."""
+
     peer: str
     path: str
     interface: str
@@ -34,10 +36,11 @@ class Call(NamedTuple):
 
 
 def pid_call(peer: str) -> Call:
+    """Build the call that asks the bus for a peer's process id."""
     return Call(*DAEMON, "GetConnectionUnixProcessID", "s", (peer,))
 
 
-class Refusal(NamedTuple):
+class ErrorReply(NamedTuple):
     """An error reply. It is false, like a missing answer."""
 
     reason: str
@@ -47,7 +50,7 @@ class Refusal(NamedTuple):
 
 
 class Bus:
-    """`is_direct` is for an address where one app listens, with no daemon to greet.
+    """A connection to a bus, or with `is_direct` to one app that listens with no daemon.
 
     jeepney takes 0.4 ms to write a call and read its reply, which was most of a tree's cost. Both
     repeat but for their serial numbers, so each is converted once. Every call is still made.
@@ -60,10 +63,11 @@ class Bus:
         self._unread = bytearray()
 
     def call(self, call: Call) -> Any:
+        """Send one call, and return its answer as `call_all` does."""
         return self.call_all([call])[0]
 
     def call_all(self, calls: Sequence[Call]) -> list[Any]:
-        """The first value of each reply, or a Refusal. Raises TimeoutError for a silent peer."""
+        """Return each reply's first value, or an ErrorReply. A late one raises TimeoutError."""
         try:
             stream = self._socket or self._open()
             return [
@@ -101,7 +105,7 @@ class Bus:
         return [answers[serial] for serial in numbered]
 
     def _receive(self, stream: socket.socket, deadline: float) -> list[bytes]:
-        """The messages that one more read makes whole."""
+        """Read once, and return the messages that are now whole."""
         stream.settimeout(max(deadline - time.monotonic(), 0.001))
         if not (data := stream.recv(2**17)):
             raise ConnectionResetError(0, "it closed the connection")
@@ -120,20 +124,20 @@ class Bus:
         self._socket, self._unread = None, bytearray()
 
 
-@functools.lru_cache(_REMEMBERED)
+@functools.lru_cache(_CACHE_SIZE)
 def _serialise(call: Call) -> bytes:
-    """Each new copy of an app has another name, and is asked the same things."""
+    """Encode a call. All but the peer is cached, since each new copy of an app has a new name."""
     start, fields, body = _without_peer(*call[1:])
     peer = call.peer.encode()
     fields += _DESTINATION_FIELD + struct.pack("<I", len(peer)) + peer + b"\0"
     return start + struct.pack("<I", len(fields)) + fields + bytes(-len(fields) % 8) + body
 
 
-@functools.lru_cache(_REMEMBERED)
+@functools.lru_cache(_CACHE_SIZE)
 def _without_peer(
     path: str, interface: str, method: str, signature: str | None, arguments: tuple[Any, ...]
 ) -> tuple[bytes, bytes, bytes]:
-    """The message up to its header's fields, those with their padding, and its body."""
+    """Return a message in three parts: its fixed header, its padded fields, and its body."""
     message = new_method_call(DBusAddress(path, DAEMON[0], interface), method, signature, arguments)
     del message.header.fields[HeaderFields.destination]
     data = bytes(message.serialise(serial=1))
@@ -150,17 +154,17 @@ def _size_at(unread: bytearray, start: int) -> int:
 
 
 def _read_reply(message: bytes) -> tuple[int, Any]:
-    """The serial that it answers, or 0, and its answer."""
+    """Return the serial of the call that a message answers, or 0, and the answer."""
     # A header field starts at a multiple of 8, and no name in another field holds these bytes.
-    field = message.find(b"\x05\x01u\x00", _FIXED_HEADER, _REMEMBERED_BYTES)
+    field = message.find(b"\x05\x01u\x00", _FIXED_HEADER, _MAX_CACHED_BYTES)
     is_usual = message[0] == _LITTLE_ENDIAN and message[1] in _REPLIES
-    if not is_usual or field % 8 or len(message) > _REMEMBERED_BYTES:
+    if not is_usual or field % 8 or len(message) > _MAX_CACHED_BYTES:
         return _parse.__wrapped__(message)
     without_serials = b"\1\0\0\0".join([message[:8], message[12 : field + 4], message[field + 8 :]])
     return struct.unpack_from("<I", message, field + 4)[0], _parse(without_serials)[1]
 
 
-@functools.lru_cache(_REMEMBERED)
+@functools.lru_cache(_CACHE_SIZE)
 def _parse(data: bytes) -> tuple[int, Any]:
     try:
         reply = Message.from_buffer(data)
@@ -169,4 +173,4 @@ def _parse(data: bytes) -> tuple[int, Any]:
     value = reply.body[0] if reply.body else None
     failed = reply.header.message_type == MessageType.error
     serial = reply.header.fields.get(HeaderFields.reply_serial, 0)
-    return serial, Refusal(str(value)) if failed else value
+    return serial, ErrorReply(str(value)) if failed else value

@@ -1,21 +1,20 @@
-"""Starting the sentinel's process, and giving it orders."""
+"""Starting and controlling the sentinel's process on Linux."""
 
-import contextlib
-import os
-import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 from desklane.desktop.protocol import DEADLINE
 from desklane.errors import NotReadyError
-from desklane.records.jsonfiles import as_record, parse
-from desklane.records.sentinel import MAX_SILENCE_MS, SentinelEvent
-from desklane.system.process.managed import ManagedProcess, wait_readable
+from desklane.records.sentinel import MAX_SILENCE_MS, SentinelEvent, read_journal
+from desklane.system.process.conversation import Conversation
 
 
 class SentinelProcess:
-    """Starts at once, so that it is ready when the app is. It shows nothing until `cover`."""
+    """The sentinel of a Linux desktop.
+
+    It starts at once, to be ready when the app is. `module` is the display server's sentinel
+    window. `on_show` gets that window's id.
+    """
 
     def __init__(
         self,
@@ -28,19 +27,7 @@ class SentinelProcess:
     ) -> None:
         self._on_show, self._journal = on_show, journal
         self._is_shown = False
-        orders, self._orders = os.pipe()
-        self._answers, answers = os.pipe()
-        try:
-            self._process = ManagedProcess(
-                [sys.executable, "-P", "-m", module, str(journal), str(answers), *arguments],
-                env=env,
-                log=log,
-                stdin=orders,
-                passed_fds={answers: answers},
-            )
-        finally:
-            os.close(orders)
-            os.close(answers)
+        self._conversation = Conversation(module, str(journal), *arguments, env=env, log=log)
 
     def cover(self) -> None:
         if not self._is_shown:
@@ -49,33 +36,20 @@ class SentinelProcess:
         self._require("cover")
 
     def read(self) -> list[SentinelEvent]:
-        self._ask("read", MAX_SILENCE_MS / 1000)
-        *lines, _unfinished = self._journal.read_text().split("\n")
-        return [as_record(parse(line), SentinelEvent) for line in lines]
+        self._conversation.ask("read", MAX_SILENCE_MS / 1000)
+        return read_journal(self._journal)
 
-    def _require(self, order: str) -> str:
-        if answer := self._ask(order, DEADLINE):
+    def _require(self, command: str) -> str:
+        if answer := self._conversation.ask(command, DEADLINE):
             return answer
-        stalled = self._process.wait(0.2) is None
-        fate = f"couldn't stand in front with the focus in {DEADLINE:g} s"
+        process = self._conversation.process
+        stalled = process.wait(0.2) is None
+        outcome = f"couldn't stand in front with the focus in {DEADLINE:g} s"
         raise NotReadyError(
-            f"the sentinel window {fate if stalled else self._process.ending()}",
-            stderr=self._process.last_output(),
+            f"the sentinel window {outcome if stalled else process.ending()}",
+            stderr=process.last_output(),
             fix="the app must not keep itself above others, or hold a grab" if stalled else "",
         )
 
-    def _ask(self, order: str, timeout: float) -> str:
-        with contextlib.suppress(BrokenPipeError):
-            os.write(self._orders, f"{order}\n".encode())
-        deadline, answer = time.monotonic() + timeout, b""
-        while not answer.endswith(b"\n"):
-            left = max(deadline - time.monotonic(), 0)
-            if not (wait_readable(self._answers, left) and (more := os.read(self._answers, 64))):
-                return ""
-            answer += more
-        return answer.decode()
-
     def close(self) -> None:
-        os.close(self._orders)
-        self._process.stop()
-        os.close(self._answers)
+        self._conversation.close()

@@ -41,9 +41,11 @@ _PAUSE = 0.005
 
 
 class QuartzInput(Input):
+    """Implements `Input` with Quartz events. `scale` is the number of pixels in a point."""
+
     def __init__(self, scale: float) -> None:
         self._scale = scale
-        self._place = tuple(q.CGEventGetLocation(q.CGEventCreate(None)))
+        self._position = tuple(q.CGEventGetLocation(q.CGEventCreate(None)))
         self._held: Button | None = None
         self._last_press: tuple[object, float] = (None, 0)
         self._clicks = 0
@@ -51,21 +53,21 @@ class QuartzInput(Input):
         self._layout = {_character_of(code): code for code in reversed(_TYPING_KEYS)}
 
     def move(self, point: Point) -> None:
-        self._place = (point.x / self._scale, point.y / self._scale)
+        self._position = (point.x / self._scale, point.y / self._scale)
         number, *_, drag = _BUTTONS[self._held or "left"]
         kind = drag if self._held else q.kCGEventMouseMoved
-        _post(q.CGEventCreateMouseEvent(None, kind, self._place, number))
+        _post(q.CGEventCreateMouseEvent(None, kind, self._position, number))
 
     def button(self, button: Button, *, down: bool) -> None:
         number, *kinds = _BUTTONS[button]
         if down:
             # Whoever posts a click also counts it.
             (earlier, when), now = self._last_press, time.monotonic()
-            is_again = earlier == (button, self._place) and now - when < _DOUBLE_CLICK_SECONDS
+            is_again = earlier == (button, self._position) and now - when < _DOUBLE_CLICK_SECONDS
             self._clicks = self._clicks + 1 if is_again else 1
-            self._last_press = ((button, self._place), now)
+            self._last_press = ((button, self._position), now)
         self._held = button if down else None
-        event = q.CGEventCreateMouseEvent(None, kinds[down], self._place, number)
+        event = q.CGEventCreateMouseEvent(None, kinds[down], self._position, number)
         q.CGEventSetIntegerValueField(event, q.kCGMouseEventClickState, self._clicks)
         _post(event)
 

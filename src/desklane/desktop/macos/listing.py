@@ -15,6 +15,7 @@ _CURSOR_LEVEL = 2**31 - 100
 
 
 def top_down(*, on_screen: bool = True) -> list[dict[str, Any]]:
+    """Return the window server's entry for each window that can be seen, the top one first."""
     options = Quartz.kCGWindowListExcludeDesktopElements
     options |= Quartz.kCGWindowListOptionOnScreenOnly if on_screen else 0
     with objc.autorelease_pool():

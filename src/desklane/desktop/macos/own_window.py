@@ -12,7 +12,7 @@ import objc
 
 
 class DesklaneWindow(kit.NSWindow):  # type: ignore[misc, unused-ignore]
-    """One without a border can't have the focus unless it says so."""
+    """A borderless window that can have the focus, which by default it couldn't."""
 
     def canBecomeKeyWindow(self) -> bool:
         return True
@@ -21,11 +21,11 @@ class DesklaneWindow(kit.NSWindow):  # type: ignore[misc, unused-ignore]
         return True
 
     def keyDown_(self, _event: Any) -> None:
-        """Otherwise it would beep."""
+        """Take a key silently. The default would beep."""
 
 
 def start_app() -> Any:
-    """Returns the main screen."""
+    """Make this process an app that can show windows, and return the main screen."""
     app = kit.NSApplication.sharedApplication()
     app.setActivationPolicy_(kit.NSApplicationActivationPolicyRegular)
     app.finishLaunching()
@@ -33,6 +33,7 @@ def start_app() -> Any:
 
 
 def new_window(title: str, frame: Any) -> Any:
+    """Make a borderless window with no shadow and no animation."""
     style = kit.NSWindowStyleMaskBorderless | kit.NSWindowStyleMaskMiniaturizable
     window = DesklaneWindow.alloc().initWithContentRect_styleMask_backing_defer_(
         frame, style, kit.NSBackingStoreBuffered, False
@@ -45,19 +46,21 @@ def new_window(title: str, frame: Any) -> Any:
 
 
 def present(window: Any) -> int:
+    """Show a window in front, and return its id."""
     window.makeKeyAndOrderFront_(None)
     window.orderFrontRegardless()
     return int(window.windowNumber())
 
 
-def take_events(timeout: float, hear: Callable[[Any], None]) -> None:
+def take_events(timeout: float, on_event: Callable[[Any], None]) -> None:
+    """Wait up to `timeout` for events, and pass each to `on_event` before AppKit gets it."""
     app = kit.NSApplication.sharedApplication()
     with objc.autorelease_pool():
         until = kit.NSDate.dateWithTimeIntervalSinceNow_(timeout)
         while event := app.nextEventMatchingMask_untilDate_inMode_dequeue_(
             kit.NSEventMaskAny, until, kit.NSDefaultRunLoopMode, True
         ):
-            hear(event)
+            on_event(event)
             app.sendEvent_(event)
             until = kit.NSDate.distantPast()
         app.updateWindows()

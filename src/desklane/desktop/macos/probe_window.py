@@ -1,4 +1,4 @@
-"""The probe's own process."""
+"""The probe's process, which shows the preflight's picture and records its input."""
 
 import sys
 from typing import Any
@@ -41,11 +41,13 @@ def main() -> None:
         windows.append(window)
         return present(window)
 
-    def hear(event: Any) -> None:
+    def on_event(event: Any) -> None:
         if event.type() in _INPUT:
             received.add(_INPUT[event.type()])
 
-    serve({"show": show, "received": lambda: " ".join(received)}, lambda: take_events(0.01, hear))
+    serve(
+        {"show": show, "received": lambda: " ".join(received)}, lambda: take_events(0.01, on_event)
+    )
 
 
 if __name__ == "__main__":

@@ -23,19 +23,22 @@ import Quartz
 
 
 def display_mode() -> tuple[tuple[int, int], float]:
-    """The size in pixels, and the scale."""
+    """Return the main display's size in pixels, and its scale."""
     if not (mode := Quartz.CGDisplayCopyDisplayMode(Quartz.CGMainDisplayID())):
         raise NotReadyError("there is no display", fix="connect one, or wake it")
     size = Quartz.CGDisplayModeGetPixelWidth(mode), Quartz.CGDisplayModeGetPixelHeight(mode)
     return size, size[0] / Quartz.CGDisplayModeGetWidth(mode)
 
 
-class Screen:
+class ScreenGrabber:
+    """Captures the main display and single windows."""
+
     def __init__(self) -> None:
         self.size, self.scale = display_mode()
         self._camera = Camera()
 
     def in_pixels(self, bounds: Mapping[str, float]) -> Rect:
+        """Convert the window server's bounds from points to pixels."""
         return Rect(*(round(bounds[key] * self.scale) for key in ("X", "Y", "Width", "Height")))
 
     def grab(self) -> Frame:
@@ -47,11 +50,12 @@ class Screen:
                     f"macOS gave no {self.size[0]}x{self.size[1]} image of the screen",
                     fix="keep the display awake, and leave its resolution as it is",
                 )
-            place = Quartz.CGEventGetLocation(Quartz.CGEventCreate(None))
-            pointer = Point(round(place.x * self.scale), round(place.y * self.scale))
+            position = Quartz.CGEventGetLocation(Quartz.CGEventCreate(None))
+            pointer = Point(round(position.x * self.scale), round(position.y * self.scale))
             return Frame(self.size, pixels, pointer)
 
-    def own_image(self, window: Window) -> Image.Image | None:
+    def window_image(self, window: Window) -> Image.Image | None:
+        """Capture a window, covered or not. Return None if it has gone or changed its size."""
         size = window.outer.width, window.outer.height
         with objc.autorelease_pool():
             image = self._camera.window_image(window.id, size, self.scale)
@@ -60,7 +64,7 @@ class Screen:
 
 
 def _pixels_of(image: Any, size: tuple[int, int]) -> bytes:
-    """Empty unless it has that size."""
+    """Return an image's pixels, or nothing if it doesn't have that size."""
     if not image or (Quartz.CGImageGetWidth(image), Quartz.CGImageGetHeight(image)) != size:
         return b""
     if Quartz.CGImageGetBitsPerPixel(image) != 32:

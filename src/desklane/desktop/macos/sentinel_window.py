@@ -1,9 +1,9 @@
-"""The sentinel's own process."""
+"""The sentinel's process, which covers the screen and records what disturbs it."""
 
 import sys
 from typing import Any
 
-from desklane.desktop.attached.helper_windows import CAPTION, Watch
+from desklane.desktop.attached.helper_windows import CAPTION, SentinelWindow
 from desklane.desktop.macos import listing
 from desklane.desktop.macos.own_window import new_window, present, start_app, take_events
 
@@ -22,7 +22,9 @@ _BUTTONS = (
 )
 
 
-class MacWatch(Watch):
+class MacSentinelWindow(SentinelWindow):
+    """The sentinel's window in AppKit."""
+
     def __init__(self) -> None:
         super().__init__()
         self._screen = start_app()
@@ -46,14 +48,14 @@ class MacWatch(Watch):
         kit.NSEvent.setMouseCoalescingEnabled_(False)
         # Over the Dock or the menu bar, the pointer's motion goes to them.
         kit.NSEvent.addGlobalMonitorForEventsMatchingMask_handler_(
-            kit.NSEventMaskMouseMoved, self._hear
+            kit.NSEventMaskMouseMoved, self._on_event
         )
         return present(window)
 
     def take_events(self, timeout: float) -> None:
-        take_events(timeout, self._hear)
+        take_events(timeout, self._on_event)
 
-    def _hear(self, event: Any) -> None:
+    def _on_event(self, event: Any) -> None:
         kind = event.type()
         if kind in _KEYS:
             self.note("key")
@@ -62,7 +64,7 @@ class MacWatch(Watch):
         elif kind == kit.NSEventTypeScrollWheel:
             self.note("wheel")
         elif kind == kit.NSEventTypeMouseMoved:
-            self.note_pointer(_place_of(event.CGEvent()))
+            self.note_pointer(_position_of(event.CGEvent()))
         elif kind == kit.NSEventTypeAppKitDefined and event.subtype() == _DEACTIVATED:
             self.note_focus(False)
 
@@ -74,8 +76,8 @@ class MacWatch(Watch):
             number, bounds = entry["kCGWindowNumber"], entry["kCGWindowBounds"]
             if number == self._window.windowNumber():
                 break
-            place = Quartz.CGRectMake(*(bounds[key] for key in ("X", "Y", "Width", "Height")))
-            is_here = Quartz.CGRectIntersectsRect(place, self._screen.frame())
+            rect = Quartz.CGRectMake(*(bounds[key] for key in ("X", "Y", "Width", "Height")))
+            is_here = Quartz.CGRectIntersectsRect(rect, self._screen.frame())
             is_bar = entry["kCGWindowLayer"] in listing.BAR_LEVELS
             if is_here and not is_bar and number not in self._overlays:
                 return f"a window of {entry.get('kCGWindowOwnerName', 'another program')}"
@@ -88,13 +90,13 @@ class MacWatch(Watch):
         return "" if frame == self._screen.frame() else f"it was {width:g}x{height:g} at ({x}, {y})"
 
     def pointer(self) -> tuple[float, float]:
-        return _place_of(Quartz.CGEventCreate(None))
+        return _position_of(Quartz.CGEventCreate(None))
 
 
-def _place_of(event: Any) -> tuple[float, float]:
-    place = Quartz.CGEventGetLocation(event)
-    return place.x, place.y
+def _position_of(event: Any) -> tuple[float, float]:
+    position = Quartz.CGEventGetLocation(event)
+    return position.x, position.y
 
 
 if __name__ == "__main__":
-    MacWatch().run()
+    MacSentinelWindow().run()

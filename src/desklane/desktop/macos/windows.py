@@ -4,9 +4,9 @@ import sys
 import time
 from typing import Any
 
-from desklane.desktop.attached.desktop import Ages
+from desklane.desktop.attached.desktop import OpeningOrder
 from desklane.desktop.macos import listing
-from desklane.desktop.macos.screen import Screen
+from desklane.desktop.macos.screen import ScreenGrabber
 from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window
 from desklane.records.tree import Rect
 
@@ -15,17 +15,21 @@ if sys.platform != "darwin":
 
 import ApplicationServices as ax
 
-_PATIENCE = 1.0
+_MESSAGE_TIMEOUT = 1.0
 _ROUND_TRIPS = 2
 
 
 class QuartzWindows:
-    def __init__(self, screen: Screen) -> None:
-        self._screen, self._ages = screen, Ages()
+    """Implements `Windows` with the window server's list and the accessibility API."""
+
+    def __init__(self, screen: ScreenGrabber) -> None:
+        self._screen, self._opening_order = screen, OpeningOrder()
         # For every element of this process.
-        ax.AXUIElementSetMessagingTimeout(ax.AXUIElementCreateSystemWide(), _PATIENCE)
+        ax.AXUIElementSetMessagingTimeout(ax.AXUIElementCreateSystemWide(), _MESSAGE_TIMEOUT)
         # The user's own windows are never asked anything.
-        self._theirs = {entry["kCGWindowNumber"] for entry in listing.top_down(on_screen=False)}
+        self._users_windows = {
+            entry["kCGWindowNumber"] for entry in listing.top_down(on_screen=False)
+        }
         # The app's own handle on each newer window, by which a minimized one is told from a closed.
         self._elements: dict[int, tuple[Any, Window]] = {}
 
@@ -40,7 +44,7 @@ class QuartzWindows:
                 minimized.append(window._replace(is_minimized=True))
             elif error:
                 del self._elements[number]
-        self._ages.learn([*minimized, *shown])
+        self._opening_order.update([*minimized, *shown])
         return [*minimized, *shown]
 
     def _describe(self, entry: dict[str, Any]) -> Window:
@@ -59,7 +63,7 @@ class QuartzWindows:
             # The Dock's window is as large as the screen, and lets input through.
             is_tooltip=is_popup and level != listing.MENU_LEVEL,
         )
-        if is_popup or number in self._theirs:
+        if is_popup or number in self._users_windows:
             return window
         if number in self._elements:
             element, known = self._elements[number]
@@ -74,16 +78,16 @@ class QuartzWindows:
         return window
 
     def _element_of(self, window: Window) -> Any:
-        """No public call leads from a window's number to its element, so its place must."""
+        """Find a window's element by its bounds. No public call leads there from its number."""
         if window.id in self._elements:
             return self._elements[window.id][0]
         app, taken = _app(window), [element for element, _ in self._elements.values()]
         # A sheet is not among an app's windows, but has its focus.
         candidates = [*(_read(app, "AXWindows") or ()), _read(app, "AXFocusedWindow")]
         free = (element for element in candidates if element and element not in taken)
-        return next((element for element in free if self._place(element) == window.outer), None)
+        return next((element for element in free if self._bounds_of(element) == window.outer), None)
 
-    def _place(self, element: Any) -> Rect | None:
+    def _bounds_of(self, element: Any) -> Rect | None:
         corner, size = _read(element, "AXPosition"), _read(element, "AXSize")
         if not (corner and size):
             return None
@@ -93,16 +97,16 @@ class QuartzWindows:
 
     def oldest_first(self) -> list[int]:
         self.stack()
-        return self._ages.oldest_first
+        return self._opening_order.oldest_first
 
     def active(self) -> int | None:
-        """NSWorkspace learns of the frontmost app only in a run loop, and we have none."""
+        # NSWorkspace learns of the frontmost app only in a run loop, and we have none.
         managed = [w for w in reversed(self.stack()) if not (w.is_popup or w.is_minimized)]
         for window in managed:
-            if window.id not in self._theirs and _read(app := _app(window), "AXFrontmost"):
+            if window.id not in self._users_windows and _read(app := _app(window), "AXFrontmost"):
                 focused = _read(app, "AXFocusedWindow")
-                place = focused and self._place(focused)
-                own = (w for w in managed if (w.pid, w.outer) == (window.pid, place))
+                rect = focused and self._bounds_of(focused)
+                own = (w for w in managed if (w.pid, w.outer) == (window.pid, rect))
                 return next(own, window).id
         return None
 
@@ -119,10 +123,10 @@ class QuartzWindows:
             ax.AXUIElementSetAttributeValue(element, "AXMinimized", True)
 
     def await_manager(self) -> None:
-        """macOS has none: each app does that work, and had answered when it was asked."""
+        """Return at once. macOS has no window manager, and each app answers as it is asked."""
 
     def catch_up(self, window: Window) -> None:
-        """An app answers in the loop that reads its input, though not in order with it."""
+        """Ask the app twice. It answers in the loop that reads its input, but not in order."""
         app = _app(window)
         ax.AXUIElementSetMessagingTimeout(app, DEADLINE)
         for _ in range(_ROUND_TRIPS):
@@ -138,5 +142,5 @@ def _app(window: Window) -> Any:
 
 
 def _read(element: Any, attribute: str) -> Any:
-    """None where there is no answer."""
+    """Return an element's attribute, or None if there is no answer."""
     return ax.AXUIElementCopyAttributeValue(element, attribute, None)[1]

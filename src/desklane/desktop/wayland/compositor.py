@@ -41,6 +41,8 @@ exec echo $WAYLAND_DISPLAY > ready
 
 
 class Compositor:
+    """Starts sway, and waits until it is ready. `display` and `ipc` are its sockets' paths."""
+
     def __init__(
         self, appearance: DesktopConfig, scratch: Path, log: Path, stack: ExitStack
     ) -> None:
@@ -71,6 +73,7 @@ class Compositor:
 
 
 def _dropping_root(folder: Path) -> list[str]:
+    """Give the folder to an unused user, and return the command that runs sway as that user."""
     if os.geteuid() != 0:
         return []
     taken = {user.pw_uid for user in pwd.getpwall()} | {group.gr_gid for group in grp.getgrall()}

@@ -1,8 +1,6 @@
-"""A virtual pointer and keyboard. They stay plugged in: an app misses a new one's first keys.
+"""A virtual pointer and keyboard, which stay plugged in: an app misses a new one's first keys.
 
-Entering text as an input method does, for an app that would mangle it as a key.
-
-A US keyboard, with spare keys for the characters that it lacks. Codes are the kernel's.
+The keyboard has the US layout, with spare keys for other characters. Key codes are the kernel's.
 """
 
 import time
@@ -10,38 +8,12 @@ import time
 from desklane.desktop.linux.atspi.client import AtSpi
 from desklane.desktop.linux.atspi.toolkits import CHROMIUM
 from desklane.desktop.protocol import DEADLINE, Button, Input, NoRouteError, Window, Windows
-from desklane.desktop.wayland.buffers import memory_file
-from desklane.desktop.wayland.wire import Client, Message, message
+from desklane.desktop.wayland.wire import Message, WaylandClient, memory_file, message
 from desklane.errors import ActionError
 from desklane.records.tree import Point
 
 _ACTIVATE, _DONE = 0, 5
 _COMMIT_STRING, _COMMIT, _DESTROY = 0, 3, 6
-
-
-def compose(client: Client, seat: int, windows: Windows, window: Window, text: str) -> None:
-    """The input method lasts no longer than this, since it changes how apps take keys."""
-    heard: list[int] = []
-    windows.catch_up(window)
-    manager = client.bind("zwp_input_method_manager_v2")
-    client.send(manager, 0, seat, method := client.new_id(lambda e: heard.append(e.opcode)))
-    try:
-        client.sync()
-        while not {_ACTIVATE, _DONE} <= set(heard):
-            if not client.listen(DEADLINE):
-                raise ActionError(
-                    f"the app takes {text!a} neither as a key nor from an input method",
-                    fix="put the focus in a text field first",
-                )
-        client.send(method, _COMMIT_STRING, text)
-        client.send(method, _COMMIT, heard.count(_DONE))
-        client.sync()
-        windows.catch_up(window)
-    finally:
-        client.send(method, _DESTROY)
-        client.sync()
-    windows.catch_up(window)
-
 
 _ROWS = (
     (2, "1234567890-=", "!@#$%^&*()_+"),
@@ -69,19 +41,6 @@ MASKS = {"Shift": 1, "Control": 4, "Alt": 8, "Meta": 64}
 # F13 to F24, since Chromium drops a code that no keyboard has.
 SPARE_CODES = range(183, 195)
 
-
-def keymap(borrowed: list[str]) -> bytes:
-    """With these characters on the spare keys."""
-    keys = "".join(
-        f'replace key <FK{number}> {{ type = "ONE_LEVEL", [ U{ord(character):04X} ] }};'
-        for number, character in enumerate(borrowed, 13)
-    )
-    return (
-        'xkb_keymap { xkb_keycodes { include "evdev" }; xkb_types { include "complete" };'
-        f' xkb_compat {{ include "complete" }}; xkb_symbols {{ include "pc+us" {keys} }}; }};\0'
-    ).encode()
-
-
 _BUTTONS = {"left": 0x110, "right": 0x111, "middle": 0x112}
 _MOVE_TO, _BUTTON, _FRAME, _AXIS_SOURCE, _AXIS_STEPS = 1, 2, 4, 5, 7
 _VERTICAL, _HORIZONTAL, _WHEEL = 0, 1, 0
@@ -91,8 +50,10 @@ _KEYMAP, _KEY, _MODIFIERS, _XKB = 0, 1, 2, 1
 
 
 class WaylandInput(Input):
+    """Implements `Input` with wlroots' virtual devices."""
+
     def __init__(
-        self, client: Client, windows: Windows, trees: AtSpi, size: tuple[int, int]
+        self, client: WaylandClient, windows: Windows, trees: AtSpi, size: tuple[int, int]
     ) -> None:
         self._trees = trees
         self._client, self._windows, self._size = client, windows, size
@@ -111,7 +72,7 @@ class WaylandInput(Input):
         return device
 
     def _time(self) -> int:
-        """No two events get one: Chromium would take two presses for a single one."""
+        """Return a new timestamp. Chromium would take two presses with the same one for one."""
         self._last_time = max(int(time.monotonic() * 1000), self._last_time + 1)
         return self._last_time
 
@@ -120,8 +81,8 @@ class WaylandInput(Input):
         point = Point(min(max(point.x, 0), width - 1), min(max(point.y, 0), height - 1))
         # Twice within the pixel: a jump only enters a window, and GTK 3's menus wait for a motion.
         for eighths in (3, 1):
-            place = (point.x * 8 + eighths, point.y * 8 + eighths, width * 8, height * 8)
-            self._send_frame(message(self._mouse, _MOVE_TO, self._time(), *place))
+            position = (point.x * 8 + eighths, point.y * 8 + eighths, width * 8, height * 8)
+            self._send_frame(message(self._mouse, _MOVE_TO, self._time(), *position))
         self.pointer = point
 
     def button(self, button: Button, *, down: bool) -> None:
@@ -144,10 +105,10 @@ class WaylandInput(Input):
     def press(self, modifiers: list[str], key: str, window: Window) -> None:
         # Chromium keeps only 16 bits of a key's character, and so spoils most emoji.
         if key > "\uffff" and CHROMIUM in self._trees.toolkits_of({window.pid or 0}):
-            compose(self._client, self._seat, self._windows, window, key)
+            _compose(self._client, self._seat, self._windows, window, key)
             return
         code, is_shifted = LAYOUT.get(key) or (self._borrow_code(key, window), False)
-        held = dict.fromkeys([*modifiers, *["Shift"] * is_shifted])
+        held = dict.fromkeys([*modifiers, "Shift"] if is_shifted else modifiers)
         strokes = [(NAMED[name], MASKS[name]) for name in held] + [(code, MASKS.get(key, 0))]
         mask = 0
         for is_down, ordered in ((True, strokes), (False, strokes[::-1])):
@@ -172,6 +133,45 @@ class WaylandInput(Input):
         return SPARE_CODES[self._borrowed.index(character)]
 
     def _send_keymap(self) -> None:
-        with memory_file(text := keymap(self._borrowed)) as file:
+        with memory_file(text := _keymap(self._borrowed)) as file:
             self._client.send(self._keyboard, _KEYMAP, _XKB, len(text), fd=file.fileno())
             self._client.sync()
+
+
+def _compose(client: WaylandClient, seat: int, windows: Windows, window: Window, text: str) -> None:
+    """Enter text as an input method does, for an app that would mangle it as a key.
+
+    The input method lasts no longer than this call, since it changes how apps take keys.
+    """
+    opcodes: list[int] = []
+    windows.catch_up(window)
+    manager = client.bind("zwp_input_method_manager_v2")
+    client.send(manager, 0, seat, method := client.new_id(lambda e: opcodes.append(e.opcode)))
+    try:
+        client.sync()
+        while not {_ACTIVATE, _DONE} <= set(opcodes):
+            if not client.listen(DEADLINE):
+                raise ActionError(
+                    f"the app takes {text!a} neither as a key nor from an input method",
+                    fix="put the focus in a text field first",
+                )
+        client.send(method, _COMMIT_STRING, text)
+        client.send(method, _COMMIT, opcodes.count(_DONE))
+        client.sync()
+        windows.catch_up(window)
+    finally:
+        client.send(method, _DESTROY)
+        client.sync()
+    windows.catch_up(window)
+
+
+def _keymap(borrowed: list[str]) -> bytes:
+    """Return the XKB keymap that has these characters on the spare keys."""
+    keys = "".join(
+        f'replace key <FK{number}> {{ type = "ONE_LEVEL", [ U{ord(character):04X} ] }};'
+        for number, character in enumerate(borrowed, 13)
+    )
+    return (
+        'xkb_keymap { xkb_keycodes { include "evdev" }; xkb_types { include "complete" };'
+        f' xkb_compat {{ include "complete" }}; xkb_symbols {{ include "pc+us" {keys} }}; }};\0'
+    ).encode()

@@ -15,21 +15,23 @@ View = dict[str, Any]
 
 
 class Ipc:
+    """A connection to sway's IPC socket."""
+
     def __init__(self, path: str) -> None:
         self._path, self.socket = path, connect(path)
         self._is_in_step = True
         self._fault: NotReadyError | None = None
 
     def run(self, view: int, command: str) -> None:
-        """Nothing happens to a window that has gone."""
+        """Run a command of sway on a window. Nothing happens to one that has gone."""
         self._ask(_RUN, f"[con_id={view}] {command}")
 
     def subscribe(self, *events: str) -> None:
-        """From now on, `receive` gives these."""
+        """Ask for these kinds of event, which `receive` returns from now on."""
         self._ask(_SUBSCRIBE, json.dumps(events))
 
     def views(self) -> list[View]:
-        """From the bottom to the top. Each also says whether it `is_hidden`."""
+        """Return the windows from the bottom to the top, each with the added key `is_hidden`."""
         spaces = [space for output in self._ask(_GET_TREE)["nodes"] for space in output["nodes"]]
         views = [
             view | {"is_hidden": space["name"] == _HIDDEN_WORKSPACE}
@@ -55,6 +57,7 @@ class Ipc:
         return answer
 
     def receive(self) -> Any:
+        """Wait for the next answer or event, and return its JSON."""
         try:
             _, length, _ = _HEADER.unpack(self._read(_HEADER.size))
             return json.loads(self._read(length).decode(errors="replace"))

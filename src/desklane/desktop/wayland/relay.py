@@ -1,4 +1,4 @@
-"""Apps reach the compositor through this, which passes every message on and listens in.
+"""Apps reach the compositor through this, which passes every message on and reads it too.
 
 Wayland shows a third party no popup, no covered window's pixels and no app's answer to a ping.
 """
@@ -26,7 +26,7 @@ if sys.platform != "linux":
 _MAX_FDS = 28
 # Towards a frozen app. The compositor itself would have given up on it long before.
 _MAX_BACKLOG = 16 * 2**20
-_WATCH_MS = 50
+_POLL_MS = 50
 
 
 class _Stream:
@@ -36,16 +36,17 @@ class _Stream:
         self,
         source: socket.socket,
         sink: socket.socket,
-        hear: Callable[[Message], list[Message]],
+        translate: Callable[[Message], list[Message]],
         note_fd: Callable[[int], None] = lambda _: None,
     ) -> None:
-        self.source, self.sink, self._hear, self._note_fd = source, sink, hear, note_fd
+        self.source, self.sink, self._translate, self._note_fd = source, sink, translate, note_fd
         self.unsent = bytearray()
         self.has_ended = False
         self._unread = bytearray()
         self._fds: list[int] = []
 
     def pump(self) -> None:
+        """Read and forward all that can be without waiting."""
         try:
             try:
                 with contextlib.suppress(BlockingIOError):
@@ -66,8 +67,8 @@ class _Stream:
             os.set_inheritable(fd, False)
             self._note_fd(fd)
         self._unread += data
-        for heard in take_messages(self._unread):
-            self.unsent += b"".join(map(bytes, self._hear(heard)))
+        for received in take_messages(self._unread):
+            self.unsent += b"".join(map(bytes, self._translate(received)))
         self.has_ended = not data or len(self.unsent) > _MAX_BACKLOG
 
     def _write(self) -> None:
@@ -87,14 +88,16 @@ class _Stream:
 
 
 class Link:
+    """One app's connection through the relay, with what it has said of its surfaces."""
+
     def __init__(self, app: socket.socket, compositor: socket.socket) -> None:
         credentials = app.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
         self.surfaces = surfaces = Surfaces(struct.unpack("3i", credentials)[0])
         for end in (app, compositor):
             end.setblocking(False)
-        self.events = _Stream(compositor, app, surfaces.hear_event)
+        self.events = _Stream(compositor, app, surfaces.on_event)
         self.streams = (
-            _Stream(app, compositor, surfaces.hear_request, surfaces.note_fd),
+            _Stream(app, compositor, surfaces.on_request, surfaces.note_fd),
             self.events,
         )
 
@@ -103,7 +106,9 @@ class Link:
         return any(stream.has_ended for stream in self.streams)
 
 
-class Relay:
+class WaylandRelay:
+    """Listens at `path` in the compositor's place, and serves every app from one thread."""
+
     def __init__(self, path: Path, compositor: str) -> None:
         self.path, self._compositor = str(path), compositor
         self._links: list[Link] = []
@@ -117,13 +122,13 @@ class Relay:
         self._thread.start()
 
     @contextlib.contextmanager
-    def held(self) -> Iterator[list[Link]]:
-        """Meanwhile no commit gets through, so no app may draw on a buffer that is showing."""
+    def paused(self) -> Iterator[list[Link]]:
+        """Pause the relay, and yield its links. Meanwhile no app may redraw a shown buffer."""
         with self._changed:
             yield self._links
 
     def ping(self, link: Link, timeout: float) -> bool:
-        """Whether the app has read all that the compositor had sent it, or has gone."""
+        """Return whether the app has read all that the compositor had sent it, or has gone."""
         with self._changed:
             if link.has_ended:
                 return True
@@ -149,9 +154,9 @@ class Relay:
                     for stream, reverse in itertools.permutations(link.streams):
                         wanted = select.POLLIN | (select.POLLOUT if reverse.unsent else 0)
                         poller.register(stream.source, wanted)
-            ready = {fd for fd, _ in poller.poll(_WATCH_MS)}
+            ready = {fd for fd, _ in poller.poll(_POLL_MS)}
             if self._listener.fileno() in ready and not self._is_closing:
-                self._admit()
+                self._accept()
             with self._changed:
                 for link in list(self._links):
                     for stream in link.streams:
@@ -161,7 +166,7 @@ class Relay:
                         self._drop(link)
                 self._changed.notify_all()
 
-    def _admit(self) -> None:
+    def _accept(self) -> None:
         try:
             app, _ = self._listener.accept()
         except OSError:

@@ -1,14 +1,9 @@
-"""One private desktop: sway, the relay, a session bus and AT-SPI.
+"""One private desktop: sway, the relay, a session bus and AT-SPI."""
 
-Showing a Wayland desktop to a VNC viewer. wayvnc takes a password only over TLS.
-"""
-
-import contextlib
 import os
 import shutil
 import sys
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -19,48 +14,23 @@ from desklane.config.model import DesktopConfig
 from desklane.desktop.linux.atspi.client import AtSpi
 from desklane.desktop.linux.atspi.controls import AtSpiControls
 from desklane.desktop.linux.atspi.gtk4.placing import Display
-from desklane.desktop.linux.base import BaseDesktop, missing_with
+from desklane.desktop.linux.base import BaseDesktop, missing_desktop_programs
 from desklane.desktop.linux.sentinel import SentinelProcess
-from desklane.desktop.linux.vnc import serve_vnc
+from desklane.desktop.linux.startup import serve_vnc
 from desklane.desktop.protocol import Desktop, Frame, Probe, Sentinel, Window
 from desklane.desktop.wayland.compositor import Compositor
 from desklane.desktop.wayland.input import WaylandInput
 from desklane.desktop.wayland.ipc import Ipc
 from desklane.desktop.wayland.probe import open_probe
-from desklane.desktop.wayland.relay import Relay
-from desklane.desktop.wayland.screen import Screen
-from desklane.desktop.wayland.windows import WaylandWindows, place
-from desklane.desktop.wayland.wire import Client
+from desklane.desktop.wayland.relay import WaylandRelay
+from desklane.desktop.wayland.screen import ScreenGrabber, mirrored
+from desklane.desktop.wayland.windows import WaylandWindows, place_tree
+from desklane.desktop.wayland.wire import WaylandClient
 from desklane.errors import NotReadyError
 from desklane.records.tree import Rect
 from desklane.system.distributions import install_command
 from desklane.system.environment import without_desktop
-from desklane.system.process.signals import leave_signals_to_main_thread
 from desklane.system.programs import Missing
-
-_SECONDS_A_FRAME = 0.1
-
-
-@contextlib.contextmanager
-def mirrored(screen: Screen, size: tuple[int, int], path: Path) -> Iterator[list[str]]:
-    """Keeps a file like the screen. Yields the flags with which x11vnc shows it."""
-    path.write_bytes(screen.pixels())
-    closing = threading.Event()
-
-    def copy() -> None:
-        leave_signals_to_main_thread()
-        with contextlib.suppress(NotReadyError, OSError), path.open("r+b", buffering=0) as file:
-            while not closing.wait(_SECONDS_A_FRAME):
-                file.seek(0)
-                file.write(screen.pixels())
-
-    (thread := threading.Thread(target=copy, daemon=True)).start()
-    try:
-        yield ["-rawfb", f"map:{path}@{size[0]}x{size[1]}x32", "-viewonly"]
-    finally:
-        closing.set()
-        thread.join()
-
 
 if sys.platform != "linux":
     raise ImportError("this is for Linux")
@@ -73,7 +43,7 @@ _TOOLKIT_SETTINGS = {
 
 
 def missing_programs(*, to_share: bool) -> list[Missing]:
-    missing = missing_with({"sway": "the compositor"}, to_share=to_share)
+    missing = missing_desktop_programs({"sway": "the compositor"}, to_share=to_share)
     if os.geteuid() == 0 and not shutil.which("setpriv"):
         fix = install_command("util-linux")
         missing.append(Missing("setpriv", "running sway as another user than root", fix))
@@ -85,27 +55,31 @@ def start(appearance: DesktopConfig, log: Path) -> Desktop:
 
 
 class WaylandDesktop:
+    """Implements `Desktop` on a headless sway."""
+
     def __init__(self, appearance: DesktopConfig, log: Path) -> None:
         self.appearance, self.size, self._log = appearance, appearance.pixels, log
         with ExitStack() as stack:
             self._base = base = BaseDesktop(appearance, _TOOLKIT_SETTINGS, stack)
             self.environment = base.environment
             self._sway = sway = Compositor(appearance, base.folder, log, stack)
-            base.parts["the compositor"] = sway.process
-            self._relay = stack.enter_context(closing(Relay(base.folder / "wayland", sway.display)))
+            base.processes["the compositor"] = sway.process
+            self._relay = stack.enter_context(
+                closing(WaylandRelay(base.folder / "wayland", sway.display))
+            )
             base.addresses |= {"WAYLAND_DISPLAY": self._relay.path, "SWAYSOCK": sway.ipc}
             bus = base.start_buses(log)
 
-            client = stack.enter_context(closing(Client(sway.display)))
+            client = stack.enter_context(closing(WaylandClient(sway.display)))
             ipc = stack.enter_context(closing(Ipc(sway.ipc)))
             self.windows = WaylandWindows(ipc, client, self._relay, appearance.scale)
             display = Display(appearance.scale, self.picture, self.windows.surface_of)
-            self.accessibility = AtSpi(bus, display, partial(place, self.windows))
+            self.accessibility = AtSpi(bus, display, partial(place_tree, self.windows))
             stack.callback(self.accessibility.close)
             self.controls = AtSpiControls(self.accessibility)
             self.input = WaylandInput(client, self.windows, self.accessibility, self.size)
-            camera = stack.enter_context(closing(Client(sway.display)))
-            self._screen = stack.enter_context(closing(Screen(camera, self.size)))
+            camera = stack.enter_context(closing(WaylandClient(sway.display)))
+            self._screen = stack.enter_context(closing(ScreenGrabber(camera, self.size)))
             self._stack = stack.pop_all()
 
     def grab(self) -> Frame:
@@ -125,7 +99,7 @@ class WaylandDesktop:
         return open_probe(self._relay.path, self.windows, picture, self.appearance.scale)
 
     def require_private(self) -> None:
-        """Wayland has no credentials: whoever reaches a socket is let in."""
+        """Check the folders' modes, since Wayland lets in whoever reaches a socket."""
         for folder in (self._base.folder, self._sway.folder):
             if folder.stat().st_mode & 0o077:
                 raise NotReadyError(

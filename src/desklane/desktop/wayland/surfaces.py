@@ -1,4 +1,4 @@
-"""What one app has told the compositor of its surfaces, as the relay overhears it."""
+"""An app's surfaces and buffers, as the relay learns of them from the app's messages."""
 
 import itertools
 import os
@@ -18,9 +18,12 @@ _SET_APP_ID, _PONG = 3, 3
 FIRST_PING = 2**30
 _numbers = itertools.count(1)
 
+# Given an opcode and its arguments. May return requests to add, or an empty list to drop this one.
+Handler = Callable[[int, tuple[int, ...]], list[Message] | None]
+
 
 class Pool:
-    """Its file stays open for as long as a buffer needs it."""
+    """An app's shared memory. Its file stays open for as long as a buffer needs it."""
 
     def __init__(self, fd: int) -> None:
         self.fd = os.dup(fd)
@@ -31,6 +34,8 @@ class Pool:
 
 @dataclass
 class Buffer:
+    """The part of a pool that holds one picture."""
+
     pool: Pool
     offset: int
     width: int
@@ -41,7 +46,10 @@ class Buffer:
 
 @dataclass(eq=False)
 class Surface:
-    """Places are in the compositor's units. `offset` is from the parent."""
+    """A window, a popup or a part of one, in the compositor's units.
+
+    `offset` is its distance from its parent.
+    """
 
     number: int = field(default_factory=lambda: next(_numbers))
     role: str = ""
@@ -71,11 +79,9 @@ class Surface:
         return self.geometry or Rect(0, 0, *self.size)
 
 
-# Given an opcode and its arguments. May return requests to add, or an empty list to drop this one.
-Handler = Callable[[int, tuple[int, ...]], list[Message] | None]
-
-
 class Surfaces:
+    """Follows one app's messages, and keeps the state of its surfaces."""
+
     def __init__(self, pid: int) -> None:
         self.pid = pid
         self.shell = self.last_pong = 0
@@ -88,20 +94,22 @@ class Surfaces:
         self._pools: deque[Pool] = deque()
 
     def shown(self, role: str) -> Iterator[Surface]:
+        """Yield the mapped surfaces with a role: "top", "popup" or "part"."""
         return (s for s in self._surfaces.values() if s.role == role and s.is_mapped)
 
     def forget(self) -> None:
-        """Closes the pools now, and not when the cycles among the handlers are collected."""
+        """Close the pools now, and not when the cycles among the handlers are collected."""
         for known in (self._handlers, self._surfaces, self._roles, self._buffers, self._pools):
             known.clear()
 
     def note_fd(self, fd: int) -> None:
+        """Keep a descriptor that the app has sent, for the pool that it makes next."""
         # The others that an app sends are the clipboard's pipes.
         if stat.S_ISREG(os.fstat(fd).st_mode):
             self._pools.append(Pool(fd))
 
-    def hear_request(self, request: Message) -> list[Message]:
-        """Returns what the compositor gets in its place."""
+    def on_request(self, request: Message) -> list[Message]:
+        """Take in a request of the app, and return what the compositor gets in its place."""
         if (request.target, request.opcode) == (DISPLAY, _GET_REGISTRY):
             self._registries.add(request.numbers()[0])
         elif request.target in self._registries:
@@ -112,7 +120,8 @@ class Surfaces:
                 return [request, *instead] if instead else []
         return [request]
 
-    def hear_event(self, event: Message) -> list[Message]:
+    def on_event(self, event: Message) -> list[Message]:
+        """Take in an event of the compositor, and return what the app gets."""
         if (event.target, event.opcode) == (DISPLAY, _DELETE_ID):
             number = event.numbers()[0]
             self._registries.discard(number)
@@ -137,87 +146,95 @@ class Surfaces:
         if interface in handlers:
             self._handlers[number] = handlers[interface]
 
-    def _compositor(self, opcode: int, given: tuple[int, ...]) -> None:
+    def _compositor(self, opcode: int, arguments: tuple[int, ...]) -> None:
         if opcode == 0:
-            self._surfaces[given[0]] = surface = Surface()
-            self._handlers[given[0]] = partial(self._surface, surface)
+            self._surfaces[arguments[0]] = surface = Surface()
+            self._handlers[arguments[0]] = partial(self._surface, surface)
 
-    def _surface(self, surface: Surface, opcode: int, given: tuple[int, ...]) -> None:
+    def _surface(self, surface: Surface, opcode: int, arguments: tuple[int, ...]) -> None:
         match opcode:
             case 0:  # destroy
                 surface.is_mapped, surface.buffer = False, None
             case 1:  # attach
-                surface.pending.update(is_mapped=bool(given[0]), buffer=self._buffers.get(given[0]))
+                surface.pending.update(
+                    is_mapped=bool(arguments[0]), buffer=self._buffers.get(arguments[0])
+                )
             case 6:  # commit
                 vars(surface).update(surface.pending)
                 surface.pending.clear()
             case 8:  # set_buffer_scale
-                surface.pending["scale"] = max(given[0], 1)
+                surface.pending["scale"] = max(arguments[0], 1)
 
-    def _shm(self, opcode: int, given: tuple[int, ...]) -> None:
+    def _shm(self, opcode: int, arguments: tuple[int, ...]) -> None:
         if opcode == 0 and self._pools:
-            self._handlers[given[0]] = partial(self._pool, self._pools.popleft())
+            self._handlers[arguments[0]] = partial(self._pool, self._pools.popleft())
 
-    def _pool(self, pool: Pool, opcode: int, given: tuple[int, ...]) -> None:
+    def _pool(self, pool: Pool, opcode: int, arguments: tuple[int, ...]) -> None:
         if opcode == 0:
-            self._buffers[given[0]] = Buffer(pool, *given[1:6])
+            self._buffers[arguments[0]] = Buffer(pool, *arguments[1:6])
 
-    def _viewporter(self, opcode: int, given: tuple[int, ...]) -> None:
+    def _viewporter(self, opcode: int, arguments: tuple[int, ...]) -> None:
         if opcode == 1:
-            self._handlers[given[0]] = partial(self._viewport, self._surfaces[given[1]])
+            self._handlers[arguments[0]] = partial(self._viewport, self._surfaces[arguments[1]])
 
-    def _viewport(self, surface: Surface, opcode: int, given: tuple[int, ...]) -> None:
+    def _viewport(self, surface: Surface, opcode: int, arguments: tuple[int, ...]) -> None:
         if opcode in (0, 2):  # destroy, set_destination
-            surface.pending["scaled_size"] = given if given and min(given) > 0 else None
+            surface.pending["scaled_size"] = arguments if arguments and min(arguments) > 0 else None
 
-    def _subcompositor(self, opcode: int, given: tuple[int, ...]) -> None:
+    def _subcompositor(self, opcode: int, arguments: tuple[int, ...]) -> None:
         if opcode == 1:
-            part = self._surfaces[given[1]]
-            part.role, part.parent, part.offset = "part", self._surfaces[given[2]], (0, 0)
-            self._handlers[given[0]] = partial(self._part, part)
+            part = self._surfaces[arguments[1]]
+            part.role, part.parent, part.offset = "part", self._surfaces[arguments[2]], (0, 0)
+            self._handlers[arguments[0]] = partial(self._part, part)
 
-    def _part(self, part: Surface, opcode: int, given: tuple[int, ...]) -> None:
+    def _part(self, part: Surface, opcode: int, arguments: tuple[int, ...]) -> None:
         match opcode:
             case 0:  # destroy
                 part.role = ""
             case 1:  # set_position
-                part.offset = given[0], given[1]
-            case 2 | 3 if self._surfaces.get(given[0]) is part.parent:  # place_above, place_below
+                part.offset = arguments[0], arguments[1]
+            case 2 | 3 if (
+                self._surfaces.get(arguments[0]) is part.parent
+            ):  # place_above, place_below
                 part.is_below_parent = opcode == 3
 
-    def _shell(self, number: int, opcode: int, given: tuple[int, ...]) -> list[Message] | None:
+    def _shell(self, number: int, opcode: int, arguments: tuple[int, ...]) -> list[Message] | None:
         if opcode == 2:  # get_xdg_surface
-            self.shell, self._roles[given[0]] = number, self._surfaces[given[1]]
-            self._handlers[given[0]] = partial(self._xdg_surface, self._roles[given[0]])
-        elif opcode == _PONG and given[0] >= FIRST_PING:
-            self.last_pong = given[0]
+            self.shell, self._roles[arguments[0]] = number, self._surfaces[arguments[1]]
+            self._handlers[arguments[0]] = partial(self._xdg_surface, self._roles[arguments[0]])
+        elif opcode == _PONG and arguments[0] >= FIRST_PING:
+            self.last_pong = arguments[0]
             return []
         return None
 
     def _xdg_surface(
-        self, surface: Surface, opcode: int, given: tuple[int, ...]
+        self, surface: Surface, opcode: int, arguments: tuple[int, ...]
     ) -> list[Message] | None:
         if opcode == 1:  # get_toplevel
-            surface.role, surface.parent, self._roles[given[0]] = "top", None, surface
-            self._handlers[given[0]] = partial(self._top, surface)
+            surface.role, surface.parent, self._roles[arguments[0]] = "top", None, surface
+            self._handlers[arguments[0]] = partial(self._top, surface)
             # To sway, all windows are the relay's. By this name we know which is which.
-            return [message(given[0], _SET_APP_ID, f"{TAG}{surface.number}")]
+            return [message(arguments[0], _SET_APP_ID, f"{TAG}{surface.number}")]
         if opcode == 2:  # get_popup
-            surface.role, surface.parent = "popup", self._roles.get(given[1])
-            surface.has_grab, surface.popup_id, self._roles[given[0]] = False, given[0], surface
-            self._handlers[given[0]] = partial(self._popup, surface)
+            surface.role, surface.parent = "popup", self._roles.get(arguments[1])
+            surface.has_grab, surface.popup_id, self._roles[arguments[0]] = (
+                False,
+                arguments[0],
+                surface,
+            )
+            self._handlers[arguments[0]] = partial(self._popup, surface)
         elif opcode == 3:  # set_window_geometry
-            surface.pending["geometry"] = Rect(*given)
+            surface.pending["geometry"] = Rect(*arguments)
         return None
 
-    def _top(self, top: Surface, opcode: int, given: tuple[int, ...]) -> list[Message] | None:
+    def _top(self, top: Surface, opcode: int, arguments: tuple[int, ...]) -> list[Message] | None:
         if opcode == 0:  # destroy
             top.role = ""
         elif opcode == 1:  # set_parent
-            top.parent = self._roles.get(given[0])
+            top.parent = self._roles.get(arguments[0])
         return [] if opcode == _SET_APP_ID else None
 
-    def _popup(self, popup: Surface, opcode: int, given: tuple[int, ...]) -> None:
+    def _popup(self, popup: Surface, opcode: int, arguments: tuple[int, ...]) -> None:
         if opcode == 0:  # destroy
             popup.role, popup.popup_id = "", None
         elif opcode == 1:  # grab

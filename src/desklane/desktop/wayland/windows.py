@@ -1,8 +1,7 @@
-"""Top-level windows as sway places and stacks them, and their popups as the relay saw them open.
+"""Windows on Wayland: where they are, what they show, and where their widgets lie.
 
-A window's picture, from the buffers that its app has handed to the compositor.
-
-An app on Wayland doesn't know where its windows are, so its tree counts from their corners.
+sway places and stacks the top-level windows. Their popups and their pixels are known from the
+relay. An app doesn't know where its windows are, so its tree counts from their corners.
 """
 
 import os
@@ -15,11 +14,10 @@ from PIL import Image
 
 from desklane.desktop.linux.atspi.toolkits import GTK4, Toolkit
 from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window, window_of
-from desklane.desktop.wayland.buffers import ARGB, XRGB
 from desklane.desktop.wayland.ipc import Ipc, View
-from desklane.desktop.wayland.relay import Link, Relay
+from desklane.desktop.wayland.relay import Link, WaylandRelay
 from desklane.desktop.wayland.surfaces import TAG, Surface, Surfaces
-from desklane.desktop.wayland.wire import Client
+from desklane.desktop.wayland.wire import ARGB, XRGB, WaylandClient
 from desklane.errors import NotReadyError
 from desklane.records.tree import Node, Rect
 
@@ -35,56 +33,25 @@ _LAYOUTS = {
     _XBGR: ("RGB", "RGBX"),
 }
 
-
-def paint(
-    picture: Image.Image, surfaces: Surfaces, surface: Surface, corner: tuple[int, int], scale: int
-) -> bool:
-    """With its subsurfaces. False if it shows nothing just now."""
-    if not surface.is_mapped:
-        return False
-    parts = [part for part in surfaces.shown("part") if part.parent is surface]
-    for layer in sorted([surface, *parts], key=lambda s: s is surface or not s.is_below_parent):
-        if layer is surface:
-            image = _read(surface, scale)
-            picture.paste(image, corner, image if image.mode == "RGBA" else None)
-        else:
-            right, down = (gap * scale for gap in layer.offset)
-            paint(picture, surfaces, layer, (corner[0] + right, corner[1] + down), scale)
-    return True
-
-
-def _read(surface: Surface, scale: int) -> Image.Image:
-    buffer = surface.buffer
-    if not buffer or buffer.format not in _LAYOUTS:
-        raise NotReadyError(
-            "a window's pixels aren't in shared memory, at eight bits a colour",
-            fix="have the app draw in software",
-        )
-    mode, layout = _LAYOUTS[buffer.format]
-    length = buffer.stride * buffer.height
-    pixels = os.pread(buffer.pool.fd, length, buffer.offset).ljust(length, b"\0")
-    size = buffer.width, buffer.height
-    image = Image.frombytes(mode, size, pixels, "raw", layout, buffer.stride)
-    shown = surface.size[0] * scale, surface.size[1] * scale
-    return image if shown == size else image.resize(shown)
-
-
-if sys.platform != "linux":
-    raise ImportError("this is for Linux")
-
 # sway numbers the top-level windows, from 1.
 _FIRST_POPUP = 2**32
 
+_MENU_MARGIN = 32
+
 
 class _Backing(NamedTuple):
+    """The app and the surface behind a window."""
+
     link: Link
     surface: Surface
     # Where the surface lies on the screen, with its shadow.
-    place: Rect
+    rect: Rect
 
 
 class WaylandWindows:
-    def __init__(self, ipc: Ipc, client: Client, relay: Relay, scale: int) -> None:
+    """Implements `Windows` with sway's IPC and the relay."""
+
+    def __init__(self, ipc: Ipc, client: WaylandClient, relay: WaylandRelay, scale: int) -> None:
         self._ipc, self._client, self._relay, self._scale = ipc, client, relay, scale
         self._backings: dict[int, _Backing] = {}
         # Wayland has no word for it, so the apps' trees say.
@@ -95,7 +62,7 @@ class WaylandWindows:
         windows: list[Window] = []
         self._backings = {}
         self.modal &= {view["id"] for view in views}
-        with self._relay.held() as links:
+        with self._relay.paused() as links:
             tops = {f"{TAG}{s.number}": (k, s) for k in links for s in k.surfaces.shown("top")}
             for view in views:
                 window = self._describe(view)
@@ -109,8 +76,8 @@ class WaylandWindows:
 
     def _describe(self, view: View) -> Window:
         outer, inner = view["rect"], view["window_rect"]
-        place = (outer["x"] + inner["x"], outer["y"] + inner["y"], inner["width"], inner["height"])
-        bounds = Rect(*(number * self._scale for number in place))
+        rect = (outer["x"] + inner["x"], outer["y"] + inner["y"], inner["width"], inner["height"])
+        bounds = Rect(*(number * self._scale for number in rect))
         return Window(
             id=view["id"],
             pid=view["pid"],
@@ -126,8 +93,8 @@ class WaylandWindows:
     def _with_popups(self, window: Window, link: Link, surface: Surface) -> Iterator[Window]:
         scale, x, y = self._scale, window.bounds.x, window.bounds.y
         corner = x - surface.frame.x * scale, y - surface.frame.y * scale
-        place = Rect(*corner, *(side * scale for side in surface.size))
-        self._backings[window.id] = _Backing(link, surface, place)
+        rect = Rect(*corner, *(side * scale for side in surface.size))
+        self._backings[window.id] = _Backing(link, surface, rect)
         yield window
         for popup in link.surfaces.shown("popup"):
             if popup.parent is surface and not window.is_minimized:
@@ -140,19 +107,19 @@ class WaylandWindows:
                 yield from self._with_popups(described, link, popup)
 
     def surface_of(self, window: Window) -> Rect:
-        """As of the last `stack`."""
+        """Return a window's area with its shadow, as of the last `stack`."""
         backing = self._backings.get(window.id)
-        return backing.place if backing else window.bounds
+        return backing.rect if backing else window.bounds
 
     def picture(self, windows: Sequence[Window], area: Rect) -> Image.Image | None:
         picture = Image.new("RGB", (area.width, area.height))
-        with self._relay.held():
+        with self._relay.paused():
             for window in windows:
                 backing = self._backings.get(window.id)
                 if not backing or backing.link.has_ended or not backing.surface.role:
                     return None
-                corner = backing.place.x - area.x, backing.place.y - area.y
-                if not paint(picture, backing.link.surfaces, backing.surface, corner, self._scale):
+                corner = backing.rect.x - area.x, backing.rect.y - area.y
+                if not _paint(picture, backing.link.surfaces, backing.surface, corner, self._scale):
                     return None
         return picture
 
@@ -163,7 +130,7 @@ class WaylandWindows:
         return next((view["id"] for view in self._ipc.views() if view["focused"]), None)
 
     def activate(self, window: Window) -> None:
-        """A modal dialog stays in front of its app, as other window managers keep it."""
+        """Focus a window, and keep its app's modal dialog in front, as other managers do."""
         self._ipc.run(window.id, "focus")
         if not window.is_modal:
             for other in self.stack():
@@ -187,11 +154,10 @@ class WaylandWindows:
                 raise NotRespondingError(f"its window left its input unread for {DEADLINE:g} s")
 
 
-_MENU_MARGIN = 32
-
-
-def place(stack: WaylandWindows, top: Node, toolkit: Toolkit, windows: Sequence[Window]) -> bool:
-    """False while its window isn't on the screen, and so has no place."""
+def place_tree(
+    stack: WaylandWindows, top: Node, toolkit: Toolkit, windows: Sequence[Window]
+) -> bool:
+    """Move a window's nodes to their bounds on the screen. Return False if it isn't there yet."""
     if not (claimed := top.bounds):
         return True
     # A toolkit may count the shadow as part of a window, or not.
@@ -210,13 +176,13 @@ def place(stack: WaylandWindows, top: Node, toolkit: Toolkit, windows: Sequence[
 
 
 def _place_menus(top: Node, popups: list[Rect]) -> None:
-    """A toolkit only guesses where the compositor has put them. They open from the outside in."""
+    """Move open menus to their popups, since a toolkit only guesses where those are."""
     for node in top.walk() if popups else ():
         entries = [child for child in node.children if child.role == "menuitem"]
         moved = [node] if node.role == "menu" else entries if node.role == "menuitem" else []
-        if not (places := [one.bounds for one in moved if one.bounds]):
+        if not (rects := [one.bounds for one in moved if one.bounds]):
             continue
-        claimed = reduce(Rect.union, places)
+        claimed = reduce(Rect.union, rects)
         if fitting := [popup for popup in popups if _holds(popup, claimed)]:
             popups.remove(popup := fitting[0])
             for one in moved:
@@ -230,3 +196,36 @@ def _holds(popup: Rect, content: Rect) -> bool:
 
 def _gap(claimed: Rect, shape: Rect) -> int:
     return abs(shape.width - claimed.width) + abs(shape.height - claimed.height)
+
+
+def _paint(
+    picture: Image.Image, surfaces: Surfaces, surface: Surface, corner: tuple[int, int], scale: int
+) -> bool:
+    """Draw a surface with its subsurfaces. Return False if it shows nothing just now."""
+    if not surface.is_mapped:
+        return False
+    parts = [part for part in surfaces.shown("part") if part.parent is surface]
+    for layer in sorted([surface, *parts], key=lambda s: s is surface or not s.is_below_parent):
+        if layer is surface:
+            image = _read(surface, scale)
+            picture.paste(image, corner, image if image.mode == "RGBA" else None)
+        else:
+            right, down = (gap * scale for gap in layer.offset)
+            _paint(picture, surfaces, layer, (corner[0] + right, corner[1] + down), scale)
+    return True
+
+
+def _read(surface: Surface, scale: int) -> Image.Image:
+    buffer = surface.buffer
+    if not buffer or buffer.format not in _LAYOUTS:
+        raise NotReadyError(
+            "a window's pixels aren't in shared memory, at eight bits a colour",
+            fix="have the app draw in software",
+        )
+    mode, layout = _LAYOUTS[buffer.format]
+    length = buffer.stride * buffer.height
+    pixels = os.pread(buffer.pool.fd, length, buffer.offset).ljust(length, b"\0")
+    size = buffer.width, buffer.height
+    image = Image.frombytes(mode, size, pixels, "raw", layout, buffer.stride)
+    shown = surface.size[0] * scale, surface.size[1] * scale
+    return image if shown == size else image.resize(shown)

@@ -1,15 +1,17 @@
-"""Wayland's wire format, and a client whose every wait has a deadline.
+"""Wayland's wire format and shared memory, and a client whose every wait has a deadline.
 
 pywayland has none of the wlroots protocols and can't pass messages on, as the relay must.
 """
 
+import ctypes
+import os
 import select
 import socket
 import struct
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from desklane.errors import NotReadyError
 
@@ -18,21 +20,28 @@ if sys.platform != "linux":
 
 DISPLAY = 1
 DEADLINE = 10.0
+# Pixel formats.
+ARGB, XRGB = 0, 1
+_CREATE_POOL, _CREATE_BUFFER, _DESTROY_POOL = 0, 0, 1
+_CLOSE_ON_EXEC = 1
 _SYNC, _GET_REGISTRY = 0, 1
 _ERROR, _DELETE_ID = 0, 1
 _HEADER = struct.Struct("=IHH")
 
 
 class Message(NamedTuple):
+    """A request or an event: the id of its object, its opcode and its encoded arguments."""
+
     target: int
     opcode: int
     body: bytes
 
     def numbers(self) -> tuple[int, ...]:
+        """Return the arguments, each read as a signed integer."""
         return struct.unpack(f"={len(self.body) // 4}i", self.body)
 
     def text(self, index: int) -> str:
-        """The string that follows so many numbers."""
+        """Return the string argument that follows `index` numbers."""
         start = 4 * index + 4
         return self.body[start : start + self.numbers()[index] - 1].decode(errors="replace")
 
@@ -41,6 +50,7 @@ class Message(NamedTuple):
 
 
 def message(target: int, opcode: int, *arguments: int | str) -> Message:
+    """Build a message from numbers and strings."""
     body = b""
     for argument in arguments:
         if isinstance(argument, str):
@@ -52,7 +62,7 @@ def message(target: int, opcode: int, *arguments: int | str) -> Message:
 
 
 def take_messages(stream: bytearray) -> Iterator[Message]:
-    """Those that are whole."""
+    """Yield the messages that are whole, and remove them from the stream."""
     while len(stream) >= _HEADER.size:
         target, opcode, size = _HEADER.unpack_from(stream)
         if size < _HEADER.size or size % 4:
@@ -65,6 +75,7 @@ def take_messages(stream: bytearray) -> Iterator[Message]:
 
 
 def connect(path: str) -> socket.socket:
+    """Connect to a socket of the compositor, or raise NotReadyError."""
     peer = socket.socket(socket.AF_UNIX)
     peer.settimeout(DEADLINE)
     try:
@@ -78,26 +89,27 @@ def connect(path: str) -> socket.socket:
 Listener = Callable[[Message], object]
 
 
-class Client:
-    """For one thread at a time."""
+class WaylandClient:
+    """A connection to the compositor, for one thread at a time."""
 
     def __init__(self, path: str) -> None:
         self.socket = connect(path)
         self._unread = bytearray()
-        self._listeners: dict[int, Listener] = {DISPLAY: self._hear_display}
+        self._listeners: dict[int, Listener] = {DISPLAY: self._on_display_event}
         self._last_id = DISPLAY
         self._free_ids: list[int] = []
         self._globals: dict[str, int] = {}
-        # Remembered, so that gathering evidence doesn't sit out the deadline again and again.
+        # Remembered, so that gathering evidence doesn't wait for the deadline again and again.
         self._fault: NotReadyError | None = None
         try:
-            self._registry = self.create(DISPLAY, _GET_REGISTRY, listener=self._hear_global)
+            self._registry = self.create(DISPLAY, _GET_REGISTRY, listener=self._on_global)
             self.sync()
         except BaseException:
             self.close()
             raise
 
     def new_id(self, listener: Listener | None = None) -> int:
+        """Reserve the id of a new object, whose events go to the listener."""
         if not self._free_ids:
             self._last_id += 1
             self._free_ids.append(self._last_id)
@@ -107,11 +119,12 @@ class Client:
     def create(
         self, target: int, opcode: int, *arguments: int, listener: Listener | None = None
     ) -> int:
-        """For a request whose first argument is a new object."""
+        """Send a request whose first argument is a new object, and return that object's id."""
         self.send(target, opcode, number := self.new_id(listener), *arguments)
         return number
 
     def bind(self, interface: str, version: int = 1, listener: Listener | None = None) -> int:
+        """Bind one of the compositor's global objects, and return its id."""
         if interface not in self._globals:
             fix = "put the system's own sway first on PATH"
             raise NotReadyError(f"the compositor has no {interface}", fix=fix)
@@ -123,7 +136,7 @@ class Client:
         self.send_together(message(target, opcode, *arguments), fd=fd)
 
     def send_together(self, *requests: Message, fd: int | None = None) -> None:
-        """In one write, so that a busy machine can't put a pause between them."""
+        """Send requests in one write, so that a busy machine can't put a pause between them."""
         if self._fault:
             raise self._fault
         data = b"".join(map(bytes, requests))
@@ -140,13 +153,14 @@ class Client:
         self.wait(lambda: done)
 
     def wait(self, is_done: Callable[[], object]) -> None:
+        """Dispatch events until the condition holds, or raise NotReadyError at the deadline."""
         deadline = time.monotonic() + DEADLINE
         while not is_done():
             if not self.listen(max(deadline - time.monotonic(), 0)):
                 raise self._fail(f"didn't answer in {DEADLINE:g} s")
 
     def listen(self, timeout: float) -> bool:
-        """Whether anything came."""
+        """Dispatch the events that arrive within `timeout`, and return whether any did."""
         poller = select.poll()
         poller.register(self.socket, select.POLLIN)
         if not poller.poll(timeout * 1000):
@@ -164,14 +178,14 @@ class Client:
                 listener(event)
         return True
 
-    def _hear_display(self, event: Message) -> None:
+    def _on_display_event(self, event: Message) -> None:
         if event.opcode == _ERROR:
             raise self._fail(f"turned a request down: {event.text(2)}")
         if event.opcode == _DELETE_ID:
             del self._listeners[number := event.numbers()[0]]
             self._free_ids.append(number)
 
-    def _hear_global(self, event: Message) -> None:
+    def _on_global(self, event: Message) -> None:
         if event.opcode == 0:
             self._globals[event.text(1)] = event.numbers()[0]
 
@@ -181,3 +195,25 @@ class Client:
 
     def close(self) -> None:
         self.socket.close()
+
+
+def memory_file(content: bytes) -> BinaryIO:
+    """Return a file in memory with this content, which can be passed to the compositor."""
+    # A Python that is built for an old glibc, as conda-forge's is, has no os.memfd_create.
+    descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(b"desklane", _CLOSE_ON_EXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    file = os.fdopen(descriptor, "r+b")
+    file.write(content)
+    file.flush()
+    return file
+
+
+def share(client: WaylandClient, file: BinaryIO, size: tuple[int, int], pixel_format: int) -> int:
+    """Return a new wl_buffer that is backed by the file, at four bytes a pixel."""
+    width, height = size
+    shm, pool = client.bind("wl_shm"), client.new_id()
+    client.send(shm, _CREATE_POOL, pool, width * height * 4, fd=file.fileno())
+    buffer = client.create(pool, _CREATE_BUFFER, 0, width, height, width * 4, pixel_format)
+    client.send(pool, _DESTROY_POOL)
+    return buffer

@@ -16,7 +16,7 @@ Edges = tuple[int, int, int, int]
 
 
 def top_down() -> list[int]:
-    """Those that are shown or minimized. One on another virtual desktop is cloaked."""
+    """Return the windows that are shown or minimized on this virtual desktop, the top first."""
     handles: list[int] = []
 
     def add(handle: int, _: object) -> bool:
@@ -33,8 +33,8 @@ def _is_cloaked(handle: int) -> bool:
     return _ask_compositor(handle, _CLOAKED, cloak) and bool(cloak.value)
 
 
-def seen_edges(handle: int) -> Edges:
-    """Without the invisible border by which it is resized."""
+def visible_edges(handle: int) -> Edges:
+    """Return a window's edges without the invisible border by which it is resized."""
     edges = wintypes.RECT()
     if _ask_compositor(handle, _EXTENDED_FRAME_BOUNDS, edges):
         return edges.left, edges.top, edges.right, edges.bottom
@@ -42,10 +42,11 @@ def seen_edges(handle: int) -> Edges:
 
 
 def lets_input_through(handle: int) -> bool:
+    """Return whether a window is an overlay that takes no input."""
     overlay = win32con.WS_EX_LAYERED | win32con.WS_EX_TRANSPARENT
     return bool(win32gui.GetWindowLong(handle, win32con.GWL_EXSTYLE) & overlay == overlay)
 
 
 def _ask_compositor(handle: int, attribute: int, answer: Any) -> bool:
-    place = (ctypes.byref(answer), ctypes.sizeof(answer))
-    return not ctypes.windll.dwmapi.DwmGetWindowAttribute(wintypes.HWND(handle), attribute, *place)
+    output = (ctypes.byref(answer), ctypes.sizeof(answer))
+    return not ctypes.windll.dwmapi.DwmGetWindowAttribute(wintypes.HWND(handle), attribute, *output)

@@ -45,6 +45,8 @@ _user32.VkKeyScanExW.restype = ctypes.c_short
 
 
 class WindowsInput(Input):
+    """Implements `Input` with SendInput."""
+
     def move(self, point: Point) -> None:
         width, height = map(win32api.GetSystemMetrics, (w.SM_CXSCREEN, w.SM_CYSCREEN))
         # In 65536ths of the screen. The pixel's middle survives the rounding.
@@ -85,12 +87,12 @@ class WindowsInput(Input):
 
 
 def claim_last_input() -> None:
-    """An event that does nothing. Whoever sent the last one may choose the foreground window."""
+    """Send an empty event, since whoever sent the last one may choose the foreground window."""
     _send([_mouse(0)])
 
 
 def _codes_in_layout(character: str, window: Window) -> list[int]:
-    """Each window's thread has a layout of its own."""
+    """Return the keys that type a character in the layout of this window's thread."""
     thread = _user32.GetWindowThreadProcessId(wintypes.HWND(window.id), None)
     layout = _user32.GetKeyboardLayout(thread)
     if ord(character) > 0xFFFF or (found := _user32.VkKeyScanExW(character, layout)) == -1:

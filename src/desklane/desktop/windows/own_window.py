@@ -18,14 +18,18 @@ _QS_ALLINPUT = 0x1CFF
 
 def open_window(
     title: str,
-    place: Callable[[], tuple[int, int, int, int]],
+    get_bounds: Callable[[], tuple[int, int, int, int]],
     paint: Callable[[int], None],
-    hear: Callable[[int, int], None],
+    on_event: Callable[[int, int], None],
 ) -> int:
-    """`place` is asked in real pixels. `hear` gets each message with its wParam."""
+    """Show a borderless window, and return its handle.
+
+    `get_bounds` is called once we count in real pixels. `on_event` gets each message and its
+    wParam.
+    """
 
     def handle(window: int, message: int, first: int, second: int) -> int:
-        hear(message, first)
+        on_event(message, first)
         if message != w.WM_PAINT:
             return int(win32gui.DefWindowProc(window, message, first, second))
         canvas, painting = win32gui.BeginPaint(window)
@@ -40,7 +44,7 @@ def open_window(
     win32gui.RegisterClass(kind)
     style = w.WS_POPUP | w.WS_SYSMENU | w.WS_MINIMIZEBOX
     window = win32gui.CreateWindowEx(
-        w.WS_EX_APPWINDOW, title, title, style, *place(), 0, 0, 0, None
+        w.WS_EX_APPWINDOW, title, title, style, *get_bounds(), 0, 0, 0, None
     )
     win32gui.ShowWindow(window, w.SW_SHOWNORMAL)
     win32gui.UpdateWindow(window)
@@ -48,5 +52,6 @@ def open_window(
 
 
 def take_events(timeout: float) -> None:
+    """Wait up to `timeout` for messages, and dispatch them."""
     win32event.MsgWaitForMultipleObjects([], False, int(timeout * 1000), _QS_ALLINPUT)
     win32gui.PumpWaitingMessages()

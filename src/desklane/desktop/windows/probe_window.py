@@ -1,4 +1,4 @@
-"""The probe's own process."""
+"""The probe's process, which shows the preflight's picture and records its input."""
 
 import ctypes
 import struct
@@ -25,7 +25,7 @@ def main() -> None:
         # A BITMAPINFOHEADER. A negative height puts the first row at the top.
         header = struct.pack("IiiHH24x", 40, width, -height, 1, 32)
 
-        def place() -> tuple[int, int, int, int]:
+        def get_bounds() -> tuple[int, int, int, int]:
             room = [win32api.GetSystemMetrics(side) for side in (w.SM_CXSCREEN, w.SM_CYSCREEN)]
             return (room[0] - width) // 2, (room[1] - height) // 2, width, height
 
@@ -34,11 +34,11 @@ def main() -> None:
                 wintypes.HDC(canvas), 0, 0, width, height, 0, 0, 0, height, pixels, header, 0
             )
 
-        def hear(message: int, _: int) -> None:
+        def on_event(message: int, _: int) -> None:
             if message in _INPUT:
                 received.add(_INPUT[message])
 
-        return open_window("desklane preflight", place, paint, hear)
+        return open_window("desklane preflight", get_bounds, paint, on_event)
 
     serve({"show": show, "received": lambda: " ".join(received)}, lambda: take_events(0.01))
 

@@ -12,7 +12,7 @@ from PIL import Image
 
 from desklane.desktop.protocol import Frame, Window
 from desklane.desktop.windows import frames
-from desklane.desktop.windows.windows import answers, rect_of
+from desklane.desktop.windows.windows import is_responding, rect_of
 from desklane.errors import NotReadyError
 from desklane.records.tree import Point, Rect
 
@@ -31,11 +31,14 @@ _UNLOCK = "unlock the desktop, and keep a remote desktop's window from being min
 
 
 def screen_size() -> tuple[int, int]:
+    """Return the primary display's width and height."""
     metric = win32api.GetSystemMetrics
     return metric(win32con.SM_CXSCREEN), metric(win32con.SM_CYSCREEN)
 
 
-class Screen:
+class ScreenGrabber:
+    """Captures the primary display and single windows."""
+
     def __init__(self) -> None:
         self.size = screen_size()
         self._camera, self._lock = mss.MSS(), threading.Lock()
@@ -48,10 +51,11 @@ class Screen:
         except (mss.ScreenShotError, pywintypes.error) as error:
             raise NotReadyError(f"the screen can't be captured: {error}", fix=_UNLOCK) from None
 
-    def own_image(self, window: Window) -> Image.Image | None:
+    def window_image(self, window: Window) -> Image.Image | None:
+        """Capture a window, covered or not. Return None if it has gone or moved."""
         with contextlib.suppress(pywintypes.error):
             whole = rect_of(win32gui.GetWindowRect(window.id))
-            if window.outer == rect_of(frames.seen_edges(window.id)):
+            if window.outer == rect_of(frames.visible_edges(window.id)):
                 if self._is_in_plain_view(window):
                     return self.grab().image(window.outer)
                 x, y = window.outer.x - whole.x, window.outer.y - whole.y
@@ -65,7 +69,7 @@ class Screen:
         for handle in frames.top_down():
             if handle == window.id:
                 return True
-            if rect_of(frames.seen_edges(handle)).intersect(window.outer).area:
+            if rect_of(frames.visible_edges(handle)).intersect(window.outer).area:
                 break
         return False
 
@@ -81,7 +85,7 @@ def _behind_others(handle: int, whole: Rect) -> Image.Image:
         win32gui.BitBlt(canvas, 0, 0, whole.width, whole.height, own, 0, 0, win32con.SRCCOPY)
 
     # PrintWindow waits for an app that hangs, and draws nothing of one that is elevated.
-    if answers(handle, 1) and (image := _drawn(handle, whole, by_the_compositor)).getbbox():
+    if is_responding(handle, 1) and (image := _drawn(handle, whole, by_the_compositor)).getbbox():
         return image
     return _drawn(handle, whole, from_its_surface)
 

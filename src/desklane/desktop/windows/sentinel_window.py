@@ -1,4 +1,4 @@
-"""The sentinel's own process."""
+"""The sentinel's process, which covers the screen and records what disturbs it."""
 
 import contextlib
 import ctypes
@@ -6,7 +6,7 @@ import sys
 from ctypes import wintypes
 from typing import Any
 
-from desklane.desktop.attached.helper_windows import CAPTION, Watch
+from desklane.desktop.attached.helper_windows import CAPTION, SentinelWindow
 from desklane.desktop.windows import frames
 from desklane.desktop.windows.own_window import open_window, take_events
 
@@ -27,17 +27,19 @@ _user32 = ctypes.WinDLL("user32")
 _user32.CallNextHookEx.argtypes = (wintypes.HHOOK, ctypes.c_int, wintypes.WPARAM, wintypes.LPARAM)
 
 
-class WindowsWatch(Watch):
+class WindowsSentinelWindow(SentinelWindow):
+    """The sentinel's window in Win32, with a hook that sees every move of the pointer."""
+
     def __init__(self) -> None:
         super().__init__()
         self._window = 0
         self._overlays: set[int] = set()
-        self._hook = _HOOK(self._hear_mouse)
+        self._hook = _HOOK(self._on_mouse_event)
 
     def show(self) -> int:
         # Such as a graphics driver's, which is always on top and shows nothing.
         self._overlays = set(filter(frames.lets_input_through, frames.top_down()))
-        self._window = open_window("desklane sentinel", _screen, _paint, self._hear)
+        self._window = open_window("desklane sentinel", _screen, _paint, self._on_event)
         # Windows merges a window's own messages of motion, so a move and its way back would vanish.
         module = wintypes.HMODULE(win32api.GetModuleHandle(None))
         if not _user32.SetWindowsHookExW(w.WH_MOUSE_LL, self._hook, module, 0):
@@ -47,7 +49,7 @@ class WindowsWatch(Watch):
     def take_events(self, timeout: float) -> None:
         take_events(timeout)
 
-    def _hear(self, message: int, detail: int) -> None:
+    def _on_event(self, message: int, detail: int) -> None:
         if message in _KEYS:
             self.note("key")
         elif message in _WHEELS:
@@ -57,10 +59,10 @@ class WindowsWatch(Watch):
         elif message == w.WM_ACTIVATE:
             self.note_focus(detail & 0xFFFF != w.WA_INACTIVE)
 
-    def _hear_mouse(self, code: int, message: int, details: int) -> int:
+    def _on_mouse_event(self, code: int, message: int, details: int) -> int:
         if code == w.HC_ACTION and message == w.WM_MOUSEMOVE:
-            place = wintypes.POINT.from_address(details)
-            self.note_pointer((place.x, place.y))
+            position = wintypes.POINT.from_address(details)
+            self.note_pointer((position.x, position.y))
         return int(_user32.CallNextHookEx(None, code, message, details))
 
     def has_focus(self) -> bool:
@@ -72,7 +74,7 @@ class WindowsWatch(Watch):
             if handle == self._window:
                 break
             with contextlib.suppress(pywintypes.error):
-                left, top, right, bottom = frames.seen_edges(handle)
+                left, top, right, bottom = frames.visible_edges(handle)
                 # Helpers of a single pixel are common.
                 overlap = min(min(right, width) - max(left, 0), min(bottom, height) - max(top, 0))
                 kind = win32gui.GetClassName(handle)
@@ -104,4 +106,4 @@ def _paint(canvas: int) -> None:
 
 
 if __name__ == "__main__":
-    WindowsWatch().run()
+    WindowsSentinelWindow().run()

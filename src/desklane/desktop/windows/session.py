@@ -6,12 +6,12 @@ from pathlib import Path
 from PIL import Image
 
 from desklane.config.model import DesktopConfig
-from desklane.desktop.attached.desktop import AttachedDesktop, require_plain
+from desklane.desktop.attached.desktop import AttachedDesktop, require_default_appearance
 from desklane.desktop.attached.desktop import missing_programs as missing_programs
 from desklane.desktop.protocol import Desktop, Frame, Window
 from desklane.desktop.windows import station
 from desklane.desktop.windows.input import WindowsInput
-from desklane.desktop.windows.screen import Screen, screen_size
+from desklane.desktop.windows.screen import ScreenGrabber, screen_size
 from desklane.desktop.windows.windows import Win32Windows
 from desklane.errors import NotReadyError
 
@@ -20,13 +20,15 @@ if sys.platform != "win32":
 
 
 def start(appearance: DesktopConfig, log: Path) -> Desktop:
-    require_plain(appearance)
+    require_default_appearance(appearance)
     station.require_interactive()
     station.use_real_pixels()
     return WindowsDesktop(appearance, log)
 
 
 class WindowsDesktop(AttachedDesktop):
+    """Implements `Desktop` on Windows."""
+
     package = "desklane.desktop.windows"
     home_folders = (
         ("USERPROFILE", "."),
@@ -41,14 +43,14 @@ class WindowsDesktop(AttachedDesktop):
         super().__init__(appearance, log, Win32Windows(), WindowsInput())
         if station.session_state() is None:
             self.note("session state: not checked, since the system doesn't tell it")
-        self._screen = Screen()
+        self._screen = ScreenGrabber()
         self.size = self._screen.size
 
     def grab(self) -> Frame:
         return self._screen.grab()
 
-    def own_image(self, window: Window) -> Image.Image | None:
-        return self._screen.own_image(window)
+    def window_image(self, window: Window) -> Image.Image | None:
+        return self._screen.window_image(window)
 
     def require_alive(self) -> None:
         if screen_size() != self.size:

@@ -24,12 +24,14 @@ _UNLOCK = "unlock it, and turn the screen saver and the automatic lock off"
 
 
 class SessionState(NamedTuple):
+    """The state of a logon session."""
+
     is_connected: bool
     is_locked: bool
 
 
 def use_real_pixels() -> None:
-    """Otherwise Windows scales every coordinate, and each capture, by the display's zoom."""
+    """Stop Windows from scaling our coordinates and captures by the display's zoom."""
     user32 = ctypes.windll.user32
     user32.SetProcessDpiAwarenessContext(ctypes.c_void_p(_PER_MONITOR_AWARE_V2))
     user32.GetThreadDpiAwarenessContext.restype = ctypes.c_void_p
@@ -43,6 +45,7 @@ def use_real_pixels() -> None:
 
 
 def require_interactive() -> None:
+    """Raise NotReadyError unless we run on a connected, unlocked desktop with a screen."""
     session = win32ts.ProcessIdToSessionId(os.getpid())
     if session == 0:
         raise NotReadyError(
@@ -62,7 +65,10 @@ def require_interactive() -> None:
 
 
 def session_state() -> SessionState | None:
-    """None where the system doesn't tell. The lock screen's picture is on the usual desktop."""
+    """Return whether our session is connected and locked, or None if Windows doesn't say.
+
+    The input desktop doesn't show it, since the lock screen's picture is on the usual one.
+    """
     wts, info, size = ctypes.windll.wtsapi32, ctypes.c_void_p(), ctypes.c_uint32()
     session = win32ts.ProcessIdToSessionId(os.getpid())
     answer = (ctypes.byref(info), ctypes.byref(size))

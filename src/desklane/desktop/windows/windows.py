@@ -1,7 +1,4 @@
-"""Top-level windows.
-
-User Interface Privilege Isolation: Windows drops our input to a process of a higher level.
-"""
+"""Top-level windows, through the Win32 API."""
 
 import contextlib
 import ctypes
@@ -12,16 +9,7 @@ import time
 from ctypes import wintypes
 from typing import Any
 
-import pywintypes
-import win32api
-import win32con
-import win32con as w
-import win32gui
-import win32process
-import win32security
-import winerror
-
-from desklane.desktop.attached.desktop import Ages
+from desklane.desktop.attached.desktop import OpeningOrder
 from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window
 from desklane.desktop.windows import frames
 from desklane.desktop.windows.input import claim_last_input
@@ -31,28 +19,13 @@ if sys.platform != "win32":
     raise ImportError("this is for Windows")
 
 
-def outranks_us(pid: int) -> bool:
-    try:
-        return _level_of(pid) > _own_level()
-    except pywintypes.error as error:
-        return error.winerror == winerror.ERROR_ACCESS_DENIED
-
-
-@functools.cache
-def _own_level() -> int:
-    return _level_of(os.getpid())
-
-
-def _level_of(pid: int) -> int:
-    process = win32api.OpenProcess(win32con.PROCESS_QUERY_LIMITED_INFORMATION, False, pid)
-    token = win32security.OpenProcessToken(process, win32con.TOKEN_QUERY)
-    label: Any = win32security.GetTokenInformation(token, win32security.TokenIntegrityLevel)[0]
-    return int(label.GetSubAuthority(label.GetSubAuthorityCount() - 1))
-
-
-if sys.platform != "win32":
-    raise ImportError("this is for Windows")
-
+import pywintypes
+import win32api
+import win32con as w
+import win32gui
+import win32process
+import win32security
+import winerror
 
 _MENU, _DIALOG, _SHADOW, _TOOLTIP = "#32768", "#32770", "SysShadow", "tooltips_class32"
 _ROUND_TRIPS, _TRIP_PAUSE = 3, 0.002
@@ -60,8 +33,10 @@ _user32 = ctypes.windll.user32
 
 
 class Win32Windows:
+    """Implements `Windows` with the Win32 API."""
+
     def __init__(self) -> None:
-        self._ages = Ages()
+        self._opening_order = OpeningOrder()
         self._elevated: dict[tuple[int, int], bool] = {}
 
     def stack(self) -> list[Window]:
@@ -72,13 +47,13 @@ class Win32Windows:
                 if win32gui.GetClassName(handle) != _SHADOW:
                     stack.append(self._describe(handle))
         stack = [window for window in stack if window.outer.area]
-        self._ages.learn(stack)
+        self._opening_order.update(stack)
         return stack
 
     def _describe(self, handle: int) -> Window:
         pid = win32process.GetWindowThreadProcessId(handle)[1]
         if (handle, pid) not in self._elevated:
-            self._elevated[handle, pid] = outranks_us(pid)
+            self._elevated[handle, pid] = _outranks_us(pid)
         kind, owner = win32gui.GetClassName(handle), win32gui.GetWindow(handle, w.GW_OWNER)
         has_caption = win32gui.GetWindowLong(handle, w.GWL_STYLE) & w.WS_CAPTION == w.WS_CAPTION
         is_aside = win32gui.GetWindowLong(handle, w.GWL_EXSTYLE) & (
@@ -89,7 +64,7 @@ class Win32Windows:
         if is_minimized := bool(win32gui.IsIconic(handle)):
             outer = bounds = rect_of(win32gui.GetWindowPlacement(handle)[4])
         else:
-            outer, bounds = rect_of(frames.seen_edges(handle)), _content(handle)
+            outer, bounds = rect_of(frames.visible_edges(handle)), _content(handle)
         return Window(
             id=handle,
             pid=pid,
@@ -107,7 +82,7 @@ class Win32Windows:
 
     def oldest_first(self) -> list[int]:
         self.stack()
-        return self._ages.oldest_first
+        return self._opening_order.oldest_first
 
     def active(self) -> int | None:
         return win32gui.GetForegroundWindow() or None
@@ -126,24 +101,24 @@ class Win32Windows:
         raising = w.SWP_NOMOVE | w.SWP_NOSIZE | w.SWP_NOACTIVATE | w.SWP_ASYNCWINDOWPOS
         _user32.SetWindowPos(handle, None, 0, 0, 0, 0, raising)
         # Its thread takes the focus when it next reads its messages.
-        answers(window.id, 1)
+        is_responding(window.id, 1)
 
     def minimize(self, window: Window) -> None:
         _user32.ShowWindowAsync(wintypes.HWND(window.id), w.SW_MINIMIZE)
 
     def await_manager(self) -> None:
-        """Windows has none: each window's own thread does that work."""
+        """Return at once. Windows has no window manager: each window's thread does that work."""
 
     def catch_up(self, window: Window) -> None:
-        """A sent message overtakes input, so several prove only that the app is taking both."""
+        """Send several messages. They overtake input, so they prove only that it is read too."""
         for _ in range(_ROUND_TRIPS):
             time.sleep(_TRIP_PAUSE)
-            if not answers(window.id, DEADLINE):
+            if not is_responding(window.id, DEADLINE):
                 raise NotRespondingError(f"its window left its input unread for {DEADLINE:g} s")
 
 
-def answers(handle: int, timeout: float) -> bool:
-    """True as well for a window that is gone, or that we may not ask."""
+def is_responding(handle: int, timeout: float) -> bool:
+    """Return whether a window answers in time. One that is gone or can't be asked counts too."""
     began = time.monotonic()
     question = (wintypes.HWND(handle), w.WM_NULL, None, None, w.SMTO_NORMAL, int(timeout * 1000))
     has_answered = _user32.SendMessageTimeoutW(*question, None)
@@ -151,12 +126,13 @@ def answers(handle: int, timeout: float) -> bool:
 
 
 def rect_of(edges: frames.Edges) -> Rect:
+    """Convert the left, top, right and bottom edges to a rectangle."""
     left, top, right, bottom = edges
     return Rect(left, top, max(right - left, 0), max(bottom - top, 0))
 
 
 def _content(handle: int) -> Rect:
-    """The client area and the menu bar, which Windows counts to the frame."""
+    """Return the client area with the menu bar, which Windows counts as part of the frame."""
     _, _, width, height = win32gui.GetClientRect(handle)
     client = Rect(*win32gui.ClientToScreen(handle, (0, 0)), width, height)
     if not (menu := win32gui.GetMenu(handle)):
@@ -165,3 +141,23 @@ def _content(handle: int) -> Rect:
     first = wintypes.RECT(top=client.y - _user32.GetSystemMetrics(w.SM_CYMENU))
     _user32.GetMenuItemRect(wintypes.HWND(handle), wintypes.HMENU(menu), 0, ctypes.byref(first))
     return client.union(Rect(client.x, min(first.top, client.y), width, 0))
+
+
+def _outranks_us(pid: int) -> bool:
+    """Return whether a process has a higher integrity level, so that it gets no input from us."""
+    try:
+        return _level_of(pid) > _own_level()
+    except pywintypes.error as error:
+        return error.winerror == winerror.ERROR_ACCESS_DENIED
+
+
+@functools.cache
+def _own_level() -> int:
+    return _level_of(os.getpid())
+
+
+def _level_of(pid: int) -> int:
+    process = win32api.OpenProcess(w.PROCESS_QUERY_LIMITED_INFORMATION, False, pid)
+    token = win32security.OpenProcessToken(process, w.TOKEN_QUERY)
+    label: Any = win32security.GetTokenInformation(token, win32security.TokenIntegrityLevel)[0]
+    return int(label.GetSubAuthority(label.GetSubAuthorityCount() - 1))

@@ -1,7 +1,4 @@
-"""A python-xlib connection with what the library lacks: a given cookie, and a deadline.
-
-Reading the X protocol straight from a socket, where Xlib would be too slow.
-"""
+"""A python-xlib connection with what that lacks: a given cookie, a deadline, and fast replies."""
 
 import contextlib
 import math
@@ -22,58 +19,40 @@ from desklane.system.process.signals import leave_signals_to_main_thread
 
 _REPLY = 1
 
+_connecting = threading.Lock()
 
-class Reply(NamedTuple):
-    """An error has no body."""
+
+class X11Reply(NamedTuple):
+    """A raw reply, with the events that came before it. An error has no body."""
 
     header: bytearray
     body: bytearray
     events_before: list[bytearray]
 
 
-def read_reply(stream: socket.socket) -> Reply:
-    events = []
-    while (header := _read(stream, 32))[0] > _REPLY:
-        events.append(header)
-    words = struct.unpack_from("=I", header, 4)[0] if header[0] == _REPLY else 0
-    return Reply(header, _read(stream, words * 4), events)
-
-
-def _read(stream: socket.socket, size: int) -> bytearray:
-    data = bytearray(size)
-    view = memoryview(data)
-    while view:
-        count = stream.recv_into(view, len(view), socket.MSG_WAITALL)
-        if not count:
-            raise ConnectionResetError
-        view = view[count:]
-    return data
-
-
-_connecting = threading.Lock()
-
-
 class RefusedError(NotReadyError):
-    pass
+    """The X server turned the connection down."""
 
 
-class Connection:
+class X11Connection:
+    """A connection to an X server, which opens when it is first used."""
+
     def __init__(self, display_number: int, cookie: bytes | None) -> None:
         self._name = f"unix/:{display_number}"
         self._credentials = (COOKIE_SCHEME, cookie) if cookie else (b"", b"")
         self._display: Any = None
         self._socket: socket.socket | None = None
         self._has_expired = False
-        self._fate = ""
+        self._failure = ""
         self._deadline = math.inf
         self._closed = threading.Event()
 
     @contextlib.contextmanager
     def use(self) -> Iterator[Any]:
-        """The Xlib display. Past the deadline its socket is shut, which ends any call."""
-        if self._fate:
+        """Yield the Xlib display. Past the deadline its socket is shut, which ends any call."""
+        if self._failure:
             # Never reconnect: its display number may be somebody else's by now.
-            raise NotReadyError(f"the X server {self._fate}")
+            raise NotReadyError(f"the X server {self._failure}")
         self._deadline, self._has_expired = time.monotonic() + DEADLINE, False
         try:
             yield self._display or self._open()
@@ -85,18 +64,20 @@ class Connection:
             if isinstance(failure, error.DisplayConnectionError):
                 raise RefusedError(f"the X server took no connection: {failure}") from None
             if isinstance(failure, error.ConnectionClosedError | OSError):
-                self._fate = f"didn't answer in {DEADLINE:g} s" if self._has_expired else "is gone"
-                raise NotReadyError(f"the X server {self._fate}") from None
+                self._failure = (
+                    f"didn't answer in {DEADLINE:g} s" if self._has_expired else "is gone"
+                )
+                raise NotReadyError(f"the X server {self._failure}") from None
             raise
         finally:
             self._deadline = math.inf
 
-    def exchange(self, requests: bytes) -> Reply:
+    def exchange(self, requests: bytes) -> X11Reply:
         """Send encoded requests past Xlib, and read one reply. Call it only inside `use`."""
         if self._socket is None:
             raise ConnectionResetError
         self._socket.sendall(requests)
-        return read_reply(self._socket)
+        return _read_reply(self._socket)
 
     def _open(self) -> Any:
         def credentials(sock: socket.socket, *_: object, **__: object) -> tuple[bytes, bytes]:
@@ -130,3 +111,22 @@ class Connection:
         if self._socket:
             self._socket.close()
         self._display = self._socket = None
+
+
+def _read_reply(stream: socket.socket) -> X11Reply:
+    events = []
+    while (header := _read(stream, 32))[0] > _REPLY:
+        events.append(header)
+    words = struct.unpack_from("=I", header, 4)[0] if header[0] == _REPLY else 0
+    return X11Reply(header, _read(stream, words * 4), events)
+
+
+def _read(stream: socket.socket, size: int) -> bytearray:
+    data = bytearray(size)
+    view = memoryview(data)
+    while view:
+        count = stream.recv_into(view, len(view), socket.MSG_WAITALL)
+        if not count:
+            raise ConnectionResetError
+        view = view[count:]
+    return data

@@ -1,7 +1,4 @@
-"""Pointer and keyboard input through XTEST, and keys that are sent straight to a window.
-
-From a key's name or character to a keycode, for the layout's keys and for all others.
-"""
+"""Pointer and keyboard input through XTEST, and keys that are sent straight to a window."""
 
 from typing import Any
 
@@ -9,7 +6,7 @@ from Xlib import XK, X
 from Xlib.protocol import event
 
 from desklane.desktop.protocol import Button, Input, Window, Windows
-from desklane.desktop.x11.connection import Connection
+from desklane.desktop.x11.connection import X11Connection
 from desklane.errors import NotReadyError
 from desklane.records.tree import Point
 from desklane.system.distributions import install_command
@@ -28,22 +25,28 @@ _X_NAMES = {
     "PageDown": "Next",
 }
 
+_BUTTONS = {"left": 1, "middle": 2, "right": 3}
+_WHEEL_UP, _WHEEL_DOWN, _WHEEL_LEFT, _WHEEL_RIGHT = 4, 5, 6, 7
+_MASKS = {"Control": X.ControlMask, "Shift": X.ShiftMask, "Alt": X.Mod1Mask, "Meta": X.Mod4Mask}
+
 
 class Keymap:
-    def __init__(self, connection: Connection, windows: Windows) -> None:
+    """Finds the keycode for a key or a character, and maps one that the layout lacks."""
+
+    def __init__(self, connection: X11Connection, windows: Windows) -> None:
         self._connection, self._windows = connection, windows
         self._layout: dict[int, tuple[int, bool]] = {}
         self._spare_codes: list[int] = []
         self._borrowed: dict[int, int] = {}
 
     def chord(self, modifiers: list[str], key: str, window: Window) -> dict[str, int]:
-        """The keycode of each modifier to hold and, last and under "", that of the key."""
+        """Return the keycode of each modifier to hold and, last and under "", that of the key."""
         code, shifted = self._find(key, window)
-        held = [*modifiers, *["Shift"] * shifted]
+        held = [*modifiers, "Shift"] if shifted else modifiers
         return {name: self._find(name, window)[0] for name in held} | {"": code}
 
     def _find(self, key: str, window: Window) -> tuple[int, bool]:
-        """The keycode, and whether it takes Shift."""
+        """Return a key's code, and whether it takes Shift."""
         if not self._layout:
             self._read_layout()
         keysym = _keysym(key)
@@ -76,19 +79,10 @@ class Keymap:
         return self._borrowed[keysym]
 
 
-def _keysym(key: str) -> int:
-    if len(key) > 1:
-        return int(XK.string_to_keysym(_X_NAMES.get(key, key.removeprefix("Arrow"))))
-    return ord(key) if ord(key) < 0x100 else _UNICODE_KEYSYMS + ord(key)
-
-
-_BUTTONS = {"left": 1, "middle": 2, "right": 3}
-_WHEEL_UP, _WHEEL_DOWN, _WHEEL_LEFT, _WHEEL_RIGHT = 4, 5, 6, 7
-_MASKS = {"Control": X.ControlMask, "Shift": X.ShiftMask, "Alt": X.Mod1Mask, "Meta": X.Mod4Mask}
-
-
 class X11Input(Input):
-    def __init__(self, connection: Connection, keymap: Keymap) -> None:
+    """Implements `Input` with XTEST."""
+
+    def __init__(self, connection: X11Connection, keymap: Keymap) -> None:
         self._connection, self._keymap = connection, keymap
 
     def move(self, point: Point) -> None:
@@ -138,6 +132,12 @@ class X11Input(Input):
                 # Chromium would take them for a single event, and see no double click.
                 display.xtest_fake_input(kind, detail, time=2 if kind == X.ButtonPress else 0)
             display.sync()
+
+
+def _keysym(key: str) -> int:
+    if len(key) > 1:
+        return int(XK.string_to_keysym(_X_NAMES.get(key, key.removeprefix("Arrow"))))
+    return ord(key) if ord(key) < 0x100 else _UNICODE_KEYSYMS + ord(key)
 
 
 def _require_xtest(display: Any) -> None:

@@ -1,12 +1,9 @@
 """The preflight's window, drawn with plain X requests."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-
 from PIL import Image
 from Xlib import X
 
-from desklane.desktop.x11.connection import Connection
+from desklane.desktop.x11.connection import X11Connection
 
 _INPUT = {X.ButtonRelease: "click", X.KeyRelease: "key"}
 # A request holds 256 KiB at most.
@@ -14,7 +11,9 @@ _ROWS_A_REQUEST = 16
 
 
 class X11Probe:
-    def __init__(self, connection: Connection, picture: Image.Image) -> None:
+    """Implements `Probe`. The window lasts as long as its connection."""
+
+    def __init__(self, connection: X11Connection, picture: Image.Image) -> None:
         self._connection = connection
         self._received: set[str] = set()
         width, height = picture.size
@@ -45,9 +44,3 @@ class X11Probe:
                 if kind := _INPUT.get(display.next_event().type):
                     self._received.add(kind)
         return self._received
-
-
-@contextmanager
-def open_probe(connection: Connection, picture: Image.Image) -> Iterator[X11Probe]:
-    with closing(connection):
-        yield X11Probe(connection, picture)

@@ -1,9 +1,4 @@
-"""Reading the pixels of the screen and of single windows.
-
-Which rows of the screen have been drawn on, and where the pointer is.
-
-Off-screen storage for every window, so that a covered one still has its pixels.
-"""
+"""Reading the pixels of the screen and of single windows."""
 
 import struct
 import threading
@@ -14,25 +9,34 @@ from PIL import Image
 from Xlib.ext import composite
 
 from desklane.desktop.protocol import Frame, Window
-from desklane.desktop.x11.connection import Connection
+from desklane.desktop.x11.connection import X11Connection
 from desklane.errors import NotReadyError
 from desklane.records.tree import Point, Rect
 from desklane.system.distributions import install_command
 
 _QUERY_POINTER, _SUBTRACT, _AS_ONE_BOX = 38, 3, 2
 
+_GET_IMAGE, _Z_PIXMAP, _ALL_PLANES = 73, 2, 0xFFFFFFFF
+_CATCH_UP_TRIES = 3
+
 
 class Damage:
-    """Its connection serves nothing else: the server puts these events even inside an image."""
+    """Tracks which rows of the screen have been drawn on, through the DAMAGE extension.
 
-    def __init__(self, connection: Connection, height: int) -> None:
+    It needs a connection of its own, since the server puts these events even inside an image.
+    """
+
+    def __init__(self, connection: X11Connection, height: int) -> None:
         self._connection, self._height = connection, height
         self._watched: Any = None
         self._event, self._subtract = -1, b""
         self._carried: list[int] = []
 
     def take(self) -> tuple[range, Point]:
-        """The rows since the last call; all of them, where the server can't tell."""
+        """Return the rows drawn on since the last call, and the pointer's position.
+
+        Where the server can't tell, it returns every row.
+        """
         with self._connection.use() as display:
             if display is not self._watched:
                 self._watch(display)
@@ -63,7 +67,7 @@ class Damage:
         self.forget()
 
     def forget(self) -> None:
-        """The next call names every row."""
+        """Make the next `take` return every row."""
         self._carried = [0, self._height]
 
     def close(self) -> None:
@@ -71,9 +75,12 @@ class Damage:
 
 
 class Backing:
-    """It lasts as long as its connection, which therefore serves nothing else."""
+    """Keeps every window's pixels off the screen too, so that a covered one can be captured.
 
-    def __init__(self, connection: Connection) -> None:
+    That lasts as long as its connection, which therefore serves nothing else.
+    """
+
+    def __init__(self, connection: X11Connection) -> None:
         self._connection = connection
         with connection.use() as display:
             if not display.has_extension("Composite"):
@@ -85,7 +92,7 @@ class Backing:
             display.sync()
 
     def exempt(self, frame_id: int) -> None:
-        """Only a window without such storage is told when another comes over it."""
+        """Leave a window out, since only then is it told when another comes over it."""
         with self._connection.use() as display:
             frame = display.create_resource_object("window", frame_id)
             frame.composite_unredirect_window(composite.RedirectAutomatic)
@@ -95,18 +102,14 @@ class Backing:
         self._connection.close()
 
 
-_GET_IMAGE, _Z_PIXMAP, _ALL_PLANES = 73, 2, 0xFFFFFFFF
-_CATCH_UP_TRIES = 3
-
-
 class Screen:
-    """Sends its requests itself, and reads again only the rows that have been drawn on.
+    """Captures the screen, and reads again only the rows that have been drawn on.
 
-    Xlib copies a large reply over and over while it holds the GIL, and mss takes neither a cookie
-    nor a deadline.
+    It sends its requests itself. Xlib copies a large reply over and over while it holds the GIL,
+    and mss takes neither a cookie nor a deadline.
     """
 
-    def __init__(self, connection: Connection, damage: Damage, size: tuple[int, int]) -> None:
+    def __init__(self, connection: X11Connection, damage: Damage, size: tuple[int, int]) -> None:
         self._connection, self._damage, self._size = connection, damage, size
         self._lock = threading.Lock()
         self._pixels = b""
@@ -116,7 +119,7 @@ class Screen:
             try:
                 return self._grab()
             except BaseException:
-                self._damage.forget()  # What it had told of may not have been read.
+                self._damage.forget()  # The rows that it had reported may not have been read.
                 raise
 
     def _grab(self) -> Frame:
@@ -159,7 +162,7 @@ class Screen:
         return picture
 
     def _image(self, window: int | None, top: int, width: int, height: int) -> bytearray:
-        """Of the root, by default. Empty if the window is gone or too small."""
+        """Return rows of a window or the root, or nothing if it is gone or too small."""
         with self._connection.use() as display:
             area = (window or display.screen().root.id, 0, top, width, height)
             request = struct.pack("=BBHIhhHHI", _GET_IMAGE, _Z_PIXMAP, 5, *area, _ALL_PLANES)

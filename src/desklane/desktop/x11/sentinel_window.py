@@ -1,15 +1,14 @@
 """The sentinel's own process on X11."""
 
 import select
-import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from Xlib import X, Xatom, Xutil, display
 from Xlib.protocol import event
 
-from desklane.desktop.linux.sentinel_journal import Journal, serve
+from desklane.desktop.linux.sentinel_loop import serve
+from desklane.records.sentinel import JournalWriter
 
 _WATCHED = (
     X.KeyPressMask
@@ -26,8 +25,10 @@ _WATCHED = (
 _CAPTION = "desklane sentinel: the app is behind this window. Its turn images show it."
 
 
-class Sentinel:
-    def __init__(self, journal: Journal) -> None:
+class X11SentinelWindow:
+    """The sentinel's window. The X server tells it of input, focus and windows over it."""
+
+    def __init__(self, journal: JournalWriter) -> None:
         self._note = journal.note
         self._display = display.Display()
         self.sources = [self._display]
@@ -93,39 +94,39 @@ class Sentinel:
     def take_events(self) -> None:
         self._display.flush()
         while self._display.pending_events():
-            self._take(self._display.next_event())
+            self._on_event(self._display.next_event())
             self._display.flush()
 
-    def _take(self, heard: Any) -> None:
-        match heard.type:
+    def _on_event(self, received: Any) -> None:
+        match received.type:
             case X.KeyPress | X.KeyRelease:
                 self._note("key")
             case X.ButtonPress | X.ButtonRelease:
                 self._note(
-                    "wheel" if 4 <= heard.detail <= 7 else "button", f"button {heard.detail}"
+                    "wheel" if 4 <= received.detail <= 7 else "button", f"button {received.detail}"
                 )
             case X.MotionNotify:
-                self._note("pointer", f"to ({heard.root_x}, {heard.root_y})")
-            case X.LeaveNotify if heard.mode == X.NotifyGrab:
+                self._note("pointer", f"to ({received.root_x}, {received.root_y})")
+            case X.LeaveNotify if received.mode == X.NotifyGrab:
                 self._note("pointer", "by a grab")
             case X.FocusOut:
-                self._note("focus_lost", "by a grab" if heard.mode == X.NotifyGrab else "")
+                self._note("focus_lost", "by a grab" if received.mode == X.NotifyGrab else "")
             case X.FocusIn:
                 self._note("focus_gained")
             case X.VisibilityNotify:
-                self._is_clear = heard.state == X.VisibilityUnobscured
+                self._is_clear = received.state == X.VisibilityUnobscured
                 self._note("unobscured" if self._is_clear else "obscured")
-            case X.ConfigureNotify if gap := self._gap(heard):
+            case X.ConfigureNotify if gap := self._gap(received):
                 self._note("uncovered", gap)
             case X.MapNotify:
                 self._is_mapped = True
             case X.UnmapNotify | X.DestroyNotify:
                 self._note("uncovered", "it was hidden")
-            case X.PropertyNotify if heard.atom == Xatom.WM_NAME:
+            case X.PropertyNotify if received.atom == Xatom.WM_NAME:
                 # As a window does in which someone types. The window manager then keeps an app's
                 # new dialog behind, as on a real desktop. It ignores a time that isn't in the past.
                 in_use = self._display.get_atom("_NET_WM_USER_TIME")
-                earlier = (heard.time - 1) % 2**32
+                earlier = (received.time - 1) % 2**32
                 self._window.change_property(in_use, Xatom.CARDINAL, 32, [earlier])
             case X.PropertyNotify:
                 self._manager_answered = True
@@ -133,9 +134,9 @@ class Sentinel:
                 self._window.draw_text(self._pen, 24, 36, _CAPTION.encode())
 
     def _gap(self, change: Any = None) -> str:
-        """How the window falls short of the screen: in a change to it, or now."""
+        """Say how the window fails to cover the screen, in a change to it or else now."""
         size = change or self._window.get_geometry()
-        # Only the window manager's own notices give a place on the screen.
+        # Only the window manager's own notices give a position on the screen.
         is_placed = change is not None and change.send_event
         corner = change if is_placed else self._screen.root.translate_coords(self._window, 0, 0)
         is_whole = (
@@ -147,5 +148,4 @@ class Sentinel:
 
 
 if __name__ == "__main__":
-    journal = Journal(Path(sys.argv[1]))
-    serve(Sentinel(journal), journal, int(sys.argv[2]))
+    serve(X11SentinelWindow)

@@ -69,6 +69,7 @@ class XServer(XvfbDisplay):
                 raise
 
     def stop(self) -> None:
+        """End the server, and remove its socket if it left one."""
         self.process.stop()
         # One that was killed leaves its socket. By now, another server may have that name.
         if self._socket_identity and _identity(self._socket) == self._socket_identity:

@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from PIL import Image
@@ -12,14 +12,13 @@ from desklane.config.model import DesktopConfig
 from desklane.desktop.linux.atspi.client import AtSpi
 from desklane.desktop.linux.atspi.controls import AtSpiControls
 from desklane.desktop.linux.atspi.gtk4.placing import Display
-from desklane.desktop.linux.base import BaseDesktop, missing_with
+from desklane.desktop.linux.base import BaseDesktop, missing_desktop_programs
 from desklane.desktop.linux.sentinel import SentinelProcess
-from desklane.desktop.linux.startup import await_line
-from desklane.desktop.linux.vnc import serve_vnc
+from desklane.desktop.linux.startup import await_line, serve_vnc
 from desklane.desktop.protocol import Desktop, Frame, Probe, Sentinel, Window
-from desklane.desktop.x11.connection import Connection, RefusedError
+from desklane.desktop.x11.connection import RefusedError, X11Connection
 from desklane.desktop.x11.input import Keymap, X11Input
-from desklane.desktop.x11.probe import open_probe
+from desklane.desktop.x11.probe import X11Probe
 from desklane.desktop.x11.screen import Backing, Damage, Screen
 from desklane.desktop.x11.server import XServer
 from desklane.desktop.x11.windows import X11Windows
@@ -37,7 +36,7 @@ _TOOLKIT_SETTINGS = {"GDK_BACKEND": "x11", "QT_QPA_PLATFORM": "xcb", "XDG_SESSIO
 
 def missing_programs(*, to_share: bool) -> list[Missing]:
     own = {"Xvfb": "the display", "openbox": "the window manager"}
-    return missing_with(own, to_share=to_share)
+    return missing_desktop_programs(own, to_share=to_share)
 
 
 def start(appearance: DesktopConfig, log: Path) -> Desktop:
@@ -45,20 +44,21 @@ def start(appearance: DesktopConfig, log: Path) -> Desktop:
 
 
 class X11Desktop:
+    """Implements `Desktop` on Xvfb."""
+
     def __init__(self, appearance: DesktopConfig, log: Path) -> None:
         self.appearance, self._log = appearance, log
         self.size = size = appearance.pixels
         # On Wayland, the compositor tells each app of the scale.
-        scales = dict.fromkeys(
-            ("GDK_SCALE", "QT_SCALE_FACTOR") * (appearance.scale != 1), str(appearance.scale)
-        )
+        scale = str(appearance.scale)
+        scales = {"GDK_SCALE": scale, "QT_SCALE_FACTOR": scale} if appearance.scale != 1 else {}
         with ExitStack() as stack:
             self._base = base = BaseDesktop(appearance, _TOOLKIT_SETTINGS | scales, stack)
             self.environment, self.require_alive = base.environment, base.require_alive
             folder = base.folder
             self._server = XServer(size, folder, log)
             stack.callback(self._server.stop)
-            base.parts["the X server"] = self._server.process
+            base.processes["the X server"] = self._server.process
             base.addresses["DISPLAY"] = f":{self._server.display}"
             base.addresses["XAUTHORITY"] = str(self._server.authority)
             connection = stack.enter_context(closing(self._connect()))
@@ -78,10 +78,10 @@ class X11Desktop:
             self._screen.grab()  # Connects now, while the display number is surely ours.
             self._stack = stack.pop_all()
 
-    def _connect(self) -> Connection:
-        return Connection(self._server.display, self._server.cookie)
+    def _connect(self) -> X11Connection:
+        return X11Connection(self._server.display, self._server.cookie)
 
-    def _require_admitted(self, connection: Connection) -> None:
+    def _require_admitted(self, connection: X11Connection) -> None:
         try:
             with connection.use():
                 pass
@@ -103,7 +103,7 @@ class X11Desktop:
         manager = stack.enter_context(
             ManagedProcess(command, env=self.environment(folder), log=log)
         )
-        self._base.parts["the window manager"] = manager
+        self._base.processes["the window manager"] = manager
         await_line(reader, manager, "the window manager (openbox)", "openbox")
 
     def grab(self) -> Frame:
@@ -113,18 +113,18 @@ class X11Desktop:
         return self._screen.picture(windows, area)
 
     def start_sentinel(self, journal: Path, log: Path) -> Sentinel:
-        module, env = (
-            "desklane.desktop.x11.sentinel_window",
-            without_desktop() | self._base.addresses,
-        )
+        module = "desklane.desktop.x11.sentinel_window"
+        env = without_desktop() | self._base.addresses
         return SentinelProcess(module, [], env, journal, log, self._backing.exempt)
 
-    def open_probe(self, picture: Image.Image) -> AbstractContextManager[Probe]:
-        return open_probe(self._connect(), picture)
+    @contextmanager
+    def open_probe(self, picture: Image.Image) -> Iterator[Probe]:
+        with closing(self._connect()) as connection:
+            yield X11Probe(connection, picture)
 
     def require_private(self) -> None:
         try:
-            with closing(Connection(self._server.display, None)) as stranger, stranger.use():
+            with closing(X11Connection(self._server.display, None)) as stranger, stranger.use():
                 pass
         except RefusedError:
             return

@@ -9,10 +9,10 @@ from Xlib.ext import res
 from Xlib.protocol import event, request
 
 from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window
-from desklane.desktop.x11.connection import Connection
+from desklane.desktop.x11.connection import X11Connection
 from desklane.errors import NotReadyError
 from desklane.records.tree import Rect
-from desklane.system.process.managed import wait_readable
+from desklane.system.waiting import wait_readable
 
 # A window manager obeys a pager at once, where it would weigh an app's own request.
 _FROM_A_PAGER = 2
@@ -23,7 +23,9 @@ _DESCRIBED = ("_NET_CLIENT_LIST", "_NET_WM_NAME", "_NET_WM_STATE", "_NET_WM_WIND
 
 
 class X11Windows:
-    def __init__(self, connection: Connection) -> None:
+    """Implements `Windows` for a window manager that follows EWMH."""
+
+    def __init__(self, connection: X11Connection) -> None:
         self._connection = connection
         self._ping_numbers = itertools.count(1)
         self._watched: Any = None
@@ -31,7 +33,7 @@ class X11Windows:
         self._pingable: set[int] = set()
 
     def stack(self) -> list[Window]:
-        """Listed anew only once the server has told of a change."""
+        """Return the windows, which are listed anew only after the server reports a change."""
         with self._connection.use() as display:
             if display is not self._watched:
                 display.screen().root.change_attributes(event_mask=_ROOT_EVENTS)
@@ -43,13 +45,15 @@ class X11Windows:
             return list(self._stack)
 
     def _take_events(self, display: Any) -> list[list[int]]:
-        """Returns the data of the client messages among them."""
+        """Handle the waiting events, and return the data of the client messages among them."""
         messages = []
         while display.pending_events():
-            heard = display.next_event()
-            if heard.type == X.ClientMessage:
-                messages.append(list(heard.data[1][:3]))
-            elif heard.type != X.PropertyNotify or heard.atom in map(display.get_atom, _DESCRIBED):
+            received = display.next_event()
+            if received.type == X.ClientMessage:
+                messages.append(list(received.data[1][:3]))
+            elif received.type != X.PropertyNotify or received.atom in map(
+                display.get_atom, _DESCRIBED
+            ):
                 self._stack = None
         return messages
 
@@ -77,7 +81,7 @@ class X11Windows:
             display.sync()
 
     def await_manager(self) -> None:
-        """It answers a question about any window's frame, in order with its other work."""
+        """Ask about a window's frame, which the manager answers in order with its other work."""
         with self._connection.use() as display:
             mailbox = display.screen().root.create_window(0, 0, 1, 1, 0, 0)
         self._ask_manager(mailbox, "_NET_REQUEST_FRAME_EXTENTS")
@@ -90,7 +94,7 @@ class X11Windows:
         raise NotReadyError(f"the window manager didn't answer in {DEADLINE:g} s")
 
     def catch_up(self, window: Window) -> None:
-        """A toolkit answers _NET_WM_PING in order with its other events."""
+        """Send _NET_WM_PING, which a toolkit answers in order with its other events."""
         with self._connection.use() as display:
             target = display.create_resource_object("window", window.id)
             ping = display.get_atom("_NET_WM_PING")
@@ -170,15 +174,17 @@ def _is_viewable(window: Any) -> bool:
 
 
 def _describe(display: Any, top: Any, attributes: Any, client: Any) -> Window | None:
-    """`top` is a child of the root: the frame around `client`, or with no client a popup."""
+    """Describe a child of the root: the frame around `client`, or with no client a popup."""
     try:
         attributes.reply()
         is_viewable = attributes.map_state == X.IsViewable
         if attributes.win_class == X.InputOnly or not (is_viewable or client):
             return None
-        place = top.get_geometry()
-        border = place.border_width
-        outer = bounds = Rect(place.x + border, place.y + border, place.width, place.height)
+        geometry = top.get_geometry()
+        border = geometry.border_width
+        outer = bounds = Rect(
+            geometry.x + border, geometry.y + border, geometry.width, geometry.height
+        )
         title, states = "", []
         if client:
             size = client.get_geometry()

@@ -1,4 +1,4 @@
-"""The Protocol's Accessibility and Controls, asked of a process that is ended when it is late."""
+"""The client of the process that runs xa11y, which is ended when it answers late."""
 
 import contextlib
 import json
@@ -28,12 +28,12 @@ _READ_TRIES = 4
 _NODES_A_PROCESS = 100_000
 
 
-class _TurnedDownError(ActionError):
-    pass
+class _RejectedError(ActionError):
+    """xa11y raised an error, for example for a widget that has gone."""
 
 
 class Xa11y:
-    """`scale` is the pixels in one of xa11y's units."""
+    """Implements `Accessibility` and `Controls`. `scale` is the pixels in one of xa11y's units."""
 
     def __init__(
         self,
@@ -47,26 +47,33 @@ class Xa11y:
             Conversation, "desklane.desktop.xa11y.reader", str(scale), env=env, log=log
         )
         self._input, self._deadline = input, deadline
-        self._talk: Conversation | None = None
+        self._conversation: Conversation | None = None
         self._nodes_read = 0
         self._windows: Sequence[Window] = ()
         self._caret_moved_in = ""
 
     def _ask(self, *question: object) -> Any:
-        if not self._talk:
-            self._talk = self._start()
-            self._exchange(self._talk, ("tree", []), 3 * DEADLINE, is_first=True)
-        return self._exchange(self._talk, question, self._deadline)
+        if not self._conversation:
+            self._conversation = self._start()
+            self._exchange(self._conversation, ("tree", []), 3 * DEADLINE, is_first=True)
+        return self._exchange(self._conversation, question, self._deadline)
 
     def _exchange(
-        self, talk: Conversation, question: object, timeout: float, *, is_first: bool = False
+        self,
+        conversation: Conversation,
+        question: object,
+        timeout: float,
+        *,
+        is_first: bool = False,
     ) -> Any:
         line = None
         try:
-            line = talk.ask(json.dumps(question), timeout)
-            if line is None and (talk.process.wait(0.2) is not None or is_first):
-                fate = f"the process that runs xa11y {talk.process.ending()}, with no answer"
-                raise NotReadyError(fate, stderr=talk.process.last_output())
+            line = conversation.ask(json.dumps(question), timeout)
+            if line is None and (conversation.process.wait(0.2) is not None or is_first):
+                cause = (
+                    f"the process that runs xa11y {conversation.process.ending()}, with no answer"
+                )
+                raise NotReadyError(cause, stderr=conversation.process.last_output())
         finally:
             if line is None:
                 self.close()
@@ -82,12 +89,12 @@ class Xa11y:
                 fix="see docs/platforms.md; an app that is driven by pixel alone can have "
                 "tree = false",
             )
-        raise _TurnedDownError(answer["message"])
+        raise _RejectedError(answer["message"])
 
     def close(self) -> None:
-        if self._talk:
-            talk, self._talk, self._nodes_read = self._talk, None, 0
-            talk.close()
+        if self._conversation:
+            conversation, self._conversation, self._nodes_read = self._conversation, None, 0
+            conversation.close()
 
     def tree(
         self, pids: Container[int], windows: Sequence[Window] = (), limit: int = 0
@@ -101,7 +108,7 @@ class Xa11y:
         for _ in range(_READ_TRIES):
             try:
                 tree: Node | None = msgspec.convert(self._ask("tree", owners), Node | None)
-            except _TurnedDownError as failure:
+            except _RejectedError as failure:
                 cause = failure.cause
             else:
                 self._nodes_read += sum(1 for _ in tree.walk()) if tree else 0
@@ -111,39 +118,39 @@ class Xa11y:
     def sleep_mark(self, pids: Container[int]) -> object:
         return None
 
-    def _appearance(self, node: Node) -> dict[str, Any] | None:
-        with contextlib.suppress(_TurnedDownError):
+    def _current_state(self, node: Node) -> dict[str, Any] | None:
+        with contextlib.suppress(_RejectedError):
             now: dict[str, Any] | None = self._ask("node_of", node.ref) if node.ref else None
             return now
         return None
 
     def has_moved(self, node: Node) -> bool:
-        now = self._appearance(node)
+        now = self._current_state(node)
         return not now or now["bounds"] != msgspec.to_builtins(node.bounds)
 
     def ref_at(self, document: Node, point: Point) -> str | None:
         return None  # xa11y has no hit test.
 
     def description(self, node: Node) -> str:
-        return str((self._appearance(node) or {}).get("description") or "")
+        return str((self._current_state(node) or {}).get("description") or "")
 
     def scroll_to(self, node: Node) -> bool:
-        with contextlib.suppress(_TurnedDownError):
+        with contextlib.suppress(_RejectedError):
             return bool(self._ask("act", node.ref, "scroll_into_view"))
         return False
 
     def misplaces_options(self, node: Node) -> bool:
-        """Each system puts a combobox's popup elsewhere in the tree, or nowhere."""
+        # Each system puts a combobox's popup elsewhere in the tree, or nowhere.
         return node.role == "combobox"
 
     def focus(self, node: Node) -> Literal["asked", "refused", "by_keys"]:
         self._caret_moved_in = ""
-        with contextlib.suppress(_TurnedDownError):
+        with contextlib.suppress(_RejectedError):
             return "asked" if self._ask("act", node.ref, "focus") else "refused"
         return "refused"
 
     def caret_is_at_end(self, node: Node) -> bool:
-        """xa11y can't read a caret, so it is there only once we have put it there."""
+        # xa11y can't read a caret, so it is there only once we have put it there.
         return self._caret_moved_in == node.ref
 
     def move_caret_to_end(self, node: Node) -> None:
@@ -184,8 +191,8 @@ class Xa11y:
         raise NoRouteError("keys reach only the active window here")
 
     def _present(self, node: Node) -> dict[str, Any]:
-        """By its name too: another widget may have taken its place in the tree."""
-        now = self._appearance(node)
+        """Return the widget as it is now, unless one with another name has taken its place."""
+        now = self._current_state(node)
         if not now or (now["name"] and now["name"] != node.name):
             raise NoRouteError(f"{node} is no longer there")
         return now
@@ -199,7 +206,7 @@ class Xa11y:
     def _act(self, node: Node, method: str, *arguments: object) -> None:
         try:
             was_there = self._ask("act", node.ref, method, *arguments)
-        except _TurnedDownError as failure:
+        except _RejectedError as failure:
             raise ActionError(f"{node} turned down {method}: {failure.cause}") from None
         if not was_there:
             raise ActionError(f"{node} went before it could be reached")

@@ -19,7 +19,10 @@ _WITH_NUMBER = ("slider", "spinbutton", "scrollbar", "progressbar")
 
 
 class Reader:
-    """A ref is the path to a widget, since none of xa11y's ids is both lasting and unique."""
+    """Answers the client's requests, each of which names one of its methods.
+
+    A ref is the path to a widget, since none of xa11y's ids is both lasting and unique.
+    """
 
     def __init__(self, scale: float) -> None:
         import xa11y
@@ -29,6 +32,7 @@ class Reader:
         self._elements: dict[int, dict[str, Any]] = {}
 
     def tree(self, pids: list[int]) -> dict[str, Any] | None:
+        """Return the tree of these processes as JSON, or None if none of them has one."""
         name, tops = None, []
         for pid in pids:
             began = time.monotonic()
@@ -89,16 +93,16 @@ class Reader:
         }
 
     def _bounds(self, element: Any) -> dict[str, int] | None:
-        if not (place := element.bounds):
+        if not (rect := element.bounds):
             return None
         keys = ("x", "y", "width", "height")
-        return {key: round(getattr(place, key) * self._scale) for key in keys}
+        return {key: round(getattr(rect, key) * self._scale) for key in keys}
 
     def _known(self, ref: str) -> Any:
         return self._elements.get(int(ref.partition("/")[0]), {}).get(ref)
 
     def node_of(self, ref: str) -> dict[str, Any] | None:
-        """The widget as it is now. An element is a snapshot, so its parent is asked for it anew."""
+        """Describe a widget as it is now. An element is a snapshot, so its parent is asked."""
         if (element := self._fresh(ref)) is None:
             return None
         return {
@@ -116,13 +120,14 @@ class Reader:
         return dict(_named(above, parent.children())).get(ref) if parent else None
 
     def act(self, ref: str, method: str, *arguments: object) -> bool:
+        """Call a method of a widget's element, and return whether the widget is known."""
         if element := self._known(ref):
             getattr(element, method)(*arguments)
         return element is not None
 
 
 def _named(parent: str, children: list[Any]) -> Iterator[tuple[str, Any]]:
-    """By its id where that tells it from its siblings, and else by its place among its like."""
+    """Yield each child with its ref, made of its role, its id and its index among its like."""
     seen: Counter[str] = Counter()
     for child in children:
         # Windows are listed in the order in which they stand, which changes.

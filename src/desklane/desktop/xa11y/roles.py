@@ -23,12 +23,12 @@ _RENAMED = {
     "tree_item": "treeitem",
     "web_area": "document",
 }
-_KEPT = (
+_UNCHANGED = (
     *("alert", "button", "dialog", "group", "heading", "link", "list", "menu", "separator"),
     *("slider", "status", "switch", "tab", "table", "toolbar", "tooltip", "window"),
 )
 # By UI Automation's control type, the AX role or subrole, or AT-SPI's role.
-_FINER: dict[object, str] = {
+_BY_NATIVE_ROLE: dict[object, str] = {
     **dict.fromkeys((50023, "AXOutline", "tree"), "tree"),
     **dict.fromkeys(
         (50035, "AXSortButton", "column header", "table column header"), "columnheader"
@@ -44,29 +44,33 @@ _SECRET = {"AXSecureTextField", "password text"}
 _FLAGS = ("active", "editable", "expanded", "focusable", "focused", "modal", "selected")
 
 
-def _own_roles(element: Any) -> list[object]:
+def _native_roles(element: Any) -> list[object]:
     raw = element.raw
     return [raw.get(key) for key in ("ax_subrole", "ax_role", "control_type_id", "atspi_role")]
 
 
 def is_showing(element: Any) -> bool:
-    if not element.visible or element.minimized or _FRAME.intersection(_own_roles(element)):
+    """Return whether an element is on the screen, and is no part of a window's frame."""
+    if not element.visible or element.minimized or _FRAME.intersection(_native_roles(element)):
         return False
     # macOS lists a menu that is shut, with no size.
-    place = element.bounds
-    return element.role not in ("menu", "menu_item") or bool(place and place.width * place.height)
+    rect = element.bounds
+    return element.role not in ("menu", "menu_item") or bool(rect and rect.width * rect.height)
 
 
 def may_be_scrolled_away(element: Any) -> bool:
     """Return whether a widget in a scroll area isn't showing, though it may have room there."""
-    place = element.bounds
-    has_no_room = bool(place and place.width * place.height <= 1)
+    rect = element.bounds
+    has_no_room = bool(rect and rect.width * rect.height <= 1)
     return not (element.visible or has_no_room or element.role in ("scroll_bar", "menu"))
 
 
 def role_of(element: Any, parent_role: str, children: list[Any]) -> str:
-    role = _RENAMED.get(element.role) or (element.role if element.role in _KEPT else "generic")
-    role = next((_FINER[own] for own in _own_roles(element) if own in _FINER), role)
+    """Return an element's role. An empty `parent_role` means that it is a window."""
+    role = _RENAMED.get(element.role) or (element.role if element.role in _UNCHANGED else "generic")
+    role = next(
+        (_BY_NATIVE_ROLE[own] for own in _native_roles(element) if own in _BY_NATIVE_ROLE), role
+    )
     if not parent_role:
         return {"dialog": role, "alert": "alertdialog", "menu": role}.get(role, "window")
     if role == "window" or (role == "group" and not element.name):
@@ -79,6 +83,7 @@ def role_of(element: Any, parent_role: str, children: list[Any]) -> str:
 
 
 def states_of(element: Any, role: str) -> list[str]:
+    """Return our names for an element's states."""
     states = [flag for flag in _FLAGS if getattr(element, flag)]
     # UI Automation tells a field from a text view only in the second case.
     has_lines = element.role in ("text_area", "web_area") or "\n" in (element.value or "")
@@ -88,14 +93,15 @@ def states_of(element: Any, role: str) -> list[str]:
         "disabled": not element.enabled,
         "multiline": role == "textbox" and has_lines,
         "editable": (role, element.role) == ("textbox", "web_area"),
-        "password": bool(_SECRET.intersection(_own_roles(element))),
+        "password": bool(_SECRET.intersection(_native_roles(element))),
     }
     return states + [state for state, holds in implied.items() if holds]
 
 
 def mark_current_tab(states_of_tabs: list[list[str]]) -> None:
-    """Cocoa calls it checked, and Qt focused."""
+    """Mark the current tab as selected. Cocoa calls it checked, and Qt focused."""
     for sign in ("checked", "focused"):
         if not any("selected" in states for states in states_of_tabs):
             for states in states_of_tabs:
-                states += ["selected"] * (sign in states)
+                if sign in states:
+                    states.append("selected")

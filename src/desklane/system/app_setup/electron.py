@@ -36,7 +36,7 @@ def command_text(command: list[str], folder: Path) -> str:
 
 
 def is_packaged(program: Path) -> bool:
-    """Tell whether the program is a copy of Electron's binary, with its resources beside it."""
+    """Return whether the program is a copy of Electron's binary, with its resources beside it."""
     return any(
         os.access(program.parent / folder / name, os.F_OK)
         for folder in ("resources", "../Resources")

@@ -20,6 +20,8 @@ if sys.platform == "win32":
     _rung = threading.Event()
 
     class _Timer(threading.Thread):
+        """A thread that raises the signal when it is due, and again after each interval."""
+
         current: "_Timer | None" = None
 
         def __init__(self, seconds: float, interval: float) -> None:

@@ -1,7 +1,4 @@
-"""Addresses of AT-SPI objects, and the calls that go to them.
-
-Asking an app over a socket of its own, which spares the bus a third of a tree's cost.
-"""
+"""Addresses of AT-SPI objects, and sending calls to them."""
 
 import contextlib
 from collections.abc import Collection, Sequence
@@ -17,11 +14,14 @@ _PROPERTIES = "org.freedesktop.DBus.Properties"
 
 
 class Ref(NamedTuple):
+    """The address of an accessible object: its app's name on the bus, and its path."""
+
     peer: str
     path: str
 
     @classmethod
     def of(cls, node: Node) -> "Ref":
+        """Return the address of the object that a node was read from."""
         # After a #, a ref names a node that we made up around this object.
         peer, slash, path = node.ref.partition("#")[0].partition("/")
         return cls(peer, slash + path)
@@ -30,12 +30,15 @@ class Ref(NamedTuple):
         return bool(self.peer) and not self.path.endswith("/null")
 
     def call(self, interface: str, method: str, signature: str | None = None, *values: Any) -> Call:
+        """Build a call of one of the object's methods."""
         return Call(*self, PREFIX + interface, method, signature, values)
 
     def get(self, interface: str, name: str) -> Call:
+        """Build a call that reads one of the object's properties."""
         return Call(*self, _PROPERTIES, "Get", "ss", (PREFIX + interface, name))
 
     def set(self, interface: str, name: str, signature: str, value: Any) -> Call:
+        """Build a call that writes one of the object's properties."""
         return Call(
             *self, _PROPERTIES, "Set", "ssv", (PREFIX + interface, name, (signature, value))
         )
@@ -46,38 +49,24 @@ LIST_APPS = Ref(PREFIX + "Registry", "/org/a11y/atspi/accessible/root").call(
 )
 
 
-class Caller(Protocol):
+class CallSender(Protocol):
+    """Anything that sends calls as `Bus.call_all` does."""
+
     def call_all(self, calls: Sequence[Call]) -> list[Any]: ...
 
 
-def ask(bus: Caller, calls: Sequence[Call]) -> list[Any]:
-    try:
-        return bus.call_all(calls)
-    except TimeoutError:
-        raise NotRespondingError(f"its tree gave no answer in {DEADLINE:g} s") from None
+class DirectBus:
+    """Sends calls over an app's own socket where it can, which saves a third of a tree's cost.
 
-
-def unwrap(answer: Any, default: Any) -> Any:
-    """A property's value."""
-    return answer[1] if answer else default
-
-
-def refs_in(answers: Any) -> list[Ref]:
-    return [ref for answer in answers or [] if answer and (ref := Ref(*answer))]
-
-
-def short_names(interfaces: Any) -> set[str]:
-    return {name.removeprefix(PREFIX) for name in interfaces or []}
-
-
-class Shortcuts:
-    """For calls that only read. One that acts may block the connection that carried it."""
+    It is only for calls that read. One that acts may block the connection that carried it.
+    """
 
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
         self._direct: dict[str, Bus | None] = {}
 
     def find(self, app: Ref) -> None:
+        """Look up an app's own socket, unless that was done before."""
         if app.peer not in self._direct:
             address = ask(self._bus, [app.call("Application", "GetApplicationBusAddress")])[0]
             is_local = isinstance(address, str) and address.startswith("unix:path=")
@@ -93,6 +82,30 @@ class Shortcuts:
         return self._bus.call_all(calls)
 
     def keep_only(self, peers: Collection[str]) -> None:
+        """Close the connections to all other apps."""
         for peer in self._direct.keys() - peers:
             if direct := self._direct.pop(peer):
                 direct.close()
+
+
+def ask(bus: CallSender, calls: Sequence[Call]) -> list[Any]:
+    """Send calls to an app and return the answers, or raise NotRespondingError."""
+    try:
+        return bus.call_all(calls)
+    except TimeoutError:
+        raise NotRespondingError(f"its tree gave no answer in {DEADLINE:g} s") from None
+
+
+def unwrap(answer: Any, default: Any) -> Any:
+    """Return the value in a property's answer, or the default if the call failed."""
+    return answer[1] if answer else default
+
+
+def refs_in(answers: Any) -> list[Ref]:
+    """Return the addresses in an answer, without the null ones."""
+    return [ref for answer in answers or [] if answer and (ref := Ref(*answer))]
+
+
+def short_names(interfaces: Any) -> set[str]:
+    """Return the names of interfaces without their common prefix."""
+    return {name.removeprefix(PREFIX) for name in interfaces or []}

@@ -1,7 +1,4 @@
-"""The trees of the apps on one accessibility bus, and the focus and caret in them.
-
-Proof from the kernel that an app's main thread, where its widgets live, hasn't run.
-"""
+"""The trees of the apps on one accessibility bus, and the focus and the caret in them."""
 
 from collections.abc import Callable, Container, Sequence
 from pathlib import Path
@@ -9,7 +6,7 @@ from typing import Literal
 
 from desklane.desktop.gaps import USUAL_LIMIT
 from desklane.desktop.linux.atspi import roles
-from desklane.desktop.linux.atspi.calls import LIST_APPS, Ref, Shortcuts, ask, refs_in, unwrap
+from desklane.desktop.linux.atspi.calls import LIST_APPS, DirectBus, Ref, ask, refs_in, unwrap
 from desklane.desktop.linux.atspi.gtk4.placing import Display, place_window
 from desklane.desktop.linux.atspi.gtk4.reader import Gtk4Reader
 from desklane.desktop.linux.atspi.normalize import mend, to_pixels
@@ -17,36 +14,26 @@ from desklane.desktop.linux.atspi.offscreen import mark_unshown
 from desklane.desktop.linux.atspi.reader import TreeReader, as_rect, extents_call
 from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, Toolkit, identify
 from desklane.desktop.linux.atspi.widget import Widget
-from desklane.desktop.linux.dbus import Bus, Refusal, pid_call
+from desklane.desktop.linux.dbus import Bus, ErrorReply, pid_call
 from desklane.desktop.protocol import DEADLINE, Window, lacks_window, window_of
 from desklane.errors import NotReadyError
 from desklane.records.tree import Node, Point
 
-
-def sleep_mark(pid: int) -> bytes | None:
-    """It stays the same while the thread sleeps on. None if it isn't asleep, or nobody can tell."""
-    try:
-        mark = Path(f"/proc/{pid}/schedstat").read_bytes()
-        state = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0]
-    except (OSError, IndexError):
-        return None
-    is_counted = mark.split()[-1:] not in ([], [b"0"])
-    return mark if state == b"S" and is_counted else None
-
-
 _ANYWHERE = 6
-# Moves a window's widgets to their places on the screen, and says whether they have any.
+# Moves a window's widgets to their bounds on the screen, and returns whether it is there.
 Placer = Callable[[Node, Toolkit, Sequence[Window]], bool]
 
 
 class AtSpi:
+    """Implements `Accessibility` over AT-SPI."""
+
     def __init__(self, bus: Bus, display: Display, place: Placer = lambda *_: True) -> None:
         self.bus, self._display, self._place = bus, display, place
         # Each app's widgets, as of its last tree.
         self._widgets: dict[Ref, dict[Ref, Widget]] = {}
         self._owners: dict[Ref, int] = {}
-        self._shortcuts = Shortcuts(bus)
-        self._silence: NotReadyError | None = None
+        self._direct_bus = DirectBus(bus)
+        self._timeout_error: NotReadyError | None = None
 
     def tree(
         self, pids: Container[int], windows: Sequence[Window] = (), limit: int = USUAL_LIMIT
@@ -62,13 +49,13 @@ class AtSpi:
                     app.call("Accessible", "GetChildren"),
                 ],
             )
-            if isinstance(tops, Refusal):
+            if isinstance(tops, ErrorReply):
                 continue  # It went while we asked.
             toolkit = identify(unwrap(toolkit_name, ""), version := unwrap(version, ""))
             own = Node(role="application", name=unwrap(name, ""), children=[])
             if toolkit in (GTK3, CHROMIUM):
-                self._shortcuts.find(app)
-            reader = TreeReader(self._shortcuts, limit)
+                self._direct_bus.find(app)
+            reader = TreeReader(self._direct_bus, limit)
             if toolkit is GTK4:
                 reader = Gtk4Reader(self.bus, limit, version, sum(w.is_popup for w in windows))
             reader.read(own, refs_in(tops), toolkit)
@@ -92,7 +79,7 @@ class AtSpi:
     def _put_on_screen(
         self, top: Node, toolkit: Toolkit, reader: TreeReader, windows: Sequence[Window]
     ) -> bool:
-        """Give a window's widgets their places on the screen. False if it isn't there."""
+        """Give a window's widgets their bounds on the screen. Return False if it isn't there."""
         if not self._place(top, toolkit, windows):
             return False
         if isinstance(reader, Gtk4Reader):
@@ -102,7 +89,7 @@ class AtSpi:
         return not (window and window.is_minimized)
 
     def toolkits_of(self, pids: Container[int]) -> set[Toolkit]:
-        """As of their last tree."""
+        """Return the toolkits of these processes, as of their last tree."""
         apps = (app for app, owner in self._owners.items() if owner in pids)
         return {widget.toolkit for app in apps for widget in self._widgets.get(app, {}).values()}
 
@@ -111,24 +98,25 @@ class AtSpi:
         # A page's tree comes from another process, and in its own time.
         if not toolkits or toolkits - {GTK3, GTK4, QT}:
             return None
-        marks = [sleep_mark(owner) for owner in self._owners.values() if owner in pids]
+        marks = [_scheduler_counters(owner) for owner in self._owners.values() if owner in pids]
         return marks if all(marks) else None
 
     def close(self) -> None:
-        self._shortcuts.keep_only(())
+        self._direct_bus.keep_only(())
 
     def widget(self, node: Node) -> Widget | None:
+        """Return what the last read learned of a node's widget."""
         ref = Ref.of(node)
         return next((known[ref] for known in self._widgets.values() if ref in known), None)
 
     def has_moved(self, node: Node) -> bool:
         if not (widget := self.widget(node)):
             return True
-        return as_rect(ask(self.bus, [extents_call(widget.ref, widget.toolkit)])[0]) != widget.place
+        return as_rect(ask(self.bus, [extents_call(widget.ref, widget.toolkit)])[0]) != widget.rect
 
     def ref_at(self, document: Node, point: Point) -> str | None:
         widget, (x, y) = self.widget(document), point
-        if widget and (own := widget.place) and (shown := document.bounds):
+        if widget and (own := widget.rect) and (shown := document.bounds):
             # Back to the toolkit's own units and corner.
             x = own.x + (x - shown.x) * own.width // shown.width
             y = own.y + (y - shown.y) * own.height // shown.height
@@ -177,21 +165,23 @@ class AtSpi:
             ask(self.bus, [ref.call("Text", "SetCaretOffset", "i", length)])
 
     def _apps(self, pids: Container[int]) -> list[Ref]:
-        # Remembered, so that gathering evidence doesn't sit out the deadline again and again.
-        if self._silence:
-            raise self._silence
+        # Remembered, so that gathering evidence doesn't wait for the deadline again and again.
+        if self._timeout_error:
+            raise self._timeout_error
         try:
             listed = self.bus.call(LIST_APPS)
-            if isinstance(listed, Refusal):
+            if isinstance(listed, ErrorReply):
                 raise NotReadyError(f"the accessibility registry is gone: {listed.reason}")
             apps = refs_in(listed)
             owners = self.bus.call_all([pid_call(app.peer) for app in apps])
         except TimeoutError:
-            self._silence = NotReadyError(f"the accessibility bus didn't answer in {DEADLINE:g} s")
-            raise self._silence from None
+            self._timeout_error = NotReadyError(
+                f"the accessibility bus didn't answer in {DEADLINE:g} s"
+            )
+            raise self._timeout_error from None
         self._widgets = {app: self._widgets[app] for app in apps if app in self._widgets}
         self._owners = dict(zip(apps, owners, strict=True))
-        self._shortcuts.keep_only([app.peer for app in apps])
+        self._direct_bus.keep_only([app.peer for app in apps])
         return [app for app, owner in self._owners.items() if owner in pids]
 
 
@@ -203,3 +193,17 @@ def _with_windows(tops: list[Node], toolkit: Toolkit, windows: Sequence[Window])
         return toolkit is GTK4 or (toolkit is not CHROMIUM and "modal" in top.states)
 
     return [top for top in tops if not (needs_window(top) and lacks_window(top, tops, windows))]
+
+
+def _scheduler_counters(pid: int) -> bytes | None:
+    """Return the kernel's counters for a sleeping main thread, which change only if it runs.
+
+    Return None if it isn't asleep, or if the kernel doesn't count.
+    """
+    try:
+        mark = Path(f"/proc/{pid}/schedstat").read_bytes()
+        state = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0]
+    except (OSError, IndexError):
+        return None
+    is_counted = mark.split()[-1:] not in ([], [b"0"])
+    return mark if state == b"S" and is_counted else None

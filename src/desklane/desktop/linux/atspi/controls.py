@@ -9,7 +9,7 @@ from desklane.desktop.linux.atspi.calls import Ref, ask, refs_in, short_names, u
 from desklane.desktop.linux.atspi.client import AtSpi
 from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, QT, WEBKIT
 from desklane.desktop.linux.atspi.widget import Widget
-from desklane.desktop.linux.dbus import Bus, Call, Refusal
+from desklane.desktop.linux.dbus import Bus, Call, ErrorReply
 from desklane.desktop.protocol import NoRouteError, Send
 from desklane.errors import ActionError, NotReadyError
 from desklane.records.tree import PRESSED_ROLES, Node
@@ -22,6 +22,8 @@ _APPLICATION = "/org/a11y/atspi/accessible/root"
 
 
 class AtSpiControls:
+    """Implements `Controls` over AT-SPI."""
+
     def __init__(self, client: AtSpi) -> None:
         self._client = client
 
@@ -33,12 +35,12 @@ class AtSpiControls:
         if (index := self._click_action(node, widget)) is not None:
             return lambda: self._do_action(node, widget, index)
         if node.role in ("tab", "option") and (selection := self._selection(widget)):
-            return lambda: self._order(node, selection)
+            return lambda: self._send(node, selection)
         raise NoRouteError(f"{widget.toolkit.name} has no click action for {node}")
 
     def set_text(self, node: Node, text: str) -> Send:
         call = self._editable(node).ref.call("EditableText", "SetTextContents", "s", text)
-        return lambda: self._order(node, call)
+        return lambda: self._send(node, call)
 
     def append_text(self, node: Node, text: str) -> Send:
         widget = self._editable(node)
@@ -46,7 +48,7 @@ class AtSpiControls:
         encoding = widget.toolkit.text_encoding
         length = len(text.encode(encoding)) // len("a".encode(encoding))
         call = widget.ref.call("EditableText", "InsertText", "isi", end, text, length)
-        return lambda: self._order(node, call)
+        return lambda: self._send(node, call)
 
     def value_range(self, node: Node) -> tuple[float, float, float]:
         widget = self._widget(node)
@@ -59,7 +61,7 @@ class AtSpiControls:
 
     def set_value(self, node: Node, value: float) -> Send:
         call = Ref.of(node).set("Value", "CurrentValue", "d", value)
-        return lambda: self._order(node, call)
+        return lambda: self._send(node, call)
 
     def require_posted_keys(self, node: Node, *, with_modifiers: bool) -> None:
         toolkit = self._widget(node).toolkit
@@ -97,7 +99,7 @@ class AtSpiControls:
         return next((index for index, name in enumerate(names) if name in wanted), None)
 
     def _selection(self, widget: Widget) -> Call | None:
-        """The call that makes the widget's parent select it."""
+        """Return the call that makes the widget's parent select it."""
         index = self._ask(widget.ref.call("Accessible", "GetIndexInParent"))
         for parent in refs_in([unwrap(self._ask(widget.ref.get("Accessible", "Parent")), None)]):
             if "Selection" in short_names(self._ask(parent.call("Accessible", "GetInterfaces"))):
@@ -110,20 +112,20 @@ class AtSpiControls:
             Ref(widget.ref.peer, _APPLICATION).call("Application", "GetApplicationBusAddress")
         )
         if not address:
-            self._order(node, call)
+            self._send(node, call)
         else:
             # A handler that runs a modal dialog blocks the connection that carried the call.
             with closing(Bus(address, "the app's own bus", is_direct=True)) as throwaway:
                 try:
-                    self._order(node, call, throwaway)
+                    self._send(node, call, throwaway)
                 except NotReadyError as failure:
                     raise ActionError(f"{node} wasn't reached: {failure.cause}") from None
         time.sleep(widget.toolkit.press_seconds)
 
-    def _order(self, node: Node, call: Call, bus: Bus | None = None) -> None:
+    def _send(self, node: Node, call: Call, bus: Bus | None = None) -> None:
         answer = ask(bus or self._client.bus, [call])[0]
-        if answer is False or isinstance(answer, Refusal):
-            reason = f": {answer.reason}" if isinstance(answer, Refusal) else ""
+        if answer is False or isinstance(answer, ErrorReply):
+            reason = f": {answer.reason}" if isinstance(answer, ErrorReply) else ""
             raise ActionError(f"{node} turned down {call.method}{reason}")
 
     def _ask(self, call: Call) -> Any:

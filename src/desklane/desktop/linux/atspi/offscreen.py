@@ -19,8 +19,8 @@ def view_of(widget: Widget) -> Rect | None:
     if floats_free(widget.node):
         return None
     # A list box of GTK doesn't scroll by itself, and is as tall as all of its rows.
-    if widget.node.role in SCROLLING_ROLES and widget.place:
-        return outer.intersect(widget.place) if outer else widget.place
+    if widget.node.role in SCROLLING_ROLES and widget.rect:
+        return outer.intersect(widget.rect) if outer else widget.rect
     return outer
 
 
@@ -35,10 +35,10 @@ def may_be_scrolled_away(widget: Widget, state: Sequence[int]) -> bool:
         return True  # It may be a frame; see `fills_its_holder`.
     if not (holder.view and roles.is_visible(state)):
         return False
-    if widget.toolkit is not GTK3 or not holder.place or _scrolls_itself(holder):
+    if widget.toolkit is not GTK3 or not holder.rect or _scrolls_itself(holder):
         return True
     # What GTK 3 draws in a widget that is wholly in view would be showing.
-    return holder.view.intersect(holder.place) != holder.place
+    return holder.view.intersect(holder.rect) != holder.rect
 
 
 def _scrolls_itself(widget: Widget) -> bool:
@@ -50,7 +50,7 @@ def fills_its_holder(widget: Widget) -> bool:
     """Return whether a widget shows just where its holder does, though it says otherwise.
 
     GTK 3 takes a viewport for scrolled away with its own content. WebKitGTK gives the area of a
-    frame a wrong place, and never calls it showing.
+    frame wrong bounds, and never calls it showing.
     """
     if widget.toolkit is WEBKIT:
         return widget.role_number == roles.SCROLL_PANE and not widget.is_plugged
@@ -64,7 +64,7 @@ def is_hidden(widget: Widget, state: Sequence[int]) -> bool:
         return False
     if widget.toolkit is QT:
         # The cells of a hidden row or column have no size.
-        return bool(holder.row_length) and not widget.place
+        return bool(holder.row_length) and not widget.rect
     if widget.is_showing and holder.is_showing:
         return False
     if role == "scrollbar":
@@ -79,15 +79,15 @@ def is_hidden(widget: Widget, state: Sequence[int]) -> bool:
         return False
     if not roles.is_visible(state):
         return True
-    if not widget.place:
+    if not widget.rect:
         return not widget.is_joint and role != "generic"
-    return widget.toolkit is CHROMIUM and _lies_within_all(widget.place, holder)
+    return widget.toolkit is CHROMIUM and _lies_within_all(widget.rect, holder)
 
 
-def _lies_within_all(place: Rect, holder: Widget | None) -> bool:
+def _lies_within_all(rect: Rect, holder: Widget | None) -> bool:
     """Return whether no scrolling explains why it isn't showing, as in a folded section."""
     while holder:
-        if not (holder.is_showing and holder.place and holder.place.intersect(place) == place):
+        if not (holder.is_showing and holder.rect and holder.rect.intersect(rect) == rect):
             return False
         holder = holder.holder
     return True
@@ -100,7 +100,7 @@ def mark_unshown(widgets: Iterable[Widget]) -> None:
         children.setdefault(id(widget.parent), []).append(widget)
         # GTK 3 calls every cell of a table showing, but places only those that are.
         in_table = widget.toolkit is GTK3 and widget.holder and widget.holder.view
-        is_unplaced_cell = in_table and widget.node.role in roles.CELLS and not widget.place
+        is_unplaced_cell = in_table and widget.node.role in roles.CELLS and not widget.rect
         # WebKitGTK calls a document showing only while its first screen does.
         is_page = widget.node.role == "document" and widget.holder and widget.holder.is_showing
         if is_unplaced_cell or not (widget.is_showing or (is_page and widget.toolkit is WEBKIT)):
@@ -113,15 +113,15 @@ def mark_unshown(widgets: Iterable[Widget]) -> None:
 
 def _drop_filtered_rows(holder: Widget, rows: list[Widget]) -> None:
     """Find the rows that a GTK 3 list has filtered out by the room that the others leave."""
-    top = holder.place.y if holder.place else 0
+    top = holder.rect.y if holder.rect else 0
     reached, end = top, top + holder.size[1]
     has_gaps = any(map(is_gap, holder.node.children))
-    runs = [list(run) for _, run in itertools.groupby(rows, lambda row: row.place is None)]
+    runs = [list(run) for _, run in itertools.groupby(rows, lambda row: row.rect is None)]
     for run, following in itertools.zip_longest(runs, runs[1:]):
-        if last := run[-1].place:
+        if last := run[-1].rect:
             reached = last.bottom
             continue
-        room = (following[0].place.y if following and following[0].place else end) - reached
+        room = (following[0].rect.y if following and following[0].rect else end) - reached
         heights = [row.size[1] for row in run]
         if room < min(heights):
             gone = {id(row.node) for row in run}

@@ -6,10 +6,10 @@ from typing import Any
 
 from desklane.desktop import gaps
 from desklane.desktop.linux.atspi import offscreen, roles
-from desklane.desktop.linux.atspi.calls import Caller, Ref, ask, refs_in, short_names, unwrap
+from desklane.desktop.linux.atspi.calls import CallSender, Ref, ask, refs_in, short_names, unwrap
 from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit
 from desklane.desktop.linux.atspi.widget import Widget
-from desklane.desktop.linux.dbus import Call, Refusal
+from desklane.desktop.linux.dbus import Call, ErrorReply
 from desklane.errors import AppError
 from desklane.records.tree import Node, Rect
 from desklane.text import shorten
@@ -23,36 +23,14 @@ _NAMED_BY_LABEL = ("textbox", "combobox", "spinbutton", "slider", "listbox", "sw
 _PROBE_STEP, _ENDS = 8, 2
 
 
-def extents_call(ref: Ref, toolkit: Toolkit) -> Call:
-    # GTK 4 has no screen coordinates, and logs a warning each time that it is asked for them.
-    return ref.call("Component", "GetExtents", "u", WINDOW if toolkit is GTK4 else _SCREEN)
-
-
-def text_call(ref: Ref, toolkit: Toolkit) -> Call:
-    # GTK 4.8 takes -1 for 0, and every GTK 4 cuts an end that is too far.
-    return ref.call("Text", "GetText", "ii", 0, 2**30 if toolkit is GTK4 else -1)
-
-
-def as_rect(extents: Any) -> Rect | None:
-    # GTK 3 puts a widget that it doesn't draw at the lowest integer.
-    if not extents or extents[0] <= -(2**30) or min(extents[2:]) <= 0:
-        return None
-    return Rect(*extents)
-
-
-def labels_in(relations: Any) -> list[Ref]:
-    """The widgets that label a widget, from its answer to GetRelationSet."""
-    return refs_in(next((refs for kind, refs in relations or [] if kind == _LABELLED_BY), []))
-
-
 class TreeReader:
     """Reads one app's tree. A toolkit that needs other questions has a subclass.
 
     `limit` is the number of widgets out of view that it takes in. It leaves gaps for the rest.
     """
 
-    def __init__(self, bus: Caller, limit: int) -> None:
-        self._bus, self._limit, self._allowance = bus, limit, limit
+    def __init__(self, bus: CallSender, limit: int) -> None:
+        self._bus, self._limit, self._remaining = bus, limit, limit
         self.widgets: dict[Ref, Widget] = {}
         # For each widget with children that weren't read, the positions of those.
         self._unread: dict[Ref, list[int]] = {}
@@ -74,7 +52,7 @@ class TreeReader:
         raise AppError(f"its tree has over {MAX_NODES} widgets or {MAX_DEPTH} levels")
 
     def _read_basics(self, level: list[Widget]) -> list[Widget]:
-        """Return those that are showing or scrolled away, each with its node."""
+        """Give each widget its node, and return those that are showing or scrolled away."""
         states = ask(self._bus, [widget.ref.call("Accessible", "GetState") for widget in level])
         wanted = self._worth_reading(list(zip(level, states, strict=True)))
         questions = [_basics(widget, state) for widget, state in wanted]
@@ -83,19 +61,19 @@ class TreeReader:
         for (widget, state), asked in zip(wanted, questions, strict=True):
             role, name, interfaces, *placed = (next(answers) for _ in asked)
             extents = placed[0] if placed else None
-            widget.place, widget.interfaces = as_rect(extents), short_names(interfaces)
-            if isinstance(role, Refusal):
+            widget.rect, widget.interfaces = as_rect(extents), short_names(interfaces)
+            if isinstance(role, ErrorReply):
                 continue
             widget.is_joint = not any(state) and widget.toolkit is not QT
             widget.role_number, widget.size = role, tuple(extents[2:]) if extents else (0, 0)
             if widget.holder and offscreen.fills_its_holder(widget):
-                widget.place, widget.is_showing = widget.holder.place, widget.holder.is_showing
+                widget.rect, widget.is_showing = widget.holder.rect, widget.holder.is_showing
             name = unwrap(name, "").strip()
             widget.node = Node(
                 role=_role_of(widget, role, name, state),
                 name=name,
                 states=[] if widget.is_joint else _states_of(widget, role, state),
-                bounds=widget.place,
+                bounds=widget.rect,
                 ref=widget.ref.peer + widget.ref.path,
                 children=[],
             )
@@ -115,14 +93,14 @@ class TreeReader:
                 # A table has chosen its cells already.
                 if not widget.is_showing and widget.holder and not widget.holder.row_length:
                     away.setdefault(widget.holder.ref, []).append(widget)
-        is_too_many = sum(map(len, away.values())) > self._allowance
+        is_too_many = sum(map(len, away.values())) > self._remaining
         left_out: set[Ref] = set()
         for holder, children in away.items():
             # Those at the two ends are what `first` and `last` ask for.
             skipped = children[_ENDS:-_ENDS] if is_too_many else []
-            if len(children) - len(skipped) > self._allowance:
+            if len(children) - len(skipped) > self._remaining:
                 skipped = children
-            self._allowance -= len(children) - len(skipped)
+            self._remaining -= len(children) - len(skipped)
             if skipped:
                 self._unread.setdefault(holder, []).extend(child.index for child in skipped)
                 left_out.update(child.ref for child in skipped)
@@ -159,22 +137,22 @@ class TreeReader:
         # A label that gives a widget its name, or the chosen option that gives it its text.
         borrowed: list[tuple[Node, str, Ref]] = []
         for widget, asked in zip(level, questions, strict=True):
-            told = {topic: next(answers) for topic in asked}
-            if not self._accept(widget, told):
+            details = {topic: next(answers) for topic in asked}
+            if not self._accept(widget, details):
                 continue
             node = widget.node
             widget.parent.children.append(node)
             self.widgets[widget.ref] = widget
-            if isinstance(text := told.get("text"), str):
+            if isinstance(text := details.get("text"), str):
                 node.text = text
-            if math.isfinite(value := unwrap(told.get("value"), math.nan)):
+            if math.isfinite(value := unwrap(details.get("value"), math.nan)):
                 node.value = value
-            children = self._children(widget, told)
+            children = self._children(widget, details)
             if node.role == "combobox":
                 borrowed += [
                     (node, "text", ref) for ref in self._choice(widget, [*children.values()])
                 ]
-            borrowed += [(node, "name", ref) for ref in labels_in(told.get("relations"))[:1]]
+            borrowed += [(node, "name", ref) for ref in labels_in(details.get("relations"))[:1]]
             for index, ref in children.items():
                 # WebKitGTK's page is served by another process.
                 toolkit = widget.toolkit if ref.peer == widget.ref.peer else WEBKIT
@@ -188,7 +166,7 @@ class TreeReader:
         return below
 
     def _questions(self, widget: Widget) -> Iterator[tuple[str, Call]]:
-        """What to ask a widget, by topic. GTK logs a critical for what a widget lacks."""
+        """Yield the calls for a widget, by topic. GTK logs a critical for what it lacks."""
         ref, node, toolkit = widget.ref, widget.node, widget.toolkit
         if is_table := "Table" in widget.interfaces and toolkit in (GTK3, QT):
             yield "rows", ref.get("Table", "NRows")
@@ -206,8 +184,8 @@ class TreeReader:
         if is_misnamed and node.role in _NAMED_BY_LABEL:
             yield "relations", ref.call("Accessible", "GetRelationSet")
 
-    def _accept(self, widget: Widget, told: dict[str, Any]) -> bool:
-        """Whether the widget belongs in the tree, given its answers to `_questions`."""
+    def _accept(self, widget: Widget, details: dict[str, Any]) -> bool:
+        """Return whether the widget belongs in the tree, given its answers to `_questions`."""
         return True
 
     def _choice(self, combobox: Widget, children: list[Ref]) -> list[Ref]:
@@ -221,14 +199,14 @@ class TreeReader:
         calls = [holder.call("Selection", "GetSelectedChild", "i", 0) for holder in holders]
         return refs_in(ask(self._bus, calls))
 
-    def _children(self, widget: Widget, told: dict[str, Any]) -> dict[int, Ref]:
+    def _children(self, widget: Widget, details: dict[str, Any]) -> dict[int, Ref]:
         """Return the children that are to be read, by their position."""
-        if "children" in told:
-            return dict(enumerate(refs_in(told["children"])))
-        count = unwrap(told["child_count"], 0)
+        if "children" in details:
+            return dict(enumerate(refs_in(details["children"])))
+        count = unwrap(details["child_count"], 0)
         indexes: Sequence[int] = range(count)
-        if "rows" in told:
-            rows, columns = unwrap(told["rows"], 0), max(unwrap(told["columns"], 1), 1)
+        if "rows" in details:
+            rows, columns = unwrap(details["rows"], 0), max(unwrap(details["columns"], 1), 1)
             # A table of Qt has a header before each row, as well as above each column.
             widget.row_length = columns + (count == (rows + 1) * (columns + 1))
         if count > self._limit and widget.row_length:
@@ -241,7 +219,7 @@ class TreeReader:
 
     def _cells_to_read(self, table: Widget, count: int) -> list[int]:
         """Return the cells of a big table's header, first and last row, and rows in view."""
-        area, length = table.place or Rect(0, 0, 0, 0), table.row_length
+        area, length = table.rect or Rect(0, 0, 0, 0), table.row_length
         # In Qt, the left edge may be a row's header, and the middle may be empty.
         lines = {
             area.x + _PROBE_STEP,
@@ -259,6 +237,31 @@ class TreeReader:
         rows = {0, 1, (count - 1) // length, *(row + step for row in found for step in (-1, 0, 1))}
         cells = (row * length + column for row in sorted(rows) for column in range(length))
         return [index for index in cells if 0 <= index < count]
+
+
+def extents_call(ref: Ref, toolkit: Toolkit) -> Call:
+    """Build the call that asks for a widget's bounds."""
+    # GTK 4 has no screen coordinates, and logs a warning each time that it is asked for them.
+    return ref.call("Component", "GetExtents", "u", WINDOW if toolkit is GTK4 else _SCREEN)
+
+
+def text_call(ref: Ref, toolkit: Toolkit) -> Call:
+    """Build the call that asks for a widget's whole text."""
+    # GTK 4.8 takes -1 for 0, and every GTK 4 cuts an end that is too far.
+    return ref.call("Text", "GetText", "ii", 0, 2**30 if toolkit is GTK4 else -1)
+
+
+def as_rect(extents: Any) -> Rect | None:
+    """Return the bounds in an answer to GetExtents, or None if the widget has none."""
+    # GTK 3 puts a widget that it doesn't draw at the lowest integer.
+    if not extents or extents[0] <= -(2**30) or min(extents[2:]) <= 0:
+        return None
+    return Rect(*extents)
+
+
+def labels_in(relations: Any) -> list[Ref]:
+    """Return the widgets that label a widget, from its answer to GetRelationSet."""
+    return refs_in(next((refs for kind, refs in relations or [] if kind == _LABELLED_BY), []))
 
 
 def _is_showing(widget: Widget, state: Any) -> bool:
@@ -290,7 +293,9 @@ def _role_of(widget: Widget, number: int, name: str, state: Any) -> str:
 
 
 def _states_of(widget: Widget, role: int, state: Any) -> list[str]:
-    names = roles.state_names(state) + ["password"] * (role == roles.PASSWORD)
+    names = roles.state_names(state)
+    if role == roles.PASSWORD:
+        names.append("password")
     # Chromium calls a field that is only read-only not enabled.
     if widget.toolkit is CHROMIUM and roles.is_read_only(state) and "focusable" in names:
         return [name for name in names if name != "disabled"]
@@ -303,6 +308,6 @@ def _basics(widget: Widget, state: Any) -> list[Call]:
         widget.ref.get("Accessible", "Name"),
         widget.ref.call("Accessible", "GetInterfaces"),
     ]
-    # GTK 3's socket for a page has no place, and logs a critical when it is asked for one.
+    # GTK 3's socket for a page has no bounds, and logs a critical when it is asked for them.
     is_socket = widget.toolkit is GTK3 and not any(state)
     return calls if is_socket else [*calls, extents_call(widget.ref, widget.toolkit)]

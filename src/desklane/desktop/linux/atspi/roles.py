@@ -87,6 +87,7 @@ _ENABLED, _SENSITIVE, _SHOWING, _VISIBLE, _CHECKABLE, _READ_ONLY = 8, 24, 25, 30
 
 
 def role_name(number: int, name: str, parent_role: str) -> str:
+    """Return ARIA's name for a role, which may depend on the widget's name and parent."""
     role = _ROLES.get(number, "generic")
     if number == PANEL and name:
         return "group"
@@ -97,7 +98,7 @@ def role_name(number: int, name: str, parent_role: str) -> str:
 
 
 def content_of(node: Node) -> str:
-    """The name that a node of a role in NAMED_BY_CONTENT takes when it has none of its own."""
+    """Return the name that a node with none of its own takes from its content."""
     own = (child for child in node.children if "popup" not in child.states)
     inner = (child.name or content_of(child) for child in own)
     return (node.text or "").strip() or " ".join(filter(None, inner))
@@ -120,6 +121,7 @@ def is_read_only(state_words: Sequence[int]) -> bool:
 
 
 def state_names(state_words: Sequence[int]) -> list[str]:
+    """Return our names for the states in an answer to GetState."""
     names = [name for bit, name in _STATES.items() if _has(state_words, bit)]
     is_enabled = _has(state_words, _ENABLED) or _has(state_words, _SENSITIVE)
     return names if is_enabled else [*names, "disabled"]

@@ -9,21 +9,22 @@ from desklane.records.tree import Node, Rect
 
 @dataclass
 class Widget:
-    """A node, with what reading it took. `place` stays as the toolkit gave it."""
+    """A node, with what was learned in reading it. `rect` stays as the toolkit gave it."""
 
     parent: Node
     ref: Ref
     toolkit: Toolkit
+    # A joint is an end of the link to another process's tree, and its child is plugged in.
     is_plugged: bool = False
     is_joint: bool = False
-    place: Rect | None = None
+    rect: Rect | None = None
     interfaces: set[str] = field(default_factory=set)
     node: Node = field(init=False)
     # The widget that lists it, and its position in that list.
     holder: "Widget | None" = None
     index: int = 0
     role_number: int = 0
-    # GTK 3 tells the size of a widget that is out of view, but not its place.
+    # GTK 3 tells the size of a widget that is out of view, but not its position.
     size: tuple[int, int] = (0, 0)
     # The area in which its children can be seen, if it scrolls or lies in a widget that does.
     view: Rect | None = None

@@ -52,7 +52,7 @@ def _correct_name(node: Node) -> None:
 
 
 def _drop_repeated_labels(node: Node) -> None:
-    """Adw.EntryRow has its title twice in one place, and fades from one to the other."""
+    """Drop a label that lies on its twin, as the fading title of Adw.EntryRow does."""
     labels: list[Node] = []
     for child in [child for child in node.children if child.role == "text"]:
         if any(_lies_on(child, other) for other in labels if other.name == child.name):
@@ -71,7 +71,7 @@ def _only_button_in(node: Node) -> Node | None:
 
 
 def _unwrap_menu_button(node: Node) -> None:
-    """A menu button wraps the button that does the work."""
+    """Let the inner button, which does the work, stand for a menu button."""
     if button := _only_button_in(node):
         is_doubled = node.name.replace("_", "") == f"{button.name} {button.name}"
         button.name = button.name if is_doubled else node.name or button.name
@@ -80,7 +80,7 @@ def _unwrap_menu_button(node: Node) -> None:
 
 
 def _unwrap_combobox(node: Node) -> None:
-    """A drop-down shows its choice in a button, and Adw.ComboRow in a list of one."""
+    """Take a combobox's text from its button, or for Adw.ComboRow from its list of one."""
     if button := _only_button_in(node):
         node.text = content_of(button) or (button.name if button.name != node.name else "")
         button.role, button.name, button.states = "generic", "", [*button.states, "haspopup"]

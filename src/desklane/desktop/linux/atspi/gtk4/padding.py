@@ -1,7 +1,8 @@
-"""Working out a widget's padding, which newer versions of GTK 4 leave out of its children's places.
+"""Working out a widget's padding, which newer versions of GTK 4 leave out of its children's bounds.
 
 The room that the children leave over gives an estimate, since most padding is the same on both
-sides. That room may also be empty space, so the window's pixels have the last word.
+sides. That room may also be empty space, so the window's pixels decide. *Ink* is whatever
+is drawn on a widget's background.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,7 +19,7 @@ _SNUG_ROLES = (*PRESSED_ROLES, *CELLS, "option", "listitem", "row", "combobox")
 # In logical pixels: the padding that is believed of any widget, and of a snug one.
 _USUAL_PADDING, _SNUG_PADDING = 12, 24
 _ICON_PADDING, _ARROW = 5, 12
-# The ink doesn't tell the place of a widget more exactly than this.
+# The ink doesn't tell the position of a widget more exactly than this.
 _INK_PRECISION = 4
 # A widget's own border and rounded corners lie this near its sides.
 _CORNER = 14
@@ -40,7 +41,7 @@ class Box:
     padding: Point = Point(0, 0)  # noqa: RUF009
 
     def walk(self) -> Iterator["Box"]:
-        """This box and all below it, each parent before its children."""
+        """Yield this box and all below it, each parent before its children."""
         yield self
         for child in self.children:
             yield from child.walk()
@@ -52,6 +53,8 @@ class Box:
 
 
 class _Span(NamedTuple):
+    """A stretch of one axis."""
+
     start: int
     end: int
 
@@ -66,14 +69,14 @@ def _extent(rects: list[Rect], axis: int) -> _Span:
 
 
 def _room(box: Box, axis: int) -> tuple[int, int]:
-    """The padding that would centre the children, and the most that would keep them inside."""
+    """Return the padding that would centre the children, and the most that keeps them inside."""
     used = _extent([child.offset for child in box.content], axis)
     most = max((box.offset.width, box.offset.height)[axis] - used.end, 0)
     return min(max((most - used.start) // 2, 0), most), most
 
 
 def estimate_padding(box: Box, scale: int) -> Point:
-    """The left and top padding, from the sizes of the box and its children alone."""
+    """Estimate the left and top padding from the sizes of a box and its children alone."""
     if not box.content:
         return Point(0, 0)
     across, down = (_room(box, axis)[0] for axis in (0, 1))
@@ -100,7 +103,7 @@ def _overflows(box: Box) -> bool:
 
 
 def estimate_leaf_padding(leaf: Box, parent: Box, scale: int) -> Point:
-    """For a box with no children whose offset is that of its content, as in GTK 4.14."""
+    """Estimate the padding of a childless box whose offset is its content's, as in GTK 4.14."""
 
     def along(axis: int) -> int:
         start, end = _span(leaf.offset, axis)
@@ -114,26 +117,26 @@ def estimate_leaf_padding(leaf: Box, parent: Box, scale: int) -> Point:
 
 
 def measure_padding(
-    box: Box, place: Rect, view: Rect, scale: int, crop: Callable[[Rect], Image.Image | None]
+    box: Box, bounds: Rect, view: Rect, scale: int, crop: Callable[[Rect], Image.Image | None]
 ) -> Point:
-    """The box's estimated padding, corrected so that its widgets lie on what is drawn in it.
+    """Return the box's padding, corrected so that its widgets lie on what is drawn in it.
 
-    `place` is the box on the screen, and `view` is what can be seen of it. `crop` gives the pixels
+    `bounds` is the box on the screen, and `view` is what can be seen of it. `crop` gives the pixels
     of an area, in grey.
     """
     padding = [*box.padding]
     for axis in (0, 1) if box.content else ():
         if _room(box, axis)[0] <= _INK_PRECISION * scale:
             continue
-        area = _without_corners(place, axis, _CORNER * scale).intersect(view)
+        area = _without_corners(bounds, axis, _CORNER * scale).intersect(view)
         if area.area and (picture := crop(area)) and (ink := _ink_in(picture, axis)):
-            start = _span(area, axis).start - _span(place, axis).start
+            start = _span(area, axis).start - _span(bounds, axis).start
             padding[axis] = _fit(box, axis, _Span(start + ink.start, start + ink.end), scale)
     if any(padding) and box.node.role not in _SNUG_ROLES:
         # One pixel more on each side shows the outline of a widget that touches the box's own.
-        area = Rect(place.x - 1, place.y - 1, place.width + 2, place.height + 2).intersect(view)
+        area = Rect(bounds.x - 1, bounds.y - 1, bounds.width + 2, bounds.height + 2).intersect(view)
         if area.area and (picture := crop(area)):
-            corner = Point(place.x - area.x, place.y - area.y)
+            corner = Point(bounds.x - area.x, bounds.y - area.y)
             return _without_empty_space(box, Point(*padding), corner, picture)
     return Point(*padding)
 
@@ -153,7 +156,7 @@ def _without_empty_space(box: Box, padding: Point, corner: Point, grey: Image.Im
 
 
 def _outline_contrast(grey: Image.Image, rect: Rect, axis: int) -> int:
-    """The least step in brightness across the two sides that end the rect along the axis."""
+    """Return the least step in brightness across a rectangle's two ends along the axis."""
     if not (rect.x > 0 and rect.y > 0 and rect.right < grey.width and rect.bottom < grey.height):
         return 0
 
@@ -169,7 +172,7 @@ def _outline_contrast(grey: Image.Image, rect: Rect, axis: int) -> int:
 
 
 def _fit(box: Box, axis: int, ink: _Span, scale: int) -> int:
-    """A padding with which the box's widgets hold all its ink, or else the estimate."""
+    """Return a padding with which the box's widgets hold all its ink, or else the estimate."""
     centred, most = _room(box, axis)
     # The innermost widgets fit the ink best, unless a frame is drawn around them.
     for rects in ([*_drawn_in(box, Point(0, 0))], [child.offset for child in box.content]):
@@ -189,14 +192,14 @@ def _fit(box: Box, axis: int, ink: _Span, scale: int) -> int:
     return box.padding[axis]
 
 
-def _without_corners(place: Rect, axis: int, size: int) -> Rect:
+def _without_corners(bounds: Rect, axis: int, size: int) -> Rect:
     if axis:
-        return Rect(place.x + size, place.y, max(place.width - 2 * size, 0), place.height)
-    return Rect(place.x, place.y + size, place.width, max(place.height - 2 * size, 0))
+        return Rect(bounds.x + size, bounds.y, max(bounds.width - 2 * size, 0), bounds.height)
+    return Rect(bounds.x, bounds.y + size, bounds.width, max(bounds.height - 2 * size, 0))
 
 
 def _ink_in(picture: Image.Image, axis: int) -> _Span | None:
-    """From where to where along the axis something is drawn. Lines across it don't count."""
+    """Return the span of the axis in which something is drawn. Lines across it don't count."""
     grey = picture if axis else picture.transpose(Image.Transpose.TRANSPOSE)
     width, height = grey.size
     steps = ImageChops.difference(grey, grey.crop((1, 0, width, height)))
@@ -205,7 +208,7 @@ def _ink_in(picture: Image.Image, axis: int) -> _Span | None:
 
 
 def _drawn_in(box: Box, origin: Point) -> Iterator[Rect]:
-    """The boxes of the controls and the innermost widgets. `origin` is its content's corner."""
+    """Yield the areas of the controls and innermost widgets, from the content's `origin`."""
     for child in box.content:
         x, y = origin.x + child.offset.x, origin.y + child.offset.y
         own = Rect(x, y, child.offset.width, child.offset.height)

@@ -1,4 +1,4 @@
-"""Moving the widgets of a GTK 4 window to their places on the screen.
+"""Moving the widgets of a GTK 4 window to their bounds on the screen.
 
 GTK 4 knows no screen coordinates, and what it tells of a widget depends on its version:
 
@@ -7,7 +7,7 @@ GTK 4 knows no screen coordinates, and what it tells of a widget depends on its 
 - From 4.18, it tells the whole widget, but drops the padding of every widget around it. The error
   grows with each level, so `padding` works it out again.
 
-In all of them, the difference between a child's corner and its parent's is sound. So the tree is
+In all of them, the difference between a child's corner and its parent's is right. So the tree is
 turned into such offsets, and added up anew from the window's corner.
 """
 
@@ -42,7 +42,7 @@ class Display(NamedTuple):
     surface_of: Callable[[Window], Rect] = lambda window: window.bounds
 
     def shapes_of(self, window: Window) -> tuple[Rect, Rect]:
-        """GTK may count the shadow as part of a window, or not."""
+        """Return the window without its shadow and with it, since GTK may mean either."""
         return window.bounds, self.surface_of(window)
 
 
@@ -67,7 +67,7 @@ def place_window(top: Node, version: Version, windows: Sequence[Window], display
 
 
 def _match_popups(top: Box, windows: Sequence[Window], display: Display) -> dict[str, Window]:
-    """The window of each popover and tooltip, by its node's ref. They are told apart by size."""
+    """Return the window of each popover and tooltip by its node's ref, matched by size."""
     free = [window for window in windows if window.is_popup]
     matched: dict[str, Window] = {}
 
@@ -88,23 +88,25 @@ def _match_popups(top: Box, windows: Sequence[Window], display: Display) -> dict
     return matched
 
 
-def _box_of(node: Node, told: Rect, origin: Point) -> Box:
-    """The node as an offset from its parent, whose corner GTK has put at `origin`."""
-    box = Box(node, Rect(told.x - origin.x, told.y - origin.y, told.width, told.height))
+def _box_of(node: Node, reported: Rect, origin: Point) -> Box:
+    """Return the node as an offset from its parent, whose corner GTK has put at `origin`."""
+    box = Box(
+        node, Rect(reported.x - origin.x, reported.y - origin.y, reported.width, reported.height)
+    )
     for child in node.children:
         if Ref.of(child).peer != Ref.of(node).peer:
             continue
         if child.role == PAGE:
             # A page claims its content's offset, and GTK adds the two up.
-            page = Box(child, Rect(0, 0, told.width, told.height))
-            corner = Point(*_corner(child.bounds or told))
+            page = Box(child, Rect(0, 0, reported.width, reported.height))
+            corner = Point(*_corner(child.bounds or reported))
             page.children = [_box_of(n, n.bounds, corner) for n in child.children if n.bounds]
             if len(page.children) == 1:
                 page.offset = page.children[0].offset
                 page.children[0].offset = Rect(0, 0, page.offset.width, page.offset.height)
             box.children.append(page)
         elif child.bounds:
-            box.children.append(_box_of(child, child.bounds, _corner(told)))
+            box.children.append(_box_of(child, child.bounds, _corner(reported)))
     return box
 
 
@@ -112,8 +114,8 @@ def _corner(rect: Rect) -> Point:
     return Point(rect.x, rect.y)
 
 
-def _tells_content_corners(top: Box, version: Version) -> bool:
-    """Whether this is the way of 4.14. It changed somewhere between that and 4.18."""
+def _reports_content_corners(top: Box, version: Version) -> bool:
+    """Return whether GTK reports as 4.14 does. That changed somewhere before 4.18."""
     if not (4, 14) <= version < (4, 18) or top.offset.x < 0:
         return False
     # Such a corner pushes a widget that is as large as its parent a little over the parent's edge.
@@ -126,19 +128,21 @@ def _tells_content_corners(top: Box, version: Version) -> bool:
 
 
 class _Placer:
+    """Adds up the offsets and paddings of one window's boxes, to give each node its bounds."""
+
     def __init__(
         self, top: Box, version: Version, popups: dict[str, Window], display: Display
     ) -> None:
         self._popups, self._display = popups, display
-        self._tells_corners = _tells_content_corners(top, version)
-        self._drops_padding = version >= (4, 14) and not self._tells_corners
+        self._reports_corners = _reports_content_corners(top, version)
+        self._drops_padding = version >= (4, 14) and not self._reports_corners
         self._pictures: dict[int, Image.Image | None] = {}
         if version >= (4, 14):
             for box in reversed([*top.walk()]):
                 self._estimate(box)
         if self._drops_padding:
             top.padding = Point(-top.offset.x, -top.offset.y)
-        elif self._tells_corners:
+        elif self._reports_corners:
             border = min(estimate_padding(top, display.scale))
             top.padding = Point(
                 *[border if border <= _MAX_WINDOW_BORDER * display.scale else 0] * 2
@@ -146,7 +150,7 @@ class _Placer:
 
     def _estimate(self, box: Box) -> None:
         """Find the box's padding. Its children have theirs already."""
-        if self._tells_corners:
+        if self._reports_corners:
             for child in box.children:
                 self._move_to_outer_corner(child, box)
         box.padding = estimate_padding(box, self._display.scale)
@@ -168,15 +172,15 @@ class _Placer:
     def _place(
         self, box: Box, corner: Point, window: Window, view: Rect, *, is_surface: bool = False
     ) -> None:
-        """`view` is the part of the window in which the box can be seen."""
+        """Place a box and all below it. `view` is the part of the window that can show it."""
         node = box.node
-        node.bounds = place = Rect(*corner, box.offset.width, box.offset.height)
+        node.bounds = rect = Rect(*corner, box.offset.width, box.offset.height)
         if node.role in CLIPPING_ROLES:
-            view = view.intersect(place)
+            view = view.intersect(rect)
         if self._drops_padding and not is_surface:
             scale = self._display.scale
-            box.padding = measure_padding(box, place, view, scale, lambda a: self._crop(window, a))
-        x, y = place.x + box.padding.x, place.y + box.padding.y
+            box.padding = measure_padding(box, rect, view, scale, lambda a: self._crop(window, a))
+        x, y = rect.x + box.padding.x, rect.y + box.padding.y
         for child in box.children:
             if "popup" not in child.node.states:
                 self._place(child, Point(x + child.offset.x, y + child.offset.y), window, view)
@@ -187,7 +191,7 @@ class _Placer:
                 node.children = [other for other in node.children if other is not child.node]
         for plug in node.children:
             if Ref.of(plug).peer != Ref.of(node).peer:
-                _place_foreign(plug, place)
+                _place_foreign(plug, rect)
 
     def _crop(self, window: Window, area: Rect) -> Image.Image | None:
         if window.id not in self._pictures:
@@ -203,6 +207,6 @@ def _misfit(box: Box, shape: Rect) -> int:
 
 
 def _place_foreign(plug: Node, socket: Rect) -> None:
-    """Another process, such as a web page's, counts from a corner of its own."""
+    """Place the tree of another process, such as a web page's, which has its own origin."""
     if first := next((node.bounds for node in (plug, *plug.walk()) if node.bounds), None):
         plug.shift(socket.x - first.x, socket.y - first.y)

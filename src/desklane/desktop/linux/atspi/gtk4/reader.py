@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from desklane.desktop.linux.atspi.calls import Caller, Ref, ask, refs_in, unwrap
+from desklane.desktop.linux.atspi.calls import CallSender, Ref, ask, refs_in, unwrap
 from desklane.desktop.linux.atspi.reader import (
     MAX_DEPTH,
     WINDOW,
@@ -39,16 +39,16 @@ _ROLES_BY_GTK_NAME = {
 }
 _VAGUE_ROLES = ("generic", "group", "checkbox", "alertdialog")
 _MENU_ITEMS = ("menuitem", "menuitemcheckbox", "menuitemradio")
-_LEAST_ROW_HEIGHT = 24
+_MIN_ROW_HEIGHT = 24
 
 
 class Gtk4Reader(TreeReader):
-    """Reads the tree of an app on one version of GTK 4. Its places are still GTK's own.
+    """Reads the tree of an app on one version of GTK 4. Its bounds are still GTK's own.
 
     `popup_count` is the number of popup windows that the app has on the screen.
     """
 
-    def __init__(self, bus: Caller, limit: int, version: str, popup_count: int) -> None:
+    def __init__(self, bus: CallSender, limit: int, version: str, popup_count: int) -> None:
         super().__init__(bus, limit)
         self._popup_count = popup_count
         self.version: Version = tuple(map(int, re.findall(r"\d+", version)))
@@ -88,77 +88,79 @@ class Gtk4Reader(TreeReader):
         # Up to 4.10, a field that hides its text tells that text, but its layout has the dots.
         if node.role == "textbox" and "multiline" not in node.states and self.version < (4, 12):
             yield "first_shown", ref.call("Text", "GetStringAtOffset", "iu", 0, 0)
-        if widget.place and node.role != "text":
+        if widget.rect and node.role != "text":
             yield "layer", ref.call("Component", "GetLayer")
-        # Up to 4.10, a hidden page keeps its states and its last place, but holds no point.
+        # Up to 4.10, a hidden page keeps its states and its last bounds, but holds no point.
         # Later versions leave it out, and from 4.14 they answer this question wrongly.
-        if widget.place and self.version < (4, 12):
+        if widget.rect and self.version < (4, 12):
             yield (
                 "is_mapped",
-                ref.call("Component", "Contains", "iiu", *widget.place.centre, WINDOW),
+                ref.call("Component", "Contains", "iiu", *widget.rect.centre, WINDOW),
             )
 
-    def _accept(self, widget: Widget, told: dict[str, Any]) -> bool:
+    def _accept(self, widget: Widget, details: dict[str, Any]) -> bool:
         node = widget.node
         if widget.toolkit is not GTK4:
             return True
-        if "parent" in told and refs_in([unwrap(told["parent"], None)]) != [Ref.of(widget.parent)]:
+        if "parent" in details and refs_in([unwrap(details["parent"], None)]) != [
+            Ref.of(widget.parent)
+        ]:
             # Several pages of an Adw.ViewStack list what shows, though its parent is the stack.
             if widget.ref in self.widgets:
                 return False
             widget.parent = self.widgets[Ref.of(widget.parent)].parent
-        role_name = told.get("role_name")
+        role_name = details.get("role_name")
         if role_name == "tab panel" and "Action" not in widget.interfaces:
             node.role = PAGE
             return True
         if role_name in _ROLES_BY_GTK_NAME and node.role != "window":
             node.role = _ROLES_BY_GTK_NAME[role_name]
-        if told.get("layer") == _POPUP_LAYER:
+        if details.get("layer") == _POPUP_LAYER:
             node.states = [*node.states, "popup"]
-        if told.get("attributes"):
-            node.name = told["attributes"].get("placeholder-text", "").strip()
-        if (shown := told.get("first_shown")) and not str(told.get("text")).startswith(shown):
+        if details.get("attributes"):
+            node.name = details["attributes"].get("placeholder-text", "").strip()
+        if (shown := details.get("first_shown")) and not str(details.get("text")).startswith(shown):
             node.states = list(dict.fromkeys([*node.states, "password"]))
-        if "labels" in told:
-            self._labels[widget.ref] = labels_in(told["labels"])
+        if "labels" in details:
+            self._labels[widget.ref] = labels_in(details["labels"])
         if "EditableText" in widget.interfaces and node.role in ("option", "listitem", "generic"):
             # A row of libadwaita repeats the name and the text of the field that it holds.
             is_row = widget.parent.role in ("list", "listbox")
             node.role, node.name = "listitem" if is_row else "generic", ""
-            told["text"] = None
-        return bool(widget.place) and told.get("is_mapped") is not False
+            details["text"] = None
+        return bool(widget.rect) and details.get("is_mapped") is not False
 
-    def _children(self, widget: Widget, told: dict[str, Any]) -> dict[int, Ref]:
-        listed = super()._children(widget, told)
+    def _children(self, widget: Widget, details: dict[str, Any]) -> dict[int, Ref]:
+        listed = super()._children(widget, details)
         is_list = widget.toolkit is GTK4 and widget.node.role == "listbox"
-        if is_list and widget.place and self.version >= (4, 14):
-            rows = self._with_unlisted_rows(widget.ref, widget.place, [*listed.values()])
+        if is_list and widget.rect and self.version >= (4, 14):
+            rows = self._with_unlisted_rows(widget.ref, widget.rect, [*listed.values()])
             return dict(enumerate(rows))
         return listed
 
-    def _with_unlisted_rows(self, holder: Ref, place: Rect, listed: list[Ref]) -> list[Ref]:
-        """GTK doesn't list a row that has no role, such as Adw.SpinRow, but a hit test finds it."""
-        places = map(as_rect, ask(self._bus, [extents_call(ref, GTK4) for ref in listed]))
+    def _with_unlisted_rows(self, holder: Ref, rect: Rect, listed: list[Ref]) -> list[Ref]:
+        """Add the rows that GTK doesn't list, such as Adw.SpinRow, which a hit test finds."""
+        rects = map(as_rect, ask(self._bus, [extents_call(ref, GTK4) for ref in listed]))
         rows: list[Ref] = []
-        reached = place.y
-        for ref, row_place in [*zip(listed, places, strict=True), (None, None)]:
-            start = row_place.y if row_place else reached if ref else place.bottom
-            while start - reached >= _LEAST_ROW_HEIGHT:
-                found = self._unlisted_row_at(holder, place, reached + _LEAST_ROW_HEIGHT // 2)
+        reached = rect.y
+        for ref, row_rect in [*zip(listed, rects, strict=True), (None, None)]:
+            start = row_rect.y if row_rect else reached if ref else rect.bottom
+            while start - reached >= _MIN_ROW_HEIGHT:
+                found = self._unlisted_row_at(holder, rect, reached + _MIN_ROW_HEIGHT // 2)
                 if not found or found[1].bottom <= reached:
                     break
                 rows.append(found[0])
                 reached = found[1].bottom
             if ref:
                 rows.append(ref)
-            if row_place:
-                reached = max(reached, row_place.bottom)
+            if row_rect:
+                reached = max(reached, row_rect.bottom)
         return rows
 
-    def _unlisted_row_at(self, holder: Ref, place: Rect, y: int) -> tuple[Ref, Rect] | None:
+    def _unlisted_row_at(self, holder: Ref, rect: Rect, y: int) -> tuple[Ref, Rect] | None:
         # GTK subtracts the list's offset in its parent from the point twice.
         offset = self._ask(holder.call("Component", "GetExtents", "u", _PARENT)) or (0, 0)
-        point = place.centre.x + offset[0], y + offset[1]
+        point = rect.centre.x + offset[0], y + offset[1]
         hit = self._ask(holder.call("Component", "GetAccessibleAtPoint", "iiu", *point, WINDOW))
         inside = refs_in([hit])
         for _ in range(MAX_DEPTH):
@@ -169,12 +171,12 @@ class Gtk4Reader(TreeReader):
             if inside == [holder]:
                 # One with a role is a row that is filtered out, and lies where it last was.
                 has_role = self._ask(row.call("Accessible", "GetRole")) != _NO_ROLE
-                row_place = as_rect(self._ask(extents_call(row, GTK4)))
-                return (row, row_place) if row_place and not has_role else None
+                row_rect = as_rect(self._ask(extents_call(row, GTK4)))
+                return (row, row_rect) if row_rect and not has_role else None
         return None
 
     def _read_unlisted_menus(self, root: Node) -> None:
-        """A field's or a label's context menu is no one's child, but the app's cache has it."""
+        """Read a field's or a label's context menu, which is only in the app's cache."""
         if not (top := max(root.children, key=lambda top: "active" in top.states, default=None)):
             return
         items = self._ask(Ref(Ref.of(top).peer, _CACHE).call("Cache", "GetItems")) or []
@@ -193,7 +195,7 @@ class Gtk4Reader(TreeReader):
         top.children[listed:] = [menu for menu in top.children[listed:] if menu.children]
 
     def _name_menu_items(self) -> None:
-        """From GTK 4.14, an item's label is in no tree and has no name, but it has its text."""
+        """Name menu items by their labels' text, since from GTK 4.14 those are in no tree."""
         items = [
             (self.widgets[ref].node, labels[0])
             for ref, labels in self._labels.items()
@@ -204,9 +206,9 @@ class Gtk4Reader(TreeReader):
             item.name = (text or "").strip()
 
     def _name_drop_downs(self) -> None:
-        """From GTK 4.12, a drop-down is labelled by its own choice, which hides the app's label.
+        """Name each drop-down by its caption or its tooltip.
 
-        Its caption or its tooltip is the nearest thing to that label.
+        From GTK 4.12, it is labelled by its own choice, which hides the app's label.
         """
         for ref, labels in self._labels.items():
             if not (widget := self.widgets.get(ref)) or widget.node.role != "combobox":
@@ -217,7 +219,7 @@ class Gtk4Reader(TreeReader):
                 widget.node.name = _caption_of(widget) or self._tooltip(ref) or widget.node.name
 
     def _name_popover_holders(self) -> None:
-        """GTK counts an open popover into the name of a button or a row that holds it."""
+        """Take an open popover's text out of the name of the button or row that holds it."""
         for ref, widget in self.widgets.items():
             if (node := widget.node).role in NAMED_BY_CONTENT and _is_named_after_popover(node):
                 labels = (part.name for part in outside_popups(node) if part.role == "text")
@@ -231,7 +233,7 @@ class Gtk4Reader(TreeReader):
 
 
 def outside_popups(node: Node) -> Iterator[Node]:
-    """The descendants that are in no popover."""
+    """Yield the descendants that are in no popover."""
     for child in node.children:
         if "popup" not in child.states:
             yield child
@@ -246,7 +248,7 @@ def _is_named_after_popover(node: Node) -> bool:
 
 
 def _drop_markup(root: Node) -> None:
-    """GTK 4.14 names a label, and what it labels, by its source: "_Save" or "<b>Save</b>"."""
+    """Name labels by their text. GTK 4.14 uses their source, such as "_Save" or "<b>Save</b>"."""
     labels = (node for node in root.walk() if node.role == "text" and node.text)
     shown = {n.name: str(n.text).strip() for n in labels if "_" in n.name or "<" in n.name}
     for node in root.walk() if shown else ():
@@ -254,13 +256,13 @@ def _drop_markup(root: Node) -> None:
 
 
 def _caption_of(widget: Widget) -> str:
-    """The text of a label that comes just before the widget, on its left or above it."""
+    """Return the text of a label that comes just before the widget, on its left or above it."""
     siblings = widget.parent.children
     index = next(index for index, node in enumerate(siblings) if node is widget.node)
     label = siblings[index - 1]
-    if not (index and label.role == "text" and label.bounds and widget.place):
+    if not (index and label.role == "text" and label.bounds and widget.rect):
         return ""
-    own, other = widget.place, label.bounds
+    own, other = widget.rect, label.bounds
     is_beside = own.y <= other.centre.y < own.bottom
     is_above = other.centre.y < own.y and other.x < own.right and own.x < other.right
     return label.name if is_beside or is_above else ""

@@ -36,8 +36,11 @@ kept.wait(None)
 print(*kept.pids() - {{kept.pid}}, flush=True)
 time.sleep(600)
 """
-ELSEWHERE = ("x11", "wayland", "linux", "macos", "posix", "keeper", "lineage", "__main__")
-EXTRAS = ("ai", "agent", "service", "vision", "s3")
+ELSEWHERE = (
+    *("x11", "wayland", "linux", "macos", "posix", "keeper", "__main__"),
+    *("posix_tree", "fork_server", "exit_watch"),
+)
+EXTRAS = ("ai", "agent", "grpc_schema", "grpc_server", "relay", "vision", "s3")
 
 
 def eventually(read):
@@ -71,7 +74,7 @@ def test_nothing_survives_a_killed_owner_and_a_bystander_does(tmp_path):
         bystander.kill()
 
 
-def test_what_a_launcher_leaves_behind_is_still_kept(tmp_path):
+def test_what_a_launcher_leaves_behind_is_still_managed(tmp_path):
     with python(LAUNCHER, log=tmp_path / "log") as kept:
         assert kept.wait(60) == 0
         orphan = psutil.Process(int(kept.last_output()))
@@ -147,7 +150,7 @@ def test_the_recorders_address_opens_as_a_file_and_never_keeps_us_waiting(tmp_pa
         connection.close()
 
 
-def test_a_look_that_the_desktop_cant_take_is_refused(tmp_path):
+def test_an_appearance_that_the_desktop_cant_take_is_refused(tmp_path):
     with pytest.raises(NotReadyError, match="theme = 'dark' needs a private desktop"):
         start_desktop(DesktopConfig(theme="dark"), tmp_path / "log")
 

@@ -66,7 +66,7 @@ def shows(desktop, window, pattern):
     return difference(desktop.grab().image(window.bounds), pattern) == 0
 
 
-def test_a_new_desktop_is_sound_and_private(desktop):
+def test_a_new_desktop_is_healthy_and_private(desktop):
     desktop.require_healthy()
     desktop.require_private()
     assert backend_for(desktop.appearance).is_attached or desktop.size == (641, 481)

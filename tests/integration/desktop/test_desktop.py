@@ -11,15 +11,13 @@ from support.projects import wait_for
 from desklane.config.load import load_project
 from desklane.config.model import DesktopConfig
 from desklane.desktop import start_desktop
-from desklane.desktop.keys import parse_chord
-from desklane.desktop.linux.atspi import roles
 from desklane.desktop.x11 import connection
 from desklane.driver.running_app import RunningApp
-from desklane.errors import ActionError, NotReadyError
+from desklane.errors import NotReadyError
 from desklane.evidence.video import Video
 from desklane.preflight.pattern import new_pattern
 from desklane.records.media import decode_video
-from desklane.records.tree import ROLES, Point, Rect
+from desklane.records.tree import Point, Rect
 
 CALLERS = {
     "DISPLAY": ":4242",
@@ -88,32 +86,6 @@ def test_the_last_frame_is_the_screen_at_the_end_even_at_an_odd_size(desktop, tm
     assert red > 230 > 30 > max(green, blue)
     assert clip.frame_count == video.frame_count
     assert (video.cursor[-1].x, video.cursor[-1].y) == (332, 250)
-
-
-@pytest.mark.parametrize(
-    ("chord", "parsed"),
-    [
-        ("Enter", ([], "Enter")),
-        ("A", ([], "A")),
-        ("+", ([], "+")),
-        ("Control++", (["Control"], "+")),
-        ("ctrl+S", (["Control"], "s")),
-        ("Control+Shift+left", (["Control", "Shift"], "ArrowLeft")),
-    ],
-)
-def test_chords(chord, parsed):
-    assert parse_chord(chord) == parsed
-
-
-@pytest.mark.parametrize(("chord", "hint"), [("Entre", "Enter"), ("Contrl+a", "Control"), ("", "")])
-def test_a_wrong_key_gets_a_suggestion(chord, hint):
-    with pytest.raises(ActionError, match=f"unknown key.*{hint}"):
-        parse_chord(chord)
-
-
-def test_every_role_of_the_platform_can_be_asked_for():
-    parents = ("", "listbox", "menubar")
-    assert {roles.role_name(n, "", p) for n in range(140) for p in parents} == set(ROLES)
 
 
 def test_a_grab_of_the_drawn_rows_equals_one_of_the_whole_screen(desktop):

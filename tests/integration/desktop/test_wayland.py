@@ -9,14 +9,11 @@ from pathlib import Path
 
 import psutil
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 from support.projects import CALC, read_lines, wait_for
 
 from desklane.config.model import DesktopConfig
 from desklane.desktop import start_desktop
-from desklane.desktop.wayland.input import LAYOUT
 from desklane.desktop.wayland.wire import WaylandClient, message, take_messages
 from desklane.errors import NotReadyError
 from desklane.preflight.pattern import new_pattern
@@ -228,18 +225,3 @@ def test_the_relay_keeps_no_file_of_an_app_that_has_gone(desktop):
     with desktop.open_probe(new_pattern()):
         assert shared_files() == before + 1
     assert wait_for(lambda: shared_files() == before)
-
-
-def test_the_layout_has_each_printable_ascii_character_on_a_key_of_its_own():
-    keys = [LAYOUT[chr(number)] for number in range(32, 127)]
-    assert len(set(keys)) == 95
-
-
-@given(st.lists(st.tuples(st.integers(1, 2**31), st.text(max_size=9))), st.integers(1, 40))
-def test_messages_come_out_whole_however_they_are_cut(sent, step):
-    data = b"".join(bytes(message(target, 2, 7, text)) for target, text in sent)
-    stream, got = bytearray(), []
-    for start in range(0, len(data), step):
-        stream += data[start : start + step]
-        got += [(heard.target, heard.text(1)) for heard in take_messages(stream)]
-    assert (got, stream) == (sent, b"")

@@ -1,4 +1,4 @@
-"""Electron's download on its first start, with a stand-in for its npm package."""
+"""Electron's download on its first start, with a fake of its npm package."""
 
 import json
 import shutil

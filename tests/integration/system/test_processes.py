@@ -59,7 +59,7 @@ def test_it_tells_how_the_command_ended(tmp_path):
         assert (kept.ending(), kept.last_output()) == ("exited with SIGSEGV", "last words")
 
 
-def test_what_a_launcher_leaves_behind_is_still_kept():
+def test_what_a_launcher_leaves_behind_is_still_managed():
     with ManagedProcess(["setsid", "-f", "sleep", "600"]) as kept:
         assert kept.wait(60) == 0
         assert not kept.is_empty()

@@ -35,7 +35,7 @@ _HOME_FOLDERS = {
 class BaseDesktop:
     """The folder, buses and environment of a private desktop.
 
-    `processes` has its processes by name, the display server first. `addresses` lead an app to them.
+    `processes` has its servers by name, the display server first. `addresses` lead an app to them.
     """
 
     def __init__(

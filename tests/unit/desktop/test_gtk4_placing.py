@@ -12,22 +12,22 @@ from desklane.records.tree import Node, Rect
 BLIND = Display(1, lambda windows, area: None)
 
 
-def node(role, name, place, *children, states=()):
+def node(role, name, rect, *children, states=()):
     return Node(
         role=role,
         name=name,
-        bounds=Rect(*place),
+        bounds=Rect(*rect),
         states=[*states],
         ref=f":1.2/{role}/{name}",
         children=[*children],
     )
 
 
-def window(*place, number=1, is_popup=False, **more):
-    return Window(number, 7, Rect(*place), is_popup, number, Rect(*place), **more)
+def window(*rect, number=1, is_popup=False, **more):
+    return Window(number, 7, Rect(*rect), is_popup, number, Rect(*rect), **more)
 
 
-def place_of(top, name):
+def bounds_of(top, name):
     return next(inner.bounds for inner in top.walk() if inner.name == name)
 
 
@@ -48,7 +48,7 @@ WITHOUT_PADDING += [(-6, -6, 292, 47), (-6, 0, 64, 34), (-6, 0, 30, 24)]
 
 
 @pytest.mark.parametrize(
-    ("version", "told"),
+    ("version", "reported"),
     [
         ((4, 8, 3), CONTENT_BOXES),
         ((4, 14, 5), CONTENT_CORNERS),
@@ -58,23 +58,23 @@ WITHOUT_PADDING += [(-6, -6, 292, 47), (-6, 0, 64, 34), (-6, 0, 30, 24)]
         ((4, 22, 4), WITHOUT_PADDING),
     ],
 )
-def test_every_version_gives_the_same_places(version, told):
-    top = header_and_list(*told)
+def test_every_version_gives_the_same_bounds(version, reported):
+    top = header_and_list(*reported)
     # The list's other rows.
-    first, last = (told[2][0], told[2][1] - 100), (told[2][0], told[2][1] + 60)
+    first, last = (reported[2][0], reported[2][1] - 100), (reported[2][0], reported[2][1] + 60)
     for index, (x, y) in enumerate((first, last)):
         label = node("text", f"other {index}", (x, y, 286, 16))
-        top.children[0].children.append(node("option", str(index), (x, y, *told[2][2:]), label))
+        top.children[0].children.append(node("option", str(index), (x, y, *reported[2][2:]), label))
     assert place_window(top, version, [window(100, 200, 300, 236)], BLIND)
-    assert place_of(top, "Item 5") == Rect(107, 353, 286, 16)
-    assert Rect(110, 210, 64, 34).contains(place_of(top, "New").centre)
+    assert bounds_of(top, "Item 5") == Rect(107, 353, 286, 16)
+    assert Rect(110, 210, 64, 34).contains(bounds_of(top, "New").centre)
 
 
 def test_a_page_does_not_count_its_offset_twice():
     button = node("button", "Go", (34, 14, 80, 20))
     top = node("window", "", (0, 0, 114, 34), node(PAGE, "page", (17, 7, 80, 20), button))
     assert place_window(top, (4, 22), [window(0, 0, 114, 34)], BLIND)
-    assert place_of(top, "Go") == Rect(17, 7, 80, 20)
+    assert bounds_of(top, "Go") == Rect(17, 7, 80, 20)
 
 
 @pytest.mark.parametrize("scale", [1, 2])
@@ -85,13 +85,13 @@ def test_padding_that_no_size_gives_away_comes_from_the_pixels(padding, scale):
     labels = []
     for row in range(5):
         ImageDraw.Draw(picture).text((left + 16, above + row * 20 + 2), f"Item {row}", "black")
-        place = (16, row * 20, 34, 16)
-        labels.append(node("text", f"Item {row}", [side * scale for side in place]))
+        rect = (16, row * 20, 34, 16)
+        labels.append(node("text", f"Item {row}", [side * scale for side in rect]))
     whole = (0, 0, 300 * scale, 300 * scale)
     picture = picture.resize(whole[2:], Image.Resampling.NEAREST)
     top = node("window", "", whole, node("generic", "box", whole, *labels))
     assert place_window(top, (4, 22), [window(*whole)], Display(scale, lambda *_: picture))
-    found = place_of(top, "Item 3")
+    found = bounds_of(top, "Item 3")
     assert abs(found.x / scale - (left + 16)) <= 6
     assert abs(found.y / scale - (above + 60)) <= 6
 
@@ -107,7 +107,7 @@ def test_a_button_lies_on_its_outline_whether_the_room_is_padding_or_empty(room,
     others = node("text", "first", (0, 0, 120, 10)), node("text", "last", (0, 90, 120, 10))
     top = node("window", "", (0, 0, 120, 100), box, *others)
     assert place_window(top, (4, 18), [window(0, 0, 120, 100)], Display(1, lambda *_: picture))
-    assert place_of(top, "Go") == drawn
+    assert bounds_of(top, "Go") == drawn
 
 
 @pytest.mark.parametrize("scrolled", range(0, 48, 4))
@@ -123,7 +123,7 @@ def test_rows_that_are_scrolled_out_of_view_are_not_taken_for_padding(scrolled):
     scroller = node("scrollarea", "scroller", part, node("generic", "rows", part, *rows))
     top = node("window", "", whole, node("generic", "box", whole, scroller))
     assert place_window(top, (4, 22), [window(*whole)], Display(1, lambda *_: picture))
-    assert place_of(top, "Item 6").y == pytest.approx(6 * 32 - scrolled, abs=2)
+    assert bounds_of(top, "Item 6").y == pytest.approx(6 * 32 - scrolled, abs=2)
 
 
 def with_menu():
@@ -135,7 +135,7 @@ def with_menu():
 def test_a_popover_is_where_its_own_window_is():
     top, popup = with_menu(), window(500, 400, 82, 44, number=2, is_popup=True)
     assert place_window(top, (4, 22), [window(0, 0, 200, 100), popup], BLIND)
-    assert place_of(top, "Reset") == Rect(501, 413, 80, 30)
+    assert bounds_of(top, "Reset") == Rect(501, 413, 80, 30)
 
 
 def test_a_popover_with_no_window_yet_is_left_out():

@@ -13,17 +13,9 @@ from desklane.desktop.protocol import Input, Probe, Sentinel, Window, Windows
 from desklane.desktop.xa11y.client import Xa11y
 from desklane.errors import NotReadyError
 from desklane.records.tree import Rect
-from desklane.system.environment import without_desktop
+from desklane.system.environment import make_home, without_desktop
 from desklane.system.programs import Missing
 
-# So that an app which keeps to these finds them in the same place on every system.
-_XDG_FOLDERS = {
-    "XDG_CACHE_HOME": ".cache",
-    "XDG_CONFIG_HOME": ".config",
-    "XDG_DATA_HOME": ".local/share",
-    "XDG_STATE_HOME": ".local/state",
-    "HOME": ".",
-}
 _NO_SHARING = "--watch shares a private desktop, but here the cells run on your own screen"
 
 
@@ -59,10 +51,7 @@ class AttachedDesktop(ABC):
         return picture
 
     def environment(self, home: Path) -> dict[str, str]:
-        folders = {name: home / path for name, path in (*_XDG_FOLDERS.items(), *self.home_folders)}
-        for folder in folders.values():
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return without_desktop() | {name: str(folder) for name, folder in folders.items()}
+        return without_desktop() | make_home(home, dict(self.home_folders))
 
     def start_sentinel(self, journal: Path, log: Path) -> Sentinel:
         return AttachedSentinel(self.package, self.windows, journal, log)

@@ -9,7 +9,7 @@ from desklane.desktop.linux.appearance import variables_for
 from desklane.desktop.linux.dbus import Bus
 from desklane.desktop.protocol import Accessibility, Windows
 from desklane.errors import NotReadyError
-from desklane.system.environment import without_desktop
+from desklane.system.environment import make_home, without_desktop
 from desklane.system.filesystem import scratch_folder
 from desklane.system.process.managed import ManagedProcess, is_stopped
 from desklane.system.programs import Missing, missing_from_path
@@ -22,14 +22,7 @@ _TOOLKIT_SETTINGS = {
     "GSK_RENDERER": "cairo",
     "QT_LINUX_ACCESSIBILITY_ALWAYS_ON": "1",
 }
-_HOME_FOLDERS = {
-    "XDG_CACHE_HOME": ".cache",
-    "XDG_CONFIG_HOME": ".config",
-    "XDG_DATA_HOME": ".local/share",
-    "XDG_STATE_HOME": ".local/state",
-    "XDG_RUNTIME_DIR": ".run",
-    "TMPDIR": ".tmp",
-}
+_HOME_FOLDERS = {"XDG_RUNTIME_DIR": ".run", "TMPDIR": ".tmp"}
 
 
 class BaseDesktop:
@@ -58,17 +51,13 @@ class BaseDesktop:
         return self._buses.accessibility
 
     def environment(self, home: Path) -> dict[str, str]:
-        folders = {name: home / path for name, path in _HOME_FOLDERS.items()}
-        for folder in folders.values():
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # The caller's language would rename every widget.
         inherited = {
             name: value
             for name, value in without_desktop().items()
             if not name.startswith(("LC_", "LANG"))
         }
-        own_folders = {name: str(folder) for name, folder in {**folders, "HOME": home}.items()}
-        return inherited | self._settings | own_folders | self.addresses
+        return inherited | self._settings | make_home(home, _HOME_FOLDERS) | self.addresses
 
     def require_alive(self) -> None:
         for name, process in self.processes.items():

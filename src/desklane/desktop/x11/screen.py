@@ -70,9 +70,6 @@ class Damage:
         """Make the next `take` return every row."""
         self._carried = [0, self._height]
 
-    def close(self) -> None:
-        self._connection.close()
-
 
 class Backing:
     """Keeps every window's pixels off the screen too, so that a covered one can be captured.
@@ -97,9 +94,6 @@ class Backing:
             frame = display.create_resource_object("window", frame_id)
             frame.composite_unredirect_window(composite.RedirectAutomatic)
             display.sync()
-
-    def close(self) -> None:
-        self._connection.close()
 
 
 class Screen:
@@ -167,6 +161,3 @@ class Screen:
             area = (window or display.screen().root.id, 0, top, width, height)
             request = struct.pack("=BBHIhhHHI", _GET_IMAGE, _Z_PIXMAP, 5, *area, _ALL_PLANES)
             return self._connection.exchange(request).body
-
-    def close(self) -> None:
-        self._connection.close()

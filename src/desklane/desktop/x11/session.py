@@ -61,9 +61,13 @@ class X11Desktop:
             base.processes["the X server"] = self._server.process
             base.addresses["DISPLAY"] = f":{self._server.display}"
             base.addresses["XAUTHORITY"] = str(self._server.authority)
-            connection = stack.enter_context(closing(self._connect()))
+
+            def connect() -> X11Connection:
+                return stack.enter_context(closing(self._connect()))
+
+            connection = connect()
             self._require_admitted(connection)
-            self._backing = stack.enter_context(closing(Backing(self._connect())))
+            self._backing = Backing(connect())
 
             bus = base.start_buses(log)
             self._start_window_manager(stack, folder, log)
@@ -73,8 +77,7 @@ class X11Desktop:
             self.accessibility = AtSpi(bus, Display(appearance.scale, self.picture))
             stack.callback(self.accessibility.close)
             self.controls = AtSpiControls(self.accessibility)
-            damage = stack.enter_context(closing(Damage(self._connect(), size[1])))
-            self._screen = stack.enter_context(closing(Screen(self._connect(), damage, size)))
+            self._screen = Screen(connect(), Damage(connect(), size[1]), size)
             self._screen.grab()  # Connects now, while the display number is surely ours.
             self._stack = stack.pop_all()
 

@@ -70,10 +70,11 @@ class Xa11y:
         try:
             line = conversation.ask(json.dumps(question), timeout)
             if line is None and (conversation.process.wait(0.2) is not None or is_first):
-                cause = (
-                    f"the process that runs xa11y {conversation.process.ending()}, with no answer"
+                outcome = conversation.process.ending()
+                raise NotReadyError(
+                    f"the process that runs xa11y {outcome}, with no answer",
+                    stderr=conversation.process.last_output(),
                 )
-                raise NotReadyError(cause, stderr=conversation.process.last_output())
         finally:
             if line is None:
                 self.close()

@@ -2,26 +2,24 @@
 
 import difflib
 import io
+import json
 import re
 import sys
 from collections.abc import Iterable
 
-import webencodings
-
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;]*m")
-NUL_HINT = "it has NUL bytes, as UTF-16 without a byte-order mark does; save the file as UTF-8"
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]",
 )
 
 
 def decode(data: bytes) -> str:
-    """Read UTF-8, or UTF-16 with its byte-order mark, and turn every line ending into LF.
+    """Read UTF-8 or UTF-16, as Python reads JSON, and turn every line ending into LF.
 
     Raises ValueError with the line and the remedy.
     """
     try:
-        text, _ = webencodings.decode(data, "utf-8", errors="strict")
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         cause = f"line {line} is not valid {error.encoding.upper()}"

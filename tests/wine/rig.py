@@ -57,7 +57,7 @@ def run(command, env):
             process.is_empty(10)
             process.stop()
         if status != 0:
-            sys.exit(f"{' '.join(command)} {process.ending()}")
+            sys.exit(f"{' '.join(command)} {process.describe_exit()}")
 
 
 def main(folder, *arguments):

@@ -184,7 +184,7 @@ def test_the_runners_console_is_minimized_before_any_app_starts(green):
 
 def test_a_console_that_is_not_the_runners_is_refused_and_left_alone(tmp_path):
     (project := tmp_path / "project").mkdir()
-    ask = "from desklane.system.runner_console import *; print(put_console_away())"
+    ask = "from desklane.system.runner_console import *; print(minimize_runner_console())"
     assert python(project, "-c", ask, title="runner")[1].strip() == "not_applicable"
     code, output = python(project, "-c", ask, title="my notes", env=RUNNER)
     assert (code, 'its title "my notes"' in output) == (1, True)

@@ -4,7 +4,6 @@ import importlib
 import pkgutil
 import subprocess
 import sys
-import threading
 import time
 from contextlib import closing
 
@@ -20,7 +19,6 @@ from desklane.system.listener import Listener
 from desklane.system.process import alarm
 from desklane.system.process.keeper.cleanup import MAX_LIVE_LOG_BYTES
 from desklane.system.process.managed import ManagedProcess
-from desklane.system.waiting import Gate, wait_at
 
 SLEEP = [sys.executable, "-c", "import time; time.sleep(600)"]
 LAUNCHER = f"""
@@ -37,7 +35,7 @@ print(*kept.pids() - {{kept.pid}}, flush=True)
 time.sleep(600)
 """
 ELSEWHERE = (
-    *("x11", "wayland", "linux", "macos", "posix", "keeper", "__main__"),
+    *("x11", "wayland", "linux", "macos", "keeper", "__main__"),
     *("posix_tree", "fork_server", "exit_watch"),
 )
 EXTRAS = ("ai", "agent", "grpc_schema", "grpc_server", "relay", "vision", "s3")
@@ -87,7 +85,7 @@ def test_it_tells_how_the_command_ended(tmp_path):
     crash = "import ctypes; print('last words', flush=True); ctypes.windll.kernel32.ExitProcess"
     with python(f"{crash}(0xC0000005)", log=tmp_path / "log") as kept:
         kept.wait(60)
-        assert (kept.ending(), kept.last_output()) == (
+        assert (kept.describe_exit(), kept.last_output()) == (
             "exited with status 0xC0000005",
             "last words",
         )
@@ -120,18 +118,7 @@ def test_the_alarm_ends_a_sleep():
 
     with pytest.raises(TimeoutError), alarm.ringing_after(0.05, ring):
         time.sleep(600)
-    assert alarm.silence() == 0
-
-
-def test_a_gate_holds_until_it_opens(tmp_path):
-    gate = Gate(tmp_path / "gate")
-    waiter = threading.Thread(target=wait_at, args=[tmp_path / "gate"])
-    waiter.start()
-    waiter.join(0.2)
-    assert waiter.is_alive()
-    gate.open()
-    waiter.join(30)
-    assert not waiter.is_alive()
+    assert alarm.cancel() == 0
 
 
 def test_the_recorders_address_opens_as_a_file_and_never_keeps_us_waiting(tmp_path):

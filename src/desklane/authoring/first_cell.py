@@ -151,9 +151,9 @@ def _failure_of(draft: Draft, project: Project, name: str, scratch: Path) -> str
     command = [sys.executable, "-m", "pytest", "-q", "--tb=line", "-p", "desklane.plugin"]
     command += ["--basetemp", str(scratch / "temp")]
     env = {k: v for k, v in without_desktop().items() if not k.startswith("PYTEST_")}
-    env |= toolchains.outside_home()
+    env |= toolchains.xdg_toolchain_variables()
     env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     with ManagedProcess(command, cwd=scratch, env=env, log=scratch / "pytest.log") as pytest:
         if pytest.wait(_PYTEST_TIMEOUT) == 0:
             return ""
-        return pytest.last_output() or pytest.ending()
+        return pytest.last_output() or pytest.describe_exit()

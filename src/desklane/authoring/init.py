@@ -23,7 +23,7 @@ from desklane.errors import ExitCode, NotReadyError, UsageError
 from desklane.evidence import playback
 from desklane.records.jsonfiles import UnreadableError, read_text
 from desklane.report.terminal import indented, say
-from desklane.system.app_setup.toolkits import tree_needs
+from desklane.system.app_setup.toolkits import tree_hint
 from desklane.system.distributions import install_command
 from desklane.system.programs import missing_for_app, require_none_missing
 
@@ -50,7 +50,7 @@ def init(command: list[str], toolkit: str | None) -> int:
     if not survey.tree.children:
         raise NotReadyError(
             f'app "{name}" shows a window, but no accessibility tree, so nothing was written',
-            fix=tree_needs(survey.app.toolkit),
+            fix=tree_hint(survey.app.toolkit),
         )
     say(f"toolkit: {survey.app.toolkit}")
     project = replace(project, apps={name: survey.app})
@@ -179,7 +179,7 @@ def _caveats(
     """Return notes on what works here, but might not in another clone or on GitHub."""
     caveats = []
     if survey.lacks_content:
-        caveats.append(f"the app's tree shows little: {tree_needs(survey.app.toolkit)}")
+        caveats.append(f"the app's tree shows little: {tree_hint(survey.app.toolkit)}")
     if any(
         str(project.root) in word or str(Path.home()) + "/" in word for word in survey.app.command
     ):

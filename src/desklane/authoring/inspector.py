@@ -20,8 +20,8 @@ from desklane.records.report_files import path_to_write
 from desklane.records.tree import PRESSED_ROLES, Node, Rect
 from desklane.report.terminal import say, shown
 from desklane.run.preparation import Builds
-from desklane.system.app_setup.toolkits import tree_needs
-from desklane.system.filesystem import as_typed, make_folder
+from desklane.system.app_setup.toolkits import tree_hint
+from desklane.system.filesystem import expand_user, make_folder
 from desklane.text import counted, one_line, shorten, suggest
 
 _CONTROLS = (
@@ -39,7 +39,7 @@ def inspect(
 ) -> int:
     """Print the app's tree, save a screenshot with numbered controls, and return the exit code."""
     project, name = _choose(app, command, toolkit)
-    folder = as_typed(artifact_dir) if artifact_dir else project.root / "artifacts" / "inspect"
+    folder = expand_user(artifact_dir) if artifact_dir else project.root / "artifacts" / "inspect"
     if project.apps[name].build:
         with guarding_output():
             Builds(project, make_folder(folder)).ensure(name)
@@ -57,7 +57,7 @@ def inspect(
     if survey.lacks_content:
         problem = "an empty accessibility tree" if survey.is_empty else "no page in its tree"
         raise NotReadyError(
-            f'app "{name}" shows a window, but {problem}', fix=tree_needs(survey.app.toolkit)
+            f'app "{name}" shows a window, but {problem}', fix=tree_hint(survey.app.toolkit)
         )
     return ExitCode.GREEN
 

@@ -1,12 +1,11 @@
 """What `init` needs to know about the git repository around a folder, if there is one."""
 
-import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from desklane.errors import UsageError
-from desklane.system.environment import without_desktop
-from desklane.system.git import Checkout
+from desklane.system.git import Checkout, GitError
 
 _COMMIT = 'git add --all && git commit --message "Test with desklane"'
 
@@ -31,18 +30,12 @@ def find_repository(folder: Path) -> Repository:
         reason = "a run needs a commit to pin"
     else:
         reason = "until then, a run is labelled dirty"
-    return Repository(checkout.top, _main_branch(folder), [f"{_COMMIT}   # {reason}"])
+    return Repository(checkout.top, _main_branch(checkout), [f"{_COMMIT}   # {reason}"])
 
 
-def _main_branch(folder: Path) -> str:
-    def git(*arguments: str) -> str:
-        command = ["git", *arguments]
-        done = subprocess.run(command, cwd=folder, env=without_desktop(), capture_output=True)
-        return done.stdout.decode(errors="replace").strip()
-
-    return (
-        git("symbolic-ref", "--short", "refs/remotes/origin/HEAD").removeprefix("origin/")
-        or git("branch", "--list", "--format=%(refname:short)", "main", "master").partition("\n")[0]
-        or git("symbolic-ref", "--short", "HEAD")
-        or "main"
-    )
+def _main_branch(checkout: Checkout) -> str:
+    git = checkout.repo.git
+    with suppress(GitError):
+        return str(git.symbolic_ref("refs/remotes/origin/HEAD", short=True)).removeprefix("origin/")
+    usual: list[str] = git.branch("main", "master", list=True, format="%(refname:short)").split()
+    return usual[0] if usual else git.branch(show_current=True) or "main"

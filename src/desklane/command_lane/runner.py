@@ -244,7 +244,7 @@ class CommandRunner:
         # Past its limit, no status counts.
         job.exit_status = None if job.message else status
         if job.exit_status:
-            job.message = f"the command {process.ending()}"
+            job.message = f"the command {process.describe_exit()}"
         if job.message and (output := process.last_output()):
             job.message = redact(f"{job.message}\n{output}")
         self._require_room()

@@ -35,7 +35,7 @@ from desklane.errors import UsageError
 from desklane.records.jsonfiles import UnreadableError, read_text
 from desklane.records.report_files import REPORTS
 from desklane.records.run import MANIFEST
-from desklane.text import NUL_HINT, one_line, shorten, suggest
+from desklane.text import one_line, shorten, suggest
 
 Table = TypeVar("Table", bound=msgspec.Struct)
 
@@ -112,9 +112,7 @@ class _ConfigFile:
         found = re.search(r"at line (\d+)", reason)
         number = min(int(found[1]), len(lines)) if found else len(lines)
         line = lines[number - 1]
-        if "\0" in line:
-            hint = NUL_HINT
-        elif odd := re.search("[\u2018\u2019\u201c\u201d\u00a0\u200b]", line):
+        if odd := re.search("[\u2018\u2019\u201c\u201d\u00a0\u200b]", line):
             hint = f"replace U+{ord(odd[0]):04X} with a plain quote or space"
         elif "\\" in line:
             hint = "write paths with /"

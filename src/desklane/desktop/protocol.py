@@ -140,7 +140,7 @@ class Accessibility(Protocol):
         It has about `limit` of the widgets that are scrolled away, and gaps for the rest.
         """
 
-    def sleep_mark(self, pids: Container[int]) -> object:
+    def idle_token(self, pids: Container[int]) -> object:
         """Return a token that stays equal only while the processes' tree can't have changed.
 
         It is None where that can't be known.

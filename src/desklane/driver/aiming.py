@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from desklane.driver.app_session import PAINT_INTERVAL
 from desklane.driver.running_app import RunningApp
-from desklane.records.tree import CLIPPING_ROLES, PRESSED_ROLES, Node, Point, Rect, floats_free
+from desklane.records.tree import CLIPPING_ROLES, PRESSED_ROLES, Node, Point, Rect, opens_in_popup
 
 # Pages often draw these with a label that lies over them, and that passes a click on.
 _DRAWN_BY_A_LABEL = ("checkbox", "radio", "switch")
@@ -18,7 +18,7 @@ def visible_part(path: list[Node], screen: Rect) -> Rect:
     for ancestor in reversed(path[:-1]):
         # Any box of a page may clip. One that holds nothing of the widget plainly doesn't.
         inside = visible.intersect(ancestor.bounds) if ancestor.bounds else visible
-        if floats_free(ancestor):
+        if opens_in_popup(ancestor):
             return inside if ancestor.role in CLIPPING_ROLES else visible
         # A submenu may overlap the entry that opened it.
         if (inside.area and ancestor.role != "menuitem") or ancestor.role in CLIPPING_ROLES:
@@ -30,7 +30,7 @@ def aim_within(app: RunningApp, path: list[Node], visible: Rect) -> Point | Node
     """Return a point of the widget that takes input, or else the widget that covers it."""
     node, points = path[-1], list(_points(path[-1], visible))
     document = next((above for above in reversed(path) if above.role == "document"), None)
-    if not document or any(map(floats_free, document.path_to(node)[:-1])):
+    if not document or any(map(opens_in_popup, document.path_to(node)[:-1])):
         return points[0]
     own = {inner.ref for inner in (node, *node.walk())}
     others = {other.ref: other for other in (document, *document.walk()) if other.ref not in own}

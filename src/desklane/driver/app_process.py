@@ -94,7 +94,7 @@ class AppProcess:
         self.require_no_flood()
         if status := self.status():
             raise self.error(describe_status(status))
-        if sys.platform == "linux" and self._watch and self._watch.has_ended_unseen():
+        if sys.platform == "linux" and self._watch and self._watch.has_unknown_status():
             raise self.error(
                 "has ended behind a wrapper, and this system doesn't tell whether it crashed",
                 fix="start the app with exec in the wrapper's last line",

@@ -13,7 +13,7 @@ from PIL import Image, ImageChops, ImageFilter
 from desklane.desktop.gaps import OFFSCREEN, WINDOW_ROLES, Content, is_gap, new_gap
 from desklane.desktop.protocol import Window, window_of
 from desklane.driver.running_app import RunningApp
-from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Rect, floats_free
+from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Rect, opens_in_popup
 
 # These draw no text of their own, unless the tree reports some.
 _CONTAINER_ROLES = {
@@ -117,7 +117,7 @@ def _check_popup(app: RunningApp, tree: Node, window: Window, tops: list[Node]) 
     floating = [
         _Placed(node, (), node.bounds)
         for holder in tree.walk()
-        if floats_free(holder) or any(holder is top for top in tops)
+        if opens_in_popup(holder) or any(holder is top for top in tops)
         for node in (holder, *holder.walk())
         if node.bounds and window.bounds.contains(node.bounds.centre)
     ]

@@ -23,7 +23,7 @@ from desklane.records.failure import ProcessFacts
 from desklane.records.tree import Node, Point
 from desklane.redaction import secret
 from desklane.system.app_setup import electron
-from desklane.system.app_setup.toolkits import tree_needs
+from desklane.system.app_setup.toolkits import tree_hint
 from desklane.system.programs import missing_for_app, require_none_missing
 
 # An app may be blank by design, so this wait ends without an error.
@@ -98,7 +98,7 @@ class RunningApp:
                 self._start_without_pipe(missing)
             if not (window := self.main_window()):
                 continue
-            no_tree = f"turn the app's accessibility on: {tree_needs(self._config.toolkit)}"
+            no_tree = f"turn the app's accessibility on: {tree_hint(self._config.toolkit)}"
             no_tree += "; one that is driven by pixel alone can have tree = false"
             missing, fix = ("page", self._pages_fix) if self._pages else ("tree", no_tree)
             try:
@@ -122,7 +122,7 @@ class RunningApp:
         process = self._process
         is_the_pipe = bool(process.channel) and channels.PIPE_IS_CLOSED in process.output()
         if self._pages or not is_the_pipe:
-            ending = f"{process.managed_process.ending()} before it showed a {missing}"
+            ending = f"{process.managed_process.describe_exit()} before it showed a {missing}"
             raise process.error(ending, self._pages_fix if is_the_pipe else "")
         self.stop()
         self._start(debugs_pages=False)
@@ -202,7 +202,7 @@ class RunningApp:
 
     def _sleep_mark(self) -> object:
         has_own_tree = self._config.tree and not self._pages
-        mark = has_own_tree and self.desktop.accessibility.sleep_mark(self._process.managed_process)
+        mark = has_own_tree and self.desktop.accessibility.idle_token(self._process.managed_process)
         return mark and (mark, self._all_windows())
 
     def tree(self) -> Node:

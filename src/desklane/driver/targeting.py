@@ -13,7 +13,7 @@ from desklane.driver.scrolling import scroll_into_view, search_by_scrolling
 from desklane.driver.searching import OpenUnknowns, unless_found
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
-from desklane.records.tree import PRESSED_ROLES, Node, Point, Rect, floats_free
+from desklane.records.tree import PRESSED_ROLES, Node, Point, Rect, opens_in_popup
 
 __tracebackhide__ = True
 
@@ -199,7 +199,7 @@ def _try_target(session: AppSession, match: Node, full_tree: Node) -> Target | s
     managed = [window for window in windows if not window.is_popup]
     if not (managed and (window := window_of(path[0], windows))):
         return f"is in no window that is showing: {node}"
-    in_popup = window.is_popup or any(map(floats_free, path[:-1]))
+    in_popup = window.is_popup or any(map(opens_in_popup, path[:-1]))
     window = managed[-1] if window.is_popup else window
     if isinstance(aim := aim_within(session.app, path, visible), Node):
         return f"is covered by {aim}: {node}"

@@ -33,7 +33,7 @@ def start_playing(clip: Path, area: Rect, pixels: Path, log: Path) -> ManagedPro
 def require_success(player: ManagedProcess) -> None:
     """Wait for the player, and raise NotReadyError if it fails or stalls."""
     if (status := player.wait(_PLAYBACK_TIMEOUT)) != 0:
-        ending = f"stalled for {_PLAYBACK_TIMEOUT} s" if status is None else player.ending()
+        ending = f"stalled for {_PLAYBACK_TIMEOUT} s" if status is None else player.describe_exit()
         raise NotReadyError(
             f"the video player (ffmpeg) {ending}", stderr=player.last_output(), fix=FIX
         )

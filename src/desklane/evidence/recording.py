@@ -21,7 +21,7 @@ from desklane.records.recording import (
     SessionVideo,
     Trajectory,
 )
-from desklane.system.runner_console import put_console_away
+from desklane.system.runner_console import minimize_runner_console
 
 
 class Recording:
@@ -53,7 +53,7 @@ class Recording:
 
     def prepare(self, desktop: Desktop) -> None:
         """Get the encoder ready, so that `start` takes no time."""
-        self._console = RunnerConsole(status=put_console_away())
+        self._console = RunnerConsole(status=minimize_runner_console())
         self._video = Video(desktop, self.folder / names.VIDEO)
 
     def start(self) -> None:

@@ -45,7 +45,7 @@ class Deadline:
     @contextmanager
     def paused(self) -> Iterator[None]:
         """Stop the clock during the block."""
-        left = alarm.silence()
+        left = alarm.cancel()
         try:
             yield
         finally:
@@ -56,7 +56,7 @@ class Deadline:
     def cancel(self) -> None:
         """Lift the limit."""
         self._ends = None
-        alarm.silence()
+        alarm.cancel()
         if self._stack_file:
             faulthandler.cancel_dump_traceback_later()
             self._stack_file.close()
@@ -64,7 +64,7 @@ class Deadline:
 
     def _expire(self) -> None:
         __tracebackhide__ = True
-        alarm.silence()
+        alarm.cancel()
         pytest.fail(
             f"the cell timed out after {self._limit:g} s; "
             "if it needs longer, raise its lane's timeout"
@@ -76,7 +76,7 @@ def time_limit(seconds: float) -> Iterator[None]:
     """Raise OutOfTimeError in the block after this long. It takes the timer of a cell's limit."""
 
     def expire() -> None:
-        alarm.silence()
+        alarm.cancel()
         raise OutOfTimeError
 
     with alarm.ringing_after(seconds, expire):

@@ -34,7 +34,7 @@ def run_script(path: Path, project_root: Path, env: dict[str, str], log: Path) -
     with ManagedProcess(_command(path, name), cwd=project_root, env=env, log=log) as script:
         status = script.wait(TIMEOUT)
         if status != 0:
-            ending = f"didn't end in {TIMEOUT} s" if status is None else script.ending()
+            ending = f"didn't end in {TIMEOUT} s" if status is None else script.describe_exit()
             raise NotReadyError(f"{name} {ending}", output=script.last_output())
 
 

@@ -11,7 +11,7 @@ import msgspec
 
 from desklane.records.files import replace_bytes
 from desklane.records.output_guard import masking
-from desklane.text import NUL_HINT, decode, shorten
+from desklane.text import decode, shorten
 
 MAX_FILE_BYTES = 64 * 2**20
 MAX_LINE_CHARACTERS = 2**20
@@ -99,8 +99,7 @@ def parse(text: str) -> Any:
     except RecursionError:
         raise too_deep from None
     except ValueError as error:
-        cause = NUL_HINT if "\0" in text else error
-        raise UnreadableError(f"doesn't parse as JSON: {cause}") from None
+        raise UnreadableError(f"doesn't parse as JSON: {error}") from None
     if text.count("{") + text.count("[") > MAX_DEPTH and _depth(value) > MAX_DEPTH:
         raise too_deep
     return value

@@ -119,6 +119,6 @@ class Node(Struct, kw_only=True, omit_defaults=True):
         return f"{label} with text {shorten(str(self.text), 60)!r}" if has_own_text else label
 
 
-def floats_free(node: Node) -> bool:
+def opens_in_popup(node: Node) -> bool:
     """Return whether a node's content is drawn in a popup, which no ancestor clips."""
     return node.role in ("menubar", "menu", "combobox") or "popup" in node.states

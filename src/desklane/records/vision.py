@@ -183,7 +183,7 @@ def worst_first(capture: JudgedCapture) -> int:
     return get_args(CaptureVerdict).index(capture.verdict)
 
 
-def tally(captures: Iterable[JudgedCapture]) -> str:
+def count_verdicts(captures: Iterable[JudgedCapture]) -> str:
     """Count the captures by verdict, as in "1 FAIL, 3 PASS"."""
     found = [capture.verdict for capture in captures]
     return ", ".join(f"{found.count(v)} {v}" for v in get_args(CaptureVerdict) if v in found)

@@ -9,7 +9,7 @@ from desklane.records.cells import Proof, ProofVerdict, Result
 from desklane.records.rules import Outcome
 from desklane.records.run import LaneInfo
 from desklane.records.verdict import Verdict
-from desklane.records.vision import tally
+from desklane.records.vision import count_verdicts
 from desklane.text import counted, listed
 from desklane.validation.bundle import Bundle
 from desklane.validation.command_job import job_outcome
@@ -37,7 +37,7 @@ def counts_line(run: Run) -> str:
     outcomes = [job_outcome(job) for _, job in run.jobs()]
     parts += [f"{counted(outcomes.count(o), 'job')} {o}" for o in sorted(set(outcomes))]
     if captures := [capture for _, capture in run.captures()]:
-        parts.append(f"captures: {tally(captures)}")
+        parts.append(f"captures: {count_verdicts(captures)}")
     if proofs := proof_counts(run):
         parts.append(f"proof: {proofs}")
     return "; ".join(parts)

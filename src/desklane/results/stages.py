@@ -9,7 +9,7 @@ from desklane.errors import ExitCode, NotReadyError, UsageError
 from desklane.report.formatting import formatted
 from desklane.report.terminal import say, shown, write_line
 from desklane.results.query import RunResults
-from desklane.system.filesystem import as_typed
+from desklane.system.filesystem import expand_user
 
 
 def results(
@@ -55,6 +55,6 @@ def serve(directory: str | None, port: int) -> int:
 
 def _run_folder(directory: str | None) -> Path:
     if directory is not None:
-        return as_typed(directory).resolve()
+        return expand_user(directory).resolve()
     project = load_project(Path.cwd())
     return project.root / "artifacts" / project.name

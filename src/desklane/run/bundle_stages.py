@@ -14,7 +14,7 @@ from desklane.report.markdown.summary import write_summary
 from desklane.report.terminal import say, say_verdict, shown, write_line
 from desklane.run import run_folder, shards
 from desklane.run.context import plan_of
-from desklane.system.filesystem import as_typed, require_reports_replaceable
+from desklane.system.filesystem import expand_user, require_reports_replaceable
 from desklane.text import suggest
 from desklane.upload import destinations, publish, store
 from desklane.validation.merge import Run, find_bundles, lone_lane, merge
@@ -52,8 +52,8 @@ def report(directory: str, pinned: str | None, *, save_durations: bool = False) 
         # The plan of the checkout, so that even a run with no bundle at all names its lanes.
         project = load_project(Path.cwd())
         plan = plan_of(project)
-        if not as_typed(directory).exists():
-            as_typed(directory).mkdir(parents=True)
+        if not expand_user(directory).exists():
+            expand_user(directory).mkdir(parents=True)
     folder = _existing_folder(directory)
     run = _validate_all(folder, plan, pinned)
     # A report whose bundles are elsewhere is all that the folder has left of its run.
@@ -94,7 +94,7 @@ def _validate_all(folder: Path, plan: RunPlan | None = None, pinned: str | None 
 
 
 def _existing_folder(directory: str) -> Path:
-    folder = as_typed(directory)
+    folder = expand_user(directory)
     if folder.is_dir():
         return folder.resolve()
     if folder.exists():

@@ -25,7 +25,7 @@ from desklane.records.rules import is_object_id, outcome_of
 from desklane.report.terminal import say
 from desklane.run import stages
 from desklane.run.archive import unpack
-from desklane.system.filesystem import as_typed, scratch_folder
+from desklane.system.filesystem import expand_user, scratch_folder
 from desklane.system.git import Checkout
 from desklane.system.machine import describe_machine
 from desklane.text import counted, listed, one_line, shorten, suggest
@@ -134,7 +134,7 @@ def _unusable(bundle: Bundle, fault: str) -> UsageError:
 
 def repro(download: str, options: LaneOptions, artifact_dir: str | None) -> int:
     """Rerun what failed in a downloaded folder or zip, and return the exit code."""
-    given = as_typed(download).resolve()
+    given = expand_user(download).resolve()
     with _opened(given) as top:
         bundles = [validate_bundle(folder) for folder in find_bundles(top)]
     if not bundles:
@@ -198,7 +198,7 @@ def _output_folder(home: Path, sha: str, artifact_dir: str | None, downloaded: l
         names = (f"{sha[:12]}-{number}" for number in range(2, 101))
         choices = [home / "artifacts/repro" / name for name in (sha[:12], *names)]
     else:
-        choices = [as_typed(artifact_dir)]
+        choices = [expand_user(artifact_dir)]
     for folder in choices:
         if not overlaps(folder.resolve()):
             return folder

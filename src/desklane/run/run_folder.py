@@ -27,7 +27,7 @@ def open_run_folder(source: "Source", artifact_dir: str | None) -> Iterator[Path
     from desklane.desktop import PLATFORM
 
     default = source.home / "artifacts" / source.project.name / PLATFORM
-    folder = (filesystem.as_typed(artifact_dir) if artifact_dir else default).resolve()
+    folder = (filesystem.expand_user(artifact_dir) if artifact_dir else default).resolve()
     try:
         if not folder.exists():
             filesystem.make_folder(folder)

@@ -10,7 +10,7 @@ from pathlib import Path
 from desklane.errors import NotReadyError
 from desklane.messages import WatchConfig
 from desklane.report.terminal import indented, say
-from desklane.system.waiting import wait_readable
+from desklane.system.process.waiting import wait_readable
 
 _PORTS = range(5900, 6000)
 # VNC reads only 8 characters of a password. These are hard to mistake for each other.

@@ -23,8 +23,8 @@ from desklane.records.vision import (
     VISION_SUMMARY,
     JudgedCapture,
     VisionReport,
+    count_verdicts,
     is_our_vision_report,
-    tally,
     verdict_of,
 )
 from desklane.redaction import redact
@@ -32,7 +32,7 @@ from desklane.report.markdown.vision import judge_line, render_vision_report
 from desklane.report.terminal import say, say_capture, shown
 from desklane.run.context import LaneContext
 from desklane.run.run_folder import say_left_alone
-from desklane.system.filesystem import as_typed
+from desklane.system.filesystem import expand_user
 from desklane.text import counted, suggest
 from desklane.vision.folder import FoundCaptures, captures_in, captures_of_manifest
 from desklane.vision.gate import judging, open_judge
@@ -71,7 +71,9 @@ def gate_lane(lane: LaneContext) -> None:
         while wait(futures, 0.05).not_done:
             lane.cancellation.check()
     report = _write_report(paths, [each.result() for each in futures], passed_over, judge, model)
-    lane.output(say, f"  judged {counted(len(captures), 'capture')}: {tally(report.captures)}")
+    lane.output(
+        say, f"  judged {counted(len(captures), 'capture')}: {count_verdicts(report.captures)}"
+    )
 
 
 def judge_folder(directory: str, model_flags: dict[str, str], ignored: Sequence[str]) -> int:
@@ -95,7 +97,7 @@ def judge_folder(directory: str, model_flags: dict[str, str], ignored: Sequence[
     for line in _passed_over_lines(passed_over):
         say(line, "yellow")
     verdict = verdict_of(report.captures)
-    counts = f"{tally(report.captures)}; judge: {judge_line(report)}"
+    counts = f"{count_verdicts(report.captures)}; judge: {judge_line(report)}"
     say(f"\n{counts}", "bold green" if verdict == "pass" else "bold red")
     say(f"report: {shown(paths.markdown)}")
     if isinstance(judge, NotReadyError):
@@ -118,7 +120,7 @@ def _model_of(flags: dict[str, str]) -> ModelConfig | None:
 
 
 def _find_captures(directory: str) -> tuple[Path, FoundCaptures]:
-    path = as_typed(directory).absolute()
+    path = expand_user(directory).absolute()
     if not path.exists():
         siblings = [p.name for p in path.parent.glob("*/")] if path.parent.is_dir() else []
         raise UsageError(f"there is no folder {directory}; {suggest(path.name, siblings)}")

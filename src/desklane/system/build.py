@@ -16,9 +16,9 @@ from desklane.system.app_setup import toolchains
 from desklane.system.build_outputs import (
     CHANGING_FOLDERS,
     Output,
+    backdated,
     changed_files,
     digest_files,
-    looking_outdated,
     named_files,
     program_of,
     project_files,
@@ -81,7 +81,7 @@ def _read_stamp(path: Path) -> _Stamp:
 def _run_watched_build(project: Project, name: str, log: Path, replaced: set[str]) -> set[str]:
     """Run the build so that it makes the replaced files anew. Returns the files that it wrote."""
     root = project.root.resolve()
-    with looking_outdated(path for path in replaced if Path(path).is_relative_to(root)):
+    with backdated(path for path in replaced if Path(path).is_relative_to(root)):
         before = project_files(project, name)
         _run_build(project, name, log)
         after = project_files(project, name)
@@ -94,7 +94,7 @@ def _run_build(project: Project, name: str, log: Path) -> None:
     with ManagedProcess(
         [project.locate(name, app.build[0]) or app.build[0], *app.build[1:]],
         cwd=project.folder_of(name),
-        env=without_desktop() | toolchains.outside_home() | app.env,
+        env=without_desktop() | toolchains.xdg_toolchain_variables() | app.env,
         log=log,
     ) as build:
         if (status := build.wait(app.build_timeout)) is None:
@@ -106,7 +106,7 @@ def _run_build(project: Project, name: str, log: Path) -> None:
             )
         if status:
             raise NotReadyError(
-                f'the build of app "{name}" {build.ending()}',
+                f'the build of app "{name}" {build.describe_exit()}',
                 output=build.last_output(),
                 fix=f"make `{shlex.join(app.build)}` succeed",
                 log=str(log),

@@ -79,7 +79,7 @@ def changed_files(before: dict[str, Output], now: dict[str, Output]) -> set[str]
 
 
 @contextlib.contextmanager
-def looking_outdated(paths: Iterable[str]) -> Iterator[None]:
+def backdated(paths: Iterable[str]) -> Iterator[None]:
     """Backdate files for the block, since make takes a replaced file for new, and keeps it."""
     times = {}
     try:

@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 from desklane.errors import UsageError
 from desklane.records.report_files import in_the_way
 from desklane.system.process.managed import ManagedProcess
+from desklane.system.process.signals import check_cancellation
 
 # The mark doubles as an ignore file, so our output never shows in `git status`.
 _MARK_FILE = ".gitignore"
@@ -27,7 +28,7 @@ _MARK = b"# Made by desklane, which may delete this folder.\n*\n"
 _FULL_BYTES = 2**20
 
 
-def as_typed(path: str) -> Path:
+def expand_user(path: str) -> Path:
     """Expand ~ as a shell would. Path.expanduser would raise for an unknown user."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
@@ -103,7 +104,10 @@ def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[N
         lock.acquire(timeout=0)
     except Timeout:
         on_wait()
-        lock.acquire()
+        while not lock.is_locked:
+            check_cancellation()
+            with contextlib.suppress(Timeout):
+                lock.acquire(timeout=0.1)
     try:
         yield
     finally:

@@ -13,7 +13,7 @@ _CLASSES = ("ConsoleWindowClass", "CASCADIA_HOSTING_WINDOW_CLASS", "WineConsoleC
 _TITLE = re.compile(r"hosted.?compute.?agent|runner", re.IGNORECASE)
 
 
-def put_console_away() -> ConsoleStatus:
+def minimize_runner_console() -> ConsoleStatus:
     """Minimize the console that we inherited, and no other. Call it before any app starts."""
     if sys.platform != "win32":
         return "not_applicable"

@@ -45,7 +45,7 @@ class Services:
         """Raise GaveUpError if a service has ended."""
         for service in self._running:
             if service.has_ended:
-                cause = f"{service} {service.process.ending()} while it was needed"
+                cause = f"{service} {service.process.describe_exit()} while it was needed"
                 raise GaveUpError(cause, output=service.process.last_output(), log=service.log)
 
     def close(self) -> None:
@@ -106,7 +106,7 @@ class _Service:
             reason = self._why_not_ready(max(deadline - time.monotonic(), 1))
             if self.has_ended:
                 fix = "" if self.process.wait() else "its command must stay in the foreground"
-                raise self._error(f"{self.process.ending()} before it was ready", fix)
+                raise self._error(f"{self.process.describe_exit()} before it was ready", fix)
             if not reason:
                 return
             if time.monotonic() >= deadline:
@@ -155,7 +155,9 @@ class _Service:
             if check.wait() == 0:
                 return None
             last_line = check.last_output().rpartition("\n")[2]
-            return f"its ready_command {check.ending()}" + (f": {last_line}" if last_line else "")
+            return f"its ready_command {check.describe_exit()}" + (
+                f": {last_line}" if last_line else ""
+            )
 
     def _check_url(self, timeout: float) -> str | None:
         # Unlike urllib, it uses no proxy and follows no redirect.

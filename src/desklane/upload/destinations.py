@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from desklane.errors import UsageError
-from desklane.system.filesystem import as_typed, make_folder
+from desklane.system.filesystem import expand_user, make_folder
 from desklane.upload.store import FolderStore, Store, without_credentials
 
 
@@ -19,7 +19,7 @@ def destination_of(to: str) -> Store:
     if not separator:
         if not to or re.match("s3:", to, re.I):
             raise UsageError("--to is neither a folder nor a URL; give one, or s3://BUCKET/PREFIX")
-        return FolderStore(as_typed(to).resolve())
+        return FolderStore(expand_user(to).resolve())
     if scheme == "file":
         if not re.match("(localhost)?/", rest):
             raise UsageError(

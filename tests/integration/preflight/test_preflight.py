@@ -7,7 +7,7 @@ import pytest
 from support.projects import CALC, ONE_CELL, read_lines
 
 from desklane.desktop.x11.input import X11Input
-from desklane.desktop.x11.screen import Backing, Screen
+from desklane.desktop.x11.screen import Backing, ScreenGrabber
 
 # A sheet of black over the whole screen. Input passes through it, or stops at it.
 COVER = """
@@ -160,7 +160,7 @@ def nearly_full(_):
         # With that undone, the server no longer tells the sentinel what comes over it.
         (Backing, "exempt", "z_order didn't notice a stolen focus"),
         (X11Input, "wheel", "no_leaked_input didn't notice a leaked wheel turn"),
-        (Screen, "picture", "the picture of a covered window doesn't show it"),
+        (ScreenGrabber, "picture", "the picture of a covered window doesn't show it"),
     ],
 )
 def test_a_guard_that_cannot_fail(project, part, method, phrase):

@@ -53,7 +53,7 @@ def test_it_learns_the_status_that_the_wrapper_drops(start, threads, ending, sta
     assert watch.status() is None
     print(ending, file=wrapper.stdin)
     assert wrapper.wait() == 0
-    assert (watch.status(), watch.has_ended_unseen()) == (status, False)
+    assert (watch.status(), watch.has_unknown_status()) == (status, False)
 
 
 def test_the_process_still_takes_signals_and_may_end_its_threads(start):

@@ -100,7 +100,7 @@ def test_toolchains_keep_their_folders_unless_the_user_has_moved_them(real_home,
     base = {"HOME": str(tmp_path), "RUSTUP_HOME": "/opt", "NPM_CONFIG_CACHE": "/opt"}
     own = {"RBENV_ROOT": "/own", "JAVA_TOOL_OPTIONS": ""}
     moved = {"CCACHE_DIR": str(home / "elsewhere/ccache")}
-    assert toolchains.outside_home() == moved
+    assert toolchains.xdg_toolchain_variables() == moved
     assert toolchains.for_app(base, own, "") == base | own | moved | {
         "CARGO_HOME": str(home / ".cargo"),
         "GRADLE_USER_HOME": str(home / ".gradle"),

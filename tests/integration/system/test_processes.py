@@ -56,7 +56,7 @@ def test_it_tells_how_the_command_ended(tmp_path):
         ["sh", "-c", "echo last words; kill -SEGV $$"], log=tmp_path / "log"
     ) as kept:
         assert kept.wait(60) == -signal.SIGSEGV
-        assert (kept.ending(), kept.last_output()) == ("exited with SIGSEGV", "last words")
+        assert (kept.describe_exit(), kept.last_output()) == ("exited with SIGSEGV", "last words")
 
 
 def test_what_a_launcher_leaves_behind_is_still_managed():

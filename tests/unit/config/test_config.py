@@ -77,7 +77,7 @@ def test_a_mistake_gets_one_line_with_its_place_and_a_way_out(project, command, 
 
 
 @pytest.mark.parametrize("name", ["desklane.toml", "pyproject.toml"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 def test_a_config_saved_on_windows_reads_as_clean(project, name, encoding):
     clean = load_project(project.root)
     (project.root / "desklane.toml").unlink()
@@ -89,7 +89,7 @@ def test_a_config_saved_on_windows_reads_as_clean(project, name, encoding):
 
 
 @pytest.mark.parametrize("name", ["desklane.toml", "pyproject.toml"])
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["cp1252", "iso-8859-15"])
 @pytest.mark.parametrize("sign", ["é", "€"])
 def test_a_config_in_another_encoding_gets_the_remedy(project, command, name, encoding, sign):
     (project.root / "desklane.toml").unlink()

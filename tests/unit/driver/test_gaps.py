@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from desklane.desktop.gaps import MAYBE_HIDDEN, OFFSCREEN, in_view, is_gap, new_gap
-from desklane.desktop.linux.atspi.normalize import mend
+from desklane.desktop.linux.atspi.normalize import normalize_window
 from desklane.desktop.linux.atspi.toolkits import QT
 from desklane.desktop.protocol import Window
 from desklane.driver import query
@@ -71,7 +71,7 @@ def test_the_view_has_no_gap_and_nothing_that_is_scrolled_away():
 @pytest.mark.parametrize(("count", "has_gap"), [(4, False), (14, True)])
 def test_a_long_list_of_qt_quick_may_have_more_rows(count, has_gap):
     rows = [node("listitem", f"Row {n}", bounds=Rect(0, 26 * n, 300, 26)) for n in range(count)]
-    mend(window := node("window", "", *rows, bounds=Rect(0, 0, 400, 400)), QT, {})
+    normalize_window(window := node("window", "", *rows, bounds=Rect(0, 0, 400, 400)), QT, {})
     assert any(map(is_gap, window.walk())) == has_gap
 
 

@@ -16,7 +16,6 @@ from desklane.driver.expect import Expect
 CLASSES = "Agent App AppExpectation Executor Locator LocatorExpectation Mouse PollExpectation Store"
 ERRORS = "ActionError AppError CheckError DesklaneError NotRespondingError RefusalError StepError"
 EXPORTED = {*CLASSES.split(), *ERRORS.split(), "ExpectationError", "Task", "expect", "secret"}
-NOT_DOCUMENTED_YET = {"NotRespondingError", "secret"}
 # The types of the names that an example may use without making them.
 GIVEN = {"agent": Agent, "app": App, "expect": Expect, "task": Task}
 
@@ -24,7 +23,7 @@ GIVEN = {"agent": Agent, "app": App, "expect": Expect, "task": Task}
 def public_objects():
     """Each exported name, and each public method and property of an exported class."""
     found = {}
-    for name in sorted(EXPORTED - NOT_DOCUMENTED_YET):
+    for name in sorted(EXPORTED):
         found[name] = owner = Expect if name == "expect" else getattr(desklane, name)
         for base in reversed(getattr(owner, "__mro__", ())):
             for member, value in vars(base).items():

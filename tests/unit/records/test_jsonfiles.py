@@ -20,15 +20,14 @@ values = st.recursive(
 
 @given(
     st.lists(st.text().map(lambda text: json.dumps([text], ensure_ascii=False)), min_size=1),
-    st.sampled_from(["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]),
     st.sampled_from(["\n", "\r\n", "\r"]),
 )
 def test_any_encoding_and_line_ending_reads_the_same(lines, encoding, ending):
-    mark = "\ufeff" if "16" in encoding else ""
-    assert decode((mark + ending.join(lines)).encode(encoding)).split("\n") == lines
+    assert decode(ending.join(lines).encode(encoding)).split("\n") == lines
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["cp1252", "iso-8859-15"])
 @pytest.mark.parametrize("text", ['{"a": "€"}', '{"a": "é"}'])
 def test_another_encoding_is_refused_with_the_remedy(tmp_path, text, encoding):
     (tmp_path / "other.json").write_text(text, encoding)

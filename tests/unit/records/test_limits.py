@@ -1,4 +1,4 @@
-"""Each limit of docs/formats.md: what is within it is read, and what is past it is named."""
+"""Each documented limit of the formats: what is within it is read, and what is past it is named."""
 
 import json
 import os

@@ -34,7 +34,9 @@ class _HelperProcess:
             return answer
         process = self._conversation.process
         outcome = (
-            f"didn't answer in {timeout:g} s" if process.wait(0.2) is None else process.ending()
+            f"didn't answer in {timeout:g} s"
+            if process.wait(0.2) is None
+            else process.describe_exit()
         )
         raise NotReadyError(f"the {self._name} window {outcome}", stderr=process.last_output())
 

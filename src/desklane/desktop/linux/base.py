@@ -62,7 +62,7 @@ class BaseDesktop:
     def require_alive(self) -> None:
         for name, process in self.processes.items():
             if process.wait() is not None:
-                raise NotReadyError(f"{name} {process.ending()}")
+                raise NotReadyError(f"{name} {process.describe_exit()}")
 
     def require_healthy(self, windows: Windows, accessibility: Accessibility) -> None:
         self.require_alive()

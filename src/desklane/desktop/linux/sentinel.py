@@ -46,7 +46,7 @@ class SentinelProcess:
         stalled = process.wait(0.2) is None
         outcome = f"couldn't stand in front with the focus in {DEADLINE:g} s"
         raise NotReadyError(
-            f"the sentinel window {outcome if stalled else process.ending()}",
+            f"the sentinel window {outcome if stalled else process.describe_exit()}",
             stderr=process.last_output(),
             fix="the app must not keep itself above others, or hold a grab" if stalled else "",
         )

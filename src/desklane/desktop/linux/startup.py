@@ -10,7 +10,7 @@ from pathlib import Path
 from desklane.errors import NotReadyError
 from desklane.system.distributions import reinstall_command
 from desklane.system.process.managed import ManagedProcess
-from desklane.system.waiting import wait_readable
+from desklane.system.process.waiting import wait_readable
 
 _START_TIMEOUT = 20
 
@@ -40,7 +40,9 @@ def await_line(reader: int, process: ManagedProcess, name: str, package: str) ->
 
 def start_error(process: ManagedProcess, name: str, package: str, timeout: float) -> NotReadyError:
     """Return the error for a server that has ended, or wasn't ready in time."""
-    outcome = f"wasn't ready in {timeout:g} s" if process.wait() is None else process.ending()
+    outcome = (
+        f"wasn't ready in {timeout:g} s" if process.wait() is None else process.describe_exit()
+    )
     fix = reinstall_command(package)
     return NotReadyError(f"{name} {outcome}", stderr=process.last_output(), fix=fix)
 
@@ -63,5 +65,5 @@ def serve_vnc(
             if not client.connect_ex(("127.0.0.1", port)):
                 return server
     with server:
-        outcome = "never listened" if server.wait() is None else server.ending()
+        outcome = "never listened" if server.wait() is None else server.describe_exit()
         raise NotReadyError(f"the VNC server (x11vnc) {outcome}", stderr=server.last_output())

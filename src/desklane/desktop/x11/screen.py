@@ -96,7 +96,7 @@ class Backing:
             display.sync()
 
 
-class Screen:
+class ScreenGrabber:
     """Captures the screen, and reads again only the rows that have been drawn on.
 
     It sends its requests itself. Xlib copies a large reply over and over while it holds the GIL,

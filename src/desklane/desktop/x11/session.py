@@ -19,7 +19,7 @@ from desklane.desktop.protocol import Desktop, Frame, Probe, Sentinel, Window
 from desklane.desktop.x11.connection import RefusedError, X11Connection
 from desklane.desktop.x11.input import Keymap, X11Input
 from desklane.desktop.x11.probe import X11Probe
-from desklane.desktop.x11.screen import Backing, Damage, Screen
+from desklane.desktop.x11.screen import Backing, Damage, ScreenGrabber
 from desklane.desktop.x11.server import XServer
 from desklane.desktop.x11.windows import X11Windows
 from desklane.errors import NotReadyError
@@ -77,7 +77,7 @@ class X11Desktop:
             self.accessibility = AtSpi(bus, Display(appearance.scale, self.picture))
             stack.callback(self.accessibility.close)
             self.controls = AtSpiControls(self.accessibility)
-            self._screen = Screen(connect(), Damage(connect(), size[1]), size)
+            self._screen = ScreenGrabber(connect(), Damage(connect(), size[1]), size)
             self._screen.grab()  # Connects now, while the display number is surely ours.
             self._stack = stack.pop_all()
 

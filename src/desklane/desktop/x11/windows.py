@@ -12,7 +12,7 @@ from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window
 from desklane.desktop.x11.connection import X11Connection
 from desklane.errors import NotReadyError
 from desklane.records.tree import Rect
-from desklane.system.waiting import wait_readable
+from desklane.system.process.waiting import wait_readable
 
 # A window manager obeys a pager at once, where it would weigh an app's own request.
 _FROM_A_PAGER = 2

@@ -70,7 +70,7 @@ class Xa11y:
         try:
             line = conversation.ask(json.dumps(question), timeout)
             if line is None and (conversation.process.wait(0.2) is not None or is_first):
-                outcome = conversation.process.ending()
+                outcome = conversation.process.describe_exit()
                 raise NotReadyError(
                     f"the process that runs xa11y {outcome}, with no answer",
                     stderr=conversation.process.last_output(),
@@ -116,7 +116,7 @@ class Xa11y:
                 return tree
         raise NotRespondingError(f"its accessibility tree can't be read: {cause}")
 
-    def sleep_mark(self, pids: Container[int]) -> object:
+    def idle_token(self, pids: Container[int]) -> object:
         return None
 
     def _current_state(self, node: Node) -> dict[str, Any] | None:

@@ -13,7 +13,7 @@ from desklane.records.vision import (
     Dimension,
     JudgedCapture,
     VisionReport,
-    tally,
+    count_verdicts,
     worst_first,
 )
 from desklane.report.links import Links, as_url
@@ -66,7 +66,7 @@ def _sections(
     heading: str, shown: list[_Shown], judges: list[str], *, can_embed: bool
 ) -> Iterator[Section]:
     judged_by = ", ".join(map(code, dict.fromkeys(judges)))
-    counts = f"**{tally(each.capture for each in shown)}**, judged by {judged_by}\n"
+    counts = f"**{count_verdicts(each.capture for each in shown)}**, judged by {judged_by}\n"
     details = [_detail(each, can_embed) for each in shown if each.capture.verdict != "PASS"]
     yield Section(f"{heading} Vision gate\n", [counts, *details])
     rows = [

@@ -62,7 +62,7 @@ class PytestProcess(ManagedProcess):
             *("-v", "--no-header", "-o", "console_output_style=classic", *arguments, *paths),
         ]
         env = {k: v for k, v in without_desktop().items() if not k.startswith("PYTEST_")}
-        env |= toolchains.outside_home()
+        env |= toolchains.xdg_toolchain_variables()
         env["DESKLANE_PLATFORM"] = PLATFORM
         env["DESKLANE_DISPLAY_SERVER"] = backend_for(lane).display_server
         # A debugger that the arguments ask for needs the keyboard.

@@ -159,7 +159,7 @@ class WorkerPool:
         if self._arguments and status in (0, _USAGE_ERROR):
             return UsageError("pytest runs no test with these arguments", output=output)
         too_slow = f"didn't end in {self.pytest_timeout:g} s"
-        ending = too_slow if status is None else self._collector.ending()
+        ending = too_slow if status is None else self._collector.describe_exit()
         return NotReadyError(f"pytest {ending} before it had declared the cells", output=output)
 
     def start_worker(self) -> WorkerHandle:

@@ -90,7 +90,7 @@ def for_runner(base: Mapping[str, str], own: Mapping[str, str]) -> dict[str, str
     return _environment(base, own, _INSTALLATIONS | _SETTINGS, [_ASDF_VERSIONS, *_MAVEN_SETTINGS])
 
 
-def outside_home() -> dict[str, str]:
+def xdg_toolchain_variables() -> dict[str, str]:
     """Return the variables of toolchains that only the caller's XDG variables lead to.
 
     They are for a child that keeps the real home, since no child inherits the XDG variables.

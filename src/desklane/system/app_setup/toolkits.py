@@ -37,7 +37,7 @@ _ATK_WRAPPER = "-Djavax.accessibility.assistive_technologies=org.GNOME.Accessibi
 _BROWSER = re.compile(r"(google-)?(chrome|chromium)(-\w+)?")
 
 
-def tree_needs(toolkit: str) -> str:
+def tree_hint(toolkit: str) -> str:
     """Return what to try when an app shows a window, but its tree has nothing in it."""
     unknown = f"the app must speak AT-SPI; set its toolkit, if it is one of {', '.join(KNOWN)}"
     return _TREE_HINTS.get(toolkit, unknown)

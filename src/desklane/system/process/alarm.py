@@ -79,7 +79,7 @@ def ring_after(seconds: float) -> None:
     _set_timer(seconds, _REPEAT_SECONDS)
 
 
-def silence() -> float:
+def cancel() -> float:
     """Cancel the alarm. Return the seconds that were left, or 0 if it wasn't set."""
     return _set_timer(0, 0)
 
@@ -92,5 +92,5 @@ def ringing_after(seconds: float, on_ring: Callable[[], None]) -> Iterator[None]
     try:
         yield
     finally:
-        silence()
+        cancel()
         signal.signal(_SIGNAL, previous)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from desklane.system.process.managed import ManagedProcess
-from desklane.system.waiting import wait_readable
+from desklane.system.process.waiting import wait_readable
 
 
 class Conversation:

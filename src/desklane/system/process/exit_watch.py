@@ -67,7 +67,7 @@ class ExitWatch:
             return as_zombie if self._status is None else self._status
         return self._status
 
-    def has_ended_unseen(self) -> bool:
+    def has_unknown_status(self) -> bool:
         """Return whether it has ended with a status that the system didn't let us learn."""
         return self._has_ended() and self.status() is None
 

@@ -13,7 +13,6 @@ import psutil
 
 from desklane.records.output_guard import live_path, newest_path, save_now, saved_path
 from desklane.system.process.launch import Launch
-from desklane.system.waiting import wait_readable as wait_readable
 from desklane.text import printable, shorten
 
 if sys.platform == "win32":
@@ -65,7 +64,7 @@ class ManagedProcess(ProcessTree):
         if self.log:
             save_now(self.log)
 
-    def ending(self) -> str:
+    def describe_exit(self) -> str:
         """Describe how the command ended, as in "exited with SIGABRT"."""
         return describe_status(self.wait())
 

@@ -15,7 +15,7 @@ from desklane.errors import NotReadyError
 from desklane.system.process.fork_server import request_keeper, start_keeper
 from desklane.system.process.keeper.lineage import MARKS, Lineage
 from desklane.system.process.launch import Launch
-from desklane.system.waiting import wait_readable
+from desklane.system.process.waiting import wait_readable
 
 if sys.platform == "win32":
     raise ImportError("this is for Linux and macOS")

@@ -21,7 +21,7 @@ import psutil
 from desklane.errors import NotReadyError
 from desklane.system.process.keeper.cleanup import LOG_CHECK_SECONDS, LogCutter, remove_tree
 from desklane.system.process.launch import Launch, keeper_command
-from desklane.system.waiting import ticks
+from desklane.system.process.waiting import ticks
 
 if sys.platform != "win32":
     raise ImportError("this is for Windows")

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from desklane.records.tree import CLIPPING_ROLES, PRESSED_ROLES, Node, Rect, floats_free
+from desklane.records.tree import CLIPPING_ROLES, PRESSED_ROLES, Node, Rect, opens_in_popup
 from desklane.records.vision import RENDERS, Sidecar
 from desklane.text import one_line, shorten
 from desklane.vision.embedded.layout import Finding, Layout, scaled
@@ -64,7 +64,7 @@ def _claims_of(tree: Node, layout: Layout) -> list[Claim]:
     while pending:
         node, clip, ancestors, is_optional = pending.pop()
         box, ancestors = node.bounds and scaled(node.bounds, layout.scale), (*ancestors, id(node))
-        clip = layout.whole if floats_free(node) else clip
+        clip = layout.whole if opens_in_popup(node) else clip
         is_optional = is_optional or node.role in (*PRESSED_ROLES, "tooltip", "combobox")
         if box and (node.role in _OVERLAYS or "popup" in node.states):
             covers.append((box, id(node)))

@@ -9,7 +9,7 @@ from desklane.desktop.linux.atspi import roles
 from desklane.desktop.linux.atspi.calls import LIST_APPS, DirectBus, Ref, ask, refs_in, unwrap
 from desklane.desktop.linux.atspi.gtk4.placing import Display, place_window
 from desklane.desktop.linux.atspi.gtk4.reader import Gtk4Reader
-from desklane.desktop.linux.atspi.normalize import mend, to_pixels
+from desklane.desktop.linux.atspi.normalize import normalize_window, to_pixels
 from desklane.desktop.linux.atspi.offscreen import mark_unshown
 from desklane.desktop.linux.atspi.reader import TreeReader, as_rect, extents_call
 from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, Toolkit, identify
@@ -69,7 +69,7 @@ class AtSpi:
                 if self._put_on_screen(top, toolkit, reader, windows)
             ]
             for top in own.children:
-                mend(top, toolkit, reader.widgets)
+                normalize_window(top, toolkit, reader.widgets)
             if root:
                 root.children += own.children
             else:
@@ -93,7 +93,7 @@ class AtSpi:
         apps = (app for app, owner in self._owners.items() if owner in pids)
         return {widget.toolkit for app in apps for widget in self._widgets.get(app, {}).values()}
 
-    def sleep_mark(self, pids: Container[int]) -> object:
+    def idle_token(self, pids: Container[int]) -> object:
         toolkits = self.toolkits_of(pids)
         # A page's tree comes from another process, and in its own time.
         if not toolkits or toolkits - {GTK3, GTK4, QT}:

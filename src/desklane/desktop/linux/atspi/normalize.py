@@ -26,7 +26,7 @@ _EMBEDDED_CHILD = "\ufffc"
 _CONTAINERS = ("generic", "window", "dialog", "document", "group", "list", "table", "row")
 
 
-def mend(top: Node, toolkit: Toolkit, widgets: Mapping[Ref, Widget]) -> None:
+def normalize_window(top: Node, toolkit: Toolkit, widgets: Mapping[Ref, Widget]) -> None:
     """Correct the roles, names, rows and states of a window's node and all below it."""
     _inline_embedded_text(top)
     normalize_node = {GTK3: _normalize_gtk3, GTK4: normalize_gtk4, QT: _normalize_qt}.get(toolkit)

@@ -10,13 +10,13 @@ from desklane.desktop.gaps import OFFSCREEN, is_gap, mark_offscreen
 from desklane.desktop.linux.atspi import roles
 from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit
 from desklane.desktop.linux.atspi.widget import Widget
-from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Rect, floats_free
+from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Rect, opens_in_popup
 
 
 def view_of(widget: Widget) -> Rect | None:
     """Return the area in which a widget's children can be seen, or None if nothing scrolls them."""
     outer = widget.holder.view if widget.holder else None
-    if floats_free(widget.node):
+    if opens_in_popup(widget.node):
         return None
     # A list box of GTK doesn't scroll by itself, and is as tall as all of its rows.
     if widget.node.role in SCROLLING_ROLES and widget.rect:
@@ -133,14 +133,18 @@ def _drop_filtered_rows(holder: Widget, rows: list[Widget]) -> None:
 
 def mark_clipped(node: Node, toolkit: Toolkit, view: Rect | None, *, scrolls: bool) -> None:
     """Mark what lies outside its scroll area, and drop what lies outside a window with none."""
-    if floats_free(node):
+    if opens_in_popup(node):
         view, scrolls = None, False
     scrolls = scrolls or node.role in SCROLLING_ROLES
     is_clipping = node.role in (SCROLLING_ROLES if toolkit is GTK3 else CLIPPING_ROLES)
     if is_clipping and node.bounds:
         view = view.intersect(node.bounds) if view else node.bounds
     for child in list(node.children):
-        if not (view and child.bounds) or floats_free(child) or view.intersect(child.bounds).area:
+        if (
+            not (view and child.bounds)
+            or opens_in_popup(child)
+            or view.intersect(child.bounds).area
+        ):
             mark_clipped(child, toolkit, view, scrolls=scrolls)
         elif scrolls:
             mark_offscreen(child)

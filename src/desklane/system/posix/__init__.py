@@ -1,1 +1,0 @@
-"""Process trees, gates and sockets on Linux and macOS."""

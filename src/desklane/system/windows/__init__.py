@@ -1,1 +1,0 @@
-"""Process trees, gates and pipes on Windows."""

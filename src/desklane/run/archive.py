@@ -32,7 +32,7 @@ def unpack(archive: Path, folder: Path) -> None:
         ) from None
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
         raise UsageError(
-            f"{archive} is no folder and no sound zip ({shorten(one_line(str(error)), 200)}); "
+            f"{archive} is no folder and no valid zip ({shorten(one_line(str(error)), 200)}); "
             "download it again"
         ) from None
 

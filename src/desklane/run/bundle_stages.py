@@ -14,6 +14,7 @@ from desklane.report.markdown.summary import write_summary
 from desklane.report.terminal import say, say_verdict, shown, write_line
 from desklane.run import run_folder, shards
 from desklane.run.context import plan_of
+from desklane.run.source import checked_sha
 from desklane.system.filesystem import expand_user, require_reports_replaceable
 from desklane.text import suggest
 from desklane.upload import destinations, publish, store
@@ -44,11 +45,7 @@ def report(directory: str, pinned: str | None, *, save_durations: bool = False) 
     """Validate and merge the bundles under a folder, and write their reports."""
     plan = None
     timed = load_project(Path.cwd()) if save_durations else None
-    if pinned is not None:
-        from desklane.run.source import checked_sha
-
-        pinned = checked_sha(pinned)
-    if pinned:
+    if pinned := checked_sha(pinned):
         # The plan of the checkout, so that even a run with no bundle at all names its lanes.
         project = load_project(Path.cwd())
         plan = plan_of(project)

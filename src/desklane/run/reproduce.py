@@ -19,12 +19,12 @@ from desklane.config.model import DesktopConfig
 from desklane.config.options import LaneOptions
 from desklane.desktop import PLATFORM
 from desklane.errors import ExitCode, UsageError
-from desklane.records.cells import Result
 from desklane.records.jsonfiles import UnreadableError, require_file
 from desklane.records.rules import is_object_id, outcome_of
 from desklane.report.terminal import say
 from desklane.run import stages
 from desklane.run.archive import unpack
+from desklane.run.cells.selection import matches_test
 from desklane.system.filesystem import expand_user, scratch_folder
 from desklane.system.git import Checkout
 from desklane.system.machine import describe_machine
@@ -85,7 +85,9 @@ def _narrowed(
     chosen: list[tuple[Bundle, list[str] | None]], bundles: list[Bundle], glob: str
 ) -> list[tuple[Bundle, list[str] | None]]:
     def matching(bundle: Bundle, ids: list[str]) -> list[str]:
-        by_test = {result.cell_id for result in bundle.results if _test_matches(result, glob)}
+        by_test = {
+            result.cell_id for result in bundle.results if matches_test(result.node_id or "", glob)
+        }
         return [id for id in ids if id in by_test or fnmatch.fnmatchcase(id, glob)]
 
     every = [(bundle, [result.cell_id for result in bundle.results]) for bundle in bundles]
@@ -97,14 +99,6 @@ def _narrowed(
         return [(bundle, None) for bundle, _ in unlisted]
     known = [id for _, ids in every for id in ids]
     raise UsageError(f'--cell "{glob}" matches no cell in the bundle; {suggest(glob, known)}')
-
-
-def _test_matches(result: Result, glob: str) -> bool:
-    node_id = result.node_id or ""
-    name = node_id.partition("[")[0].rpartition("::")[2]
-    return bool(node_id) and (
-        glob == node_id or any(fnmatch.fnmatchcase(text, glob) for text in (name, node_id))
-    )
 
 
 def _sha_of(bundle: Bundle) -> str:

@@ -5,27 +5,22 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from desklane.config.model import PLATFORM
 from desklane.errors import NotReadyError, UsageError, describe_os_error
 from desklane.records import report_files
 from desklane.records.jsonfiles import UnreadableError, read_record
 from desklane.records.run import LANE, LaneInfo
 from desklane.report.render import write_reports
 from desklane.report.terminal import say, shown
+from desklane.run.source import Source
 from desklane.system import filesystem
 from desklane.validation.merge import Run
 
-if TYPE_CHECKING:
-    from desklane.run.source import Source
-
 
 @contextmanager
-def open_run_folder(source: "Source", artifact_dir: str | None) -> Iterator[Path]:
+def open_run_folder(source: Source, artifact_dir: str | None) -> Iterator[Path]:
     """Yield the run's folder, once no other run is using it."""
-    # Late, since judging a run needs no desktop.
-    from desklane.desktop import PLATFORM
-
     default = source.home / "artifacts" / source.project.name / PLATFORM
     folder = (filesystem.expand_user(artifact_dir) if artifact_dir else default).resolve()
     try:
@@ -50,11 +45,8 @@ def write_all_reports(run: Run, folder: Path) -> Path:
     written = write_reports(run, folder)
     for path in report_files.in_the_way(folder):
         say_left_alone(path)
-    return (
-        page
-        if (page := folder / report_files.PAGE) in written
-        else report_files.summary_path(folder)
-    )
+    page = folder / report_files.PAGE
+    return page if page in written else report_files.summary_path(folder)
 
 
 def say_left_alone(path: Path) -> None:

@@ -30,7 +30,7 @@ import desklane
         (["repro"], "desklane repro --help"),
         (["repro", "nowhere.zip"], "is missing"),
         (["repro", "lanes"], "holds no bundle"),
-        (["repro", "desklane.toml"], "no sound zip"),
+        (["repro", "desklane.toml"], "no valid zip"),
         (["lane"], "desklane lane --help"),
         (["lane", "nativ"], 'did you mean "native"?'),
         (["lane", "native", "extra"], "quote it"),

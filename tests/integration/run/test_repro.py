@@ -177,7 +177,7 @@ def test_a_zip_cant_grow_past_its_limit_even_if_it_lies(tmp_path, monkeypatch):
         unpacked(tmp_path, entry("zeros"), content=bytes(size))
     path = tmp_path / "ci.zip"
     path.write_bytes(path.read_bytes().replace(size.to_bytes(4, "little"), b"\x09\0\0\0"))
-    with pytest.raises(UsageError, match="no sound zip"):
+    with pytest.raises(UsageError, match="no valid zip"):
         archive.unpack(path, tmp_path / "in/here")
     assert (tmp_path / "in/here/zeros").stat().st_size <= 9
 

@@ -4,7 +4,6 @@ import os
 import shlex
 import sys
 import tomllib
-from contextlib import suppress
 from pathlib import Path
 
 from desklane.config.model import LaneConfig, Project
@@ -85,14 +84,13 @@ def _options_for_pyproject(root: Path, scratch: Path) -> list[str]:
     if not pyproject.is_file() or any((root / name).exists() for name in _READ_BEFORE_PYPROJECT):
         return []
     data = pyproject.read_bytes()
-    with suppress(ValueError):
-        tomllib.loads(data.decode())
-        return []
     try:
         text = decode(data)
         settings = tomllib.loads(text).get("tool", {}).get("pytest", {})
     except ValueError:
         return []  # It is broken in any encoding, and pytest will say where.
+    if text.encode() == data.replace(b"\r\n", b"\n"):
+        return []
     (scratch / pyproject.name).write_text(text, encoding="utf-8")
     # Both are relative to the config file, which has moved.
     paths = settings.get("ini_options", settings).get("pythonpath", [])

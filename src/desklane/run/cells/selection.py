@@ -53,15 +53,18 @@ def _matching(cells: list[PlannedCell], glob: str, lane: str) -> list[PlannedCel
     for pattern in (glob, without_repeat(glob)):
         if by_id := [cell for cell in cells if fnmatch.fnmatchcase(cell.case.cell_id, pattern)]:
             return by_id
-
-    def matches(node_id: str) -> bool:
-        name = node_id.partition("[")[0].rpartition("::")[2]
-        return glob == node_id or any(fnmatch.fnmatchcase(text, glob) for text in (name, node_id))
-
-    if by_test := [cell for cell in cells if matches(cell.node_id)]:
+    if by_test := [cell for cell in cells if matches_test(cell.node_id, glob)]:
         return by_test
     hint = suggest(glob, [cell.case.cell_id for cell in cells])
     raise UsageError(f'--cell "{glob}" matches no cell of lane "{lane}"; {hint}')
+
+
+def matches_test(node_id: str, glob: str) -> bool:
+    """Return whether a glob matches a test's name or its pytest id."""
+    name = node_id.partition("[")[0].rpartition("::")[2]
+    return bool(node_id) and (
+        glob == node_id or any(fnmatch.fnmatchcase(text, glob) for text in (name, node_id))
+    )
 
 
 def _repeated(cell: PlannedCell, number: int) -> PlannedCell:

@@ -14,7 +14,7 @@ from desklane.desktop.protocol import Desktop
 from desklane.driver.capturing import relative_tree
 from desklane.driver.running_app import RunningApp
 from desklane.driver.waiting import attempts
-from desklane.evidence.turn_writer import png_bytes
+from desklane.evidence.turn import png_bytes
 from desklane.records.tree import Rect
 from desklane.records.vision import Sidecar
 from desklane.system.filesystem import scratch_folder

@@ -27,7 +27,7 @@ __all__ = [
 ]
 _NAMES_BY_MODULE = {
     "desklane.agent.agent": ["Agent"],
-    "desklane.agent.store": ["Store"],
+    "desklane.agent.cache": ["Store"],
     "desklane.agent.task": ["Executor", "StepError", "Task"],
     "desklane.desktop.protocol": ["NotRespondingError"],
     "desklane.driver.action_log": ["CheckError", "RefusalError"],
@@ -41,7 +41,7 @@ _NAMES_BY_MODULE = {
 
 if TYPE_CHECKING:
     from desklane.agent.agent import Agent
-    from desklane.agent.store import Store
+    from desklane.agent.cache import Store
     from desklane.agent.task import Executor, StepError, Task
     from desklane.desktop.protocol import NotRespondingError
     from desklane.driver.action_log import CheckError, RefusalError

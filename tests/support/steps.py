@@ -2,11 +2,11 @@
 
 import contextlib
 
-from desklane.agent import Agent, literal_executor, replay
-from desklane.agent.agent import AgentContext, steps_of, update_cache
+from desklane.agent import literal_executor, replay
+from desklane.agent.agent import Agent, AgentContext, steps_of, update_cache
 from desklane.agent.app_adapter import StepTarget
+from desklane.agent.cache import CacheFolder
 from desklane.agent.literal_executor import LiteralExecutor
-from desklane.agent.store import CacheFolder
 from desklane.config.model import AgentConfig
 from desklane.errors import ActionError
 from desklane.records.steps import cache_fault

@@ -4,8 +4,8 @@ import difflib
 import re
 from typing import NamedTuple
 
-from desklane.agent.selectors import name_of, title_of
-from desklane.agent.step_recorder import DoneAction
+from desklane.agent.descriptions import name_of, title_of
+from desklane.agent.replay import DoneAction
 from desklane.agent.task import Task, fill_placeholders
 from desklane.desktop.gaps import WINDOW_ROLES
 from desklane.desktop.keys import parse_chord

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from desklane.agent.screens import line_of
+from desklane.agent.descriptions import line_of
 from desklane.agent.task import Task
 from desklane.ai.client import Model
 from desklane.config.model import ModelConfig

@@ -1,18 +1,171 @@
-"""Replays a recording, and stops before any action for which the app isn't as it was."""
+"""Replays a recording, and stops before any action for which the app isn't as it was.
 
-from typing import NamedTuple
+Keeps track of a step's actions, and turns them into a recording.
+"""
 
+from typing import Literal, NamedTuple
+
+from desklane.agent import descriptions
 from desklane.agent.app_adapter import AppAdapter, StepTarget
-from desklane.agent.screens import ScreenSummary
-from desklane.agent.selectors import describe_selector, find_widgets, is_on, map_texts
-from desklane.agent.step_recorder import StepRecorder
+from desklane.agent.descriptions import (
+    ScreenSummary,
+    describe_selector,
+    find_widgets,
+    is_on,
+    line_of,
+    map_texts,
+)
 from desklane.agent.values import Values
 from desklane.driver.action_log import RefusalError
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
-from desklane.records.flows import Flow, Move, Place, Start
+from desklane.records.flows import (
+    MAX_ACTIONS,
+    MAX_LINES,
+    MAX_TEXT,
+    WITH_TEXT,
+    Flow,
+    Key,
+    Move,
+    Place,
+    Start,
+    Verb,
+)
 from desklane.records.steps import Reason
 from desklane.records.tree import Node
+
+# Shorter text is on most screens by chance.
+_MIN_COPIED_LENGTH = 3
+
+
+class DoneAction(NamedTuple):
+    """An action that was taken. `role` and `name` are empty for one that went to the focus."""
+
+    verb: Verb
+    role: str
+    name: str
+    text: str
+
+    def __str__(self) -> str:
+        widget = f' {self.role} "{self.name}"' if self.role else ""
+        text = f" with {self.text!r}" if self.verb in WITH_TEXT else ""
+        return f"{self.verb}{widget}{text}"
+
+
+class _TriedAction(NamedTuple):
+    """An action that was sent, whether or not it worked."""
+
+    verb: Verb
+    aim: StepTarget
+    text: str
+    has_failed: bool
+
+
+class _GapError(Exception):
+    """An action can't be replayed. The message says why."""
+
+
+class StepRecorder:
+    """Sends a step's actions, and remembers each with the tree before it."""
+
+    def __init__(self, values: Values) -> None:
+        self._values = values
+        self._tried: list[_TriedAction] = []
+        # Why the recording stops short, once it is made.
+        self.why_incomplete = ""
+
+    def take(self, verb: Verb, aim: StepTarget, text: str) -> None:
+        """Send an action. Its `text` has placeholders, as it is stored."""
+        self._tried.append(_TriedAction(verb, aim, text, has_failed=True))
+        aim.send(verb, self._values.actual(text))
+        self._tried[-1] = self._tried[-1]._replace(has_failed=False)
+
+    @property
+    def last_tree(self) -> Node | None:
+        """The tree from before the last action."""
+        return self._tried[-1].aim.tree if self._tried else None
+
+    @property
+    def done_actions(self) -> list[DoneAction]:
+        done = []
+        for verb, (node, *_), text, has_failed in self._tried:
+            role, name = (node.role, descriptions.name_of(node)) if node else ("", "")
+            if not has_failed:
+                done.append(DoneAction(verb, role, self._values.stored(name), text))
+        return done
+
+    def as_flow(self, key: Key, end: Node) -> Flow | None:
+        """Return the recording, or None if not even its first action can be replayed."""
+        trees = [*(tried.aim.tree for tried in self._tried), end]
+        screens = [ScreenSummary(tree, self._values) for tree in trees]
+        moves: list[Move] = []
+        stops: Literal["gap", "truncated"] | None = None
+        for tried, before, after in zip(self._tried, screens, screens[1:], strict=False):
+            if tried.has_failed and before.lines == after.lines:
+                continue
+            if len(moves) == MAX_ACTIONS or len(tried.text) > MAX_TEXT:
+                stops = "truncated"
+                self.why_incomplete = (
+                    f"a recording holds {MAX_ACTIONS} actions of {MAX_TEXT} characters"
+                )
+                break
+            try:
+                moves.append(self._move(tried, before, after))
+            except _GapError as gap:
+                stops = "gap"
+                self.why_incomplete = f"action {len(moves) + 1} can't be replayed: {gap}"
+                break
+        if not moves:
+            return None
+        return Flow(key=key, start=screens[0].as_start(), actions=moves, stops=stops)
+
+    def _move(self, tried: _TriedAction, before: ScreenSummary, after: ScreenSummary) -> Move:
+        verb, (node, tree, _), text, has_failed = tried
+        if has_failed:
+            raise _GapError("it failed half way")
+        if not self._values.is_reusable(text):
+            raise _GapError("its text is secret or of this run; pass it as a value of the step")
+        if verb in ("type", "fill") and self._is_copied(text, tree):
+            raise _GapError("its text comes from the screen, where it may change")
+        if verb == "press" and len(text) == 1 and _takes_password(node, tree):
+            raise _GapError("it is a key of a password")
+        if verb == "scroll":
+            after = before  # How far it goes depends on the window's size and on the desktop.
+        return Move(
+            verb=verb,
+            target=self._selector(verb, node, tree) if node else None,
+            focus="" if node else before.focus,
+            text=text,
+            shows=after.added_since(before),
+            hides=before.added_since(after),
+        )
+
+    def _is_copied(self, text: str, tree: Node) -> bool:
+        actual = self._values.actual(text)
+        if len(actual.strip()) < _MIN_COPIED_LENGTH or self._values.is_given(actual):
+            return False
+        return any(actual.strip() in line_of(node).removeprefix(node.role) for node in tree.walk())
+
+    def _selector(self, verb: Verb, node: Node, tree: Node) -> Place:
+        selector = descriptions.selector_for(node, tree)
+        stored = descriptions.map_texts(selector, self._values.stored)
+        texts = [stored.name, *stored.container, *stored.beside]
+        if len(texts) > MAX_LINES or max(map(len, texts)) > MAX_TEXT:
+            raise _GapError("its target takes too long to describe")
+        if not all(map(self._values.is_reusable, texts)):
+            raise _GapError("its target's name holds a secret, or a short value of this run")
+        if len(descriptions.find_widgets(selector, tree)) != 1:
+            described = descriptions.describe_selector(stored)
+            raise _GapError(f"nothing tells {described} from another like it")
+        # The same click would undo what has been switched on since.
+        stored.checked = descriptions.is_on(node) if verb == "click" else None
+        return stored
+
+
+def _takes_password(node: Node | None, tree: Node) -> bool:
+    typed_into = [node] if node else [n for n in tree.walk() if "focused" in n.states]
+    return any("password" in one.states for one in typed_into)
+
 
 __tracebackhide__ = True
 

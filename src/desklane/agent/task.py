@@ -4,8 +4,8 @@ import time
 from typing import NamedTuple, NoReturn, Protocol, get_args
 
 from desklane.agent.app_adapter import AppAdapter, StepTarget
-from desklane.agent.selectors import find_widgets, selector_for, title_of
-from desklane.agent.step_recorder import DoneAction, StepRecorder
+from desklane.agent.descriptions import find_widgets, selector_for, title_of
+from desklane.agent.replay import DoneAction, StepRecorder
 from desklane.agent.values import Values
 from desklane.driver.waiting import ACTION_TIMEOUT_MS
 from desklane.errors import ActionError, DesklaneError

@@ -1,30 +1,106 @@
-"""Starts an app once on a private desktop, to see what it shows."""
+"""Starts an app once on a private desktop, to see what it shows.
 
+Detects an app's toolkit from its command, its processes or its errors.
+"""
+
+import contextlib
 import re
+import shutil
+import sys
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
 from msgspec.structs import replace
 from PIL import Image
 
 from desklane import desktop as desktops
-from desklane.authoring import detection
-from desklane.authoring.detection import UNKNOWN
 from desklane.config.model import AppConfig, DesktopConfig, Project
 from desklane.desktop.gaps import in_view
 from desklane.driver.running_app import RunningApp
 from desklane.driver.waiting import attempts
 from desklane.errors import AppError, NotReadyError, UsageError
+from desklane.records.jsonfiles import UnreadableError, read_text
 from desklane.records.tree import Node
 from desklane.report.terminal import say
 from desklane.system.app_setup import electron, toolkits
+from desklane.system.app_setup.electron import is_packaged
 from desklane.system.app_setup.toolchains import without_notices
+from desklane.system.app_setup.toolkits import toolkit_named_by
 from desklane.system.filesystem import scratch_folder
 from desklane.system.process.managed import last_lines
 from desklane.system.programs import missing_for_app, require_none_missing
 from desklane.text import suggest
+
+UNKNOWN = "unknown"
+# The first that fits counts: a browser loads GTK too, and so may Qt's and Java's themes.
+_MARKERS = {
+    "chromium": r"/chrome_100_percent\.pak",
+    "flutter": r"/libflutter_linux_gtk\.so",
+    "java": r"/libawt_xawt\.so",
+    "qt6": r"/libQt6Gui[.-]",
+    "qt5": r"/libQt5Gui[.-]",
+    "webkitgtk": r"/libwebkit2?gtk-",
+    "gtk4": r"/libgtk-4\.so",
+    "gtk3": r"/libgtk-3\.so",
+    "tk": r"/libtk8",
+}
+_NO_SANDBOX = re.compile("without --no-sandbox|No usable sandbox|SUID sandbox helper")
+
+
+def toolkit_of_command(command: list[str], folder: Path) -> str:
+    """Return the toolkit that the command shows without being run, or UNKNOWN."""
+    program = shutil.which(folder / command[0] if "/" in command[0] else command[0])
+    if program and is_packaged(Path(program).resolve()):
+        return "electron"
+    if Path(command[0]).name in ("npm", "npx", "pnpm", "yarn") and _depends_on_electron(folder):
+        return "electron"
+    return toolkit_named_by(command[0]) or UNKNOWN
+
+
+def toolkit_of_processes(pids: Iterable[int], folder: Path) -> str:
+    """Return the toolkit whose libraries the processes have loaded, or UNKNOWN."""
+    pids, files = list(pids), set[str]()
+    for pid in pids:
+        with contextlib.suppress(psutil.Error):
+            if sys.platform != "darwin":  # It doesn't tell what a process has loaded.
+                files |= {mapped.path for mapped in psutil.Process(pid).memory_maps()}
+    listing = "\n".join(files)
+    found = next((name for name, marker in _MARKERS.items() if re.search(marker, listing)), UNKNOWN)
+    if found == "chromium" and any(map(is_packaged, programs_of(pids))):
+        return "electron"
+    if found == "webkitgtk" and any(
+        (folder / n).exists() for n in ("src-tauri", "tauri.conf.json")
+    ):
+        return "tauri"
+    return found
+
+
+def toolkit_in_stderr(stderr: str, folder: Path) -> str:
+    """Return the toolkit of an app that ended at once for lack of a sandbox, or UNKNOWN."""
+    if not _NO_SANDBOX.search(stderr):
+        return UNKNOWN
+    return "electron" if "electron" in stderr or _depends_on_electron(folder) else "chromium"
+
+
+def programs_of(pids: Iterable[int]) -> list[Path]:
+    """Return the executables that the processes run."""
+    programs = []
+    for pid in pids:
+        with contextlib.suppress(psutil.Error):
+            programs.append(psutil.Process(pid).exe())
+    return [Path(program) for program in dict.fromkeys(programs) if program]
+
+
+def _depends_on_electron(folder: Path) -> bool:
+    try:
+        return re.search(r'"electron"\s*:', read_text(folder / "package.json")) is not None
+    except UnreadableError:
+        return False
+
 
 # These say nothing of the app that they start.
 _LAUNCHERS = re.compile(
@@ -105,14 +181,14 @@ def survey_app(project: Project, name: str) -> AppSurvey:
     )
     app, folder = project.apps[name], project.folder_of(name)
     if app.toolkit == UNKNOWN:
-        app = replace(app, toolkit=detection.from_command(app.command, folder))
+        app = replace(app, toolkit=toolkit_of_command(app.command, folder))
     with scratch_folder() as scratch:
         known = replace(project, apps={name: app})
         electron.ensure_downloaded(known, name, scratch / "download.log", say)
     try:
         first = _start(project, name, app)
     except NotReadyError as error:
-        guessed = detection.from_stderr(error.details.get("stderr", ""), folder)
+        guessed = toolkit_in_stderr(error.details.get("stderr", ""), folder)
         if app.toolkit != UNKNOWN or guessed == UNKNOWN:
             raise
         return _start(project, name, replace(app, toolkit=guessed))
@@ -149,8 +225,8 @@ def _start(project: Project, name: str, app: AppConfig) -> AppSurvey:
             raise NotReadyError(error.cause, stderr=stderr, fix=fix) from None
         pids = [process.pid for process in running.processes()]
         if app.toolkit == UNKNOWN:
-            app = replace(app, toolkit=detection.from_processes(pids, project.folder_of(name)))
-        return AppSurvey(app, tree, desktop.grab().image(), detection.programs_of(pids))
+            app = replace(app, toolkit=toolkit_of_processes(pids, project.folder_of(name)))
+        return AppSurvey(app, tree, desktop.grab().image(), programs_of(pids))
 
 
 def _await_tree(running: RunningApp, app: AppConfig) -> Node:

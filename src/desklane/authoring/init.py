@@ -12,8 +12,7 @@ from desklane import desktop as desktops
 from desklane.authoring import requirements, templating
 from desklane.authoring.app_survey import AppSurvey, project_for, survey_app
 from desklane.authoring.first_cell import first_that_passes
-from desklane.authoring.gitignore import update_gitignore
-from desklane.authoring.repository import Repository, find_repository
+from desklane.authoring.repository import Repository, find_repository, update_gitignore
 from desklane.authoring.requirements import NODE_PROGRAMS, find_node_setup, find_origin
 from desklane.authoring.templating import LANE_FOLDER
 from desklane.config.find import configs_in

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
-from desklane.authoring.app_survey import checked_toolkit, project_for, survey_app
-from desklane.authoring.detection import UNKNOWN
+from desklane.authoring.app_survey import UNKNOWN, checked_toolkit, project_for, survey_app
 from desklane.authoring.locators import Locators
 from desklane.config.find import find_config
 from desklane.config.load import load_project

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 import jinja2
 
-from desklane.authoring.detection import UNKNOWN
+from desklane.authoring.app_survey import UNKNOWN
 from desklane.authoring.requirements import NodeSetup
 from desklane.config.model import AppConfig
 

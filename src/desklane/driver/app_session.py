@@ -14,8 +14,7 @@ from desklane.driver.running_app import RunningApp
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError, AppError, DesklaneError, NotReadyError
 from desklane.evidence.recording import Recording
-from desklane.evidence.turn import AppState, Turn, desktop_png
-from desklane.evidence.turn_writer import png_bytes
+from desklane.evidence.turn import AppState, Turn, desktop_png, png_bytes
 from desklane.records.cells import Case, Scope
 from desklane.records.tree import Node, Point, Rect
 

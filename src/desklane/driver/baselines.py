@@ -14,14 +14,13 @@ from desklane.driver.locator import Locator
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
 from desklane.evidence.captures import file_name
-from desklane.evidence.turn_writer import png_bytes
+from desklane.evidence.turn import png_bytes
 from desklane.records.files import replace_bytes
 from desklane.records.jsonfiles import UnreadableError, read_bytes
 from desklane.records.media import MAX_IMAGE_BYTES
 from desklane.records.tree import Rect
 from desklane.records.vision import COMPARED, COMPARISONS
-from desklane.vision.gate import as_rgb, judge_screen, open_judge
-from desklane.vision.protocol import Screenshot
+from desklane.vision.gate import Screenshot, as_rgb, judge_screen, open_judge
 
 __tracebackhide__ = True
 

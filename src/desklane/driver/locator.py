@@ -10,11 +10,10 @@ from desklane.desktop.gaps import READABLE
 from desklane.desktop.keys import parse_chord
 from desklane.desktop.protocol import Button, Send
 from desklane.driver import query, searching, snapshot
-from desklane.driver.actions import Plan, click_tool, perform
+from desklane.driver.actions import Effect, Plan, click_tool, perform
 from desklane.driver.app_session import AppSession
-from desklane.driver.effects import Effect
 from desklane.driver.query import Query, QueryStep, SearchResult, TextPattern, find_again
-from desklane.driver.routes.route import Route
+from desklane.driver.routes import Route
 from desklane.driver.targeting import Target, await_in_view, await_keyboard, await_one, await_target
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError

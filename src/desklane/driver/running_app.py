@@ -12,11 +12,10 @@ import psutil
 from desklane.config.model import Project
 from desklane.desktop.gaps import THOROUGH_LIMIT, USUAL_LIMIT, in_view
 from desklane.desktop.protocol import Desktop, NotRespondingError, Window, window_of
-from desklane.driver.app_process import AppProcess
+from desklane.driver.app_process import AppProcess, PageProcesses
 from desklane.driver.console import Console, errors_in
 from desklane.driver.page import channels
 from desklane.driver.page.pages import Pages
-from desklane.driver.page.processes import PageProcesses
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError, AppError, NotReadyError, OutOfTimeError
 from desklane.records.failure import ProcessFacts

@@ -6,10 +6,10 @@ from typing import Any
 import pytest
 from msgspec.structs import replace
 
-from desklane.agent import Agent, Executor, Store
-from desklane.agent.agent import AgentContext, ReturnedStep
+from desklane.agent.agent import Agent, AgentContext, ReturnedStep
 from desklane.agent.app_adapter import DriverAdapter
-from desklane.agent.store import CacheFolder
+from desklane.agent.cache import CacheFolder, Store
+from desklane.agent.task import Executor
 from desklane.config.model import AgentConfig, Project
 from desklane.config.options import Switches
 from desklane.driver.action_log import ActionLog

@@ -13,8 +13,8 @@ from typing import Any
 
 import pytest
 
-from desklane.driver import truthiness
 from desklane.driver.action_log import ActionLog
+from desklane.driver.expect import require_comparable, require_falsifiable
 from desklane.plugin import assert_rewriting, source_checks
 from desklane.system.call_stack import is_project_file
 
@@ -58,11 +58,11 @@ def _check_operand(value: object, use: assert_rewriting.Use) -> object:
     if use == "identified" and inspect.isfunction(value):
         return value  # A function that was looked up might have been None.
     if use in ("compared", "identified"):
-        truthiness.require_comparable(value)
+        require_comparable(value)
     elif use == "computed" and isinstance(value, PurePath):
         ActionLog.reject("this check can't fail: a path is always true", fix="add .exists()")
     else:
-        truthiness.require_falsifiable(value)
+        require_falsifiable(value)
     return value
 
 
@@ -79,9 +79,9 @@ def _counted(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
         if not _is_watched(caller := sys._getframe(1)):
             return method(case, *values, **options)
         if values and name == "assertTrue":
-            truthiness.require_falsifiable(values[0])
+            require_falsifiable(values[0])
         elif values and name in _NEGATIVE_COMPARISONS and not inspect.isfunction(values[0]):
-            truthiness.require_comparable(values[0])
+            require_comparable(values[0])
         try:
             outcome = method(case, *values, **options)
         except AssertionError as error:

@@ -14,7 +14,9 @@ from desklane.plugin import uncollected
 from desklane.redaction import redact
 
 if TYPE_CHECKING:
-    from desklane.agent import Agent, Executor, Store
+    from desklane.agent.agent import Agent
+    from desklane.agent.cache import Store
+    from desklane.agent.task import Executor
     from desklane.driver.app import App
     from desklane.plugin.cell import CellAttempt
 

@@ -12,11 +12,11 @@ from desklane import desktop as desktops
 from desklane.config.model import DesktopConfig, Project
 from desklane.desktop import Backend
 from desklane.desktop.protocol import Desktop
-from desklane.driver.page.client import require_playwright
+from desklane.driver.page.channels import require_playwright
 from desklane.driver.running_app import RunningApp
 from desklane.errors import DesklaneError, NotReadyError, describe_os_error
-from desklane.evidence import playback, video
-from desklane.evidence.recording import Recording
+from desklane.evidence import playback
+from desklane.evidence.recording import ENCODER_FIX, Recording
 from desklane.messages import Requirements
 from desklane.preflight.probe import (
     await_window,
@@ -235,7 +235,7 @@ def _record_probe(desktop: Desktop, folder: Path) -> None:
     try:
         decode_video(folder / VIDEO)
     except UnreadableError as error:
-        raise NotReadyError(f"the test video {error}", fix=video.FIX) from None
+        raise NotReadyError(f"the test video {error}", fix=ENCODER_FIX) from None
 
 
 def _check_played(player: ManagedProcess, pixels: Path, pattern: Image.Image) -> None:

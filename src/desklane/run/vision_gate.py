@@ -35,9 +35,8 @@ from desklane.run.run_folder import say_left_alone
 from desklane.system.filesystem import as_typed
 from desklane.text import counted, suggest
 from desklane.vision.folder import FoundCaptures, captures_in, captures_of_manifest
-from desklane.vision.gate import judging, open_judge
+from desklane.vision.gate import Judge, judging, open_judge
 from desklane.vision.outlines import mark_regions, remove_marks
-from desklane.vision.protocol import Judge
 
 _MOST_PASSED_OVER = 20
 

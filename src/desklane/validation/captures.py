@@ -16,7 +16,7 @@ from desklane.records.vision import (
 )
 from desklane.text import counted
 from desklane.validation.bundle_files import BundleFiles, normal_path
-from desklane.vision.listing import Listing, list_folder
+from desklane.vision.folder import Listing, list_folder
 
 _REPORT = f"{CAPTURES}/{VISION_REPORT}"
 

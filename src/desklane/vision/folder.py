@@ -1,17 +1,173 @@
-"""Finds the captures of a folder or a manifest, whichever tool wrote them."""
+"""Finds the captures of a folder or a manifest, whichever tool wrote them.
+
+Sorts the files below a folder into images, JSON files, and what the gate passes over.
+
+Reads what a sidecar or a manifest's entry says of an image, however its keys are spelt.
+"""
 
 import contextlib
+import difflib
+import json
 import os
 import posixpath
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from desklane.errors import UsageError, describe_os_error
-from desklane.records.jsonfiles import UnreadableError, as_text, parse, read_bytes, read_json
-from desklane.records.vision import Sidecar
+from desklane.records.jsonfiles import (
+    UnreadableError,
+    as_record,
+    as_text,
+    parse,
+    read_bytes,
+    read_json,
+)
+from desklane.records.report_files import is_our_markdown
+from desklane.records.run import EARLIER_FOLDER, ENVIRONMENT, RERUNS_FOLDER
+from desklane.records.vision import CAPTURES, MARKED, Sidecar, is_our_vision_report
 from desklane.text import listed, shorten
-from desklane.vision.listing import IMAGE_SUFFIXES, Listing, list_folder
-from desklane.vision.sidecars import looks_like_sidecar, plain_key, read_sidecar, require_ignorable
+
+# Those that can't be decoded are here too, so that they get an ERROR and not a pass.
+IMAGE_SUFFIXES = (
+    *(".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".avif", ".gif", ".bmp"),
+    *(".tif", ".tiff", ".ppm", ".pgm", ".pnm", ".heic", ".heif", ".jxl", ".xwd"),
+)
+_NO_SCREENSHOTS = ("node_modules", "__pycache__", EARLIER_FOLDER, RERUNS_FOLDER)
+
+
+@dataclass
+class Listing:
+    """The files below `top`. `passed_over` has a line for each of the others, with the reason."""
+
+    top: Path
+    images: list[Path] = field(default_factory=list)
+    json_files: list[Path] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
+
+    def name_of(self, path: Path) -> str:
+        return path.relative_to(self.top).as_posix()
+
+    def sidecars(self) -> dict[Path, Path]:
+        """Return NAME.json, or else NAME.png.json, for each image that has one."""
+        by_stem = {path.with_suffix(""): path for path in self.json_files}
+        pairs = ((i, by_stem.get(i.with_suffix("")) or by_stem.get(i)) for i in self.images)
+        return {image: sidecar for image, sidecar in pairs if sidecar}
+
+    def pass_over(self, path: Path, reason: str) -> None:
+        self.passed_over.append(f"{self.name_of(path)}: {reason}")
+
+
+def list_folder(top: Path) -> Listing:
+    """List a folder and its subfolders. Raises OSError if one of them can't be read."""
+    listing = Listing(top)
+    _add_folder(listing, top)
+    return listing
+
+
+def _add_folder(listing: Listing, folder: Path) -> None:
+    entries = sorted(folder.iterdir())
+    # A recording's images show an app between two actions, so nobody expects them to be right.
+    if (folder / ENVIRONMENT).is_file() and (folder / "recordings").is_dir():
+        listing.pass_over(folder, f"of a bundle, only {CAPTURES}/ is judged")
+        entries = [entry for entry in entries if entry.name == CAPTURES]
+    for entry in entries:
+        if not entry.is_dir():
+            _add_file(listing, entry)
+        elif entry.is_symlink():
+            listing.pass_over(entry, "a link to a folder; judge that folder on its own")
+        elif entry.name.startswith(".") or entry.name in _NO_SCREENSHOTS:
+            listing.pass_over(entry, "a hidden folder or a tool's; judge it on its own")
+        else:
+            _add_folder(listing, entry)
+
+
+def _add_file(listing: Listing, path: Path) -> None:
+    suffix = path.suffix.lower()
+    if _is_our_output(path):
+        return
+    if path.name.startswith("."):
+        if suffix in (*IMAGE_SUFFIXES, ".json"):
+            listing.pass_over(path, "a hidden file")
+    elif suffix in IMAGE_SUFFIXES:
+        listing.images.append(path)
+    elif suffix == ".json":
+        listing.json_files.append(path)
+    else:
+        listing.pass_over(path, "no screenshot or JSON file, by its name")
+
+
+def _is_our_output(path: Path) -> bool:
+    if path.parent.name == MARKED and ".marked" in path.name:
+        return True
+    return is_our_vision_report(path) or (path.suffix == ".md" and is_our_markdown(path))
+
+
+_LISTS = ("consoleErrors", "networkFailures")
+# These decide a verdict, so one that is misspelt must not be taken for absent.
+_DECISIVE = (*_LISTS, "expectation")
+_ERROR_KEY = re.compile("(?!ignore|expect|allow)(.*(error|exception|failure)|failed.*)")
+
+
+def plain_key(key: str) -> str:
+    """Return a key without its case, its separators and a plural's s."""
+    return re.sub(r"[\W_]", "", key).lower().removesuffix("s")
+
+
+_FIELDS = {plain_key(name): name for name in Sidecar.__struct_encode_fields__}
+
+
+def looks_like_sidecar(content: Any) -> bool:
+    """Return whether JSON has a key like one that decides a verdict."""
+    return isinstance(content, dict) and any(map(_decisive_key_like, content))
+
+
+def read_sidecar(content: Any) -> tuple[Sidecar, list[str]]:
+    """Return the sidecar, and its keys that mean nothing here. Raises UnreadableError."""
+    if not isinstance(content, dict):
+        raise UnreadableError("is not a JSON object")
+    fields: dict[str, Any] = {}
+    unknown = []
+    for key, value in content.items():
+        name = _FIELDS.get(plain_key(key), "")
+        if name in _LISTS:
+            # PowerShell writes a list of one as the item alone.
+            items = [value] if isinstance(value, str | dict) else value
+            if not isinstance(items, list):
+                raise UnreadableError(f'has no list in "{shorten(key, 100)}"')
+            fields[name] = [*fields.get(name, []), *items]
+        elif name and (name == key or not (name in fields or name in content)):
+            fields[name] = value
+        else:
+            require_ignorable(key, value)
+            unknown.append(key)
+    return as_record({"schema": Sidecar().schema} | fields, Sidecar), unknown
+
+
+def require_ignorable(key: str, value: Any) -> None:
+    """Raise UnreadableError if a key that isn't read may hold what would fail its capture."""
+    if not (value and isinstance(value, str | list | dict)):
+        return
+    unread = f'has the key "{shorten(key, 100)}", which is not read'
+    if meant := _decisive_key_like(key):
+        raise UnreadableError(f'{unread}; give a capture its "{meant}" under that name')
+    if _ERROR_KEY.fullmatch(plain_key(key)):
+        raise UnreadableError(f'{unread}; list errors in "{_LISTS[0]}" or "{_LISTS[1]}"')
+
+
+def _decisive_key_like(key: str) -> str | None:
+    choices = [plain_key(name) for name in _DECISIVE]
+    near = difflib.get_close_matches(plain_key(key), choices, n=1, cutoff=0.82)
+    return _FIELDS[near[0]] if near else None
+
+
+def as_line(entry: object) -> str:
+    """Return a console error or network failure as text. Playwright's users often keep objects."""
+    if isinstance(entry, dict) and entry.get("text"):
+        return str(entry["text"])
+    return entry if isinstance(entry, str) else json.dumps(entry, ensure_ascii=False)
+
 
 _IMAGE_KEYS = ("png", "image", "screenshot", "file", "path")
 

@@ -1,4 +1,7 @@
-"""Turns captures into verdicts. A console error fails a capture whatever the judge says."""
+"""Turns captures into verdicts. A console error fails a capture whatever the judge says.
+
+The interface of a judge. It assesses the dimensions, and never gives the verdict.
+"""
 
 import importlib.util
 import io
@@ -8,6 +11,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 from queue import Empty, SimpleQueue
+from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 from PIL import Image, ImageOps
@@ -22,14 +26,33 @@ from desklane.records.vision import (
     Dimension,
     JudgedCapture,
     Sidecar,
+    Usage,
     capture_digest,
 )
 from desklane.redaction import redact
 from desklane.system.process.signals import leave_signals_to_main_thread
 from desklane.text import shorten
-from desklane.vision.folder import CaptureFile
-from desklane.vision.protocol import Judge, Screenshot
-from desklane.vision.sidecars import as_line
+from desklane.vision.folder import CaptureFile, as_line
+
+
+class Screenshot(NamedTuple):
+    """An RGB image to judge, with what its sidecar says about it."""
+
+    image: Image.Image
+    sidecar: Sidecar
+
+
+class Judge(Protocol):
+    """Assesses screenshots. `usage` counts a model's calls, if it has one."""
+
+    name: str
+    usage: Usage | None
+    # How many screens are worth judging at once.
+    workers: int
+
+    def assess(self, screen: Screenshot) -> dict[str, Dimension]:
+        """Return a dimension for each name in JUDGED. Raises DesklaneError if it has no answer."""
+
 
 _MAX_TEXT, _MAX_LINES = 2000, 50
 

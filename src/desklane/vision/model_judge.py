@@ -17,7 +17,7 @@ from desklane.records.jsonfiles import UnreadableError, read_record, write_json
 from desklane.records.tree import Rect
 from desklane.records.vision import JUDGED, CachedAnswer, Dimension, Share, Usage
 from desklane.redaction import redact
-from desklane.vision.protocol import Screenshot
+from desklane.vision.gate import Screenshot
 
 # The providers scale larger images down anyway, and charge for the upload.
 _LONGEST_SIDE = 1568

@@ -3,7 +3,7 @@
 from support.projects import CALC, git
 
 from desklane.agent.model_executor import ModelExecutor
-from desklane.authoring import gitignore
+from desklane.authoring import repository
 from desklane.config.load import load_project
 from desklane.plugin.agent_setup import default_executor
 
@@ -70,7 +70,7 @@ def test_the_config_chooses_the_executor(project):
 
 
 def test_what_init_ignores_leaves_the_cache_to_be_committed(project):
-    project.write(".gitignore", "\n".join(gitignore.wanted_lines(project.root, "calc")))
+    project.write(".gitignore", "\n".join(repository.wanted_lines(project.root, "calc")))
     for folder in ("cache", "state", "uploads"):
         project.write(f".desklane/{folder}/a.json", "{}")
     untracked = git(project.root, "ls-files", "--others", "--exclude-standard", ".desklane")

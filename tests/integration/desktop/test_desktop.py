@@ -16,7 +16,7 @@ from desklane.desktop.linux.atspi import roles
 from desklane.desktop.x11 import connection
 from desklane.driver.running_app import RunningApp
 from desklane.errors import ActionError, NotReadyError
-from desklane.evidence.video import Video
+from desklane.evidence.recording import Video
 from desklane.preflight.probe import new_pattern
 from desklane.records.media import decode_video
 from desklane.records.tree import ROLES, Point, Rect

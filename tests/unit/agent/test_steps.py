@@ -22,7 +22,7 @@ from support.steps import (
 )
 
 from desklane import secret
-from desklane.agent.store import CacheFolder
+from desklane.agent.cache import CacheFolder
 from desklane.agent.task import StepError
 from desklane.ai.client import NoAnswerError
 from desklane.errors import DesklaneError

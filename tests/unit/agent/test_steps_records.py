@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 from support.projects import REPOSITORY
 
-from desklane.agent.cache_entry import name_of
+from desklane.agent.cache import name_of
 from desklane.config.model import AgentConfig
 from desklane.config.options import LaneOptions, Switches
 from desklane.errors import UsageError

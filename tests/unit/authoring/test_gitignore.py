@@ -4,7 +4,7 @@ import codecs
 
 import pytest
 
-from desklane.authoring.gitignore import update_gitignore, wanted_lines
+from desklane.authoring.repository import update_gitignore, wanted_lines
 
 OTHERS = ["/artifacts/", "/.desklane/state/", "/.desklane/uploads/", "/.venv/", "__pycache__/"]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from desklane.authoring import detection
+from desklane.authoring import app_survey
 from desklane.config.model import AppConfig, DesktopConfig
 from desklane.system.app_setup import toolkits
 from desklane.system.machine import describe_machine
@@ -51,12 +51,12 @@ def test_the_sandbox_is_off_only_where_it_cant_start(monkeypatch, user, has_name
 def test_electron_is_told_from_its_files(tmp_path):
     (tmp_path / "notes").touch(0o755)
     for command in (["npm", "start"], ["./notes"]):
-        assert detection.from_command(command, tmp_path) == "unknown"
+        assert app_survey.toolkit_of_command(command, tmp_path) == "unknown"
     (tmp_path / "package.json").write_text('{"devDependencies": {"electron": "30"}}', "utf-16")
     (tmp_path / "resources").mkdir()
     (tmp_path / "resources/app.asar").touch()
     for command in (["npm", "start"], ["./notes"]):
-        assert detection.from_command(command, tmp_path) == "electron"
+        assert app_survey.toolkit_of_command(command, tmp_path) == "electron"
 
 
 def test_the_machine_has_the_versions_of_installed_packages_only(monkeypatch, tmp_path):

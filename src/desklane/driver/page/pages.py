@@ -8,8 +8,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from desklane.desktop.protocol import NotRespondingError, Window
-from desklane.driver.page.channels import DebuggingPipe, DebuggingPort
-from desklane.driver.page.client import PageError, PlaywrightClient, shared_client
+from desklane.driver.page.channels import (
+    DebuggingPipe,
+    DebuggingPort,
+    PageError,
+    PlaywrightClient,
+    shared_client,
+)
 from desklane.driver.page.console import PageConsole
 from desklane.driver.page.dom import STYLES, frame_ids, is_root, read_document, walk_dom
 from desklane.errors import ActionError

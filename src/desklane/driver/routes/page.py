@@ -5,7 +5,7 @@ from functools import partial
 from desklane.desktop.keys import keys_for
 from desklane.desktop.protocol import Button, NoRouteError, Send
 from desklane.driver.page.pages import Page
-from desklane.driver.routes.route import Route
+from desklane.driver.routes import Route
 from desklane.driver.targeting import Target
 from desklane.errors import ActionError
 from desklane.records.tree import Point

@@ -7,8 +7,8 @@ from desklane.desktop.keys import END_OF_TEXT, SELECT_ALL, keys_for
 from desklane.desktop.protocol import Button, Send
 from desklane.driver.app_session import PAINT_INTERVAL
 from desklane.driver.query import find_again
+from desklane.driver.routes import Chord, Route
 from desklane.driver.routes.chooser import Chooser
-from desklane.driver.routes.route import Chord, Route
 from desklane.driver.targeting import Target
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError

@@ -4,7 +4,7 @@ from desklane.desktop.keys import keys_for
 from desklane.desktop.protocol import Button, NoRouteError, Send
 from desklane.driver import query
 from desklane.driver.query import Query
-from desklane.driver.routes.route import NotOfferedError, Route
+from desklane.driver.routes import NotOfferedError, Route
 from desklane.driver.scrolling import own_scrollbars
 from desklane.driver.targeting import Target
 from desklane.errors import ActionError

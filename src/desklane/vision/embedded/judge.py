@@ -9,11 +9,9 @@ from msgspec.structs import replace
 from desklane.records.vision import FLOW, NO_ERROR, RENDERS, THEME, Dimension, Usage
 from desklane.system.machine import usable_workers
 from desklane.vision.embedded import states, text_faults, wording
-from desklane.vision.embedded.claims import claims
-from desklane.vision.embedded.layout import Finding, Layout, scaled
-from desklane.vision.embedded.ocr import Ocr
-from desklane.vision.embedded.tofu import tofu
-from desklane.vision.protocol import Screenshot
+from desklane.vision.embedded.layout import Finding, Layout, Ocr, scaled
+from desklane.vision.embedded.text_faults import claims, tofu
+from desklane.vision.gate import Screenshot
 
 _CHECKS = (
     *(states.blank, states.stuck, states.spinner, states.errors),

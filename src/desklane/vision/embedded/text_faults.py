@@ -1,13 +1,28 @@
-"""The checks for text that is too faint, is drawn over other text, or shows code's own words."""
+"""The checks for text that is too faint, is drawn over other text, or shows code's own words.
 
+The check for tofu: the boxes that a font draws for the letters that it lacks.
+
+Checks that the text which the tree claims is really drawn where the tree says.
+"""
+
+import difflib
+import functools
+import itertools
+import re
+import statistics
+import unicodedata
 from collections.abc import Iterator
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
+from desklane.records.tree import CLIPPING_ROLES, PRESSED_ROLES, Node, Rect, floats_free
 from desklane.records.vision import RENDERS, THEME, Sidecar
+from desklane.text import one_line, shorten
 from desklane.vision.embedded import wording
 from desklane.vision.embedded.layout import DIM, FAINT, Finding, Layout, Line, around_all, scaled
-from desklane.vision.embedded.pixels import components, luminance
+from desklane.vision.embedded.pixels import Pixels, components, crop, ink_in, luminance
 
 
 def legibility(layout: Layout, sidecar: Sidecar) -> Iterator[Finding]:
@@ -105,3 +120,202 @@ def leaked_values(layout: Layout, _: Sidecar) -> Iterator[Finding]:
     for line in layout.lines:
         if wording.LEAKED_VALUE.search(line.words) or wording.MOJIBAKE.search(line.words):
             yield Finding(RENDERS, 0.55, f'it shows "{line.words}"', line.box)
+
+
+# A row's bounds, and the number of its boxes.
+Row = tuple[Rect, int]
+
+
+def tofu(layout: Layout, _: Sidecar) -> Iterator[Finding]:
+    """Find rows of equal boxes where words should be."""
+    rows = list(_rows_of_outlines(layout))
+    patterned = (row for line in layout.lines for row in _patterned_words(line))
+    rows += [row for row in patterned if not any(row[0].intersect(box).area for box, _ in rows)]
+    if rows := [row for row in rows if not _reads_as_letters(layout, row)]:
+        count = sum(count for _, count in rows)
+        note = f"{count} letters are drawn as boxes, as when a font lacks them"
+        region = functools.reduce(Rect.union, (box for box, _ in rows))
+        yield Finding(RENDERS, 0.85 if count >= 5 else 0.55, note, region)
+
+
+def _rows_of_outlines(layout: Layout) -> Iterator[Row]:
+    """Find rows of boxes that stand apart, which OCR may not take for text at all."""
+    peak = cv2.dilate(layout.marks, np.ones((5, 5), np.uint8))
+    strokes = (layout.marks > 40) & (layout.marks > 0.3 * peak)
+    boxes = [box for box, count in components(strokes) if _is_outline(strokes, box, count)]
+    rows: list[list[Rect]] = []
+    for box in sorted(boxes, key=lambda box: (box.y, box.x)):
+        if rows and _follows(box, rows[-1][-1]):
+            rows[-1].append(box)
+        else:
+            rows.append([box])
+    return ((row[0].union(row[-1]), len(row)) for row in rows if len(row) >= 3)
+
+
+def _follows(box: Rect, last: Rect) -> bool:
+    is_like = (last.y, last.height) == (box.y, box.height) and abs(last.width - box.width) <= 1
+    # Squares with room between them are checkboxes.
+    room = 0.4 * box.width if box.width > 0.8 * box.height else box.height
+    return is_like and box.x - last.right <= room
+
+
+def _is_outline(strokes: Pixels, box: Rect, count: int) -> bool:
+    # Larger squares are the fields of a code, or the cells of a board.
+    widest = box.height * (0.85 if box.height > 22 else 1.15)
+    if not (7 <= box.height <= 48 and max(0.3 * box.height, 4) <= box.width <= widest):
+        return False
+    inside = crop(strokes, box)
+    sides = inside[0], inside[-1], inside[:, 0], inside[:, -1]
+    return count < 0.85 * box.area and all(side.mean() > 0.94 for side in sides)
+
+
+def _patterned_words(line: Line) -> Iterator[Row]:
+    """Find boxes that touch or have stripes: one shape repeated, flat at its top and bottom."""
+    strokes = (line.ink.strength > 70).astype(np.uint8)
+    gap = max(line.size // 4, 2) | 1
+    padded = np.pad(strokes, gap)
+    words = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((gap, gap), np.uint8))
+    for word, _ in components(words[gap:-gap, gap:-gap]):
+        if word.height < 7 or word.width < 1.4 * word.height:
+            continue
+        inside, ink = crop(strokes, word), crop(line.ink.strength, word).astype(np.float32)
+        is_flat = min(inside[:2].mean(axis=1).max(), inside[-2:].mean(axis=1).max()) > 0.7
+        has_corners = inside[0, :2].any() and inside[-1, :2].any()
+        # Solid blocks are a progress bar.
+        is_solid = (ink[:, inside.any(axis=0)] > 200).mean() > 0.75
+        if is_flat and has_corners and not is_solid and (period := _period(ink)):
+            box = Rect(line.box.x + word.x, line.box.y + word.y, word.width, word.height)
+            parts = sum(1 for mask in (ink > 160, ink < 160) for _ in components(mask))
+            # With many more parts, it is a shading.
+            if parts <= 8 * (count := round(word.width / period)):
+                yield box, count
+
+
+def _period(ink: Pixels) -> int | None:
+    """Return the width of a shape that repeats three times or more, if there is one."""
+    height, width = ink.shape
+    varying = cv2.blur(ink, (2, 1))
+    varying -= varying.mean(axis=1, keepdims=True)
+    for period in range(max(round(0.4 * height), 4), int(min(1.1 * height, width / 2.6)) + 1):
+        one, other = varying[:, period:], varying[:, :-period]
+        size = np.sqrt((one**2).sum() * (other**2).sum())
+        if size > 400 * one.size and (one * other).sum() > 0.75 * size:
+            return period
+    return None
+
+
+def _reads_as_letters(layout: Layout, row: Row) -> bool:
+    """Return whether the boxes are square letters, such as small zeros or some Chinese ones."""
+    box, count = row
+    lines = [
+        line for line in layout.lines if line.box.contains(box.centre) and line.certainty > 0.95
+    ]
+    return any(sum(map(line.words.count, "08BDEIZ日目田回国")) >= count for line in lines)
+
+
+_TEXT_ROLES = ("text", "heading", "paragraph", "caption", "cell", "status", "link")
+_OVERLAYS = ("dialog", "alertdialog", "menu", "tooltip", "alert", "window")
+_MAX_CLAIMS = 400
+
+
+class Claim(NamedTuple):
+    """A text that the tree says is in a box of the screen."""
+
+    text: str
+    box: Rect
+    # A control may show an icon for its text, or show only under the pointer.
+    is_optional: bool
+
+
+def claims(layout: Layout, sidecar: Sidecar) -> Iterator[Finding]:
+    """Yield a finding for claimed texts that aren't drawn, can't be read, or overlap."""
+    found = _claims_of(sidecar.tree, layout) if sidecar.tree else []
+    # A line that scrolls out of its box is given only the part that is left.
+    least = 0.75 * statistics.median_low([claim.box.height for claim in found] or [0])
+    found = [claim for claim in found if claim.box.height >= min(least, 14 * layout.scale)]
+    faults = {claim: fault for claim in found if (fault := _fault(claim, layout))}
+    for one, other in itertools.combinations(found, 2):
+        shared = one.box.intersect(other.box)
+        is_shared = shared.area > 0.3 * min(one.box.area, other.box.area)
+        if is_shared and faults.get(one) == faults.get(other) == "can't be read":
+            note = f'"{shorten(one.text, 60)}" and "{shorten(other.text, 60)}" overlap'
+            yield Finding(RENDERS, 0.85, note, one.box.union(other.box))
+    if not faults:
+        return
+    is_many = len(faults) >= max(0.4 * len(found), 2)
+    absent = [c for c, fault in faults.items() if fault == "isn't drawn" and not c.is_optional]
+    worst = max(absent or faults, key=lambda claim: len(claim.text))
+    note = f'the tree has "{shorten(worst.text, 80)}", which {faults[worst]}'
+    if len(faults) > 1:
+        note += f"; {len(faults)} of its {len(found)} texts don't show"
+    is_sure = is_many or (absent and len(worst.text) >= 5)
+    region = functools.reduce(Rect.union, (claim.box for claim in absent or faults))
+    yield Finding(RENDERS, 0.8 if is_sure else 0.5, note, region)
+
+
+def _claims_of(tree: Node, layout: Layout) -> list[Claim]:
+    """Return the tree's texts that nothing covers, cuts off or disables."""
+    found: list[tuple[Claim, tuple[int, ...]]] = []
+    covers: list[tuple[Rect, int]] = []
+    modal: list[int] = []
+    pending: list[tuple[Node, Rect, tuple[int, ...], bool]] = [(tree, layout.whole, (), False)]
+    while pending:
+        node, clip, ancestors, is_optional = pending.pop()
+        box, ancestors = node.bounds and scaled(node.bounds, layout.scale), (*ancestors, id(node))
+        clip = layout.whole if floats_free(node) else clip
+        is_optional = is_optional or node.role in (*PRESSED_ROLES, "tooltip", "combobox")
+        if box and (node.role in _OVERLAYS or "popup" in node.states):
+            covers.append((box, id(node)))
+        if "modal" in node.states:
+            modal.append(id(node))
+        if "disabled" in node.states or node.role in ("img", "canvas"):
+            continue
+        text = one_line(node.text or (node.name if node.role == "text" else ""))
+        is_text = node.role in _TEXT_ROLES and not node.children and len(_letters(text)) > 1
+        # Text for screen readers alone is given a place too small to show in.
+        if is_text and box and min(box.width, box.height) >= 8 and box.intersect(clip) == box:
+            found.append((Claim(text, box, is_optional), ancestors))
+        # A page's box that scrolls has no role of its own, but it takes the focus.
+        scrolls = node.role in ("group", "generic") and "focusable" in node.states
+        clip = box.intersect(clip) if box and (scrolls or node.role in CLIPPING_ROLES) else clip
+        pending += [(child, clip, ancestors, is_optional) for child in node.children]
+    return [
+        claim
+        for claim, ancestors in found
+        if not modal or set(modal) & set(ancestors)
+        if not any(
+            _covers(box, claim, covers, ancestors) for box, by in covers if by not in ancestors
+        )
+    ][:_MAX_CLAIMS]
+
+
+def _covers(
+    box: Rect, claim: Claim, covers: list[tuple[Rect, int]], ancestors: tuple[int, ...]
+) -> bool:
+    """Return whether a box covers a claim. With no stacking order, the smaller one is on top."""
+    own = min((each.area for each, by in covers if by in ancestors), default=box.area)
+    return bool(box.intersect(claim.box).area) and box.area <= own
+
+
+def _fault(claim: Claim, layout: Layout) -> str | None:
+    if ink_in(crop(layout.pixels, claim.box)).is_absent:
+        return "isn't drawn"
+    lines = [
+        line
+        for line in layout.lines
+        if line.box.intersect(claim.box).area > 0.4 * min(line.box.area, claim.box.area)
+    ]
+    wanted = _letters(claim.text)
+    is_known = wanted.isascii() and 4 <= len(wanted) <= 200
+    if not (is_known and lines and all(line.is_whole for line in lines)):
+        return None
+    read = _letters("".join(line.text or "" for line in lines))
+    blocks = difflib.SequenceMatcher(None, wanted, read, autojunk=False).get_matching_blocks()
+    same = sum(block.size for block in blocks if block.size > 1)
+    # An ellipsis leaves only the start, and one line may hold several claims.
+    return None if same >= 0.7 * max(min(len(wanted), len(read)), 3) else "can't be read"
+
+
+def _letters(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text.casefold())
+    return re.sub(r"[\W_]", "", plain)

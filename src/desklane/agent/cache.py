@@ -1,7 +1,4 @@
-"""Where the recordings of steps are stored.
-
-One step's entry in the store. An outcome is reported only once the store has done its part.
-"""
+"""The cache of recordings: the store's interface, the default store, and one step's entry."""
 
 import hashlib
 import json
@@ -15,6 +12,8 @@ from msgspec.structs import replace
 from desklane.records.flows import MAX_ENTRY_BYTES, Flow, Key, flow_text, read_flow
 from desklane.records.jsonfiles import UnreadableError, replace_file, require_file
 from desklane.records.steps import OutcomeReason, StepCache
+
+_READABLE_LENGTH = 60
 
 
 class Store(Protocol):
@@ -75,9 +74,6 @@ class CacheFolder:
         (self._folder / f"{key}.json").unlink()
 
 
-_READABLE_LENGTH = 60
-
-
 def name_of(key: Key) -> str:
     """Return the entry's name, which is safe on every disk, also on one that ignores case."""
     digest = hashlib.sha256(json.dumps(msgspec.to_builtins(key)).encode()).hexdigest()[:16]
@@ -87,7 +83,10 @@ def name_of(key: Key) -> str:
 
 
 class CacheEntry:
-    """Reads, saves and evicts one recording. `read_error` says why a stored one is unusable."""
+    """Reads, saves and evicts one recording. `read_error` says why a stored one is unusable.
+
+    An outcome is reported only once the store has done its part.
+    """
 
     def __init__(self, store: Store, key: Key, *, is_writable: bool) -> None:
         self.key, self.is_writable = key, is_writable
@@ -120,11 +119,9 @@ class CacheEntry:
         return (flow, "") if flow.key == self.key else (None, "the entry is that of another step")
 
     def note(self, text: str) -> None:
-        """Add a remark to the step's report."""
         self.report.note = "; ".join(filter(None, [self.report.note, text])) or None
 
     def evict(self, reason: OutcomeReason) -> None:
-        """Delete the entry, if it is stored and the cache is writable."""
         if not (self.is_writable and self._is_stored):
             return
         if not (delete := getattr(self._store, "delete", None)):

@@ -1,7 +1,4 @@
-"""Describes a widget so that a replay finds it again wherever it has moved, and finds no other.
-
-Summarizes a screen as lines of text without positions, to compare it with a recording.
-"""
+"""Describes widgets and screens without positions, so that a replay finds them if they move."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -21,6 +18,12 @@ _TOGGLE_ROLES = ("checkbox", "switch", "menuitemcheckbox")
 _TIMES = re.compile(
     r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:\s?[AP]M)?"
 )
+_STATES = ("checked", "pressed", "mixed", "selected", "expanded", "disabled")
+# These come and go with the pointer and the clock.
+_TRANSIENT_ROLES = ("tooltip", "scrollbar", "progressbar", "timer")
+_CONTROL_ROLES = (*PRESSED_ROLES, "textbox", "combobox", "slider", "spinbutton", "heading")
+_LINE_LENGTH = 200
+_LINES_OF_AN_EFFECT = 6
 
 
 def without_times(text: str) -> str:
@@ -92,15 +95,11 @@ def find_widgets(selector: Place, tree: Node) -> list[Node]:
         found = selector_for(node, tree)
         return found.container == selector.container and selector.beside in ([], found.beside)
 
-    return [
-        n
-        for n in tree.walk()
-        if (n.role, name_of(n)) == (selector.role, selector.name) and is_there(n)
-    ]
+    alike = (n for n in tree.walk() if (n.role, name_of(n)) == (selector.role, selector.name))
+    return list(filter(is_there, alike))
 
 
 def map_texts(selector: Place, change: Callable[[str], str]) -> Place:
-    """Return a copy of the selector in which each name and label has gone through `change`."""
     return replace(
         selector,
         name=change(selector.name),
@@ -113,14 +112,6 @@ def describe_selector(selector: Place) -> str:
     beside = f' beside "{" ".join(selector.beside)}"' if selector.beside else ""
     inside = f" in {selector.container[-1]}" if selector.container else ""
     return f'{selector.role} "{selector.name}"{beside}{inside}'
-
-
-_STATES = ("checked", "pressed", "mixed", "selected", "expanded", "disabled")
-# These come and go with the pointer and the clock.
-_TRANSIENT_ROLES = ("tooltip", "scrollbar", "progressbar", "timer")
-_CONTROL_ROLES = (*PRESSED_ROLES, "textbox", "combobox", "slider", "spinbutton", "heading")
-_LINE_LENGTH = 200
-_LINES_OF_AN_EFFECT = 6
 
 
 def line_of(node: Node) -> str:
@@ -207,7 +198,6 @@ class ScreenSummary:
         return new[:_LINES_OF_AN_EFFECT]
 
     def missing_effect(self, move: Move) -> str | None:
-        """Return what is missing of an action's recorded effect, if anything."""
         lines = self.lines
         if absent := [line for line in move.shows if line not in lines]:
             return f"{listed(absent, 2)} didn't appear"

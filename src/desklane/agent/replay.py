@@ -1,41 +1,28 @@
-"""Replays a recording, and stops before any action for which the app isn't as it was.
-
-Keeps track of a step's actions, and turns them into a recording.
-"""
+"""Records a step's actions, and replays them for as long as the app is as it was then."""
 
 from typing import Literal, NamedTuple
 
 from desklane.agent import descriptions
 from desklane.agent.app_adapter import AppAdapter, StepTarget
-from desklane.agent.descriptions import (
-    ScreenSummary,
-    describe_selector,
-    find_widgets,
-    is_on,
-    line_of,
-    map_texts,
-)
+from desklane.agent.descriptions import ScreenSummary, describe_selector, find_widgets, line_of
 from desklane.agent.values import Values
 from desklane.driver.action_log import RefusalError
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
-from desklane.records.flows import (
-    MAX_ACTIONS,
-    MAX_LINES,
-    MAX_TEXT,
-    WITH_TEXT,
-    Flow,
-    Key,
-    Move,
-    Place,
-    Start,
-    Verb,
-)
+from desklane.records import flows
+from desklane.records.flows import WITH_TEXT, Flow, Key, Move, Place, Start, Verb
 from desklane.records.steps import Reason
 from desklane.records.tree import Node
 
+__tracebackhide__ = True
+
 # Shorter text is on most screens by chance.
 _MIN_COPIED_LENGTH = 3
+_LIMITS = f"a recording holds {flows.MAX_ACTIONS} actions of {flows.MAX_TEXT} characters"
+_STOPS: dict[Reason, str] = {
+    "gap": "the next action is one that can't be replayed",
+    "truncated": "the step was longer than a recording can be",
+}
 
 
 class DoneAction(NamedTuple):
@@ -103,11 +90,9 @@ class StepRecorder:
         for tried, before, after in zip(self._tried, screens, screens[1:], strict=False):
             if tried.has_failed and before.lines == after.lines:
                 continue
-            if len(moves) == MAX_ACTIONS or len(tried.text) > MAX_TEXT:
+            if len(moves) == flows.MAX_ACTIONS or len(tried.text) > flows.MAX_TEXT:
                 stops = "truncated"
-                self.why_incomplete = (
-                    f"a recording holds {MAX_ACTIONS} actions of {MAX_TEXT} characters"
-                )
+                self.why_incomplete = _LIMITS
                 break
             try:
                 moves.append(self._move(tried, before, after))
@@ -150,13 +135,12 @@ class StepRecorder:
         selector = descriptions.selector_for(node, tree)
         stored = descriptions.map_texts(selector, self._values.stored)
         texts = [stored.name, *stored.container, *stored.beside]
-        if len(texts) > MAX_LINES or max(map(len, texts)) > MAX_TEXT:
+        if len(texts) > flows.MAX_LINES or max(map(len, texts)) > flows.MAX_TEXT:
             raise _GapError("its target takes too long to describe")
         if not all(map(self._values.is_reusable, texts)):
             raise _GapError("its target's name holds a secret, or a short value of this run")
-        if len(descriptions.find_widgets(selector, tree)) != 1:
-            described = descriptions.describe_selector(stored)
-            raise _GapError(f"nothing tells {described} from another like it")
+        if len(find_widgets(selector, tree)) != 1:
+            raise _GapError(f"nothing tells {describe_selector(stored)} from another like it")
         # The same click would undo what has been switched on since.
         stored.checked = descriptions.is_on(node) if verb == "click" else None
         return stored
@@ -165,14 +149,6 @@ class StepRecorder:
 def _takes_password(node: Node | None, tree: Node) -> bool:
     typed_into = [node] if node else [n for n in tree.walk() if "focused" in n.states]
     return any("password" in one.states for one in typed_into)
-
-
-__tracebackhide__ = True
-
-_STOPS: dict[Reason, str] = {
-    "gap": "the next action is one that can't be replayed",
-    "truncated": "the step was longer than a recording can be",
-}
 
 
 class ReplayStop(NamedTuple):
@@ -229,7 +205,8 @@ class Replay:
         return stop or self._adapter.aim_at_focus(tree)
 
     def _aim(self, stored: Place, start: Start | None) -> StepTarget | ReplayStop:
-        selector, name = map_texts(stored, self._values.actual), describe_selector(stored)
+        selector = descriptions.map_texts(stored, self._values.actual)
+        name = describe_selector(stored)
         stop: ReplayStop | None = None
 
         def find(tree: Node) -> list[Node]:
@@ -255,6 +232,6 @@ def _check_match(found: list[Node], selector: Place, name: str) -> ReplayStop | 
         return ReplayStop("target-not-found", f"there is no {name}")
     if len(found) > 1:
         return ReplayStop("target-ambiguous", f"{name} is there {len(found)} times")
-    if selector.checked is not None and bool(is_on(found[0])) != selector.checked:
+    if selector.checked is not None and bool(descriptions.is_on(found[0])) != selector.checked:
         return ReplayStop("wrong-context", f"{name} was {'on' if selector.checked else 'off'} then")
     return None

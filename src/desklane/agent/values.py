@@ -1,5 +1,6 @@
 """A step's values. Those that are secret or differ in each run are stored as {placeholders}."""
 
+import itertools
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -43,11 +44,9 @@ class Values:
         names: dict[str, str] = {}
 
         def name_of(value: str) -> str:
-            unused = (
-                n for i in range(len(self._all) + 1) if (n := f"secret{i + 1}") not in self._all
-            )
             if value not in names:
-                names[value] = name = next(unused)
+                numbered = (f"secret{number}" for number in itertools.count(1))
+                names[value] = name = next(n for n in numbered if n not in self._all)
                 self._all[name] = self._varying[name] = value
             return names[value]
 
@@ -64,18 +63,13 @@ class Values:
 
     def stored(self, text: str) -> str:
         """Return a text with placeholders in the place of secret and per-run values."""
-        names = {
-            v: n
-            for n, v in self._varying.items()
-            if len(v) >= _MIN_PLACEHOLDER_LENGTH and v in text
-        }
-        return _replaced(text, set(names), names.__getitem__)
+        names = {v: n for n, v in self._varying.items() if len(v) >= _MIN_PLACEHOLDER_LENGTH}
+        return _replaced(text, {value for value in names if value in text}, names.__getitem__)
 
     def typed(self, text: str) -> str:
         """Return the stored form of an executor's text, which may have placeholders already."""
-        return self.stored(
-            _filled(text, {n: v for n, v in self._all.items() if n not in self._varying})
-        )
+        fixed = {n: v for n, v in self._all.items() if n not in self._varying}
+        return self.stored(_filled(text, fixed))
 
     def is_reusable(self, stored: str) -> bool:
         """Return whether a stored text has no secret or per-run value left in it."""

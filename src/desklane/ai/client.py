@@ -113,7 +113,6 @@ class Model:
         )
 
     def note_cached(self) -> None:
-        """Count an answer that came from a cache."""
         self._count(cached=1)
 
     def _count(self, **amounts: int) -> None:

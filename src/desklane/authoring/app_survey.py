@@ -1,14 +1,10 @@
-"""Starts an app once on a private desktop, to see what it shows.
-
-Detects an app's toolkit from its command, its processes or its errors.
-"""
+"""Starts an app once on a private desktop, to see what it shows and which toolkit it uses."""
 
 import contextlib
 import re
 import shutil
 import sys
 import time
-from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -49,59 +45,6 @@ _MARKERS = {
     "tk": r"/libtk8",
 }
 _NO_SANDBOX = re.compile("without --no-sandbox|No usable sandbox|SUID sandbox helper")
-
-
-def toolkit_of_command(command: list[str], folder: Path) -> str:
-    """Return the toolkit that the command shows without being run, or UNKNOWN."""
-    program = shutil.which(folder / command[0] if "/" in command[0] else command[0])
-    if program and is_packaged(Path(program).resolve()):
-        return "electron"
-    if Path(command[0]).name in ("npm", "npx", "pnpm", "yarn") and _depends_on_electron(folder):
-        return "electron"
-    return toolkit_named_by(command[0]) or UNKNOWN
-
-
-def toolkit_of_processes(pids: Iterable[int], folder: Path) -> str:
-    """Return the toolkit whose libraries the processes have loaded, or UNKNOWN."""
-    pids, files = list(pids), set[str]()
-    for pid in pids:
-        with contextlib.suppress(psutil.Error):
-            if sys.platform != "darwin":  # It doesn't tell what a process has loaded.
-                files |= {mapped.path for mapped in psutil.Process(pid).memory_maps()}
-    listing = "\n".join(files)
-    found = next((name for name, marker in _MARKERS.items() if re.search(marker, listing)), UNKNOWN)
-    if found == "chromium" and any(map(is_packaged, programs_of(pids))):
-        return "electron"
-    if found == "webkitgtk" and any(
-        (folder / n).exists() for n in ("src-tauri", "tauri.conf.json")
-    ):
-        return "tauri"
-    return found
-
-
-def toolkit_in_stderr(stderr: str, folder: Path) -> str:
-    """Return the toolkit of an app that ended at once for lack of a sandbox, or UNKNOWN."""
-    if not _NO_SANDBOX.search(stderr):
-        return UNKNOWN
-    return "electron" if "electron" in stderr or _depends_on_electron(folder) else "chromium"
-
-
-def programs_of(pids: Iterable[int]) -> list[Path]:
-    """Return the executables that the processes run."""
-    programs = []
-    for pid in pids:
-        with contextlib.suppress(psutil.Error):
-            programs.append(psutil.Process(pid).exe())
-    return [Path(program) for program in dict.fromkeys(programs) if program]
-
-
-def _depends_on_electron(folder: Path) -> bool:
-    try:
-        return re.search(r'"electron"\s*:', read_text(folder / "package.json")) is not None
-    except UnreadableError:
-        return False
-
-
 # These say nothing of the app that they start.
 _LAUNCHERS = re.compile(
     r"(ba|da|z)?sh|env|python[\d.]*|uv|poetry|node|np[mx]|pnpm|yarn|bun|cargo|go|dotnet|make"
@@ -123,7 +66,6 @@ class AppSurvey(NamedTuple):
 
     @property
     def tree(self) -> Node:
-        """The widgets that are in view."""
         return in_view(self.full_tree)
 
     @property
@@ -188,7 +130,7 @@ def survey_app(project: Project, name: str) -> AppSurvey:
     try:
         first = _start(project, name, app)
     except NotReadyError as error:
-        guessed = toolkit_in_stderr(error.details.get("stderr", ""), folder)
+        guessed = _toolkit_in_stderr(error.details.get("stderr", ""), folder)
         if app.toolkit != UNKNOWN or guessed == UNKNOWN:
             raise
         return _start(project, name, replace(app, toolkit=guessed))
@@ -225,8 +167,8 @@ def _start(project: Project, name: str, app: AppConfig) -> AppSurvey:
             raise NotReadyError(error.cause, stderr=stderr, fix=fix) from None
         pids = [process.pid for process in running.processes()]
         if app.toolkit == UNKNOWN:
-            app = replace(app, toolkit=toolkit_of_processes(pids, project.folder_of(name)))
-        return AppSurvey(app, tree, desktop.grab().image(), programs_of(pids))
+            app = replace(app, toolkit=_toolkit_of_processes(pids, project.folder_of(name)))
+        return AppSurvey(app, tree, desktop.grab().image(), _programs_of(pids))
 
 
 def _await_tree(running: RunningApp, app: AppConfig) -> Node:
@@ -249,3 +191,50 @@ def _await_tree(running: RunningApp, app: AppConfig) -> Node:
 def _lacks_page(app: AppConfig, tree: Node) -> bool:
     has_page = any(node.role == "document" and node.children for node in tree.walk())
     return (app.shows_pages or app.toolkit == "tauri") and not has_page
+
+
+def toolkit_of_command(command: list[str], folder: Path) -> str:
+    """Return the toolkit that the command shows without being run, or UNKNOWN."""
+    program = shutil.which(folder / command[0] if "/" in command[0] else command[0])
+    if program and is_packaged(Path(program).resolve()):
+        return "electron"
+    if Path(command[0]).name in ("npm", "npx", "pnpm", "yarn") and _depends_on_electron(folder):
+        return "electron"
+    return toolkit_named_by(command[0]) or UNKNOWN
+
+
+def _toolkit_of_processes(pids: list[int], folder: Path) -> str:
+    """Return the toolkit whose libraries the processes have loaded, or UNKNOWN."""
+    files: set[str] = set()
+    for pid in pids:
+        with contextlib.suppress(psutil.Error):
+            if sys.platform != "darwin":  # It doesn't tell what a process has loaded.
+                files |= {mapped.path for mapped in psutil.Process(pid).memory_maps()}
+    listing = "\n".join(files)
+    found = next((name for name, marker in _MARKERS.items() if re.search(marker, listing)), UNKNOWN)
+    if found == "chromium" and any(map(is_packaged, _programs_of(pids))):
+        return "electron"
+    has_tauri = any((folder / name).exists() for name in ("src-tauri", "tauri.conf.json"))
+    return "tauri" if found == "webkitgtk" and has_tauri else found
+
+
+def _toolkit_in_stderr(stderr: str, folder: Path) -> str:
+    """Return the toolkit of an app that ended at once for lack of a sandbox, or UNKNOWN."""
+    if not _NO_SANDBOX.search(stderr):
+        return UNKNOWN
+    return "electron" if "electron" in stderr or _depends_on_electron(folder) else "chromium"
+
+
+def _programs_of(pids: list[int]) -> list[Path]:
+    programs = []
+    for pid in pids:
+        with contextlib.suppress(psutil.Error):
+            programs.append(psutil.Process(pid).exe())
+    return [Path(program) for program in dict.fromkeys(programs) if program]
+
+
+def _depends_on_electron(folder: Path) -> bool:
+    try:
+        return re.search(r'"electron"\s*:', read_text(folder / "package.json")) is not None
+    except UnreadableError:
+        return False

@@ -43,10 +43,8 @@ class Draft(NamedTuple):
 
 def _is_stable(name: str) -> bool:
     """Return whether a name has no time, count or path, and is short and plain for linters."""
-    return (
-        len(name) <= 24
-        and re.fullmatch(r"\d|[A-Za-zÀ-ÖØ-öø-ÿ][A-Za-zÀ-ÖØ-öø-ÿ .:&-]*", name) is not None
-    )
+    is_plain = re.fullmatch(r"\d|[A-Za-zÀ-ÖØ-öø-ÿ][A-Za-zÀ-ÖØ-öø-ÿ .:&-]*", name)
+    return len(name) <= 24 and is_plain is not None
 
 
 def drafts(full_tree: Node) -> Iterator[Draft]:
@@ -70,9 +68,8 @@ def _press_digit(nodes: list[Node], named: Locators, nameless: Locators) -> Iter
     if not set("0123456789") <= keys.keys():
         return
     in_keys = {id(inner) for key in keys.values() for inner in key.walk()}
-    displays = [
-        n for n in nodes if n.role in ("textbox", "status", "text") and id(n) not in in_keys
-    ]
+    texts = (node for node in nodes if node.role in ("textbox", "status", "text"))
+    displays = [node for node in texts if id(node) not in in_keys]
     for zero, display in itertools.product(("0", "0.", ""), displays):
         # A label's name is its text, which is about to change.
         if one_line(text_of(display)) == zero:

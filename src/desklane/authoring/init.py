@@ -63,13 +63,10 @@ def init(command: list[str], toolkit: str | None) -> int:
     workflow = templating.workflow_text(
         origin.requirement, needed.on_runner, repository.branch, folder, node
     )
+    noxfile = templating.noxfile_text(origin.requirement)
     files = [
         *_config_and_cell(project, name, existing, cell),
-        _File(
-            project.root / "noxfile.py",
-            templating.noxfile_text(origin.requirement),
-            "desklane.sessions",
-        ),
+        _File(project.root / "noxfile.py", noxfile, "desklane.sessions"),
         _tasks_file(project.root),
         _workflow_file(repository.top, workflow),
     ]
@@ -179,21 +176,16 @@ def _caveats(
     caveats = []
     if survey.lacks_content:
         caveats.append(f"the app's tree shows little: {tree_needs(survey.app.toolkit)}")
-    if any(
-        str(project.root) in word or str(Path.home()) + "/" in word for word in survey.app.command
-    ):
+    local_paths = (str(project.root), f"{Path.home()}/")
+    if any(path in word for word in survey.app.command for path in local_paths):
         caveats.append("the command names a path of this machine; have a script work it out")
     is_installed = installs_node and program.stem in NODE_PROGRAMS
-    if not (
-        program.is_relative_to(repository.top) or is_installed or requirements.owners_of([program])
-    ):
+    is_in_repository = program.is_relative_to(repository.top)
+    if not (is_in_repository or is_installed or requirements.owners_of([program])):
         caveats.append(f"no system package holds {program}; have the workflow install it")
-    built = [
-        path for path in survey.programs if not (installs_node and "node_modules" in path.parts)
-    ]
-    if not survey.app.build and (
-        any(path.is_relative_to(repository.top) for path in built) or program.name == "cargo"
-    ):
+    built = [p for p in survey.programs if not (installs_node and "node_modules" in p.parts)]
+    is_built_here = any(path.is_relative_to(repository.top) for path in built)
+    if not survey.app.build and (is_built_here or program.name == "cargo"):
         caveats.append(
             'a fresh clone must build the app: give it a key such as build = ["make"], '
             "and add the compiler's packages to the workflow"

@@ -29,9 +29,8 @@ class _Candidate(NamedTuple):
     def to_role(self, role: str, name: str | None = None) -> "_Candidate":
         named = f", name={literal(name)}, exact=True" if name else ""
         step = query.by_role(role, name, bool(name))
-        return _Candidate(
-            f"{self.source}.get_by_role({literal(role)}{named})", self.query.then(step)
-        )
+        source = f"{self.source}.get_by_role({literal(role)}{named})"
+        return _Candidate(source, self.query.then(step))
 
     def to_index(self, index: int) -> "_Candidate":
         step = query.by_index(index)

@@ -1,9 +1,4 @@
-"""What `init` needs to know about the git repository around a folder, if there is one.
-
-Has git ignore what desklane writes, by appending lines to a project's .gitignore.
-
-The file is handled as bytes, as git handles it, so that its encoding doesn't matter.
-"""
+"""The git repository around a new project: what `init` must know of it, and its .gitignore."""
 
 import codecs
 import os
@@ -61,6 +56,7 @@ def update_gitignore(root: Path, project: str) -> str:
     remedy = f"have git ignore {' '.join(wanted)}"
     if path.is_symlink() or (path.exists() and not (path.is_file() and os.access(path, os.W_OK))):
         return f"kept .gitignore, which is no file to write to; {remedy}"
+    # As bytes, as git handles it, so that its encoding doesn't matter.
     content = path.read_bytes() if path.exists() else b""
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content:
         cause = "is UTF-16 or has NUL bytes, which git can't read"

@@ -90,9 +90,8 @@ def owners_of(programs: Iterable[Path]) -> list[str]:
         return sorted(set(_output_of("pacman", "--query", "--quiet", "--owns", *paths).split()))
     # dpkg knows some files only by their place before /usr was merged.
     paths += [path.removeprefix("/usr") for path in paths if path.startswith("/usr/")]
-    answer = _output_of(
-        "dpkg-query", "--search", *(re.sub(r"[][*?\\]", r"\\\g<0>", p) for p in paths)
-    )
+    patterns = (re.sub(r"[][*?\\]", r"\\\g<0>", path) for path in paths)
+    answer = _output_of("dpkg-query", "--search", *patterns)
     return sorted(set(re.findall(r"^([a-z0-9][a-z0-9+.-]+)(?::\w+)?[:,] ", answer, re.MULTILINE)))
 
 
@@ -111,7 +110,6 @@ class Origin(NamedTuple):
 
 
 def find_origin(project_root: Path, repository: Path) -> Origin:
-    """Return where this copy of desklane was installed from."""
     # pip and uv record this for whatever doesn't come from an index (PEP 610).
     if recorded := distribution("desklane").read_text("direct_url.json"):
         return origin_of(json.loads(recorded), project_root, repository)

@@ -116,9 +116,8 @@ class ActionLog:
         callers = current_callers()
         site = " ".join(f"{caller.file}:{caller.line}" for caller in callers)
         occurrence = 1 + sum(action.call_site == site for action in self.actions)
-        self.actions.append(
-            action := TriedAction(description, callers, site, occurrence, self.check_count)
-        )
+        action = TriedAction(description, callers, site, occurrence, self.check_count)
+        self.actions.append(action)
         # Its repeats are withheld too, or a loop that tries again would undo the experiment.
         if (experiment := self.experiment) and experiment.call_site == site:
             self.is_withholding = occurrence >= experiment.occurrence
@@ -145,7 +144,6 @@ class ActionLog:
         self._read.clear()
 
     def note_read(self, source: Oracle) -> None:
-        """Note that the cell read the app's tree, pixels or page."""
         self._read.add(source)
 
     @classmethod
@@ -159,11 +157,8 @@ class ActionLog:
     @classmethod
     def note_failed_check(cls, error: AssertionError) -> None:
         if action_log := cls.current:
-            action_log.failed_checks.append(
-                FailedCheck(
-                    error, current_callers(), action_log.check_count, bool(action_log.delivered)
-                )
-            )
+            checks, acted = action_log.check_count, bool(action_log.delivered)
+            action_log.failed_checks.append(FailedCheck(error, current_callers(), checks, acted))
 
     @classmethod
     def begin_check(cls, cause: str, *, fix: str) -> Callable[[], None]:

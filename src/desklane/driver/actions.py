@@ -1,7 +1,4 @@
-"""Carries out an action: finds its target, chooses its route, and sends it or refuses it.
-
-Waits until a widget shows the state that an action should have put it in.
-"""
+"""Carries out an action: finds its target, chooses its route, sends it, and awaits its effect."""
 
 import math
 from collections.abc import Callable
@@ -9,16 +6,17 @@ from functools import partial
 from typing import Any
 
 from desklane.desktop import backend_for
+from desklane.desktop.keys import parse_chord
 from desklane.desktop.protocol import Button, NoRouteError, Send
 from desklane.driver import query
 from desklane.driver.action_log import RefusalError
 from desklane.driver.app_session import AppSession
-from desklane.driver.query import DOTS, find_again, is_password_field
+from desklane.driver.query import find_again, is_checked
 from desklane.driver.routes import Route
 from desklane.driver.routes.page import PageRoute
 from desklane.driver.routes.pointer import PointerRoute
 from desklane.driver.routes.widgets import ActionRoute, PostedKeysRoute, ValueRoute
-from desklane.driver.targeting import Target
+from desklane.driver.targeting import Target, await_keyboard
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
 from desklane.evidence.turn import Turn
@@ -67,10 +65,18 @@ def perform(
             send()
 
 
+def press_at_focus(session: AppSession, key: str) -> None:
+    """Press a key or a chord at whichever of the app's widgets has the focus."""
+    modifiers, last = parse_chord(query.require_str(key))
+    tool = "hotkey" if modifiers else "press_key"
+    aim = partial(await_keyboard, session)
+    perform(session, tool, {"key": key}, aim, lambda route, at: route.press(at, modifiers, last))
+
+
 def _mask_if_password(fields: list[Node], turn: Turn, arguments: dict[str, Any]) -> None:
-    if any(map(is_password_field, fields)):
+    if any(map(query.is_password_field, fields)):
         # Dots that were typed as such hide nothing.
-        if (text := arguments.get("text", "")).strip(DOTS):
+        if (text := arguments.get("text", "")).strip(query.DOTS):
             secret(text)
         turn.hide("key")
 
@@ -162,55 +168,37 @@ def _routes(session: AppSession, timeout_ms: float) -> list[Route]:
     ]
 
 
-__tracebackhide__ = True
-
-
 class Effect:
-    """Wraps the input for one widget, so that sending it also waits for its effect."""
+    """Sends input to one widget, and waits until it shows the state that this should put it in."""
 
     def __init__(self, session: AppSession, node: Node, timeout_ms: float) -> None:
         self._session, self._node, self._timeout_ms = session, node, timeout_ms
 
-    def checked_by(self, click: Send, wanted: bool) -> Send:
+    def set_checked(self, click: Send, wanted: bool) -> None:
         failure = f"a click didn't {'check' if wanted else 'uncheck'} it"
+        before = is_checked(self._node)
+        now = self._after(click, lambda node: is_checked(node) != before, failure)
+        # From partly checked, the first click may lead to the other state.
+        if now and (between := is_checked(now)) != wanted:
+            now = self._after(click, lambda node: is_checked(node) != between, failure)
+        if now and is_checked(now) != wanted:
+            raise ActionError(f"{failure}: {now}")
 
-        def send() -> None:
-            before = query.is_checked(self._node)
-            now = self._after(click, partial(_is_not, before), failure)
-            # From partly checked, the first click may lead to the other state.
-            if now and (between := query.is_checked(now)) != wanted:
-                now = self._after(click, partial(_is_not, between), failure)
-            if now and query.is_checked(now) != wanted:
-                raise ActionError(f"{failure}: {now}")
+    def slide(self, send: Send, number: float) -> None:
+        self._after(send, partial(_stands_at, number), f"it didn't go to {number:g}")
 
-        return send
-
-    def slid_by(self, slide: Send, number: float) -> Send:
-        def send() -> None:
-            self._after(slide, partial(_stands_at, number), f"it didn't go to {number:g}")
-
-        return send
-
-    def chosen_by(self, choose: Send, label: str) -> Send:
-        def send() -> None:
-            self._after(choose, partial(_has_chosen, label, self._node), f"{label!r} wasn't chosen")
-
-        return send
+    def choose(self, send: Send, label: str) -> None:
+        self._after(send, partial(_has_chosen, label, self._node), f"{label!r} wasn't chosen")
 
     def _after(self, send: Send, shows: Callable[[Node], bool], failure: str) -> Node | None:
         """Send, and return the widget once it shows the effect. None if it has gone meanwhile."""
         send()
         for _ in attempts(self._timeout_ms):
-            if (
-                now := query.find_again(self._node, self._session.app.full_tree())
-            ) is None or shows(now):
+            now = find_again(self._node, self._session.app.full_tree())
+            if now is None or shows(now):
                 return now
         value = "" if now is None or now.value is None else f", at {now.value:g}"
         raise ActionError(f"{failure}: {now}{value}")
-
-
-def _is_not(checked: bool | None, node: Node) -> bool:
-    return query.is_checked(node) != checked
 
 
 def _stands_at(number: float, slider: Node) -> bool:
@@ -229,7 +217,5 @@ def _has_chosen(label: str, earlier: Node, holder: Node) -> bool:
     if named := [node for node in options if query.matches(label, node.name, exact=True)]:
         return any("selected" in node.states for node in named)
     # The choice may have filled the list anew, but mustn't have landed on a neighbour.
-    return (
-        not any("selected" in node.states for node in options)
-        and [n.name for n in options] != before
-    )
+    is_refilled = [node.name for node in options] != before
+    return is_refilled and not any("selected" in node.states for node in options)

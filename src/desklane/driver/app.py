@@ -1,11 +1,11 @@
 """The `app` fixture that a cell is given, and its mouse."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from desklane.desktop.keys import parse_chord
 from desklane.desktop.protocol import Button
-from desklane.driver.actions import Plan, change_window, click_tool, perform
+from desklane.driver.actions import Plan, change_window, click_tool, perform, press_at_focus
 from desklane.driver.app_session import AppSession
 from desklane.driver.locator import Finder, require_notches
 from desklane.driver.query import Query, require_str
@@ -78,7 +78,7 @@ class Mouse:
         if at is None:
             if not (last := self._session.last_aim):
                 raise ActionError("the pointer is nowhere yet; give wheel() its place, at=(x, y)")
-            origin = self._origin()
+            origin = self._session.area_of(self._session.scope)
             at = last.x - origin.x, last.y - origin.y
         x, y = at
         self._perform("scroll", x, y, lambda route, to: route.wheel(to, dx, dy), dx=dx, dy=dy)
@@ -108,12 +108,8 @@ class Mouse:
         session, arguments = self._session, {"x": float(x), "y": float(y), **arguments}
         perform(session, tool, arguments, lambda: aim_at(session, self._on_screen(x, y)), plan)
 
-    def _origin(self) -> Point:
-        area = self._session.area_of(self._session.scope)
-        return Point(area.x, area.y)
-
     def _on_screen(self, x: float, y: float) -> Point:
-        origin = self._origin()
+        origin = self._session.area_of(self._session.scope)
         point = Point(origin.x + int(x), origin.y + int(y))
         if not self._session.screen.contains(point):
             raise ActionError(f"({x}, {y}) is off the screen")
@@ -155,9 +151,7 @@ class App(Finder):
         Example:
             `app.press("Control+S")`
         """
-        modifiers, last = parse_chord(require_str(key))
-        tool = "hotkey" if modifiers else "press_key"
-        self._perform(tool, lambda route, target: route.press(target, modifiers, last), key=key)
+        press_at_focus(self._session, key)
 
     def type(self, text: str) -> None:
         """Type a text key by key, wherever the focus is.
@@ -169,7 +163,9 @@ class App(Finder):
             `app.type("77*6=")`
         """
         text = require_str(text).replace("\r\n", "\n")
-        self._perform("type_text", lambda route, target: route.type(target, text), text=text)
+        session = self._session
+        aim = partial(await_keyboard, session)
+        perform(session, "type_text", {"text": text}, aim, lambda route, at: route.type(at, text))
 
     def bring_to_front(self) -> None:
         """Restore the app's minimized windows, and raise and focus the uppermost one.
@@ -238,6 +234,3 @@ class App(Finder):
         from desklane.driver.capturing import capture
 
         return capture(self._session, surface, expectation, theme)
-
-    def _perform(self, tool: str, plan: Plan, **arguments: Any) -> None:
-        perform(self._session, tool, arguments, lambda: await_keyboard(self._session), plan)

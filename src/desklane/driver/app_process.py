@@ -1,9 +1,5 @@
-"""Starts an app's processes in a fresh home folder, and finds out how they ended.
+"""Starts an app's processes in a fresh home folder, and notices when one of them has died."""
 
-Notices from an app's tree and its processes that the process of a page has died.
-"""
-
-import contextlib
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -14,7 +10,6 @@ import psutil
 from desklane.config.model import Project
 from desklane.desktop.protocol import Desktop
 from desklane.driver.page import channels
-from desklane.driver.page.channels import DebuggingPipe, DebuggingPort
 from desklane.errors import AppError
 from desklane.records.failure import ProcessFacts
 from desklane.records.tree import Node
@@ -41,6 +36,7 @@ _FIXES = {
     ),
     "without --no-sandbox": 'set the app\'s toolkit to "chromium" or "electron"',
 }
+_PAGE_PROCESS_SIGNS = ("--type=renderer", "WebKitWebProcess")
 
 
 class AppProcess:
@@ -56,7 +52,7 @@ class AppProcess:
         written = " ".join(arguments) if config.debugging_port else command
         if flag and flag.partition("=")[0] not in written:
             arguments.append(flag)
-        pipe = DebuggingPipe() if flag == channels.PIPE_FLAG else None
+        pipe = channels.DebuggingPipe() if flag == channels.PIPE_FLAG else None
         is_debugged = bool(flag) or channels.PORT_FLAG in command
         with folder_for_keeper() as self.home:
             env = desktop.environment(self.home)
@@ -73,7 +69,7 @@ class AppProcess:
             )
         if pipe:
             pipe.close_app_end()
-        self.channel = pipe or (DebuggingPort(self.managed_process) if flag else None)
+        self.channel = pipe or (channels.DebuggingPort(self.managed_process) if flag else None)
         # The process that owns the main window, once there is one.
         self.pid = self.managed_process.pid
         if sys.platform == "linux":
@@ -122,7 +118,6 @@ class AppProcess:
         ]
 
     def output(self) -> str:
-        """Return what the app has printed so far."""
         log = self.managed_process.log
         return log.read_bytes().decode(errors="replace") if log else ""
 
@@ -130,12 +125,8 @@ class AppProcess:
         """Return an error about the app, with the end of its output and a remedy that fits it."""
         output = without_notices(self.managed_process.last_output())
         fix = next((remedy for sign, remedy in _FIXES.items() if sign in output), fix)
-        return AppError(
-            f'app "{self._name}" {what}',
-            stderr=output,
-            fix=fix,
-            log=str(self.managed_process.saved_log),
-        )
+        log = str(self.managed_process.saved_log)
+        return AppError(f'app "{self._name}" {what}', stderr=output, fix=fix, log=log)
 
     def stop(self) -> None:
         try:
@@ -146,9 +137,6 @@ class AppProcess:
                 self.channel.close()
             if sys.platform == "linux" and self._watch:
                 self._watch.close()
-
-
-_PAGE_PROCESS_SIGNS = ("--type=renderer", "WebKitWebProcess")
 
 
 class PageProcesses:
@@ -186,7 +174,7 @@ class PageProcesses:
     def _running(self) -> dict[psutil.Process, str]:
         commands = {}
         for pid in self._pids():
-            with contextlib.suppress(psutil.Error):
+            with suppress(psutil.Error):
                 command = " ".join((process := psutil.Process(pid)).cmdline())
                 if any(sign in command for sign in _PAGE_PROCESS_SIGNS):
                     commands[process] = command

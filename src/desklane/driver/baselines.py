@@ -11,6 +11,7 @@ from desklane.config.model import DesktopConfig
 from desklane.driver.app import App
 from desklane.driver.capturing import require_name, still_screen
 from desklane.driver.locator import Locator
+from desklane.driver.query import relative_box
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
 from desklane.evidence.captures import file_name
@@ -20,7 +21,7 @@ from desklane.records.jsonfiles import UnreadableError, read_bytes
 from desklane.records.media import MAX_IMAGE_BYTES
 from desklane.records.tree import Rect
 from desklane.records.vision import COMPARED, COMPARISONS
-from desklane.vision.gate import Screenshot, as_rgb, judge_screen, open_judge
+from desklane.vision.gate import as_rgb, judge_screen, open_judge
 
 __tracebackhide__ = True
 
@@ -37,10 +38,9 @@ class Tolerance(NamedTuple):
     ratio: float
 
     def require_valid(self) -> None:
+        threshold, pixels, ratio = self
         is_numbers = all(isinstance(each, int | float) for each in self)
-        if not (
-            is_numbers and 0 <= self.threshold < 1 and 0 <= self.ratio < 1 and self.pixels >= 0
-        ):
+        if not (is_numbers and 0 <= threshold < 1 and 0 <= ratio < 1 and pixels >= 0):
             raise ActionError(
                 "threshold and max_diff_pixel_ratio are from 0 to below 1, "
                 "and max_diff_pixels is 0 or more"
@@ -116,13 +116,11 @@ class Baseline:
         else:
             area = session.area_of(session.scope)
             png = session.screenshot(None if session.scope == "desktop" else area)
-        nodes = [
-            node for mask in self._masks for node in mask._query.find(mask._session.app.tree())
-        ]
-        boxes = [node.bounds for node in nodes if node.bounds]
+        matches = (mask._query.find(mask._session.app.tree()) for mask in self._masks)
+        boxes = [node.bounds for nodes in matches for node in nodes if node.bounds]
         if any(box.intersect(area) == area for box in boxes):
             raise ActionError("a mask covers the whole picture, so there is nothing to compare")
-        moved = [Rect(box.x - area.x, box.y - area.y, box.width, box.height) for box in boxes]
+        moved = [relative_box(box, area) for box in boxes]
         return MaskedImage(Image.open(io.BytesIO(png)).convert("RGB"), moved)
 
     def _compare(
@@ -149,6 +147,5 @@ class Baseline:
         """Return why the judge refuses it, if so. It sees all of the app: a widget may be blank."""
         project = self._session.app.project
         judge = _shared_judge(project.vision.model_among(project.model))
-        screen = Screenshot(*still_screen(self._session, expectation))
-        judged = judge_screen(screen, judge)
+        judged = judge_screen(*still_screen(self._session, expectation), judge)
         return "\n".join(judged.reasons()) if judged.is_red else ""

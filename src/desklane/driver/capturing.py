@@ -8,7 +8,7 @@ from PIL import Image
 
 from desklane.driver.app_session import AppSession
 from desklane.driver.page.channels import remedy_for
-from desklane.driver.query import require_str
+from desklane.driver.query import relative_box, require_str
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
 from desklane.evidence.captures import file_name, save_capture
@@ -74,11 +74,10 @@ def capture(session: AppSession, surface: str, expectation: str, theme: str | No
 
 def relative_tree(node: Node, area: Rect) -> Node:
     """Return a copy of a tree with its secrets masked, and its bounds relative to an area."""
-    box = node.bounds
     return replace(
         node,
         name=redact(node.name),
         text=node.text and redact(node.text),
-        bounds=box and Rect(box.x - area.x, box.y - area.y, box.width, box.height),
+        bounds=node.bounds and relative_box(node.bounds, area),
         children=[relative_tree(child, area) for child in node.children],
     )

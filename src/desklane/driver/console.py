@@ -1,12 +1,15 @@
 """Collects the errors that an app reports in its output and in the console of its pages."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from desklane.driver.page.pages import Pages
 from desklane.text import printable, shorten
+
+if TYPE_CHECKING:
+    from playwright.async_api import CDPSession
 
 _ERRORS = re.compile(
     "|".join(
@@ -29,6 +32,7 @@ _ERRORS = re.compile(
     re.M,
 )
 _MAX_LINE, _MAX_ERROR = 1000, 2000
+_MAX_MESSAGES = 1000
 
 
 class ConsoleErrors(NamedTuple):
@@ -52,18 +56,21 @@ class Console:
     ) -> None:
         self._output, self._pages, self._needs_pages = output, pages, needs_pages
         self._reported: Counter[str] = Counter()
+        # What the pages have sent and nobody has taken yet. It arrives on the client's thread.
+        self._errors: deque[str] = deque()
+        self._failures: deque[str] = deque()
 
     def listen(self) -> bool:
         """Start collecting the pages' errors, across navigations. False if no page is reached."""
-        return bool(self._pages and self._pages.listen())
+        return bool(self._pages and self._pages.listen(self._subscribe))
 
     def take(self) -> ConsoleErrors | None:
         """Return what is new since the last call, or None if the app's pages can't be asked."""
         # All of it each time, since a log that grows too long is cut in its middle.
         found = Counter(errors_in(self._output()))
         errors, self._reported = list(found - self._reported), found
-        if self._pages and self.listen():
-            on_pages, failures = self._pages.console.take()
+        if self.listen():
+            on_pages, failures = _drained(self._errors), _drained(self._failures)
             # A page's uncaught error comes both ways, and this way with its stack.
             errors = [e for e in errors if not any(whole.startswith(e) for whole in on_pages)]
             return ConsoleErrors(errors + on_pages, failures)
@@ -72,3 +79,39 @@ class Console:
     def close(self) -> None:
         if self._pages:
             self._pages.close()
+
+    async def _subscribe(self, session: "CDPSession") -> None:
+        """Subscribe to a page's events. It first repeats all that it has logged since it loaded."""
+        session.on("Runtime.consoleAPICalled", self._on_call)
+        session.on("Runtime.exceptionThrown", self._on_exception)
+        session.on("Log.entryAdded", self._on_entry)
+        await session.send("Runtime.enable")
+        await session.send("Log.enable")
+
+    def _on_call(self, event: dict[str, Any]) -> None:
+        if event["type"] in ("error", "assert"):
+            _add(self._errors, " ".join(map(_as_text, event["args"])).strip() or "console.error()")
+
+    def _on_exception(self, event: dict[str, Any]) -> None:
+        details = event["exceptionDetails"]
+        thrown = _as_text(details["exception"]) if "exception" in details else ""
+        _add(self._errors, f"{details['text']} {thrown}".strip())
+
+    def _on_entry(self, event: dict[str, Any]) -> None:
+        if (entry := event["entry"])["level"] == "error":
+            found = self._failures if entry["source"] == "network" else self._errors
+            _add(found, f"{entry['text']} {entry.get('url', '')}".strip())
+
+
+def _add(found: deque[str], text: str) -> None:
+    # Repeats of one error, which may be ignored, must not crowd out another.
+    if len(found) < _MAX_MESSAGES and text not in found:
+        found.append(text)
+
+
+def _drained(found: deque[str]) -> list[str]:
+    return [found.popleft() for _ in range(len(found))]
+
+
+def _as_text(remote: dict[str, Any]) -> str:
+    return str(remote.get("description") or remote.get("value", remote["type"]))

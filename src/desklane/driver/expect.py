@@ -1,7 +1,4 @@
-"""The `expect` function, which picks the matchers for its subject, and `expect.poll`.
-
-Recognizes the values that are true whatever the app does.
-"""
+"""The `expect` function, `expect.poll`, and the guards against a check that can't fail."""
 
 import functools
 import inspect
@@ -15,47 +12,6 @@ from desklane.driver.locator import Locator
 from desklane.driver.matchers import AppExpectation, ExpectationError, LocatorExpectation
 from desklane.driver.waiting import EXPECT_TIMEOUT_MS, attempts
 from desklane.system.call_stack import current_callers
-
-__tracebackhide__ = True
-
-
-def require_called(value: object) -> None:
-    """Fail the cell if a check was given a function in place of that function's result."""
-    if inspect.isroutine(value) or isinstance(value, functools.partial):
-        name = getattr(value, "__name__", "the function")
-        ActionLog.reject(
-            f"this check can't fail: {name} is a function or method that wasn't called",
-            fix=f"call it, as in {name}()" if name.isidentifier() else "call it",
-        )
-
-
-def require_comparable(value: object) -> None:
-    """Fail the cell if a check compares something that says nothing about the app's state."""
-    require_called(value)
-    if isinstance(value, Locator):
-        ActionLog.reject(
-            "this check can't fail: a locator is neither true nor false, and is never None",
-            fix=f"write expect({value}).to_be_visible()",
-        )
-    if inspect.iscoroutine(value):
-        value.close()
-        ActionLog.reject("this check can't fail: the coroutine never ran", fix="await it")
-
-
-def require_falsifiable(value: object) -> None:
-    """Fail the cell if a check asks for the truth of a value whose kind is always true."""
-    require_comparable(value)
-    if isinstance(value, App):
-        ActionLog.reject(
-            "this check can't fail: the app is always true",
-            fix='check what it shows, as in expect(app.get_by_role("window")).to_be_visible()',
-        )
-    if isinstance(value, Iterator) and not isinstance(value, io.IOBase) and value:
-        ActionLog.reject(
-            "this check can't fail: a generator or iterator is true even when it is empty",
-            fix="put it in any(), all() or list()",
-        )
-
 
 __tracebackhide__ = True
 
@@ -125,6 +81,39 @@ class PollExpectation:
             except Exception as error:
                 found = f"it raised {type(error).__name__}: {error}"
         raise ExpectationError("expect.poll()", self._timeout, expected, found)
+
+
+def require_comparable(value: object) -> None:
+    """Fail the cell if a check compares something that says nothing about the app's state."""
+    if inspect.isroutine(value) or isinstance(value, functools.partial):
+        name = getattr(value, "__name__", "the function")
+        ActionLog.reject(
+            f"this check can't fail: {name} is a function or method that wasn't called",
+            fix=f"call it, as in {name}()" if name.isidentifier() else "call it",
+        )
+    if isinstance(value, Locator):
+        ActionLog.reject(
+            "this check can't fail: a locator is neither true nor false, and is never None",
+            fix=f"write expect({value}).to_be_visible()",
+        )
+    if inspect.iscoroutine(value):
+        value.close()
+        ActionLog.reject("this check can't fail: the coroutine never ran", fix="await it")
+
+
+def require_falsifiable(value: object) -> None:
+    """Fail the cell if a check asks for the truth of a value whose kind is always true."""
+    require_comparable(value)
+    if isinstance(value, App):
+        ActionLog.reject(
+            "this check can't fail: the app is always true",
+            fix='check what it shows, as in expect(app.get_by_role("window")).to_be_visible()',
+        )
+    if isinstance(value, Iterator) and not isinstance(value, io.IOBase) and value:
+        ActionLog.reject(
+            "this check can't fail: a generator or iterator is true even when it is empty",
+            fix="put it in any(), all() or list()",
+        )
 
 
 def _require_input(read: Callable[[], Any]) -> None:
@@ -212,7 +201,7 @@ class Expect:
 
         Args:
             read: A function with no arguments, which is called again until the matcher holds.
-            timeout: How long to keep trying, in milliseconds.
+            timeout: How long to keep trying, in milliseconds. The default is 5,000.
 
         Example:
             `expect.poll(lambda: (app.home / "note.txt").read_text()).to_equal("milk")`

@@ -75,9 +75,8 @@ class FailureSnapshot:
 
     def _capture_screen(self) -> None:
         png = desktop_png(self._desktop)
-        path, name = self._recording.failure_file(
-            f"screenshot-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z.png"
-        )
+        stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z"
+        path, name = self._recording.failure_file(f"screenshot-{stamp}.png")
         path.write_bytes(png)
         self._failure.screenshot_path, self._failure.screenshot_size_bytes = name, len(png)
 

@@ -6,15 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import asdict
+
 from desklane.desktop.gaps import READABLE
 from desklane.desktop.keys import parse_chord
 from desklane.desktop.protocol import Button, Send
 from desklane.driver import query, searching, snapshot
-from desklane.driver.actions import Effect, Plan, click_tool, perform
+from desklane.driver.actions import Effect, Plan, click_tool, perform, press_at_focus
 from desklane.driver.app_session import AppSession
 from desklane.driver.query import Query, QueryStep, SearchResult, TextPattern, find_again
 from desklane.driver.routes import Route
-from desklane.driver.targeting import Target, await_in_view, await_keyboard, await_one, await_target
+from desklane.driver.targeting import Target, await_in_view, await_one, await_target
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
 from desklane.records.tree import Node, Rect
@@ -102,7 +104,7 @@ class Locator(Finder):
 
     The widget is looked up afresh each time, and may be scrolled out of view. An action waits until
     exactly one widget matches, scrolls to it, and waits until it is enabled, still and not covered.
-    It raises `ActionError` if the time runs out first.
+    It raises `ActionError` if the time runs out first. Each `timeout` is 10,000 ms by default.
     """
 
     def __repr__(self) -> str:
@@ -195,12 +197,7 @@ class Locator(Finder):
             `box = app.get_by_role("canvas").bounding_box()`
         """
         box, origin = self._bounds(timeout), self._session.area_of(self._session.scope)
-        return {
-            "x": box.x - origin.x,
-            "y": box.y - origin.y,
-            "width": box.width,
-            "height": box.height,
-        }
+        return asdict(query.relative_box(box, origin))
 
     def screenshot(
         self, *, path: str | Path | None = None, timeout: float = ACTION_TIMEOUT_MS
@@ -265,9 +262,8 @@ class Locator(Finder):
             node = target.node
             if node.role == "slider":
                 number = _number(text)
-                return Effect(self._session, node, timeout).slid_by(
-                    route.slide(target, number), number
-                )
+                effect = Effect(self._session, node, timeout)
+                return partial(effect.slide, route.slide(target, number), number)
             if "editable" not in node.states:
                 raise ActionError(f"{self} can't be filled: {node} isn't editable")
             if "\t" in text or ("\n" in text and "multiline" not in node.states):
@@ -342,7 +338,7 @@ class Locator(Finder):
 
         def plan(route: Route, target: Target) -> Send:
             send = route.select(target, label)
-            return Effect(self._session, target.node, timeout).chosen_by(send, label)
+            return partial(Effect(self._session, target.node, timeout).choose, send, label)
 
         self._perform("select_option", plan, timeout, label=label)
 
@@ -370,12 +366,13 @@ class Locator(Finder):
         Example:
             `app.get_by_text("Milk").drag_to(app.get_by_role("list", name="Done"))`
         """
+        session = self._session
         ends: list[Target] = []
 
         def aim() -> Target:
             ends.append(end := await_target(target._session, target._query, timeout))
-            start = await_target(self._session, self._query, timeout)
-            if target._session is self._session:
+            start = await_target(session, self._query, timeout)
+            if target._session is session:
                 # Scrolling to the start may have moved the end.
                 if not (now := find_again(end.node, start.tree)):
                     raise ActionError(f"{self} and {target} can't be in view at the same time")
@@ -384,9 +381,7 @@ class Locator(Finder):
             return start
 
         arguments = {"locator": repr(self), "to": repr(target)}
-        perform(
-            self._session, "drag", arguments, aim, lambda route, at: route.drag(at, ends[0].point)
-        )
+        perform(session, "drag", arguments, aim, lambda route, at: route.drag(at, ends[0].point))
 
     def choose_file(self, path: str | Path, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
         """Enter a path in this GTK or Qt file dialog, confirm it, and wait for the dialog to go.
@@ -417,7 +412,8 @@ class Locator(Finder):
             if locked - self._disabled_buttons(dialog):
                 break
         field._undo_completion(whole_path, timeout)
-        self._press_at_focus("Enter")
+        # At the focus, since a list of completions may cover the field.
+        press_at_focus(self._session, "Enter")
         for _ in attempts(timeout):
             if not find_again(dialog, tree := self._session.app.tree()):
                 return
@@ -432,23 +428,12 @@ class Locator(Finder):
             if shown == path:
                 return
             if shown.startswith(path):
-                self._press_at_focus("End")
+                press_at_focus(self._session, "End")
                 for _ in shown[len(path) :]:
-                    self._press_at_focus("Backspace")
+                    press_at_focus(self._session, "Backspace")
             else:
                 self.fill(path, timeout=timeout)
         raise ActionError(f"the file dialog changed the path {path} to {shown}")
-
-    def _press_at_focus(self, key: str) -> None:
-        """Press a key at the focus, even if a list of completions covers the field."""
-        aim = partial(await_keyboard, self._session)
-        perform(
-            self._session,
-            "press_key",
-            {"key": key},
-            aim,
-            lambda route, at: route.press(at, [], key),
-        )
 
     def _disabled_buttons(self, dialog: Node) -> set[str]:
         widgets = (find_again(dialog, self._session.app.tree()) or dialog).walk()
@@ -466,15 +451,13 @@ class Locator(Finder):
         self._perform(tool, lambda route, at: route.click(at, button, count), timeout)
 
     def _set_checked(self, wanted: bool, timeout: float) -> None:
-        verb = "check" if wanted else "uncheck"
-
         def plan(route: Route, target: Target) -> Send | None:
             if query.is_checked(target.node) == wanted:
                 return None
             click = route.click(target, "left", 1)
-            return Effect(self._session, target.node, timeout).checked_by(click, wanted)
+            return partial(Effect(self._session, target.node, timeout).set_checked, click, wanted)
 
-        self._perform(verb, plan, timeout)
+        self._perform("check" if wanted else "uncheck", plan, timeout)
 
     def _bounds(self, timeout: float) -> Rect:
         node = await_in_view(self._session, self._query, timeout)

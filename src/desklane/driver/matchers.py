@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 from desklane.desktop.gaps import OFFSCREEN, in_view
 from desklane.driver import query, searching, snapshot
@@ -19,6 +20,7 @@ from desklane.text import one_line, shorten
 
 __tracebackhide__ = True
 
+_State = Literal["visible", "in view", "enabled", "checked", "focused", "selected"]
 _PAGE_ERRORS_HIDDEN = (
     "none in its output, but the errors of its web pages may not go there. For Chromium, set the "
     "app's toolkit. For WebKitGTK, turn on enable-write-console-messages-to-stdout in the app, and "
@@ -69,7 +71,7 @@ class PictureExpectation:
             max_diff_pixels: How many pixels may differ.
             max_diff_pixel_ratio: Which share of the pixels may differ. The larger limit counts.
             expectation: What the screen should show, in words, for the judge of a new baseline.
-            timeout: How long to keep trying, in milliseconds.
+            timeout: How long to keep trying, in milliseconds. The default is 5,000.
 
         Example:
             `expect(app).to_have_screenshot("keypad", mask=[app.get_by_role("textbox")])`
@@ -124,7 +126,7 @@ class LocatorExpectation(PictureExpectation):
 
     A matcher needs exactly one matching widget, and so does its `not_` twin, unless it says
     otherwise. A check that something is absent fails if it could be in a part of the app that the
-    driver can't see.
+    driver can't see. Each `timeout` is 5,000 ms by default.
     """
 
     def __init__(self, locator: Locator) -> None:
@@ -212,7 +214,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("button", name="Save")).to_be_enabled()`
         """
-        self._check_state("enabled", _is_enabled, timeout, wanted=True)
+        self._check_state("enabled", timeout, wanted=True)
 
     def not_to_be_enabled(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget is disabled.
@@ -223,7 +225,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("button", name="Save")).not_to_be_enabled()`
         """
-        self._check_state("enabled", _is_enabled, timeout, wanted=False)
+        self._check_state("enabled", timeout, wanted=False)
 
     def to_be_checked(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget is checked or pressed. A partly checked box fails.
@@ -234,7 +236,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("checkbox", name="Gift")).to_be_checked()`
         """
-        self._check_state("checked", query.is_checked, timeout, wanted=True)
+        self._check_state("checked", timeout, wanted=True)
 
     def not_to_be_checked(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget is neither checked nor pressed. A partly checked box fails.
@@ -245,7 +247,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("checkbox", name="Gift")).not_to_be_checked()`
         """
-        self._check_state("checked", query.is_checked, timeout, wanted=False)
+        self._check_state("checked", timeout, wanted=False)
 
     def to_be_focused(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget has the keyboard focus.
@@ -256,7 +258,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_label("Search")).to_be_focused()`
         """
-        self._check_state("focused", _is_focused, timeout, wanted=True)
+        self._check_state("focused", timeout, wanted=True)
 
     def not_to_be_focused(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget doesn't have the keyboard focus.
@@ -267,7 +269,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_label("Search")).not_to_be_focused()`
         """
-        self._check_state("focused", _is_focused, timeout, wanted=False)
+        self._check_state("focused", timeout, wanted=False)
 
     def to_be_selected(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget, such as a tab or an option, is selected.
@@ -278,7 +280,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("tab", name="Fonts")).to_be_selected()`
         """
-        self._check_state("selected", _is_selected, timeout, wanted=True)
+        self._check_state("selected", timeout, wanted=True)
 
     def not_to_be_selected(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget, such as a tab or an option, isn't selected.
@@ -289,7 +291,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("tab", name="Fonts")).not_to_be_selected()`
         """
-        self._check_state("selected", _is_selected, timeout, wanted=False)
+        self._check_state("selected", timeout, wanted=False)
 
     def to_match_aria_snapshot(self, outline: str, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that the widget, or its content, has an outline's widgets in their order.
@@ -327,7 +329,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("dialog")).to_be_visible()`
         """
-        self._check_state("visible", lambda _: True, timeout, wanted=True)
+        self._check_state("visible", timeout, wanted=True)
 
     def not_to_be_visible(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that no widget matches, in view or scrolled away.
@@ -349,7 +351,7 @@ class LocatorExpectation(PictureExpectation):
         Example:
             `expect(app.get_by_role("row", name="Neptune")).to_be_in_viewport()`
         """
-        self._check_state("in view", self._is_in_view, timeout, wanted=True)
+        self._check_state("in view", timeout, wanted=True)
 
     def not_to_be_in_viewport(self, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
         """Check that no matching widget is in view. It may be scrolled away, or not exist.
@@ -361,7 +363,7 @@ class LocatorExpectation(PictureExpectation):
             `expect(app.get_by_role("row", name="Mercury")).not_to_be_in_viewport()`
         """
         for found in searching.cell_searches(self._session, self._query, timeout):
-            shown = [node for node in found.nodes if self._is_in_view(node)]
+            shown = [node for node in found.nodes if self._has_state(node, "in view")]
             # What wasn't read is out of view, but a blind spot isn't.
             blind = [] if found.nodes else self._with_pixels(in_view(found.tree)).unknowns
             if not (shown or blind):
@@ -450,11 +452,9 @@ class LocatorExpectation(PictureExpectation):
         expected = f"\n{textwrap.dedent(outline).strip()}".replace("\n", "\n  ")
         self._check_one(f"a tree with:{expected}", evaluate, timeout, wanted, reads_inside=True)
 
-    def _check_state(
-        self, name: str, has: Callable[[Node], bool | None], timeout: float, *, wanted: bool
-    ) -> None:
+    def _check_state(self, name: _State, timeout: float, *, wanted: bool) -> None:
         def evaluate(node: Node) -> tuple[bool | None, str]:
-            how = {True: "", False: "not ", None: "partly "}[holds := has(node)]
+            how = {True: "", False: "not ", None: "partly "}[holds := self._has_state(node, name)]
             return holds, f"{node}, which is {how}{name}"
 
         self._check_one(name, evaluate, timeout, wanted)
@@ -462,9 +462,18 @@ class LocatorExpectation(PictureExpectation):
     def _with_pixels(self, tree: Node) -> SearchResult:
         return searching.search_with_pixels(self._session.app, self._query, tree)
 
-    def _is_in_view(self, node: Node) -> bool:
-        is_on_screen = node.bounds and node.bounds.intersect(self._session.screen).area
-        return bool(is_on_screen) and OFFSCREEN not in node.states
+    def _has_state(self, node: Node, name: _State) -> bool | None:
+        match name:
+            case "visible":
+                return True
+            case "enabled":
+                return "disabled" not in node.states
+            case "checked":
+                return query.is_checked(node)
+            case "in view":
+                is_on_screen = node.bounds and node.bounds.intersect(self._session.screen).area
+                return bool(is_on_screen) and OFFSCREEN not in node.states
+        return name in node.states
 
     def _check_one(
         self,
@@ -503,9 +512,8 @@ class LocatorExpectation(PictureExpectation):
             seen = searching.explain_unknowns(open_unknowns(found))
         else:
             seen = evaluate(found.nodes[0])[1]
-        raise ExpectationError(
-            f"expect({self._query})", timeout, f"{'' if wanted else 'not '}{expected}", seen
-        )
+        expected = expected if wanted else f"not {expected}"
+        raise ExpectationError(f"expect({self._query})", timeout, expected, seen)
 
     def _check_count(self, expected: str, count: int, timeout: float, *, wanted: bool) -> None:
         def open_unknowns(found: SearchResult) -> list[Node]:
@@ -525,15 +533,3 @@ class LocatorExpectation(PictureExpectation):
         if unknowns := open_unknowns(found):
             seen += f", but {searching.explain_unknowns(unknowns)}"
         raise ExpectationError(f"expect({self._query})", timeout, expected, seen)
-
-
-def _is_enabled(node: Node) -> bool:
-    return "disabled" not in node.states
-
-
-def _is_focused(node: Node) -> bool:
-    return "focused" in node.states
-
-
-def _is_selected(node: Node) -> bool:
-    return "selected" in node.states

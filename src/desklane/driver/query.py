@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from desklane.desktop.gaps import GAP, MAYBE_HIDDEN, is_gap, may_hold
 from desklane.errors import ActionError
-from desklane.records.tree import ROLES, Node
+from desklane.records.tree import ROLES, Node, Rect
 from desklane.text import one_line, suggest
 
 TextPattern = str | re.Pattern[str]
@@ -48,7 +48,6 @@ def text_of(node: Node) -> str:
 
 
 def gaps_in_text(node: Node) -> list[Node]:
-    """Return the gaps that may hold more of the widget's text."""
     return [] if node.role in _EDITED_ROLES else [*filter(is_gap, node.walk())]
 
 
@@ -89,6 +88,11 @@ def find_again(node: Node, tree: Node) -> Node | None:
     return next((other for other in tree.walk() if other.ref == node.ref), None)
 
 
+def relative_box(box: Rect, area: Rect) -> Rect:
+    """Return a box in the coordinates that start at an area's corner."""
+    return Rect(box.x - area.x, box.y - area.y, box.width, box.height)
+
+
 class QueryStep(NamedTuple):
     """One call in a locator's chain. It narrows the matches, and keeps gaps that may hold more.
 
@@ -113,10 +117,6 @@ def _below(
     return list({id(n): n for n in nodes if (may_be_in if is_gap(n) else keep)(n)}.values())
 
 
-def _may_hold_widgets(gap: Node) -> bool:
-    return may_hold(gap, None)
-
-
 def _written(wanted: TextPattern, exact: bool) -> str:
     return f"{wanted!r}, exact=True" if exact else repr(wanted)
 
@@ -136,19 +136,21 @@ def require_str(text: object) -> str:
     return text
 
 
-def by_role(role: str, name: TextPattern | None, exact: bool) -> QueryStep:
+def require_role(role: str) -> None:
     if role not in ROLES:
         # Otherwise a check that nothing of a misspelt role is showing could never fail.
         raise ActionError(f'there is no role "{role}"; {suggest(str(role), ROLES)}')
+
+
+def by_role(role: str, name: TextPattern | None, exact: bool) -> QueryStep:
+    require_role(role)
     if name is not None:
         require_text(name)
 
     def keep(node: Node) -> bool:
         return node.role == role and (name is None or matches(name, node.name, exact=exact))
 
-    def narrow(parents: list[Node]) -> list[Node]:
-        return _below(parents, keep, partial(may_hold, role=role))
-
+    narrow = partial(_below, keep=keep, may_be_in=partial(may_hold, role=role))
     named = "" if name is None else f", name={_written(name, exact)}"
     return QueryStep(f"get_by_role({role!r}{named})", narrow, role, _label(name))
 
@@ -159,10 +161,8 @@ def by_label(name: TextPattern, exact: bool) -> QueryStep:
     def keep(node: Node) -> bool:
         return node.role not in _NOT_CONTROLS and matches(name, node.name, exact=exact)
 
-    source = f"get_by_label({_written(name, exact)})"
-    return QueryStep(
-        source, lambda parents: _below(parents, keep, _may_hold_widgets), label=_label(name)
-    )
+    narrow = partial(_below, keep=keep, may_be_in=partial(may_hold, role=None))
+    return QueryStep(f"get_by_label({_written(name, exact)})", narrow, label=_label(name))
 
 
 def by_text(text: TextPattern, exact: bool) -> QueryStep:
@@ -174,8 +174,8 @@ def by_text(text: TextPattern, exact: bool) -> QueryStep:
     def keep(node: Node) -> bool:
         return shows(node) and not any(shows(inner) for inner in node.walk() if not is_gap(inner))
 
-    source = f"get_by_text({_written(text, exact)})"
-    return QueryStep(source, lambda parents: _below(parents, keep, is_gap), label=_label(text))
+    narrow = partial(_below, keep=keep, may_be_in=is_gap)
+    return QueryStep(f"get_by_text({_written(text, exact)})", narrow, label=_label(text))
 
 
 def by_selector(selector: str, matching: Callable[[str], set[str]]) -> QueryStep:
@@ -183,7 +183,7 @@ def by_selector(selector: str, matching: Callable[[str], set[str]]) -> QueryStep
 
     def narrow(parents: list[Node]) -> list[Node]:
         refs = matching(selector)
-        return _below(parents, lambda node: node.ref in refs, _may_hold_widgets)
+        return _below(parents, lambda node: node.ref in refs, partial(may_hold, role=None))
 
     return QueryStep(f"locator({require_str(selector)!r})", narrow, label=selector.lstrip("#."))
 
@@ -192,7 +192,7 @@ def focused_field() -> QueryStep:
     def keep(node: Node) -> bool:
         return node.role == "textbox" and {"focused", "editable"} <= {*node.states}
 
-    return QueryStep("the field with the focus", lambda parents: _below(parents, keep), "textbox")
+    return QueryStep("the field with the focus", partial(_below, keep=keep), "textbox")
 
 
 def option_of(holder: Node, label: str | None) -> QueryStep:
@@ -251,7 +251,6 @@ class SearchResult(NamedTuple):
 
 
 def explain_unknown(unknown: Node) -> str:
-    """Return why the driver doesn't know whether something matches there."""
     if is_gap(unknown):
         return f"the driver can't see {unknown.note}"
     return f"the toolkit doesn't tell whether {unknown} is hidden or only scrolled away"
@@ -273,9 +272,8 @@ class Query(NamedTuple):
     def search(self, tree: Node) -> SearchResult:
         found = [tree]
         for step in self.steps:
-            found = (
-                step.narrow(found) if step.position is None else _nth(found, step.position, tree)
-            )
+            index = step.position
+            found = step.narrow(found) if index is None else _nth(found, index, tree)
         certain = [node for node in found if not _is_unknown(node)]
         return SearchResult(tree, certain, [*filter(_is_unknown, found)])
 
@@ -303,10 +301,8 @@ class Query(NamedTuple):
             alike = difflib.SequenceMatcher(None, *names).ratio() if last.label else 0
             return alike + 0.6 * (node.role == last.role)
 
-        candidates = [
-            node for node in tree.walk() if node.role not in ("generic", GAP) or node.name
-        ]
-        return sorted(candidates, key=closeness, reverse=True)[:6]
+        widgets = [node for node in tree.walk() if node.role not in ("generic", GAP) or node.name]
+        return sorted(widgets, key=closeness, reverse=True)[:6]
 
     def __str__(self) -> str:
         return ".".join(step.source for step in self.steps)

@@ -72,6 +72,7 @@ class RunningApp:
 
     def _start(self, *, debugs_pages: bool) -> None:
         self._process = process = self._new_process(debugs_pages=debugs_pages)
+        self.home = process.home
         self._page_processes = PageProcesses(process.managed_process.pids)
         pages = Pages(process.channel) if process.channel else None
         self._pages = pages if self.is_read_as_page else None
@@ -80,10 +81,6 @@ class RunningApp:
     @property
     def pid(self) -> int:
         return self._process.pid
-
-    @property
-    def home(self) -> Path:
-        return self._process.home
 
     def wait_until_ready(self) -> None:
         """Wait until the app has a window in front and a tree, or raise AppError."""
@@ -144,7 +141,6 @@ class RunningApp:
             raise self._process.error("crashed: the process of its page died")
 
     def errors(self) -> list[str]:
-        """Return the uncaught exceptions and other errors in the app's output so far."""
         return errors_in(self._process.output())
 
     def hides_page_errors(self) -> bool:
@@ -163,11 +159,8 @@ class RunningApp:
         return [window for window in self._all_windows() if window.is_minimized]
 
     def _all_windows(self) -> list[Window]:
-        return [
-            window
-            for window in self.desktop.windows.stack()
-            if window.pid in self._process.managed_process
-        ]
+        stack = self.desktop.windows.stack()
+        return [window for window in stack if window.pid in self._process.managed_process]
 
     def main_window(self) -> Window | None:
         """Return the oldest of the app's windows that aren't minimized."""
@@ -341,9 +334,8 @@ def _add_unlisted_tooltips(desktop: Desktop, tree: Node, windows: list[Window]) 
             under = [n for n in in_view(tree).walk() if n.bounds and n.bounds.contains(pointer)]
             text = next(filter(None, map(desktop.accessibility.description, under[::-1])), "")
             ref = f"#tooltip-{window.id}"
-            tree.children.append(
-                Node(role="tooltip", name=text, bounds=window.bounds, ref=ref, children=[])
-            )
+            tooltip = Node(role="tooltip", name=text, bounds=window.bounds, ref=ref, children=[])
+            tree.children.append(tooltip)
 
 
 def _is_listed(window: Window, tree: Node, windows: list[Window]) -> bool:

@@ -1,17 +1,17 @@
-"""Scrolls a widget into view, for an action that is aimed at it."""
+"""Finds how much of a widget is in view, and scrolls it there for an action."""
 
 import time
 from collections.abc import Callable
 
 from desklane.desktop.gaps import OFFSCREEN, in_view, is_gap
 from desklane.desktop.protocol import NoRouteError, window_of
-from desklane.driver.aiming import visible_part
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
 from desklane.driver.query import Query, SearchResult, find_again
 from desklane.driver.waiting import attempts
-from desklane.records.tree import SCROLLING_ROLES, Node, Point, Rect
+from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Point, Rect, floats_free
 
 __tracebackhide__ = True
+
 
 # Chromium reports new positions only twice a second.
 TREE_LAG_MS = 1500
@@ -20,6 +20,20 @@ _MAX_MOVES = 40
 _WHEEL_INPUT_ROLES = ("combobox", "slider", "spinbutton", "tab", "scrollbar")
 # Scrolls by a signed number of its own units.
 Scroll = Callable[[float], None]
+
+
+def visible_part(path: list[Node], screen: Rect) -> Rect:
+    """Return the part that shows of the last widget in a path down from its window."""
+    visible = (path[-1].bounds or Rect(0, 0, 0, 0)).intersect(screen)
+    for ancestor in reversed(path[:-1]):
+        # Any box of a page may clip. One that holds nothing of the widget plainly doesn't.
+        inside = visible.intersect(ancestor.bounds) if ancestor.bounds else visible
+        if floats_free(ancestor):
+            return inside if ancestor.role in CLIPPING_ROLES else visible
+        # A submenu may overlap the entry that opened it.
+        if (inside.area and ancestor.role != "menuitem") or ancestor.role in CLIPPING_ROLES:
+            visible = inside
+    return visible
 
 
 def scroll_into_view(session: AppSession, node: Node, tree: Node) -> None:
@@ -64,17 +78,21 @@ def search_by_scrolling(
         controls.set_value(bar, bar.value or 0)()
 
 
-def own_scrollbars(holder: Node) -> list[Node]:
+def _own_scrollbars(holder: Node) -> list[Node]:
     """Return the scrollbars of this widget, but not those of the widgets inside it."""
     # Qt wraps each in a nameless box.
     wrapped = [n for child in holder.children if child.role == "generic" for n in child.children]
     return [node for node in (*holder.children, *wrapped) if node.role == "scrollbar"]
 
 
-def _bar_of(holder: Node, *, is_upright: bool = True) -> Node | None:
-    bars = own_scrollbars(holder) if holder.role == "scrollarea" else []
+def scrollbar_of(holder: Node, is_upright: bool) -> Node | None:
+    bars = _own_scrollbars(holder)
     fitting = (b for b in bars if b.bounds and (b.bounds.height > b.bounds.width) == is_upright)
     return next(fitting, None)
+
+
+def _bar_of(holder: Node, is_upright: bool = True) -> Node | None:
+    return scrollbar_of(holder, is_upright) if holder.role == "scrollarea" else None
 
 
 class _AreaScroller:
@@ -93,26 +111,27 @@ class _AreaScroller:
     def run(self) -> bool:
         """Return whether the widget has come into view."""
         for is_upright in (True, False):
-            if self._side(is_upright=is_upright) and (
-                method := self._scroll_method(is_upright=is_upright)
-            ):
-                self._bisect(*method, is_upright=is_upright)
+            if self._side(is_upright) and (method := self._scroll_method(is_upright)):
+                self._bisect(*method, is_upright)
         return bool(find_again(self._goal, in_view(self._tree)))
 
-    def _bisect(self, move: Scroll, step: float, least: float, *, is_upright: bool) -> None:
-        side, has_passed = self._side(is_upright=is_upright), False
+    def _bisect(self, move: Scroll, step: float, least: float, is_upright: bool) -> None:
+        side, has_passed = self._side(is_upright), False
         for _ in range(_MAX_MOVES):
             before = self._layout()
             move(side * step)
             self._session.wait_until_still(STILL_AFTER_ACTION)
             self._tree = self._session.app.full_tree()
-            last_side, side = side, self._side(is_upright=is_upright, if_lost=-side)
+            last_side, side = side, self._side(is_upright, if_lost=-side)
             if not side or self._layout() == before or (side != last_side and step <= least):
                 return
             if side != last_side:
                 step, has_passed = max(step // 2, least), True
             elif not has_passed:
                 step *= 2
+
+    def _holder_now(self) -> Node:
+        return find_again(self._holder, self._tree) or self._holder
 
     def _shown(self) -> list[Node]:
         holder = find_again(self._holder, in_view(self._tree))
@@ -124,13 +143,14 @@ class _AreaScroller:
 
     def _view(self) -> Rect:
         """Return the part of the area that shows, without the headers that stay in place."""
-        path = self._tree.path_to(find_again(self._holder, self._tree) or self._holder)
-        view = visible_part(path or [self._holder], self._session.screen)
+        view = visible_part(
+            self._tree.path_to(self._holder_now()) or [self._holder], self._session.screen
+        )
         headers = (node for node in self._holder.walk() if node.role == "columnheader")
         top = max([view.y, *(header.bounds.bottom for header in headers if header.bounds)])
         return view.intersect(Rect(view.x, top, view.width, view.height))
 
-    def _side(self, *, is_upright: bool, if_lost: int = 1) -> int:
+    def _side(self, is_upright: bool, *, if_lost: int = 1) -> int:
         """Return 1 if the widget lies further down or right, -1 if the other way, or else 0.
 
         `if_lost` is the answer when neither the widget nor any that was known with it is there.
@@ -149,15 +169,15 @@ class _AreaScroller:
         own = self._order[self._goal.ref]
         return (own > max(places)) - (own < min(places)) if places else if_lost
 
-    def _scroll_method(self, *, is_upright: bool) -> tuple[Scroll, float, float] | None:
+    def _scroll_method(self, is_upright: bool) -> tuple[Scroll, float, float] | None:
         """Return how to scroll the area, with a first step and the smallest one."""
-        path = self._tree.path_to(find_again(self._holder, self._tree) or self._holder)
+        path = self._tree.path_to(self._holder_now())
         # A table of GTK has its bars in the area around it.
         for area in path[:-3:-1]:
-            if (bar := _bar_of(area, is_upright=is_upright)) and bar.bounds:
+            if (bar := _bar_of(area, is_upright)) and bar.bounds:
                 length = max(bar.bounds.width, bar.bounds.height)
                 return self._by_scrollbar(bar), length // self._session.desktop.appearance.scale, 4
-        if any(map(own_scrollbars, path[-2:])) or self._is_in_its_own_view():
+        if any(map(_own_scrollbars, path[-2:])) or self._is_in_its_own_view():
             return None
         if self._session.is_background:
             raise NoRouteError(f"only the wheel can scroll {self._holder}, which has no scrollbar")
@@ -192,7 +212,7 @@ class _AreaScroller:
         return move
 
     def _wheel_point(self) -> Point:
-        view, holder = self._view(), find_again(self._holder, self._tree) or self._holder
+        view, holder = self._view(), self._holder_now()
         inputs = [n.bounds for n in holder.walk() if n.role in _WHEEL_INPUT_ROLES and n.bounds]
         columns = (view.centre.x, view.x + 2, view.right - 3)
         # No row is safe in a column that has one, since scrolling brings each under the pointer.

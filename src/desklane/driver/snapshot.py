@@ -10,7 +10,7 @@ from desklane.desktop.gaps import is_gap
 from desklane.driver import query
 from desklane.driver.query import TextPattern
 from desklane.errors import ActionError
-from desklane.records.tree import ROLES, Node
+from desklane.records.tree import Node
 from desklane.text import one_line, suggest
 
 STATES = ("checked", "disabled", "expanded", "focused", "mixed", "pressed", "selected")
@@ -53,8 +53,7 @@ def _template(item: object) -> Template:
     if not found or isinstance(content, dict):
         raise ActionError(f"the snapshot can't have the line {item!r}", fix=_EXAMPLE)
     role, name, flags = found.groups()
-    if role not in ROLES:
-        raise ActionError(f'there is no role "{role}"; {suggest(role, ROLES)}')
+    query.require_role(role)
     states = {}
     for flag in re.findall(r"\[([^]]*)]", flags):
         state, _, value = flag.replace(" ", "").partition("=")
@@ -112,7 +111,6 @@ def _content(node: Node) -> str:
 
 
 def render(node: Node) -> str:
-    """Return the outline of a widget and its content."""
     return "\n".join(_lines(node, "") or [f"- {node.role}"])
 
 

@@ -1,15 +1,16 @@
 """Finds the target of an action, and waits until input can reach it."""
 
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from desklane.desktop.gaps import OFFSCREEN, READABLE, is_gap
 from desklane.desktop.protocol import NoRouteError, Window, window_of
 from desklane.driver import searching
-from desklane.driver.aiming import aim_within, visible_part
 from desklane.driver.app_session import PAINT_INTERVAL, AppSession
 from desklane.driver.query import Query, SearchResult, find_again
-from desklane.driver.scrolling import scroll_into_view, search_by_scrolling
+from desklane.driver.running_app import RunningApp
+from desklane.driver.scrolling import scroll_into_view, search_by_scrolling, visible_part
 from desklane.driver.searching import OpenUnknowns, unless_found
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
@@ -18,6 +19,9 @@ from desklane.records.tree import PRESSED_ROLES, Node, Point, Rect, floats_free
 __tracebackhide__ = True
 
 _SECONDS_BEFORE_PAGING = 1
+# Pages often draw these with a label that lies over them, and that passes a click on.
+_DRAWN_BY_A_LABEL = ("checkbox", "radio", "switch")
+_EDGE = 4
 
 
 class Target(NamedTuple):
@@ -34,7 +38,6 @@ class Target(NamedTuple):
     obstacle: str = ""
 
     def typed_into(self) -> list[Node]:
-        """Return the widgets that would get the keys."""
         if self.is_widget:
             return [self.node]
         return [node for node in self.node.walk() if "focused" in node.states]
@@ -103,9 +106,8 @@ def _out_of_reach(session: AppSession, found: SearchResult, obstacle: str) -> Ta
     """Return a target that a background action is refused for."""
     window = session.require_main_window()
     node = (found.nodes or found.unknowns)[0]
-    return Target(
-        node, session.app.view_of(found.tree), window.bounds.centre, window, True, obstacle
-    )
+    tree = session.app.view_of(found.tree)
+    return Target(node, tree, window.bounds.centre, window, obstacle=obstacle)
 
 
 def await_keyboard(session: AppSession) -> Target:
@@ -201,7 +203,7 @@ def _try_target(session: AppSession, match: Node, full_tree: Node) -> Target | s
         return f"is in no window that is showing: {node}"
     in_popup = window.is_popup or any(map(floats_free, path[:-1]))
     window = managed[-1] if window.is_popup else window
-    if isinstance(aim := aim_within(session.app, path, visible), Node):
+    if isinstance(aim := _aim_within(session.app, path, visible), Node):
         return f"is covered by {aim}: {node}"
     if session.is_background:
         obstacle = _modal_over(window, windows) and "is behind a modal dialog"
@@ -214,6 +216,45 @@ def _try_target(session: AppSession, match: Node, full_tree: Node) -> Target | s
         if session.app.has_moved(node):
             return f"keeps moving: {node}"
     return Target(node, tree, aim, window)
+
+
+def _aim_within(app: RunningApp, path: list[Node], visible: Rect) -> Point | Node:
+    """Return a point of the widget that takes input, or else the widget that covers it."""
+    node, points = path[-1], list(_points(path[-1], visible))
+    document = next((above for above in reversed(path) if above.role == "document"), None)
+    if not document or any(map(floats_free, document.path_to(node)[:-1])):
+        return points[0]
+    own = {inner.ref for inner in (node, *node.walk())}
+    others = {other.ref: other for other in (document, *document.walk()) if other.ref not in own}
+    hits = []
+    for point in points:
+        # Chromium's first answer is a guess. It runs the real hit test while we wait.
+        app.ref_at(document, point)
+        time.sleep(PAINT_INTERVAL / 2)
+        if not (hit := others.get(app.ref_at(document, point) or "")):
+            return point
+        hits.append(hit)
+    is_label = node.role in _DRAWN_BY_A_LABEL and hits[0].role not in PRESSED_ROLES
+    return points[0] if is_label or any(hits[0] is above for above in path) else hits[0]
+
+
+def _points(node: Node, visible: Rect) -> Iterator[Point]:
+    if node.role in PRESSED_ROLES:
+        # An expander's box holds all that it shows, and only its label is the button.
+        for label in node.walk():
+            is_label = label.role == "text" and label.name == node.name
+            if is_label and label.bounds and (box := label.bounds.intersect(visible)).area:
+                yield box.centre
+                break
+    if node.role == "spinbutton" and visible.height < visible.width < 5 * visible.height:
+        # The middle of a narrow one may be its minus button.
+        yield Point(visible.x + visible.height // 3, visible.centre.y)
+    yield visible.centre
+    # A link that wraps has only two corners of its box.
+    across, down = min(_EDGE, visible.width // 2), min(_EDGE, visible.height // 2)
+    for y in (visible.y + down, visible.bottom - 1 - down):
+        for x in (visible.right - 1 - across, visible.x + across):
+            yield Point(x, y)
 
 
 def _bring_within_reach(

@@ -49,9 +49,8 @@ def set_aside_superseded(bundle: Path) -> None:
     with contextlib.suppress(UnreadableError):
         for _, result in read_lines(bundle / RESULTS, Result):
             if isinstance(result, Result):
-                others = (
-                    a.evidence for a in result.attempts or [] if a.evidence != result.evidence
-                )
+                tries = (attempt.evidence for attempt in result.attempts or [])
+                others = (evidence for evidence in tries if evidence != result.evidence)
                 earlier |= {Path(each.trajectory).parent.name for each in others if each.trajectory}
     for path in sorted((bundle / CAPTURES).glob("*.json")) if earlier else []:
         if (sidecar := _read(path)) and sidecar.recording in earlier:

@@ -1,12 +1,9 @@
-"""A turn: the folder that has one action, and the app's tree and image before and after it.
+"""A turn: the folder that has one action, and the app's tree and image before and after it."""
 
-Encodes and writes a recording's turns on a thread of their own.
-"""
-
-import functools
 import io
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,9 +19,11 @@ from desklane.records.tree import Node, Point, Rect
 from desklane.redaction import MASK
 from desklane.system.process.signals import leave_signals_to_main_thread
 
+_CAPTURED = Capture(status="captured")
+
 
 class TurnWriter:
-    """A queue of writes, each masked. What it is given must not change afterwards."""
+    """Masks and writes files on its own thread. What it is given must not change afterwards."""
 
     def __init__(self) -> None:
         self.has_missed_an_image = False
@@ -42,7 +41,7 @@ class TurnWriter:
         self._pending.append(self._thread.submit(write_all))
 
     def write_image(self, paths: Sequence[Path], image: Image.Image) -> None:
-        self.write(paths, functools.partial(self._png, image))
+        self.write(paths, partial(self._png, image))
 
     def _png(self, image: Image.Image) -> bytes:
         # One action's after is often the next one's before.
@@ -58,15 +57,6 @@ class TurnWriter:
     def close(self) -> None:
         self._thread.shutdown()
         self._last_image = None
-
-
-def png_bytes(image: Image.Image) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, "PNG", compress_level=1)
-    return buffer.getvalue()
-
-
-_CAPTURED = Capture(status="captured")
 
 
 class AppState(NamedTuple):
@@ -136,14 +126,11 @@ class Turn:
         if self._action.action_truth:
             self._click.classification = recording.REFUSED_UNDISPATCHED
         else:
-            image = state.image
-            self._writer.write(
-                [self._folder / "click.png"], lambda: png_bytes(_marked(image, x, y))
-            )
+            png = partial(_marked_png, state.image, x, y)
+            self._writer.write([self._folder / "click.png"], png)
             self._click = _CAPTURED
 
     def end(self, state: AppState, end_ms: int, error: str | None) -> None:
-        """Write the after state and the action's records."""
         if not self._before:
             raise RuntimeError("a turn can't end before it has begun")
         self.before_end(self, state.tree)
@@ -178,6 +165,12 @@ class Turn:
         )
 
 
+def png_bytes(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()
+
+
 def desktop_png(desktop: Desktop) -> bytes:
     return png_bytes(desktop.grab().image())
 
@@ -186,11 +179,11 @@ def _unavailable(classification: str) -> Capture:
     return Capture(status="unavailable", classification=classification)
 
 
-def _marked(image: Image.Image, x: int, y: int) -> Image.Image:
+def _marked_png(image: Image.Image, x: int, y: int) -> bytes:
     marked = image.copy()
     draw = ImageDraw.Draw(marked)
     # Red on white shows on any background.
     draw.circle((x, y), 14, outline="white", width=5)
     draw.circle((x, y), 13, outline="red", width=3)
     draw.circle((x, y), 2, fill="red")
-    return marked
+    return png_bytes(marked)

@@ -1,13 +1,7 @@
-"""Finds the captures of a folder or a manifest, whichever tool wrote them.
-
-Sorts the files below a folder into images, JSON files, and what the gate passes over.
-
-Reads what a sidecar or a manifest's entry says of an image, however its keys are spelt.
-"""
+"""Finds the captures of a folder or a manifest, whichever tool wrote them."""
 
 import contextlib
 import difflib
-import json
 import os
 import posixpath
 import re
@@ -16,25 +10,24 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from desklane.errors import UsageError, describe_os_error
-from desklane.records.jsonfiles import (
-    UnreadableError,
-    as_record,
-    as_text,
-    parse,
-    read_bytes,
-    read_json,
-)
+from desklane.records import jsonfiles
+from desklane.records.jsonfiles import UnreadableError, read_bytes, read_json
 from desklane.records.report_files import is_our_markdown
 from desklane.records.run import EARLIER_FOLDER, ENVIRONMENT, RERUNS_FOLDER
 from desklane.records.vision import CAPTURES, MARKED, Sidecar, is_our_vision_report
 from desklane.text import listed, shorten
 
 # Those that can't be decoded are here too, so that they get an ERROR and not a pass.
-IMAGE_SUFFIXES = (
+_IMAGE_SUFFIXES = (
     *(".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".avif", ".gif", ".bmp"),
     *(".tif", ".tiff", ".ppm", ".pgm", ".pnm", ".heic", ".heif", ".jxl", ".xwd"),
 )
 _NO_SCREENSHOTS = ("node_modules", "__pycache__", EARLIER_FOLDER, RERUNS_FOLDER)
+_LISTS = ("consoleErrors", "networkFailures")
+# These decide a verdict, so one that is misspelt must not be taken for absent.
+_DECISIVE = (*_LISTS, "expectation")
+_ERROR_KEY = re.compile("(?!ignore|expect|allow)(.*(error|exception|failure)|failed.*)")
+_IMAGE_KEYS = ("png", "image", "screenshot", "file", "path")
 
 
 @dataclass
@@ -88,9 +81,9 @@ def _add_file(listing: Listing, path: Path) -> None:
     if _is_our_output(path):
         return
     if path.name.startswith("."):
-        if suffix in (*IMAGE_SUFFIXES, ".json"):
+        if suffix in (*_IMAGE_SUFFIXES, ".json"):
             listing.pass_over(path, "a hidden file")
-    elif suffix in IMAGE_SUFFIXES:
+    elif suffix in _IMAGE_SUFFIXES:
         listing.images.append(path)
     elif suffix == ".json":
         listing.json_files.append(path)
@@ -102,74 +95,6 @@ def _is_our_output(path: Path) -> bool:
     if path.parent.name == MARKED and ".marked" in path.name:
         return True
     return is_our_vision_report(path) or (path.suffix == ".md" and is_our_markdown(path))
-
-
-_LISTS = ("consoleErrors", "networkFailures")
-# These decide a verdict, so one that is misspelt must not be taken for absent.
-_DECISIVE = (*_LISTS, "expectation")
-_ERROR_KEY = re.compile("(?!ignore|expect|allow)(.*(error|exception|failure)|failed.*)")
-
-
-def plain_key(key: str) -> str:
-    """Return a key without its case, its separators and a plural's s."""
-    return re.sub(r"[\W_]", "", key).lower().removesuffix("s")
-
-
-_FIELDS = {plain_key(name): name for name in Sidecar.__struct_encode_fields__}
-
-
-def looks_like_sidecar(content: Any) -> bool:
-    """Return whether JSON has a key like one that decides a verdict."""
-    return isinstance(content, dict) and any(map(_decisive_key_like, content))
-
-
-def read_sidecar(content: Any) -> tuple[Sidecar, list[str]]:
-    """Return the sidecar, and its keys that mean nothing here. Raises UnreadableError."""
-    if not isinstance(content, dict):
-        raise UnreadableError("is not a JSON object")
-    fields: dict[str, Any] = {}
-    unknown = []
-    for key, value in content.items():
-        name = _FIELDS.get(plain_key(key), "")
-        if name in _LISTS:
-            # PowerShell writes a list of one as the item alone.
-            items = [value] if isinstance(value, str | dict) else value
-            if not isinstance(items, list):
-                raise UnreadableError(f'has no list in "{shorten(key, 100)}"')
-            fields[name] = [*fields.get(name, []), *items]
-        elif name and (name == key or not (name in fields or name in content)):
-            fields[name] = value
-        else:
-            require_ignorable(key, value)
-            unknown.append(key)
-    return as_record({"schema": Sidecar().schema} | fields, Sidecar), unknown
-
-
-def require_ignorable(key: str, value: Any) -> None:
-    """Raise UnreadableError if a key that isn't read may hold what would fail its capture."""
-    if not (value and isinstance(value, str | list | dict)):
-        return
-    unread = f'has the key "{shorten(key, 100)}", which is not read'
-    if meant := _decisive_key_like(key):
-        raise UnreadableError(f'{unread}; give a capture its "{meant}" under that name')
-    if _ERROR_KEY.fullmatch(plain_key(key)):
-        raise UnreadableError(f'{unread}; list errors in "{_LISTS[0]}" or "{_LISTS[1]}"')
-
-
-def _decisive_key_like(key: str) -> str | None:
-    choices = [plain_key(name) for name in _DECISIVE]
-    near = difflib.get_close_matches(plain_key(key), choices, n=1, cutoff=0.82)
-    return _FIELDS[near[0]] if near else None
-
-
-def as_line(entry: object) -> str:
-    """Return a console error or network failure as text. Playwright's users often keep objects."""
-    if isinstance(entry, dict) and entry.get("text"):
-        return str(entry["text"])
-    return entry if isinstance(entry, str) else json.dumps(entry, ensure_ascii=False)
-
-
-_IMAGE_KEYS = ("png", "image", "screenshot", "file", "path")
 
 
 class CaptureFile(NamedTuple):
@@ -212,7 +137,7 @@ def captures_in(folder: Path) -> FoundCaptures:
             captures += _of_manifest(listing, path, content)
         elif path in beside_images:
             continue
-        elif looks_like_sidecar(content):
+        elif _looks_like_sidecar(content):
             captures.append(_of_entry(listing, path, content, listing.name_of(path)))
         else:
             listing.pass_over(path, "no manifest, and no image has its name")
@@ -224,13 +149,11 @@ def captures_in(folder: Path) -> FoundCaptures:
             captures.append(_with_sidecar(listing, image, sidecar))
         elif os.path.normpath(image) not in taken:
             captures.append(CaptureFile(listing.name_of(image), image, Sidecar()))
-    return FoundCaptures(
-        [_with_digested_bytes(each, sidecars) for each in captures], listing.passed_over
-    )
+    captures = [_with_digested_bytes(each, sidecars) for each in captures]
+    return FoundCaptures(captures, listing.passed_over)
 
 
 def captures_of_manifest(path: Path) -> FoundCaptures:
-    """Return the captures that one manifest lists."""
     listing = Listing(path.parent)
     try:
         return FoundCaptures(_of_manifest(listing, path, read_json(path)), listing.passed_over)
@@ -241,11 +164,11 @@ def captures_of_manifest(path: Path) -> FoundCaptures:
 def _entries_of(content: Any) -> tuple[str | None, Any] | None:
     """Return a manifest's entries, with the key that holds them; or None for any other JSON."""
     if isinstance(content, list):
-        is_manifest = any(_image_of(e) or looks_like_sidecar(e) for e in content)
+        is_manifest = any(_image_of(e) or _looks_like_sidecar(e) for e in content)
         return (None, content) if is_manifest else None
     for key, value in content.items() if isinstance(content, dict) else ():
         # Beside a capture's own fields, another list of images is no list of captures.
-        entries = value if isinstance(value, list) and not looks_like_sidecar(content) else []
+        entries = value if isinstance(value, list) and not _looks_like_sidecar(content) else []
         if key == "captures" or any(isinstance(e, dict) and _image_of(e) for e in entries):
             return key, value
     return None
@@ -256,8 +179,8 @@ def _image_of(entry: Any) -> tuple[str | None, str] | None:
     named = entry.items() if isinstance(entry, dict) else [(None, entry)]
     for key, value in sorted(named, key=lambda pair: pair[0] != "png"):
         if isinstance(value, str) and value.isprintable() and value.strip():
-            may_name_it = key is None or plain_key(key) in _IMAGE_KEYS
-            if key == "png" or (may_name_it and value.lower().endswith(IMAGE_SUFFIXES)):
+            may_name_it = key is None or _plain_key(key) in _IMAGE_KEYS
+            if key == "png" or (may_name_it and value.lower().endswith(_IMAGE_SUFFIXES)):
                 return key, value.replace("\\", "/")
     return None
 
@@ -270,7 +193,7 @@ def _of_manifest(listing: Listing, manifest: Path, content: Any) -> list[Capture
     if key is not None and (others := [other for other in content if other != key]):
         try:
             for other in others:
-                require_ignorable(other, content[other])
+                _require_ignorable(other, content[other])
         except UnreadableError as error:
             raise UsageError(f"{name} {error}") from None
         _name_unknown_keys(listing, name, others)
@@ -290,7 +213,7 @@ def _of_entry(listing: Listing, file: Path, entry: Any, source: str) -> CaptureF
     capture = CaptureFile(png, file.parent / image, Sidecar())
     fields = {k: value for k, value in entry.items() if k != key} if isinstance(entry, dict) else {}
     try:
-        return capture._replace(sidecar=_read(listing, fields, source))
+        return capture._replace(sidecar=_read_sidecar(listing, fields, source))
     except UnreadableError as error:
         return capture._replace(fault=f"{source} {error}")
 
@@ -299,9 +222,8 @@ def _with_sidecar(listing: Listing, image: Path, path: Path) -> CaptureFile:
     capture, name = CaptureFile(listing.name_of(image), image, Sidecar()), listing.name_of(path)
     try:
         data = read_bytes(path)
-        return capture._replace(
-            sidecar=_read(listing, parse(as_text(data)), name), sidecar_bytes=data
-        )
+        sidecar = _read_sidecar(listing, jsonfiles.parse(jsonfiles.as_text(data)), name)
+        return capture._replace(sidecar=sidecar, sidecar_bytes=data)
     except UnreadableError as error:
         return capture._replace(fault=f"{name} {error}")
 
@@ -314,8 +236,27 @@ def _with_digested_bytes(capture: CaptureFile, sidecars: dict[Path, Path]) -> Ca
     return capture
 
 
-def _read(listing: Listing, content: Any, source: str) -> Sidecar:
-    sidecar, unknown = read_sidecar(content)
+def _read_sidecar(listing: Listing, content: Any, source: str) -> Sidecar:
+    """Read a sidecar, however its keys are spelt. Raises UnreadableError."""
+    if not isinstance(content, dict):
+        raise UnreadableError("is not a JSON object")
+    names = {_plain_key(name): name for name in Sidecar.__struct_encode_fields__}
+    fields: dict[str, Any] = {}
+    unknown = []
+    for key, value in content.items():
+        name = names.get(_plain_key(key), "")
+        if name in _LISTS:
+            # PowerShell writes a list of one as the item alone.
+            items = [value] if isinstance(value, str | dict) else value
+            if not isinstance(items, list):
+                raise UnreadableError(f'has no list in "{shorten(key, 100)}"')
+            fields[name] = [*fields.get(name, []), *items]
+        elif name and (name == key or not (name in fields or name in content)):
+            fields[name] = value
+        else:
+            _require_ignorable(key, value)
+            unknown.append(key)
+    sidecar = jsonfiles.as_record({"schema": Sidecar().schema} | fields, Sidecar)
     _name_unknown_keys(listing, source, unknown)
     return sidecar
 
@@ -324,3 +265,30 @@ def _name_unknown_keys(listing: Listing, source: str, keys: list[str]) -> None:
     if keys:
         names = listed((f'"{shorten(key, 60)}"' for key in keys), 20)
         listing.passed_over.append(f"{source}: the unknown key{'s' if keys[1:] else ''} {names}")
+
+
+def _require_ignorable(key: str, value: Any) -> None:
+    """Raise UnreadableError if a key that isn't read may hold what would fail its capture."""
+    if not (value and isinstance(value, str | list | dict)):
+        return
+    unread = f'has the key "{shorten(key, 100)}", which is not read'
+    if meant := _decisive_key_like(key):
+        raise UnreadableError(f'{unread}; give a capture its "{meant}" under that name')
+    if _ERROR_KEY.fullmatch(_plain_key(key)):
+        raise UnreadableError(f'{unread}; list errors in "{_LISTS[0]}" or "{_LISTS[1]}"')
+
+
+def _looks_like_sidecar(content: Any) -> bool:
+    """Return whether JSON has a key like one that decides a verdict."""
+    return isinstance(content, dict) and any(map(_decisive_key_like, content))
+
+
+def _decisive_key_like(key: str) -> str | None:
+    choices = {_plain_key(name): name for name in _DECISIVE}
+    near = difflib.get_close_matches(_plain_key(key), choices, n=1, cutoff=0.82)
+    return choices[near[0]] if near else None
+
+
+def _plain_key(key: str) -> str:
+    """Return a key without its case, its separators and a plural's s."""
+    return re.sub(r"[\W_]", "", key).lower().removesuffix("s")

@@ -1,60 +1,43 @@
-"""Turns captures into verdicts. A console error fails a capture whatever the judge says.
-
-The interface of a judge. It assesses the dimensions, and never gives the verdict.
-"""
+"""Turns captures into verdicts. A console error fails a capture whatever the judge says."""
 
 import importlib.util
 import io
+import json
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import PurePosixPath
-from queue import Empty, SimpleQueue
-from typing import NamedTuple, Protocol
+from queue import SimpleQueue
+from typing import Protocol
 
 from msgspec.structs import replace
 from PIL import Image, ImageOps
 
 from desklane.config.model import ModelConfig
 from desklane.errors import DesklaneError, NotReadyError
+from desklane.records import vision
 from desklane.records.jsonfiles import UnreadableError, read_bytes
 from desklane.records.media import CAPTURE_FORMATS, MAX_IMAGE_BYTES, require_image
-from desklane.records.vision import (
-    CONSOLE,
-    JUDGED,
-    Dimension,
-    JudgedCapture,
-    Sidecar,
-    Usage,
-    capture_digest,
-)
+from desklane.records.vision import CONSOLE, JUDGED, Dimension, JudgedCapture, Sidecar, Usage
 from desklane.redaction import redact
 from desklane.system.process.signals import leave_signals_to_main_thread
 from desklane.text import shorten
-from desklane.vision.folder import CaptureFile, as_line
+from desklane.vision.folder import CaptureFile
 
-
-class Screenshot(NamedTuple):
-    """An RGB image to judge, with what its sidecar says about it."""
-
-    image: Image.Image
-    sidecar: Sidecar
+_MAX_TEXT, _MAX_LINES = 2000, 50
 
 
 class Judge(Protocol):
-    """Assesses screenshots. `usage` counts a model's calls, if it has one."""
+    """Assesses RGB screenshots, but never gives the verdict. `usage` counts a model's calls."""
 
     name: str
     usage: Usage | None
     # How many screens are worth judging at once.
     workers: int
 
-    def assess(self, screen: Screenshot) -> dict[str, Dimension]:
+    def assess(self, image: Image.Image, sidecar: Sidecar) -> dict[str, Dimension]:
         """Return a dimension for each name in JUDGED. Raises DesklaneError if it has no answer."""
-
-
-_MAX_TEXT, _MAX_LINES = 2000, 50
 
 
 def open_judge(model: ModelConfig | None) -> Judge:
@@ -85,17 +68,14 @@ def judging(
 ) -> Iterator[list[Future[JudgedCapture]]]:
     """Yield a future for each capture, judged on threads. `judge` may be why there is none."""
     jobs = [(capture, Future[JudgedCapture]()) for capture in captures]
-    waiting: SimpleQueue[tuple[CaptureFile, Future[JudgedCapture]]] = SimpleQueue()
-    for job in jobs:
+    workers = 1 if isinstance(judge, DesklaneError) else min(judge.workers, len(jobs))
+    waiting: SimpleQueue[tuple[CaptureFile, Future[JudgedCapture]] | None] = SimpleQueue()
+    for job in (*jobs, *[None] * workers):  # Each None ends one thread.
         waiting.put(job)
 
     def work() -> None:
         leave_signals_to_main_thread()
-        while True:
-            try:
-                capture, future = waiting.get_nowait()
-            except Empty:
-                return
+        for capture, future in iter(waiting.get, None):
             if future.set_running_or_notify_cancel():
                 try:
                     future.set_result(judge_capture(capture, judge, ignored))
@@ -103,7 +83,7 @@ def judging(
                     future.set_exception(error)
 
     # Daemons, so that Ctrl-C doesn't wait for a model's retries.
-    for _ in range(1 if isinstance(judge, DesklaneError) else min(judge.workers, len(jobs))):
+    for _ in range(workers):
         threading.Thread(target=work, name="desklane-judge", daemon=True).start()
     try:
         yield [future for _, future in jobs]
@@ -122,21 +102,17 @@ def judge_capture(
         image = as_rgb(png)
     except UnreadableError as error:
         fault = fault or f"{capture.png} {error}"
-    judged = _conclude(fault or image, capture.sidecar, judge, ignored)
+    judged = judge_screen(fault or image, capture.sidecar, judge, ignored)
     judged.surface = judged.surface or capture.png.removesuffix(PurePosixPath(capture.png).suffix)
-    return replace(judged, png=capture.png, sha256=capture_digest(png, capture.sidecar_bytes))
+    digest = vision.capture_digest(png, capture.sidecar_bytes)
+    return replace(judged, png=capture.png, sha256=digest)
 
 
-def judge_screen(screen: Screenshot, judge: Judge) -> JudgedCapture:
-    """Judge an image that is in memory."""
-    return _conclude(screen.image, screen.sidecar, judge, ())
-
-
-def _conclude(
+def judge_screen(
     image: Image.Image | str | None,
     sidecar: Sidecar,
     judge: Judge | DesklaneError,
-    ignored: Sequence[str],
+    ignored: Sequence[str] = (),
 ) -> JudgedCapture:
     """Compute a verdict. In place of an image, `image` may be the reason why there is none."""
     found: dict[str, Dimension] = {}
@@ -147,7 +123,7 @@ def _conclude(
         error = str(judge)
     else:
         try:
-            found = judge.assess(Screenshot(image, sidecar))
+            found = judge.assess(image, sidecar)
         except DesklaneError as failure:
             error = str(failure)
         except Exception as failure:  # One odd image mustn't cost the others their verdicts.
@@ -178,11 +154,18 @@ def _console_dimension(errors: list[str], was_watched: bool) -> Dimension:
 
 
 def _lines(entries: list[object], ignored: Sequence[str]) -> list[str]:
-    lines = [as_line(entry) for entry in entries if entry is not None]
+    lines = [_as_line(entry) for entry in entries if entry is not None]
     # A browser asks for the icon of its own accord.
     pieces = [*ignored, "/favicon.ico"]
     real = (line for line in lines if line.strip() and not any(p in line for p in pieces))
     return list(dict.fromkeys(map(_safe, real)))[:_MAX_LINES]
+
+
+def _as_line(entry: object) -> str:
+    """Return a console error or network failure as text. Playwright's users often keep objects."""
+    if isinstance(entry, dict) and entry.get("text"):
+        return str(entry["text"])
+    return entry if isinstance(entry, str) else json.dumps(entry, ensure_ascii=False)
 
 
 def _safe(text: str) -> str:

@@ -15,9 +15,8 @@ from desklane.ai.client import Model
 from desklane.config.model import ModelConfig
 from desklane.records.jsonfiles import UnreadableError, read_record, write_json
 from desklane.records.tree import Rect
-from desklane.records.vision import JUDGED, CachedAnswer, Dimension, Share, Usage
+from desklane.records.vision import JUDGED, CachedAnswer, Dimension, Share, Sidecar, Usage
 from desklane.redaction import redact
-from desklane.vision.gate import Screenshot
 
 # The providers scale larger images down anyway, and charge for the upload.
 _LONGEST_SIDE = 1568
@@ -68,8 +67,7 @@ class ModelJudge:
         home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
         self._cache = Path(home, "desklane", "verdicts")
 
-    def assess(self, screen: Screenshot) -> dict[str, Dimension]:
-        image, sidecar = screen
+    def assess(self, image: Image.Image, sidecar: Sidecar) -> dict[str, Dimension]:
         description = {"expectation": redact(sidecar.expectation) or None, "theme": sidecar.theme}
         prompt = f"The description of this screenshot: {json.dumps(description)}"
         asked = json.dumps([self.name, self._model.url, _INSTRUCTIONS, prompt, image.size])
@@ -96,9 +94,8 @@ def _as_sent(image: Image.Image) -> bytes:
 def _as_dimension(opinion: Opinion, size: tuple[int, int]) -> Dimension:
     region = None
     if opinion.region and opinion.holds is False:
-        left, top, right, bottom = (
-            round(s * side) for s, side in zip(opinion.region, size * 2, strict=True)
-        )
+        shares = zip(opinion.region, size * 2, strict=True)
+        left, top, right, bottom = (round(share * side) for share, side in shares)
         if left < right and top < bottom:
             region = Rect(left, top, right - left, bottom - top)
     note = redact(opinion.note)

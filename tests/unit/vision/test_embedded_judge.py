@@ -7,7 +7,7 @@ from support.screens import FORM, drawn, put, verdicts_in, write
 from desklane.records.tree import Node, Point, Rect
 from desklane.records.vision import FLOW, NO_ERROR, RENDERS, THEME, Sidecar
 from desklane.vision.embedded import wording
-from desklane.vision.gate import Screenshot, judge_screen, open_judge
+from desklane.vision.gate import judge_screen, open_judge
 
 TRACE = ["Traceback (most recent call last):", 'File "app.py", line 3, in main', "KeyError: 7"]
 LOG = ["Output", *(f"10:04:0{n} ERROR failed to send: 500" for n in range(3)), *TRACE]
@@ -46,7 +46,7 @@ def tree_with(text, box, *others):
 @pytest.fixture(scope="module")
 def judged():
     judge = open_judge(None)
-    return lambda image, **sidecar: judge_screen(Screenshot(image, Sidecar(**sidecar)), judge)
+    return lambda image, **sidecar: judge_screen(image, Sidecar(**sidecar), judge)
 
 
 BAD = {

@@ -75,7 +75,6 @@ class _DocumentReader:
         self.inline: set[str] = set()
 
     def read(self, number: int, top: _Holder, corner: Point) -> None:
-        """Add one frame's document to `top`."""
         strings, document = self._strings, self._documents[number]
         nodes, layout = document["nodes"], document["layout"]
         boxes = {index: place for place, index in reversed(list(enumerate(layout["nodeIndex"])))}
@@ -107,9 +106,8 @@ class _DocumentReader:
                 holder = _Holder(holder.node, shown, holder.is_folded or not whole.area)
             holders[index] = holder
             if is_drawn and index in frames:
-                self.read(
-                    frames[index], holder._replace(clip=shown), self._inner_corner(whole, style)
-                )
+                inner_corner = self._inner_corner(whole, style)
+                self.read(frames[index], holder._replace(clip=shown), inner_corner)
             elif is_drawn and tag in _FRAME_TAGS:
                 reason = "into a frame that another process shows, as one from another site"
                 holder.node.children.append(new_gap("page", reason))
@@ -168,12 +166,8 @@ def _element(ax: dict[str, Any]) -> Node:
         states.append("editable")
     name = (value_of("name") or "").strip()
     is_control = name and flags.get("focusable") and role not in ROLES
-    node = Node(
-        role="group" if is_control else role if role in ROLES else "generic",
-        name=name,
-        states=states,
-        children=[],
-    )
+    role = "group" if is_control else role if role in ROLES else "generic"
+    node = Node(role=role, name=name, states=states, children=[])
     if isinstance(value := value_of("value"), int | float):
         node.value = value
         node.text = f"{value:.15g}" if node.role == "spinbutton" else None

@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,6 @@ from desklane.driver.page.channels import (
     PlaywrightClient,
     shared_client,
 )
-from desklane.driver.page.console import PageConsole
 from desklane.driver.page.dom import STYLES, frame_ids, is_root, read_document, walk_dom
 from desklane.errors import ActionError
 from desklane.records.tree import Node, Point, Rect
@@ -23,6 +22,7 @@ from desklane.records.tree import Node, Point, Rect
 if TYPE_CHECKING:
     from playwright import async_api
 
+Subscribe = Callable[["async_api.CDPSession"], Coroutine[Any, Any, None]]
 _PAGE_INFO = (
     "[document.title, innerWidth, innerHeight, devicePixelRatio, !document.hidden"
     " && document.readyState != 'loading' && !!document.body?.hasChildNodes()]"
@@ -46,11 +46,11 @@ class Page:
         self._origin, self._scale = Point(0, 0), 1.0
         self._is_reporting = False
 
-    def report_to(self, console: PageConsole) -> None:
-        """Send the page's errors to a console, and wait until the earlier ones have arrived."""
+    def listen(self, subscribe: Subscribe) -> None:
+        """Subscribe to the page's events once, and wait until the earlier ones have arrived."""
         if not self._is_reporting:
             self._is_reporting = True
-            self.run(console.attach(self._session))
+            self.run(subscribe(self._session))
         self.send("Runtime.evaluate", expression="0")
 
     def send(self, method: str, **parameters: Any) -> Any:
@@ -110,9 +110,8 @@ class Page:
         """Return the ref of the element that a click at this point of the screen would hit."""
         view = self.send("Page.getLayoutMetrics")["cssLayoutViewport"]
         x, y = self.inside(point)
-        hit = self.send(
-            "DOM.getNodeForLocation", x=int(x + view["pageX"]), y=int(y + view["pageY"])
-        )
+        x, y = int(x + view["pageX"]), int(y + view["pageY"])
+        hit = self.send("DOM.getNodeForLocation", x=x, y=y)
         return f"{self.prefix}{hit['backendNodeId']}"
 
     def call_on(self, node: Node, script: str, argument: object) -> Any:
@@ -144,28 +143,25 @@ class Pages:
         self._pages: dict[async_api.Page, Page] = {}
         self._numbers = itertools.count(1)
         self._last_windows: Sequence[Window] = ()
-        self.console = PageConsole()
 
-    def listen(self) -> bool:
-        """Have each page report to `console`, and return whether any does."""
-        self._browser = self._browser or self._connect()
+    def listen(self, subscribe: Subscribe) -> bool:
+        """Subscribe to each page's events, and return whether any page reports them."""
         is_reporting = False
-        for context in self._browser.contexts if self._browser else ():
-            for page in context.pages:
-                with contextlib.suppress(PageError):
-                    self._attached(page).report_to(self.console)
-                    is_reporting = True
+        for page in self._open_pages():
+            with contextlib.suppress(PageError):
+                self._attached(page).listen(subscribe)
+                is_reporting = True
         return is_reporting
 
     def tree(self, name: str, windows: Sequence[Window]) -> Node | None:
         """Return the tree of all pages, or None before the app answers and after it has gone."""
-        self._browser = self._browser or self._connect()
+        pages = self._open_pages()
         if not (self._browser and self._browser.is_connected()):
             return None
         self._last_windows = windows
         free = [window for window in windows if not window.is_popup]
         root = Node(role="application", name=name, children=[])
-        for page in [page for context in self._browser.contexts for page in context.pages]:
+        for page in pages:
             # It may close, or go to another address, while we read.
             with contextlib.suppress(PageError):
                 root.children += filter(None, [self._attached(page).read(free)])
@@ -194,7 +190,6 @@ class Pages:
         return refs
 
     def holding(self, node: Node) -> Page:
-        """Return the page that a node belongs to."""
         for page in self._pages.values():
             if node.ref.startswith(page.prefix):
                 return page
@@ -210,6 +205,9 @@ class Pages:
             self._pages[page] = Page(shared_client(), page, next(self._numbers))
         return self._pages[page]
 
-    def _connect(self) -> "async_api.Browser | None":
-        client = shared_client()
-        return client.connect(address) if (address := self._channel.address()) else None
+    def _open_pages(self) -> list["async_api.Page"]:
+        if not self._browser:
+            client, address = shared_client(), self._channel.address()
+            self._browser = client.connect(address) if address else None
+        contexts = self._browser.contexts if self._browser else []
+        return [page for context in contexts for page in context.pages]

@@ -1,7 +1,4 @@
-"""The base class of all routes.
-
-The routes by which input reaches an app, such as the real pointer or an accessibility action.
-"""
+"""The routes by which input reaches an app, such as the real pointer or an accessibility action."""
 
 import time
 from collections.abc import Iterable, Iterator

@@ -3,11 +3,10 @@
 import time
 
 from desklane.driver import query
-from desklane.driver.aiming import visible_part
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
 from desklane.driver.query import Query
 from desklane.driver.routes import Route
-from desklane.driver.scrolling import TREE_LAG_MS
+from desklane.driver.scrolling import TREE_LAG_MS, visible_part
 from desklane.driver.targeting import Target, await_target
 from desklane.driver.waiting import attempts
 from desklane.records.tree import Point, Rect

@@ -5,7 +5,7 @@ from desklane.desktop.protocol import Button, NoRouteError, Send
 from desklane.driver import query
 from desklane.driver.query import Query
 from desklane.driver.routes import NotOfferedError, Route
-from desklane.driver.scrolling import own_scrollbars
+from desklane.driver.scrolling import scrollbar_of
 from desklane.driver.targeting import Target
 from desklane.errors import ActionError
 
@@ -73,9 +73,7 @@ class ValueRoute(Route):
     def _scroll(self, target: Target, notches: int, *, is_upright: bool) -> Send:
         controls = self._session.desktop.controls
         for holder in reversed(target.tree.path_to(target.node)):
-            for bar in own_scrollbars(holder):
-                if not (box := bar.bounds) or (box.height > box.width) != is_upright:
-                    continue
+            if (bar := scrollbar_of(holder, is_upright)) and (box := bar.bounds):
                 lowest, highest, step = controls.value_range(bar)
                 # A notch is three steps in Qt. GTK reports no step, and goes by the length.
                 notch = 3 * step or max(box.height, box.width) ** (2 / 3)

@@ -5,18 +5,17 @@ from collections.abc import Iterator
 
 import cv2
 from msgspec.structs import replace
+from PIL import Image
 
-from desklane.records.vision import FLOW, NO_ERROR, RENDERS, THEME, Dimension, Usage
+from desklane.records.vision import FLOW, NO_ERROR, RENDERS, THEME, Dimension, Sidecar, Usage
 from desklane.system.machine import usable_workers
 from desklane.vision.embedded import states, text_faults, wording
 from desklane.vision.embedded.layout import Finding, Layout, Ocr, scaled
-from desklane.vision.embedded.text_faults import claims, tofu
-from desklane.vision.gate import Screenshot
 
 _CHECKS = (
     *(states.blank, states.stuck, states.spinner, states.errors),
-    *(tofu, text_faults.overlap, text_faults.leaked_values),
-    *(text_faults.legibility, text_faults.theme, claims),
+    *(text_faults.tofu, text_faults.overlap, text_faults.leaked_values),
+    *(text_faults.legibility, text_faults.theme, text_faults.claims),
 )
 # Finding nothing is weaker evidence than finding something.
 _PASS_CONFIDENCE = 0.7
@@ -33,20 +32,20 @@ class EmbeddedJudge:
         self.workers = min(usable_workers(), 8)
         self._ocr = Ocr()
 
-    def assess(self, screen: Screenshot) -> dict[str, Dimension]:
-        layout = Layout(screen.image, self._ocr)
-        found = _without_findings(layout, screen)
-        for finding in self._findings(layout, screen):
-            if not found[finding.dimension].fails_from(finding.confidence):
-                found[finding.dimension] = _as_dimension(finding)
+    def assess(self, image: Image.Image, sidecar: Sidecar) -> dict[str, Dimension]:
+        layout = Layout(image, self._ocr)
+        found = _without_findings(layout, sidecar.expectation, is_all=layout.rows == image.height)
+        for name, confidence, note, region in self._findings(layout, image, sidecar):
+            if not found[name].fails_from(confidence):
+                fault = Dimension(holds=False, confidence=confidence, note=note, region=region)
+                found[name] = fault
         return found
 
-    def _findings(self, top: Layout, screen: Screenshot) -> Iterator[Finding]:
+    def _findings(self, top: Layout, image: Image.Image, sidecar: Sidecar) -> Iterator[Finding]:
         """Yield what is wrong with the top of the image, and with each further part of it."""
-        image, sidecar = screen
         for check in _CHECKS:
             yield from (_in_image(finding, top, 0) for finding in check(top, sidecar))
-        checks = [tofu, text_faults.overlap, text_faults.legibility]
+        checks = [text_faults.tofu, text_faults.overlap, text_faults.legibility]
         checks += [] if states.has_errors_as_topic(top) else [states.errors]
         for start in range(top.rows, image.height, top.rows):
             # The last part overlaps the one before, so that a footer is not judged alone.
@@ -64,20 +63,15 @@ def _in_image(finding: Finding, layout: Layout, y: int) -> Finding:
     return finding._replace(region=region and replace(region, y=region.y + y))
 
 
-def _as_dimension(finding: Finding) -> Dimension:
-    _, confidence, note, region = finding
-    return Dimension(holds=False, confidence=confidence, note=note, region=region)
-
-
 def _passed(note: str) -> Dimension:
     return Dimension(holds=True, confidence=_PASS_CONFIDENCE, note=note)
 
 
-def _without_findings(layout: Layout, screen: Screenshot) -> dict[str, Dimension]:
+def _without_findings(layout: Layout, expectation: str, *, is_all: bool) -> dict[str, Dimension]:
     found = {
         RENDERS: _passed("not blank, and no tofu or overlap was found"),
         NO_ERROR: Dimension(note="no text was read"),
-        FLOW: _flow(layout, screen.sidecar.expectation, is_all=layout.rows == screen.image.height),
+        FLOW: _flow(layout, expectation, is_all=is_all),
         THEME: Dimension(note="no text was read"),
     }
     if read := [line for line in layout.lines if line.words]:

@@ -1,6 +1,4 @@
-"""Reads a screenshot as lines of text, within a fixed amount of work.
-
-Finds and reads lines of text, with the two PP-OCR models in rapidocr's wheel.
+"""Reads a screenshot as lines of text, with the two PP-OCR models in rapidocr's wheel.
 
 They are run directly: a screen's text is level and already sharp, and rapidocr's own pipeline
 spends most of its time on padding and turning it.
@@ -18,37 +16,20 @@ import onnxruntime
 from PIL import Image
 
 from desklane.records.tree import Rect
-from desklane.vision.embedded.pixels import (
-    Ink,
-    Pixels,
-    background_of,
-    components,
-    crop,
-    distance,
-    extent,
-    ink_in,
-    marks_of,
-    panel_around,
-    with_faint_marks_raised,
-)
+from desklane.vision.embedded import pixels
+from desklane.vision.embedded.pixels import Ink, Pixels, components, crop, distance, extent, ink_in
 
 _MAX_FINDING_PIXELS, _MARGIN = 800_000, 20
 _HEIGHT, _LEAST_WIDTH = 48, 32
-
-
-def _session(name: str) -> onnxruntime.InferenceSession:
-    spec = importlib.util.find_spec("rapidocr")
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 3
-    options.enable_cpu_mem_arena = False
-    path = Path(str(spec and spec.origin)).parent / "models" / name
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-
-
-def reading_width(grey: Pixels, stretch: float) -> int:
-    """Return the width at which the model reads a line, and to which its time is proportional."""
-    return max(round(stretch * _HEIGHT * int(grey.shape[1]) / int(grey.shape[0])), _LEAST_WIDTH)
+# The budget is in the model's columns, not seconds, so that a verdict is the same on every machine.
+_BUDGET, _COST_OF_A_CALL, _FOUND_PIXELS_FOR_A_COLUMN = 7200, 24, 265
+# A line is read for this many times its height, since its start says what it is.
+_LONGEST_READ = 22
+_MAX_PIXELS, _LEAST_SCALE = 2_100_000, 0.7
+FAINT = 1.6
+# Far below WCAG's 4.5, which real apps' secondary text and disabled controls don't reach either.
+DIM = 2.1
+_SAME_COLOUR, _LEAST_SHAPES_OF_WALLPAPER = 6, 12
 
 
 class Ocr:
@@ -79,13 +60,28 @@ class Ocr:
 
     def read(self, grey: Pixels, stretch: float) -> tuple[str, float]:
         """Return one line's text, and how sure the model is of its letters."""
-        size = reading_width(grey, stretch), _HEIGHT
+        size = _reading_width(grey, stretch), _HEIGHT
         resized = cv2.resize(grey, size, interpolation=cv2.INTER_CUBIC)
         probabilities = _run(self._recognizer, resized)
         best = probabilities.argmax(axis=1)
         kept = (best != 0) & (np.diff(best, prepend=0) != 0)
         text = "".join(self._letters[index] for index in best[kept]).strip()
         return text, float(probabilities.max(axis=1)[kept].mean()) if text else 0.0
+
+
+def _session(name: str) -> onnxruntime.InferenceSession:
+    spec = importlib.util.find_spec("rapidocr")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    options.enable_cpu_mem_arena = False
+    path = Path(str(spec and spec.origin)).parent / "models" / name
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def _reading_width(grey: Pixels, stretch: float) -> int:
+    """Return the width at which the model reads a line, and to which its time is proportional."""
+    return max(round(stretch * _HEIGHT * int(grey.shape[1]) / int(grey.shape[0])), _LEAST_WIDTH)
 
 
 def _run(session: onnxruntime.InferenceSession, grey: Pixels) -> Pixels:
@@ -103,17 +99,6 @@ def _busy_rows(grey: Pixels) -> Pixels:
 
 def _unpacked(kept: Pixels, size: int, *places: float) -> list[int]:
     return [int(kept[np.clip(round(p * len(kept) / size), 0, len(kept) - 1)]) for p in places]
-
-
-# The budget is in the model's columns, not seconds, so that a verdict is the same on every machine.
-_BUDGET, _COST_OF_A_CALL, _FOUND_PIXELS_FOR_A_COLUMN = 7200, 24, 265
-# A line is read for this many times its height, since its start says what it is.
-_LONGEST_READ = 22
-_MAX_PIXELS, _LEAST_SCALE = 2_100_000, 0.7
-FAINT = 1.6
-# Far below WCAG's 4.5, which real apps' secondary text and disabled controls don't reach either.
-DIM = 2.1
-_SAME_COLOUR, _LEAST_SHAPES_OF_WALLPAPER = 6, 12
 
 
 @dataclass
@@ -176,13 +161,12 @@ class Layout:
         self.rows = min(image.height, round(_MAX_PIXELS / image.width / self.scale**2))
         if self.scale < 1:
             width, height = (max(round(n * self.scale), 1) for n in (image.width, self.rows))
-            image = image.resize(
-                (width, height), Image.Resampling.BOX, (0, 0, image.width, self.rows)
-            )
+            top = (0, 0, image.width, self.rows)
+            image = image.resize((width, height), Image.Resampling.BOX, top)
         self.pixels: Pixels = np.array(image)
-        self.whole, self.background = Rect(0, 0, *image.size), background_of(self.pixels)
-        self.marks, around = marks_of(self.pixels)
-        boxes, searched = ocr.find(with_faint_marks_raised(self.pixels, self.marks, around))
+        self.whole, self.background = Rect(0, 0, *image.size), pixels.background_of(self.pixels)
+        self.marks, around = pixels.marks_of(self.pixels)
+        boxes, searched = ocr.find(pixels.with_faint_marks_raised(self.pixels, self.marks, around))
         found = (self._line_at(box) for box in sorted(boxes, key=lambda box: (box.y, box.x)))
         self.lines = [line for line in found if line]
         self._read(ocr, _BUDGET - searched // _FOUND_PIXELS_FOR_A_COLUMN)
@@ -219,12 +203,12 @@ class Layout:
         lines = self._by_interest()
         starts = [line.ink.strength[:, : _LONGEST_READ * line.box.height] for line in lines]
         # Narrower letters take less time, at the price of an i or an l now and then.
-        whole = sum(reading_width(start, 1) + _COST_OF_A_CALL for start in starts)
+        whole = sum(_reading_width(start, 1) + _COST_OF_A_CALL for start in starts)
         stretch = 1 if whole <= budget else 0.8
         # What looks like wallpaper gets only the budget that the text leaves.
         for reads_wallpaper in (False, True):
             for line, start in zip(lines, starts, strict=True):
-                cost = reading_width(start, stretch) + _COST_OF_A_CALL
+                cost = _reading_width(start, stretch) + _COST_OF_A_CALL
                 is_due = line.text is None and cost <= budget
                 if is_due and (reads_wallpaper or not self._is_wallpaper(line)):
                     budget -= cost
@@ -258,7 +242,7 @@ class Layout:
         return all(line.size >= 0.8 * other.size for other in self.lines if len(other.words) > 2)
 
     def panel_of(self, line: Line) -> Rect:
-        return panel_around(self.pixels, line.box, line.ink.background)
+        return pixels.panel_around(self.pixels, line.box, line.ink.background)
 
     def lines_in(self, area: Rect) -> list[Line]:
         return [line for line in self.lines if area.contains(line.box.centre)]

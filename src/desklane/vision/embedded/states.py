@@ -71,9 +71,8 @@ def errors(layout: Layout, sidecar: Sidecar) -> Iterator[Finding]:
     if wording.expects_error_page(sidecar.expectation):
         return
     is_about_errors = has_errors_as_topic(layout)
-    found = (
-        [] if is_about_errors else [*_raw_json(layout), *_traceback(layout), *_error_page(layout)]
-    )
+    checks = [] if is_about_errors else [_raw_json, _traceback, _error_page]
+    found = [finding for check in checks for finding in check(layout)]
     if not wording.expects_error(sidecar.expectation):
         yield from found
         yield from _notices(layout, sidecar, is_about_errors=is_about_errors)

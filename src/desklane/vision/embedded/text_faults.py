@@ -1,9 +1,4 @@
-"""The checks for text that is too faint, is drawn over other text, or shows code's own words.
-
-The check for tofu: the boxes that a font draws for the letters that it lacks.
-
-Checks that the text which the tree claims is really drawn where the tree says.
-"""
+"""The checks for text that is too faint, overlapped, drawn as boxes, or not drawn at all."""
 
 import difflib
 import functools
@@ -24,13 +19,17 @@ from desklane.vision.embedded import wording
 from desklane.vision.embedded.layout import DIM, FAINT, Finding, Layout, Line, around_all, scaled
 from desklane.vision.embedded.pixels import Pixels, components, crop, ink_in, luminance
 
+_TEXT_ROLES = ("text", "heading", "paragraph", "caption", "cell", "status", "link")
+_OVERLAYS = ("dialog", "alertdialog", "menu", "tooltip", "alert", "window")
+_MAX_CLAIMS = 400
+# A row's bounds, and the number of its boxes.
+Row = tuple[Rect, int]
+
 
 def legibility(layout: Layout, sidecar: Sidecar) -> Iterator[Finding]:
-    """Find text whose contrast with its background is too low."""
     nodes = list(sidecar.tree.walk()) if sidecar.tree else []
-    disabled = [
-        scaled(n.bounds, layout.scale) for n in nodes if n.bounds and "disabled" in n.states
-    ]
+    boxes = (node.bounds for node in nodes if node.bounds and "disabled" in node.states)
+    disabled = [scaled(box, layout.scale) for box in boxes]
     lines = [
         line
         for line in layout.lines
@@ -89,7 +88,6 @@ def theme(layout: Layout, sidecar: Sidecar) -> Iterator[Finding]:
 
 
 def overlap(layout: Layout, _: Sidecar) -> Iterator[Finding]:
-    """Find text that is drawn over other text."""
     garbled = [line for line in layout.lines if _is_garbled(line)]
     letters = sum(line.letters for line in garbled)
     if letters >= 10:
@@ -108,11 +106,8 @@ def _is_garbled(line: Line) -> bool:
     widths = [box.width for box, _ in components(strokes) if box.height > 0.4 * line.size]
     is_merged = sum(width for width in widths if width > 1.5 * line.size) > 0.5 * sum(widths)
     holes = len(list(components(~np.pad(strokes, 1)))) - 1
-    return (
-        is_merged
-        or holes * line.size > 1.2 * line.box.width
-        or (read > 24 and line.certainty < 0.75)
-    )
+    has_many_holes = holes * line.size > 1.2 * line.box.width
+    return is_merged or has_many_holes or (read > 24 and line.certainty < 0.75)
 
 
 def leaked_values(layout: Layout, _: Sidecar) -> Iterator[Finding]:
@@ -122,12 +117,8 @@ def leaked_values(layout: Layout, _: Sidecar) -> Iterator[Finding]:
             yield Finding(RENDERS, 0.55, f'it shows "{line.words}"', line.box)
 
 
-# A row's bounds, and the number of its boxes.
-Row = tuple[Rect, int]
-
-
 def tofu(layout: Layout, _: Sidecar) -> Iterator[Finding]:
-    """Find rows of equal boxes where words should be."""
+    """Find tofu: the rows of equal boxes that a font draws for the letters that it lacks."""
     rows = list(_rows_of_outlines(layout))
     patterned = (row for line in layout.lines for row in _patterned_words(line))
     rows += [row for row in patterned if not any(row[0].intersect(box).area for box, _ in rows)]
@@ -207,15 +198,9 @@ def _period(ink: Pixels) -> int | None:
 def _reads_as_letters(layout: Layout, row: Row) -> bool:
     """Return whether the boxes are square letters, such as small zeros or some Chinese ones."""
     box, count = row
-    lines = [
-        line for line in layout.lines if line.box.contains(box.centre) and line.certainty > 0.95
-    ]
+    sure = (line for line in layout.lines if line.certainty > 0.95)
+    lines = [line for line in sure if line.box.contains(box.centre)]
     return any(sum(map(line.words.count, "08BDEIZ日目田回国")) >= count for line in lines)
-
-
-_TEXT_ROLES = ("text", "heading", "paragraph", "caption", "cell", "status", "link")
-_OVERLAYS = ("dialog", "alertdialog", "menu", "tooltip", "alert", "window")
-_MAX_CLAIMS = 400
 
 
 class Claim(NamedTuple):
@@ -228,7 +213,7 @@ class Claim(NamedTuple):
 
 
 def claims(layout: Layout, sidecar: Sidecar) -> Iterator[Finding]:
-    """Yield a finding for claimed texts that aren't drawn, can't be read, or overlap."""
+    """Find the tree's texts that aren't drawn where it says, can't be read, or overlap."""
     found = _claims_of(sidecar.tree, layout) if sidecar.tree else []
     # A line that scrolls out of its box is given only the part that is left.
     least = 0.75 * statistics.median_low([claim.box.height for claim in found] or [0])

@@ -1,11 +1,8 @@
-"""Text that comes from outside: decoding it, and keeping it harmless.
+"""Decoding text from outside, making it safe to print, and wording messages."""
 
-The encoding of what we print.
-"""
-
-import codecs
 import difflib
 import io
+import json
 import re
 import sys
 from collections.abc import Iterable
@@ -17,24 +14,19 @@ _UNPRINTABLE = re.compile(
 
 
 def decode(data: bytes) -> str:
-    """Read UTF-8 or UTF-16 with any line ending. Raises ValueError, naming the line."""
-    encoding = _encoding_of(data)
+    """Read UTF-8 or UTF-16, as Python reads JSON, and turn every line ending into LF.
+
+    Raises ValueError with the line and the remedy.
+    """
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        line = data[: error.start].count(b"\n") + 1
-        raise ValueError(f"line {line} is not valid {encoding}; save the file as UTF-8") from None
+        line = error.object[: error.start].count(b"\n") + 1
+        cause = f"line {line} is not valid {error.encoding.upper()}"
+        raise ValueError(f"{cause}; save the file as UTF-8") from None
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     # Files joined with cat or Add-Content have a byte-order mark on later lines too.
     return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
-
-
-def _encoding_of(data: bytes) -> str:
-    if data.startswith(codecs.BOM_UTF16_LE) or (data[1:2] == b"\0" and data[0]):
-        return "UTF-16LE"
-    if data.startswith(codecs.BOM_UTF16_BE) or (data[:1] == b"\0" and data[1:2].strip(b"\0")):
-        return "UTF-16BE"
-    return "UTF-8"
 
 
 def printable(text: str) -> str:
@@ -44,11 +36,12 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str) -> str:
+    """Replace each run of whitespace with one space."""
     return " ".join(text.split())
 
 
 def shorten(text: str, limit: int) -> str:
-    """Keep the head and the tail, where causes usually are."""
+    """Cut the middle out of a long text. A cause is usually at its head or its tail."""
     if len(text) <= limit:
         return text
     half = limit // 2
@@ -56,7 +49,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def suggest(wrong: str, choices: Iterable[str]) -> str:
-    """The way out of a wrong name: the nearest right one, or else all of them."""
+    """Return a hint for a wrong name: the nearest right one, or else all of them."""
     by_lowercase = {choice.lower(): choice for choice in choices}
     if near := difflib.get_close_matches(wrong.lower(), by_lowercase, n=1):
         return f'did you mean "{by_lowercase[near[0]]}"?'
@@ -66,17 +59,19 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
 
 
 def listed(names: Iterable[str], limit: int = 5) -> str:
+    """Join the first `limit` names with commas, and count the rest."""
     names = list(names)
     more = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
 
 
 def counted(number: int, noun: str) -> str:
+    """Return the number with its noun, as in "1 cell" or "3 cells"."""
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def print_in_utf8() -> None:
-    """On Windows, Python gives a pipe the legacy code page, but JSON and a CI's log are UTF-8."""
+    """Make stdout and stderr UTF-8 on Windows, where a pipe gets the legacy code page."""
     if sys.platform == "win32":
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):

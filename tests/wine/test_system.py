@@ -4,7 +4,6 @@ import importlib
 import pkgutil
 import subprocess
 import sys
-import threading
 import time
 from contextlib import closing
 
@@ -20,7 +19,6 @@ from desklane.system.listener import Listener
 from desklane.system.process import alarm
 from desklane.system.process.keeper.cleanup import MAX_LIVE_LOG_BYTES
 from desklane.system.process.managed import ManagedProcess
-from desklane.system.waiting import Gate, wait_at
 
 SLEEP = [sys.executable, "-c", "import time; time.sleep(600)"]
 LAUNCHER = f"""
@@ -36,8 +34,11 @@ kept.wait(None)
 print(*kept.pids() - {{kept.pid}}, flush=True)
 time.sleep(600)
 """
-ELSEWHERE = ("x11", "wayland", "linux", "macos", "posix", "keeper", "lineage", "__main__")
-EXTRAS = ("ai", "agent", "service", "vision", "s3")
+ELSEWHERE = (
+    *("x11", "wayland", "linux", "macos", "keeper", "__main__"),
+    *("posix_tree", "fork_server", "exit_watch"),
+)
+EXTRAS = ("ai", "agent", "grpc_schema", "grpc_server", "relay", "vision", "s3")
 
 
 def eventually(read):
@@ -71,7 +72,7 @@ def test_nothing_survives_a_killed_owner_and_a_bystander_does(tmp_path):
         bystander.kill()
 
 
-def test_what_a_launcher_leaves_behind_is_still_kept(tmp_path):
+def test_what_a_launcher_leaves_behind_is_still_managed(tmp_path):
     with python(LAUNCHER, log=tmp_path / "log") as kept:
         assert kept.wait(60) == 0
         orphan = psutil.Process(int(kept.last_output()))
@@ -84,7 +85,7 @@ def test_it_tells_how_the_command_ended(tmp_path):
     crash = "import ctypes; print('last words', flush=True); ctypes.windll.kernel32.ExitProcess"
     with python(f"{crash}(0xC0000005)", log=tmp_path / "log") as kept:
         kept.wait(60)
-        assert (kept.ending(), kept.last_output()) == (
+        assert (kept.describe_exit(), kept.last_output()) == (
             "exited with status 0xC0000005",
             "last words",
         )
@@ -117,18 +118,7 @@ def test_the_alarm_ends_a_sleep():
 
     with pytest.raises(TimeoutError), alarm.ringing_after(0.05, ring):
         time.sleep(600)
-    assert alarm.silence() == 0
-
-
-def test_a_gate_holds_until_it_opens(tmp_path):
-    gate = Gate(tmp_path / "gate")
-    waiter = threading.Thread(target=wait_at, args=[tmp_path / "gate"])
-    waiter.start()
-    waiter.join(0.2)
-    assert waiter.is_alive()
-    gate.open()
-    waiter.join(30)
-    assert not waiter.is_alive()
+    assert alarm.cancel() == 0
 
 
 def test_the_recorders_address_opens_as_a_file_and_never_keeps_us_waiting(tmp_path):
@@ -147,7 +137,7 @@ def test_the_recorders_address_opens_as_a_file_and_never_keeps_us_waiting(tmp_pa
         connection.close()
 
 
-def test_a_look_that_the_desktop_cant_take_is_refused(tmp_path):
+def test_an_appearance_that_the_desktop_cant_take_is_refused(tmp_path):
     with pytest.raises(NotReadyError, match="theme = 'dark' needs a private desktop"):
         start_desktop(DesktopConfig(theme="dark"), tmp_path / "log")
 

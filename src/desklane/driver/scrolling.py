@@ -8,7 +8,7 @@ from desklane.desktop.protocol import NoRouteError, window_of
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
 from desklane.driver.query import Query, SearchResult, find_again
 from desklane.driver.waiting import attempts
-from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Point, Rect, floats_free
+from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Point, Rect, opens_in_popup
 
 __tracebackhide__ = True
 
@@ -28,7 +28,7 @@ def visible_part(path: list[Node], screen: Rect) -> Rect:
     for ancestor in reversed(path[:-1]):
         # Any box of a page may clip. One that holds nothing of the widget plainly doesn't.
         inside = visible.intersect(ancestor.bounds) if ancestor.bounds else visible
-        if floats_free(ancestor):
+        if opens_in_popup(ancestor):
             return inside if ancestor.role in CLIPPING_ROLES else visible
         # A submenu may overlap the entry that opened it.
         if (inside.area and ancestor.role != "menuitem") or ancestor.role in CLIPPING_ROLES:

@@ -17,7 +17,7 @@ from desklane.driver.app_session import AppSession
 from desklane.driver.query import Query, SearchResult, explain_unknown, gaps_in_text
 from desklane.driver.running_app import RunningApp
 from desklane.driver.waiting import attempts
-from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Rect, floats_free
+from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Rect, opens_in_popup
 
 # Picks the unknowns of a result that must be cleared up before there is an answer.
 OpenUnknowns = Callable[[SearchResult], list[Node]]
@@ -190,7 +190,7 @@ def _check_popup(app: RunningApp, tree: Node, window: Window, tops: list[Node]) 
     floating = [
         _Placed(node, (), node.bounds)
         for holder in tree.walk()
-        if floats_free(holder) or any(holder is top for top in tops)
+        if opens_in_popup(holder) or any(holder is top for top in tops)
         for node in (holder, *holder.walk())
         if node.bounds and window.bounds.contains(node.bounds.centre)
     ]

@@ -14,7 +14,7 @@ from desklane.driver.scrolling import scroll_into_view, search_by_scrolling, vis
 from desklane.driver.searching import OpenUnknowns, unless_found
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
-from desklane.records.tree import PRESSED_ROLES, Node, Point, Rect, floats_free
+from desklane.records.tree import PRESSED_ROLES, Node, Point, Rect, opens_in_popup
 
 __tracebackhide__ = True
 
@@ -201,7 +201,7 @@ def _try_target(session: AppSession, match: Node, full_tree: Node) -> Target | s
     managed = [window for window in windows if not window.is_popup]
     if not (managed and (window := window_of(path[0], windows))):
         return f"is in no window that is showing: {node}"
-    in_popup = window.is_popup or any(map(floats_free, path[:-1]))
+    in_popup = window.is_popup or any(map(opens_in_popup, path[:-1]))
     window = managed[-1] if window.is_popup else window
     if isinstance(aim := _aim_within(session.app, path, visible), Node):
         return f"is covered by {aim}: {node}"
@@ -222,7 +222,7 @@ def _aim_within(app: RunningApp, path: list[Node], visible: Rect) -> Point | Nod
     """Return a point of the widget that takes input, or else the widget that covers it."""
     node, points = path[-1], list(_points(path[-1], visible))
     document = next((above for above in reversed(path) if above.role == "document"), None)
-    if not document or any(map(floats_free, document.path_to(node)[:-1])):
+    if not document or any(map(opens_in_popup, document.path_to(node)[:-1])):
         return points[0]
     own = {inner.ref for inner in (node, *node.walk())}
     others = {other.ref: other for other in (document, *document.walk()) if other.ref not in own}

@@ -15,7 +15,7 @@ from desklane.records.failure import FAILURE_FOLDER
 from desklane.records.jsonfiles import append_lines, write_json, write_masked
 from desklane.records.recording import BehaviorVideo, CursorSample, RunnerConsole
 from desklane.system.process.signals import leave_signals_to_main_thread
-from desklane.system.runner_console import put_console_away
+from desklane.system.runner_console import minimize_runner_console
 
 FRAME_INTERVAL = 1 / 15
 # A still screen is written again this often, so the clip's clock keeps running.
@@ -52,7 +52,7 @@ class Recording:
 
     def prepare(self, desktop: Desktop) -> None:
         """Get the encoder ready, so that `start` takes no time."""
-        self._console = RunnerConsole(status=put_console_away())
+        self._console = RunnerConsole(status=minimize_runner_console())
         self._video = Video(desktop, self.folder / names.VIDEO)
 
     def start(self) -> None:

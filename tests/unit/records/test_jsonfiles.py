@@ -27,6 +27,19 @@ def test_any_encoding_and_line_ending_reads_the_same(lines, encoding, ending):
     assert decode(ending.join(lines).encode(encoding)).split("\n") == lines
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "iso-8859-15"])
+@pytest.mark.parametrize("text", ['{"a": "€"}', '{"a": "é"}'])
+def test_another_encoding_is_refused_with_the_remedy(tmp_path, text, encoding):
+    (tmp_path / "other.json").write_text(text, encoding)
+    with pytest.raises(UnreadableError, match="save the file as UTF-8"):
+        read_json(tmp_path / "other.json")
+
+
+def test_a_bad_byte_is_reported_with_its_line():
+    with pytest.raises(ValueError, match="line 3 is not valid UTF-8"):
+        decode(b"\xef\xbb\xbf\n\n\xff\n")
+
+
 @given(st.binary())
 def test_arbitrary_bytes_are_parsed_or_refused(data):
     with contextlib.suppress(ValueError):

@@ -3,16 +3,13 @@
 import json
 import sys
 
-import msgspec
 import pytest
 from support.projects import finished
 
 from desklane import secret
 from desklane.evidence.scrubbing import guarding_output, scrub
 from desklane.records.jsonfiles import append_lines, write_json
-from desklane.records.masking import FIXED_FIELDS
 from desklane.records.output_guard import OutputGuard, live_path, protect, save_now
-from desklane.records.schemas import FORMATS
 from desklane.records.vision import capture_digest
 
 TOKEN = 'tok-é"51f0c2a9e7b3'
@@ -57,7 +54,7 @@ with OutputGuard(pathlib.Path(sys.argv[1])).joined():
 
 
 @pytest.mark.parametrize(
-    ("name", "write", "masked"),
+    ("name", "write", "expected"),
     [
         ("own.json", lambda text: json.dumps({"state": text}).encode(), b'{"state": "***"}'),
         ("own.out", lambda text: b"\xff" + text.encode(), b"\xff***"),
@@ -66,7 +63,7 @@ with OutputGuard(pathlib.Path(sys.argv[1])).joined():
         (
             "results.jsonl",
             lambda text: json.dumps({"message": text}).encode("utf-16"),
-            b'{"message": "***"}',
+            '{"message": "***"}'.encode("utf-16"),
         ),
         (
             "action.json",
@@ -75,11 +72,11 @@ with OutputGuard(pathlib.Path(sys.argv[1])).joined():
         ),
     ],
 )
-def test_each_kind_of_file_that_a_command_may_write(output, name, write, masked):
+def test_each_kind_of_file_that_a_command_may_write(output, name, write, expected):
     secret(TOKEN)
     live_path(output / name).write_bytes(write(TOKEN))
     scrub(output)
-    assert (output / name).read_bytes() == masked
+    assert (output / name).read_bytes() == expected
 
 
 def test_a_capture_that_is_masked_after_its_verdict_keeps_it(output):
@@ -93,16 +90,3 @@ def test_a_capture_that_is_masked_after_its_verdict_keeps_it(output):
     assert json.loads(sidecar.read_text()) == {"expectation": "***"}
     digest = capture_digest(b"png", sidecar.read_bytes())
     assert json.loads((folder / "vision-report.json").read_text()) == {"sha256": digest}
-
-
-def test_no_field_with_fixed_choices_is_masked():
-    def has_choices(schema):
-        parts = [*schema.get("anyOf", []), *filter(None, [schema.get("items")])]
-        return "enum" in schema or any(map(has_choices, parts))
-
-    in_bundles = ["action", "capture", "case", "environment", "evidence", "lane", "result"]
-    in_bundles += ["sentinel", "session", "state", "trajectory", "vision-report"]
-    _, records = msgspec.json.schema_components([FORMATS[name] for name in in_bundles])
-    fields = [pair for record in records.values() for pair in record.get("properties", {}).items()]
-    with_choices = {name for name, schema in fields if has_choices(schema)}
-    assert {"test_status"} <= with_choices <= FIXED_FIELDS

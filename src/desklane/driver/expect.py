@@ -1,11 +1,11 @@
-"""The `expect` function, which picks the matchers for its subject, and `expect.poll`."""
+"""The `expect` function, `expect.poll`, and the guards against a check that can't fail."""
 
 import functools
 import inspect
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, TypeVar, cast, overload
 
-from desklane.driver import truthiness
 from desklane.driver.action_log import ActionLog, CheckError
 from desklane.driver.app import App
 from desklane.driver.locator import Locator
@@ -58,7 +58,7 @@ class PollExpectation:
         """
 
         def is_true(found: object) -> bool:
-            truthiness.require_falsifiable(found)
+            require_falsifiable(found)
             return bool(found)
 
         self._until("a true value", is_true)
@@ -70,7 +70,7 @@ class PollExpectation:
         for _ in attempts(self._timeout):
             try:
                 value = self._read()
-                truthiness.require_comparable(value)
+                require_comparable(value)
                 if holds(value):
                     _require_input(self._read)
                     ActionLog.note_check()
@@ -81,6 +81,39 @@ class PollExpectation:
             except Exception as error:
                 found = f"it raised {type(error).__name__}: {error}"
         raise ExpectationError("expect.poll()", self._timeout, expected, found)
+
+
+def require_comparable(value: object) -> None:
+    """Fail the cell if a check compares something that says nothing about the app's state."""
+    if inspect.isroutine(value) or isinstance(value, functools.partial):
+        name = getattr(value, "__name__", "the function")
+        ActionLog.reject(
+            f"this check can't fail: {name} is a function or method that wasn't called",
+            fix=f"call it, as in {name}()" if name.isidentifier() else "call it",
+        )
+    if isinstance(value, Locator):
+        ActionLog.reject(
+            "this check can't fail: a locator is neither true nor false, and is never None",
+            fix=f"write expect({value}).to_be_visible()",
+        )
+    if inspect.iscoroutine(value):
+        value.close()
+        ActionLog.reject("this check can't fail: the coroutine never ran", fix="await it")
+
+
+def require_falsifiable(value: object) -> None:
+    """Fail the cell if a check asks for the truth of a value whose kind is always true."""
+    require_comparable(value)
+    if isinstance(value, App):
+        ActionLog.reject(
+            "this check can't fail: the app is always true",
+            fix='check what it shows, as in expect(app.get_by_role("window")).to_be_visible()',
+        )
+    if isinstance(value, Iterator) and not isinstance(value, io.IOBase) and value:
+        ActionLog.reject(
+            "this check can't fail: a generator or iterator is true even when it is empty",
+            fix="put it in any(), all() or list()",
+        )
 
 
 def _require_input(read: Callable[[], Any]) -> None:
@@ -168,7 +201,7 @@ class Expect:
 
         Args:
             read: A function with no arguments, which is called again until the matcher holds.
-            timeout: How long to keep trying, in milliseconds.
+            timeout: How long to keep trying, in milliseconds. The default is 5,000.
 
         Example:
             `expect.poll(lambda: (app.home / "note.txt").read_text()).to_equal("milk")`

@@ -1,6 +1,9 @@
 """A turn: the folder that has one action, and the app's tree and image before and after it."""
 
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,14 +11,52 @@ from PIL import Image, ImageDraw
 
 from desklane.desktop import PLATFORM
 from desklane.desktop.protocol import Desktop
-from desklane.evidence.turn_writer import TurnWriter, png_bytes
 from desklane.records import recording
 from desklane.records.jsonfiles import encode
+from desklane.records.output_guard import masking
 from desklane.records.recording import Action, ActionTruth, Capture, Phase, Position, TurnEvidence
 from desklane.records.tree import Node, Point, Rect
 from desklane.redaction import MASK
+from desklane.system.process.signals import leave_signals_to_main_thread
 
 _CAPTURED = Capture(status="captured")
+
+
+class TurnWriter:
+    """Masks and writes files on its own thread. What it is given must not change afterwards."""
+
+    def __init__(self) -> None:
+        self.has_missed_an_image = False
+        self._thread = ThreadPoolExecutor(1, "desklane-turn-writer", leave_signals_to_main_thread)
+        self._pending: list[Future[None]] = []
+        self._last_image: tuple[Image.Image, bytes] | None = None
+
+    def write(self, paths: Sequence[Path], content: Callable[[], bytes]) -> None:
+        def write_all() -> None:
+            data = content()
+            for path in paths:
+                with masking(path, data) as safe:
+                    path.write_bytes(safe)
+
+        self._pending.append(self._thread.submit(write_all))
+
+    def write_image(self, paths: Sequence[Path], image: Image.Image) -> None:
+        self.write(paths, partial(self._png, image))
+
+    def _png(self, image: Image.Image) -> bytes:
+        # One action's after is often the next one's before.
+        if not self._last_image or self._last_image[0] != image:
+            self._last_image = image, png_bytes(image)
+        return self._last_image[1]
+
+    def finish(self) -> None:
+        """Wait until all is on the disk, and raise what any write raised."""
+        while self._pending:
+            self._pending.pop(0).result()
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._last_image = None
 
 
 class AppState(NamedTuple):
@@ -85,14 +126,11 @@ class Turn:
         if self._action.action_truth:
             self._click.classification = recording.REFUSED_UNDISPATCHED
         else:
-            image = state.image
-            self._writer.write(
-                [self._folder / "click.png"], lambda: png_bytes(_marked(image, x, y))
-            )
+            png = partial(_marked_png, state.image, x, y)
+            self._writer.write([self._folder / "click.png"], png)
             self._click = _CAPTURED
 
     def end(self, state: AppState, end_ms: int, error: str | None) -> None:
-        """Write the after state and the action's records."""
         if not self._before:
             raise RuntimeError("a turn can't end before it has begun")
         self.before_end(self, state.tree)
@@ -127,6 +165,12 @@ class Turn:
         )
 
 
+def png_bytes(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()
+
+
 def desktop_png(desktop: Desktop) -> bytes:
     return png_bytes(desktop.grab().image())
 
@@ -135,11 +179,11 @@ def _unavailable(classification: str) -> Capture:
     return Capture(status="unavailable", classification=classification)
 
 
-def _marked(image: Image.Image, x: int, y: int) -> Image.Image:
+def _marked_png(image: Image.Image, x: int, y: int) -> bytes:
     marked = image.copy()
     draw = ImageDraw.Draw(marked)
     # Red on white shows on any background.
     draw.circle((x, y), 14, outline="white", width=5)
     draw.circle((x, y), 13, outline="red", width=3)
     draw.circle((x, y), 2, fill="red")
-    return marked
+    return png_bytes(marked)

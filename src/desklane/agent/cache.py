@@ -1,18 +1,77 @@
-"""One step's entry in the store. An outcome is reported only once the store has done its part."""
+"""The cache of recordings: the store's interface, the default store, and one step's entry."""
 
 import hashlib
 import json
 import re
+from pathlib import Path
+from typing import Protocol
 
 import msgspec
 from msgspec.structs import replace
 
-from desklane.agent.store import Store
 from desklane.records.flows import MAX_ENTRY_BYTES, Flow, Key, flow_text, read_flow
-from desklane.records.jsonfiles import UnreadableError
+from desklane.records.jsonfiles import UnreadableError, replace_file, require_file
 from desklane.records.steps import OutcomeReason, StepCache
 
 _READABLE_LENGTH = 60
+
+
+class Store(Protocol):
+    """Holds the recordings of steps. The `agent_store` fixture returns one.
+
+    A store may also have `delete(key)`; without it, no recording is ever evicted. A method that
+    can't do its work raises, which never fails a cell.
+    """
+
+    def read(self, key: str) -> bytes | None:
+        """Return the bytes of an entry, or None if there is no such entry.
+
+        Args:
+            key: The entry's name, which is safe as the name of a file.
+
+        Example:
+            ```python
+            def read(self, key):
+                return self.entries.get(key)
+            ```
+        """
+
+    def write(self, key: str, data: bytes) -> None:
+        """Store an entry, whole or not at all.
+
+        Args:
+            key: The entry's name, which is safe as the name of a file.
+            data: The recording, as JSON.
+
+        Example:
+            ```python
+            def write(self, key, data):
+                self.entries[key] = data
+            ```
+        """
+
+
+class CacheFolder:
+    """The default store: a file for each entry, renamed into place so that workers need no lock."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def read(self, key: str) -> bytes | None:
+        path = self._folder / f"{key}.json"
+        if not path.exists():
+            return None
+        require_file(path)
+        with path.open("rb") as file:
+            # One byte more tells the reader that it is too large.
+            return file.read(MAX_ENTRY_BYTES + 1)
+
+    def write(self, key: str, data: bytes) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        replace_file(self._folder / f"{key}.json", data.decode())
+
+    def delete(self, key: str) -> None:
+        (self._folder / f"{key}.json").unlink()
 
 
 def name_of(key: Key) -> str:
@@ -24,7 +83,10 @@ def name_of(key: Key) -> str:
 
 
 class CacheEntry:
-    """Reads, saves and evicts one recording. `read_error` says why a stored one is unusable."""
+    """Reads, saves and evicts one recording. `read_error` says why a stored one is unusable.
+
+    An outcome is reported only once the store has done its part.
+    """
 
     def __init__(self, store: Store, key: Key, *, is_writable: bool) -> None:
         self.key, self.is_writable = key, is_writable
@@ -57,11 +119,9 @@ class CacheEntry:
         return (flow, "") if flow.key == self.key else (None, "the entry is that of another step")
 
     def note(self, text: str) -> None:
-        """Add a remark to the step's report."""
         self.report.note = "; ".join(filter(None, [self.report.note, text])) or None
 
     def evict(self, reason: OutcomeReason) -> None:
-        """Delete the entry, if it is stored and the cache is writable."""
         if not (self.is_writable and self._is_stored):
             return
         if not (delete := getattr(self._store, "delete", None)):

@@ -84,13 +84,14 @@ def interrupted(*_):
 
 @pytest.fixture(autouse=True)
 def cut_short(monkeypatch):
-    monkeypatch.setattr("desklane.driver.running_app.variables_for", interrupted)
+    monkeypatch.setattr("desklane.driver.app_process.variables_for", interrupted)
 """
 
 
 def test_a_signal_while_an_app_is_launched_leaves_no_home(new_project):
     project = new_project(cells=ONE_CELL + CUT_SHORT_LAUNCH)
     assert project.desklane("e2e").returncode != 0
+    assert project.results()["calc-seven"]["message"] == "the run was interrupted during this cell"
     assert project.leftovers() == []
 
 

@@ -7,7 +7,7 @@ from support.projects import BIN
 from support.uploads import CLIP, assert_complete, last_said, links_in
 
 from desklane.upload import transfers
-from desklane.upload.s3 import S3Store
+from desklane.upload.remote import S3Destination
 
 VIDEO = "native/recordings/save-pid7-001/recording.mp4"
 
@@ -25,7 +25,7 @@ def writes(monkeypatch):
         def __init__(self):
             self.at = {}
 
-    taken, lock, write = Writes(), threading.Lock(), S3Store.write
+    taken, lock, write = Writes(), threading.Lock(), S3Destination.write
 
     def watched(store, name, data):
         write(store, name, data)
@@ -33,7 +33,7 @@ def writes(monkeypatch):
             taken.append(name)
             taken.at.pop(len(taken), lambda: None)()
 
-    monkeypatch.setattr(S3Store, "write", watched)
+    monkeypatch.setattr(S3Destination, "write", watched)
     return taken
 
 

@@ -1,7 +1,4 @@
-"""What an upload holds, and the name of its folder, which follows from that.
-
-Which recordings --only-failed leaves out.
-"""
+"""Decides which files an upload holds, and names its folder after them."""
 
 import hashlib
 import os
@@ -24,11 +21,13 @@ from desklane.validation.bundle import Bundle, recording_folder
 from desklane.validation.bundle_files import normal_path
 from desklane.validation.merge import Run, lone_lane
 
-# The summaries link into the folder, whose name depends on them. This stands in until then.
+# The summaries link into the folder, whose name depends on them. This is its placeholder.
 _UNNAMED = "desklane-upload-without-a-name"
 
 
 class _Stamp(NamedTuple):
+    """The facts by which a change to an open file is noticed."""
+
     inode: int
     size: int
     modified_ns: int
@@ -52,13 +51,10 @@ class Item(NamedTuple):
 
     @classmethod
     def of_file(cls, name: str, path: str) -> "Item":
-        digest = hashlib.sha256()
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123
             stamp = _Stamp.of(file.fileno())
-            while chunk := file.read(2**16):
-                digest.update(chunk)
-        entry = UploadedFile(path=name, size=stamp.size, sha256=digest.hexdigest())
-        return cls(entry, (path, stamp))
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return cls(UploadedFile(path=name, size=stamp.size, sha256=digest), (path, stamp))
 
     def read(self) -> bytes:
         if isinstance(self.source, bytes):
@@ -78,7 +74,7 @@ class Item(NamedTuple):
 
 
 class Contents:
-    """The bundles and the reports, and nothing else that lies in `top`.
+    """The files of an upload: the bundles and the reports, and nothing else that lies in `top`.
 
     The same contents get the same name and no others do. So a second try finds the folder of
     the first, and two uploads that meet in one folder write the same bytes.
@@ -95,9 +91,9 @@ class Contents:
     ) -> None:
         self._run, self._top, self._omitted = run, top, omitted
         self._public_url = public_url
-        as_they_are = reports_are_fresh and not omitted and not public_url
-        paths = dict(self._files(with_reports=as_they_are))
-        rendered = {} if as_they_are else self._render_all()
+        keeps_reports = reports_are_fresh and not omitted and not public_url
+        paths = dict(self._files(with_reports=keeps_reports))
+        rendered = {} if keeps_reports else self._render_all()
         # Another tool's junit.xml in a bundle is evidence, and ours gives way to it.
         self._reports = {name: data for name, data in rendered.items() if name not in paths}
         self.front_page = PAGE if PAGE in self._reports else summary_path(top).name
@@ -130,21 +126,21 @@ class Contents:
     def _name_of(self, path: Path) -> str:
         return path.relative_to(self._top).as_posix()
 
-    def _start_of(self, folder: Path) -> str:
-        """What the names of a folder's files start with."""
+    def _prefix_of(self, folder: Path) -> str:
+        """Return the prefix that a folder's files have in the upload."""
         return "".join(f"{part}/" for part in folder.relative_to(self._top).parts)
 
     def _files(self, *, with_reports: bool) -> Iterator[tuple[str, str]]:
-        passed_over = {MANIFEST, *(each.path for each in self._omitted)}
+        excluded = {MANIFEST, *(each.path for each in self._omitted)}
         for folder in (bundle.folder for bundle in self._run.bundles):
             if not with_reports:
-                passed_over.update(map(self._name_of, our_reports(folder)))
-            yield from _walk(folder, str(folder), self._start_of(folder), passed_over)
+                excluded.update(map(self._name_of, our_reports(folder)))
+            yield from _walk(folder, str(folder), self._prefix_of(folder), excluded)
         if with_reports:
             yield from ((self._name_of(path), str(path)) for path in our_reports(self._top))
 
     def _render_all(self) -> dict[str, bytes]:
-        """The run's reports, and in place of each lane's own, ones that fit the upload."""
+        """Render the run's reports and each lane's own anew, with links that fit the upload."""
         reports = self._render(self._run, self._top, with_page=True)
         for bundle in self._run.bundles:
             if bundle.folder != self._top and (own := our_reports(bundle.folder)):
@@ -153,29 +149,29 @@ class Contents:
         return reports
 
     def _render(self, run: Run, folder: Path, *, with_page: bool) -> dict[str, bytes]:
-        start = self._start_of(folder)
-        omitted = frozenset((e.lane, e.cell_id) for e in self._omitted if e.path.startswith(start))
-        base_url = self._public_url and f"{self._public_url}/{_UNNAMED}/{as_url(start)}"
+        prefix = self._prefix_of(folder)
+        omitted = frozenset((e.lane, e.cell_id) for e in self._omitted if e.path.startswith(prefix))
+        base_url = self._public_url and f"{self._public_url}/{_UNNAMED}/{as_url(prefix)}"
         summary_name = summary_path(folder).name
         if not with_page:
             text = summary.render(run, Links(folder, base_url=base_url, omitted=omitted))
-            return {start + summary_name: text.encode(errors="backslashreplace")}
+            return {prefix + summary_name: text.encode(errors="backslashreplace")}
         with tempfile.TemporaryDirectory(prefix="desklane-") as scratch:
             into = Path(scratch)
             paths = write_reports(run, folder, into=into, omitted=omitted, base_url=base_url)
             names = {path: path.relative_to(into).as_posix() for path in paths}
             names[into / SUMMARY] = summary_name
-            return {start + name: path.read_bytes() for path, name in names.items()}
+            return {prefix + name: path.read_bytes() for path, name in names.items()}
 
 
-def _walk(root: Path, folder: str, start: str, passed_over: set[str]) -> Iterator[tuple[str, str]]:
-    """Each file's name in the upload, and its path here."""
+def _walk(root: Path, folder: str, prefix: str, excluded: set[str]) -> Iterator[tuple[str, str]]:
+    """Yield each file's name in the upload, and its local path."""
     for entry in list(os.scandir(folder)):
-        name = start + entry.name
-        if name in passed_over:
+        name = prefix + entry.name
+        if name in excluded:
             continue
         if entry.is_dir(follow_symlinks=False):
-            yield from _walk(root, entry.path, f"{name}/", passed_over)
+            yield from _walk(root, entry.path, f"{name}/", excluded)
         elif not entry.name.startswith(".") and _is_file_within(entry, root):
             yield name, entry.path
 
@@ -188,13 +184,13 @@ def _is_file_within(entry: os.DirEntry[str], root: Path) -> bool:
 
 
 def omitted_recordings(run: Run, top: Path, *, only_failed: bool) -> list[OmittedRecording]:
-    """With those that the run lacks already, if it is itself a partial upload."""
+    """List the recordings to leave out, with those that a partial upload lacks already."""
     found, kept = [], set()
     for bundle in run.bundles:
-        spare = set(_clean_passes(bundle)) if only_failed else set()
+        clean = set(_clean_passes(bundle)) if only_failed else set()
         for result in bundle.results:
-            folder = recording_folder(result)
-            if folder and (result.cell_id in spare or result.cell_id in bundle.omitted):
+            folder = recording_folder(result.evidence)
+            if folder and (result.cell_id in clean or result.cell_id in bundle.omitted):
                 path = (bundle.folder.relative_to(top) / folder).as_posix()
                 found.append(OmittedRecording(lane=bundle.lane, cell_id=result.cell_id, path=path))
             else:
@@ -204,7 +200,7 @@ def omitted_recordings(run: Run, top: Path, *, only_failed: bool) -> list[Omitte
 
 
 def _clean_passes(bundle: Bundle) -> Iterator[str]:
-    # A command that failed though no cell did leaves no telling which recording shows why.
+    # If the command failed though no cell did, any recording may show why.
     is_unexplained = bundle.job and bundle.job.exit_status != 0 and not bundle.counts["failed"]
     if bundle.problems or is_unexplained or bundle.updates_baselines:
         return
@@ -215,9 +211,9 @@ def _clean_passes(bundle: Bundle) -> Iterator[str]:
     if bundle.job:
         kept += filter(None, (bundle.job.log, bundle.job.video, bundle.job.trajectory))
     needed = {PurePosixPath()} | {folder for path in kept for folder in normal_path(path).parents}
-    doubted = {capture.cell_id for capture in bundle.captures if capture.verdict != "PASS"}
-    for result in (result for result in bundle.results if result.cell_id not in doubted):
-        if _is_clean(result) and recording_folder(result) not in needed:
+    flagged = {capture.cell_id for capture in bundle.captures if capture.verdict != "PASS"}
+    for result in filter(_is_clean, bundle.results):
+        if result.cell_id not in flagged and recording_folder(result.evidence) not in needed:
             yield result.cell_id
 
 

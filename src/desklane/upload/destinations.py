@@ -1,4 +1,4 @@
-"""From what --to says to a store. Nothing is contacted yet."""
+"""Turns the value of --to into a destination, without contacting it."""
 
 import re
 from pathlib import Path
@@ -6,27 +6,27 @@ from urllib.parse import unquote, urlsplit
 
 from desklane.errors import UsageError
 from desklane.system.filesystem import as_typed, make_folder
-from desklane.upload.store import FolderStore, Store, without_credentials
+from desklane.upload.store import Destination, FolderDestination, without_credentials
 
 
-def default_destination(home: Path) -> Store:
-    return FolderStore(make_folder(home / ".desklane" / "uploads"))
+def default_destination(home: Path) -> Destination:
+    return FolderDestination(make_folder(home / ".desklane" / "uploads"))
 
 
-def destination_of(to: str) -> Store:
+def destination_of(to: str) -> Destination:
     scheme, separator, rest = to.partition("://")
     scheme = scheme.lower()
     if not separator:
         if not to or re.match("s3:", to, re.I):
             raise UsageError("--to is neither a folder nor a URL; give one, or s3://BUCKET/PREFIX")
-        return FolderStore(as_typed(to).resolve())
+        return FolderDestination(as_typed(to).resolve())
     if scheme == "file":
         if not re.match("(localhost)?/", rest):
             raise UsageError(
                 f'--to "{without_credentials(to)}" is no place on this machine; '
                 "give a folder, or file:///PATH"
             )
-        return FolderStore(Path(unquote(urlsplit(to).path)).resolve())
+        return FolderDestination(Path(unquote(urlsplit(to).path)).resolve())
     if scheme in ("http", "https"):
         raise UsageError(
             f"--to can't write to {scheme}://; for an S3 server, put its address in "
@@ -35,7 +35,6 @@ def destination_of(to: str) -> Store:
     if not re.fullmatch(r"[a-z][\w+.-]*", scheme) or re.search(r"::\w+://", rest):
         raise UsageError("--to is no single URL; give SCHEME://PLACE, such as s3://BUCKET/PREFIX")
     # Imported late, so that a copy to a folder doesn't pay for fsspec.
-    from desklane.upload.remote import RemoteStore
-    from desklane.upload.s3 import S3Store
+    from desklane.upload.remote import RemoteDestination, S3Destination
 
-    return (S3Store if scheme in ("s3", "s3a") else RemoteStore)(f"{scheme}://{rest}")
+    return (S3Destination if scheme in ("s3", "s3a") else RemoteDestination)(f"{scheme}://{rest}")

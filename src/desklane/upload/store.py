@@ -1,61 +1,63 @@
-"""What an upload needs of its destination, and the destination that is a folder here.
-
-The URLs that a user gives: checked, and kept from showing their credentials.
-"""
+"""The interface of an upload's destination, and the destination that is a local folder."""
 
 import contextlib
 import os
 import re
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import NamedTuple
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote
 
 from desklane.errors import UsageError, describe_os_error
 from desklane.report.terminal import shown
 
-
-class Trouble(NamedTuple):
-    cause: str
-    fix: str
-    may_pass: bool = False
+# A password may hold a slash or an @ of its own, so it reaches to the last @.
+_USER = re.compile(r"(?<=://)(?:[^/\s]*:\S*|[^/\s]*)@")
+_QUERY = re.compile(r"(://[^?\s]*)\?[^\s\"']*")
 
 
-class Store(ABC):
-    """Names are relative to the destination, with forward slashes."""
+class DestinationError(Exception):
+    """A call to a destination failed. It is retried if the cause is transient."""
+
+    def __init__(self, cause: str, fix: str, *, is_transient: bool = False) -> None:
+        super().__init__(cause)
+        self.fix, self.is_transient = fix, is_transient
+
+
+class Destination(ABC):
+    """A place that takes uploads. File names are relative to it, with forward slashes."""
 
     parallel_transfers = 1
 
     @abstractmethod
     def connect(self) -> str | None:
-        """Returns the destination's URL for a browser, if it is known."""
+        """Connect, and return the destination's URL for a browser if that is known."""
 
     @abstractmethod
     def place(self, name: str) -> str:
-        """For people, so without credentials."""
+        """Return where a file lies, as people are shown it, so without credentials."""
 
     @abstractmethod
     def names_under(self, folder: str) -> set[str]: ...
 
     @abstractmethod
     def holds(self, name: str, data: bytes) -> bool:
-        """Whether a file that was listed has these very bytes."""
+        """Return whether a file that `names_under` listed has exactly these bytes."""
 
     @abstractmethod
     def write(self, name: str, data: bytes) -> None:
-        """Whole or not at all, since another upload of the run may be writing it too."""
+        """Write a file whole or not at all, since another upload may be writing it too."""
 
     @abstractmethod
-    def diagnose(self, error: Exception) -> Trouble | None:
-        """None for an error that is no fault of the store's."""
+    def diagnose(self, error: Exception) -> DestinationError | None:
+        """Explain an error, or return None if it is no fault of the destination's."""
 
 
 def partial_name(path: str) -> str:
     return f"{path.rpartition('/')[0]}/.{os.urandom(4).hex()}.partial"
 
 
-class FolderStore(Store):
-    """Every run ends with a copy to one, so it does without fsspec."""
+class FolderDestination(Destination):
+    """A local folder. Every run ends with a copy to one, so it avoids the import of fsspec."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -93,15 +95,12 @@ class FolderStore(Store):
                 Path(partial).unlink()
             raise OSError(error.errno, error.strerror, path) from None
 
-    def diagnose(self, error: Exception) -> Trouble | None:
+    def diagnose(self, error: Exception) -> DestinationError | None:
         if not isinstance(error, OSError):
             return None
-        return Trouble(describe_os_error(error), "make room, or choose another folder with --to")
-
-
-# A password may hold a slash or an @ of its own, so it reaches to the last @.
-_USER = re.compile(r"(?<=://)(?:[^/\s]*:\S*|[^/\s]*)@")
-_QUERY = re.compile(r"(://[^?\s]*)\?[^\s\"']*")
+        return DestinationError(
+            describe_os_error(error), "make room, or choose another folder with --to"
+        )
 
 
 def has_credentials(url: str) -> bool:
@@ -109,7 +108,7 @@ def has_credentials(url: str) -> bool:
 
 
 def without_credentials(text: str, url: str = "") -> str:
-    """No URL in the text keeps its user or query, and the password of `url` shows nowhere."""
+    """Remove the user and query of each URL in the text, and mask the password of `url`."""
     if (user := _USER.search(url)) and (password := user[0][:-1].partition(":")[2]):
         text = text.replace(user[0], "")
         # A parser that stops at the password's slash quotes only its first part.
@@ -125,14 +124,3 @@ def checked_public_url(url: str) -> str:
             "user, query or fragment; give the address at which a browser finds --to"
         )
     return quote(url.rstrip("/"), safe="%/:[]@+,=", errors="replace")
-
-
-def bucket_url(endpoint: str, path: str) -> str:
-    """Where a browser finds BUCKET/PREFIX. The endpoint of AWS names its region."""
-    endpoint = without_credentials(endpoint).rstrip("/")
-    bucket, slash, prefix = quote(path, errors="replace").partition("/")
-    scheme, host, *_ = urlsplit(endpoint)
-    # The certificates of AWS don't cover a host for a bucket with a dot in its name.
-    if re.fullmatch(r"s3[\w.-]*\.amazonaws\.com(\.cn)?", host) and "." not in bucket:
-        return f"{scheme}://{bucket}.{host}{slash}{prefix}"
-    return f"{endpoint}/{bucket}{slash}{prefix}"

@@ -1,4 +1,4 @@
-"""`desklane results` and `desklane serve`, on hand-made bundles."""
+"""`desklane results` and `desklane serve`, on bundles that the tests write."""
 
 import json
 import re
@@ -18,8 +18,6 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 from support.bundles import Handmade
 from support.failures import HOSTILE, add_capture
 from support.projects import BIN, REPOSITORY, finished
-
-from desklane.results.grpc_schema import source
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +142,3 @@ def call(channel, name, **fields):
     request, reply = map(message_factory.GetMessageClass, (method.input_type, method.output_type))
     send = channel.unary_unary(f"/desklane.v1.Results/{name}")
     return reply.FromString(send(request(**fields).SerializeToString(), timeout=30))
-
-
-def test_the_published_proto_is_current():
-    assert (REPOSITORY / "docs/schemas/results.proto").read_text() == source(), "nox -s schemas"

@@ -14,8 +14,9 @@ from support.bundles import SHA, clip_bytes
 from support.projects import finished
 from support.uploads import assert_complete, closed_port, files_in, last_said, links_in, red_run
 
-from desklane.upload import progress, transfers
-from desklane.upload.store import FolderStore, bucket_url, without_credentials
+from desklane.upload import transfers
+from desklane.upload.remote import bucket_url
+from desklane.upload.store import FolderDestination, without_credentials
 
 
 @pytest.fixture(autouse=True)
@@ -48,14 +49,14 @@ def writes(monkeypatch):
         def __init__(self):
             self.before = {}
 
-    written, write = Writes(), FolderStore.write
+    written, write = Writes(), FolderDestination.write
 
     def watched(store, name, data):
         written.before.pop(len(written), lambda: None)()
         write(store, name, data)
         written.append(name.partition("/")[2])
 
-    monkeypatch.setattr(FolderStore, "write", watched)
+    monkeypatch.setattr(FolderDestination, "write", watched)
     return written
 
 
@@ -164,9 +165,9 @@ def test_ctrl_c_does_not_wait_for_a_write_that_hangs(bundle, command, writes):
 
 @pytest.mark.parametrize("is_terminal", [False, True])
 def test_progress_is_redrawn_only_in_a_terminal(bundle, upload, writes, monkeypatch, is_terminal):
-    shown, show = threading.Event(), progress.Progress.show
-    monkeypatch.setattr(progress, "LOG_EVERY_S", 0)
-    monkeypatch.setattr(progress.Progress, "show", lambda self: (show(self), shown.set()))
+    shown, show = threading.Event(), transfers.Progress.show
+    monkeypatch.setattr(transfers, "LOG_EVERY_S", 0)
+    monkeypatch.setattr(transfers.Progress, "show", lambda self: (show(self), shown.set()))
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     monkeypatch.setenv("TERM", "xterm")
     writes.before[5] = lambda: (shown.clear(), shown.wait(30))

@@ -1,4 +1,4 @@
-"""Bundles written by hand, as another tool would, so that the validator has no help."""
+"""Bundles that the tests write as another tool would, so that the validator has no help."""
 
 import functools
 import io
@@ -41,7 +41,7 @@ def rewrite(path, **fields):
 
 
 class Handmade:
-    """Starts sound, with the delivered cell "save" and the refused cell "deny"."""
+    """A bundle that starts valid, with the delivered cell "save" and the refused cell "deny"."""
 
     def __init__(self, folder, platform="linux", display_server="x11", sha=SHA, clip=None):
         folder.mkdir(parents=True)

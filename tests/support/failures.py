@@ -1,4 +1,4 @@
-"""A failure's capture and hostile text, written by hand into a hand-made bundle."""
+"""A failure's capture and hostile text, to add to a test's bundle."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""GitHub Actions: the matrix, step outputs, and the step summary. Elsewhere these do nothing."""
+"""Writes the step outputs and the step summary of GitHub Actions, and names its archives."""
 
 import json
 import os
@@ -36,7 +36,7 @@ def write_step_summary(run: Run, folder: Path, links: Links | None = None) -> No
 
 
 def _archives(run: Run) -> dict[str, Archive]:
-    """An archive that can't be looked up is linked through the run's list of them."""
+    """Return each bundle's archive. One that can't be looked up links to the run's list."""
     server = os.environ.get("GITHUB_SERVER_URL", "https://github.com")
     run_path = (
         f"{os.environ.get('GITHUB_REPOSITORY')}/actions/runs/{os.environ.get('GITHUB_RUN_ID')}"
@@ -51,7 +51,7 @@ def _archives(run: Run) -> dict[str, Archive]:
 
 
 def _artifact_ids(run_path: str) -> dict[str, int]:
-    # A matrix job can't hand its artifact's URL on: the jobs would overwrite one output.
+    # A matrix job can't pass its artifact's URL on: the jobs would overwrite one output.
     api, token = os.environ.get("GITHUB_API_URL"), os.environ.get("GITHUB_TOKEN")
     ids: dict[str, int] = {}
     if not (api and token):

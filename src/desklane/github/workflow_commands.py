@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from desklane.records.attempts import earlier_attempts
 from desklane.records.failure import Failure
-from desklane.report.labels import why_flaky, why_gave_up
+from desklane.report.labels import job_message, why_failed, why_flaky, why_gave_up
 from desklane.report.terminal import harmless, write_line
 from desklane.text import shorten
 from desklane.validation.bundle import Bundle
-from desklane.validation.command_job import job_message
-from desklane.validation.merge import lone_lane, why_failed
+from desklane.validation.merge import lone_lane
 
 _MAX_MESSAGE = 4000
 # GitHub drops a step's further errors, and its further warnings, without a word.
@@ -27,7 +26,9 @@ def _command(name: str, text: str = "", **properties: object) -> None:
         f"{key}={_escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}"
         for key, value in properties.items()
     )
-    write_line(f"::{name}{' ' * bool(written)}{written}::{_escaped(text)}")
+    write_line(
+        f"::{name} {written}::{_escaped(text)}" if written else f"::{name}::{_escaped(text)}"
+    )
 
 
 def _escaped(text: str) -> str:

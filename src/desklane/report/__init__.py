@@ -1,1 +1,1 @@
-"""Validating, merging and rendering bundles. It reads files, and nothing else."""
+"""The reports of a validated run. They are made from its files and nothing else."""

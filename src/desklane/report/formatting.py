@@ -1,4 +1,4 @@
-"""Printing a record for a program, so that it also stays text in a terminal and in a CI log."""
+"""Formats a record for a program, so that it also stays text in a terminal and in a CI log."""
 
 import json
 import re
@@ -16,7 +16,7 @@ FORMATS = ("json", "yaml")
 
 
 def plain_data(record: object) -> Any:
-    """With every field, and with no lone surrogate, which no other language's text can hold."""
+    """Return a record as builtins, with every field and without lone surrogates."""
     if isinstance(record, msgspec.Struct):
         values = map(plain_data, msgspec.structs.astuple(record))
         return dict(zip(record.__struct_encode_fields__, values, strict=True))
@@ -52,7 +52,7 @@ def _as_yaml(data: Any) -> str:
 
 
 def envelope(error: DesklaneError) -> ErrorEnvelope:
-    """An error with no `fix` of its own ends in its way out, after a semicolon."""
+    """Return an error as a record. Without a `fix`, its remedy is what follows a semicolon."""
     message, remedy = error.cause, error.details.get("fix", "")
     if not remedy and "; " in message:
         message, _, remedy = message.partition("; ")

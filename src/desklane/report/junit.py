@@ -12,13 +12,11 @@ from desklane.records.run import PREFLIGHT_LOG, SUMMARY_MARK, Job
 from desklane.records.verdict import Problem
 from desklane.records.vision import CAPTURES, JudgedCapture
 from desklane.report import labels
-from desklane.report.comparisons import diff_images
-from desklane.report.links import EvidenceFinder, Links, omission_note, partial_video
+from desklane.report.links import EvidenceFinder, Links, diff_images, omission_note, partial_video
 from desklane.report.steps import step_properties
 from desklane.text import printable, shorten
 from desklane.validation.bundle import Bundle
-from desklane.validation.command_job import job_message
-from desklane.validation.merge import Run, problems_by_cell, rerun_command, why_failed
+from desklane.validation.merge import Run
 
 # Far below the 10 MB at which libxml2 refuses a text.
 _MAX_TEXT = 100_000
@@ -65,10 +63,12 @@ def _add_lane(root: Element, bundle: Bundle, links: Links) -> None:
         _add_error_case(suite, "(environment)", "environment_error", labels.why_gave_up(bundle))
     if bundle.job:
         _add_job(suite, bundle.job, finder)
-    unplaced = problems_by_cell(bundle)
+    unplaced: dict[str | None, list[Problem]] = {}
+    for problem in bundle.problems:
+        unplaced.setdefault(problem.cell_id, []).append(problem)
     for result in bundle.cells:
         case = _add_cell(suite, bundle, result, finder, is_omitted=links.omits(bundle, result))
-        # A case has one outcome, so the problems of a failed cell are told apart from it.
+        # A case has one outcome, so the problems of a failed cell get a case of their own.
         is_red = case.find("failure") is not None or case.find("error") is not None
         if not is_red and (problems := unplaced.pop(result.cell_id, None)):
             for skipped in case.findall("skipped"):
@@ -86,9 +86,8 @@ def _add_capture(suite: Element, capture: JudgedCapture, finder: EvidenceFinder)
     paths = _paths(finder, screenshot=f"{CAPTURES}/{capture.marked or capture.png}")
     _add_properties(case, verdict=capture.verdict, cell=capture.cell_id, reasons=reasons, **paths)
     if capture.is_red:
-        case.append(
-            _outcome("failure" if capture.verdict == "FAIL" else "error", "vision", reasons)
-        )
+        tag = "failure" if capture.verdict == "FAIL" else "error"
+        case.append(_outcome(tag, "vision", reasons))
     _attach(case, paths)
 
 
@@ -99,7 +98,7 @@ def _add_job(suite: Element, job: Job, finder: EvidenceFinder) -> None:
     status = None if job.exit_status is None else str(job.exit_status)
     _add_properties(case, command=shlex.join(job.command), exit_status=status, **paths)
     if job.exit_status != 0:
-        case.append(_outcome("failure", "job", job_message(job)))
+        case.append(_outcome("failure", "job", labels.job_message(job)))
     _attach(case, paths)
 
 
@@ -118,7 +117,7 @@ def _add_cell(
         line=str(source.line) if source else None,
     )
     paths = {} if is_omitted else _evidence_paths(bundle, result, finder)
-    rerun = shlex.join(rerun_command(bundle, result.cell_id))
+    rerun = labels.rerun_command(bundle, result.cell_id)
     _add_properties(
         case,
         outcome=outcome,
@@ -137,9 +136,9 @@ def _add_cell(
         **paths,
     )
     if result.test_status == "environment_error":
-        case.append(_outcome("error", "environment_error", why_failed(result)))
+        case.append(_outcome("error", "environment_error", labels.why_failed(result)))
     elif outcome == "failed":
-        case.append(_outcome("failure", result.observed_behavior, why_failed(result)))
+        case.append(_outcome("failure", result.observed_behavior, labels.why_failed(result)))
     elif outcome == "skipped":
         _add(case, "skipped", message=result.message)
     elif bundle.fails_on_flaky and is_flaky(result):
@@ -176,7 +175,7 @@ def _paths(finder: EvidenceFinder, **written: str | None) -> dict[str, str]:
 
 
 def _attach(case: Element, paths: dict[str, str]) -> None:
-    """Readers fetch whatever system-out names, so no message or log ever goes in it."""
+    """Attach files. Readers fetch whatever system-out names, so no message or log goes in it."""
     plain = [path for path in paths.values() if path.isprintable() and "]]" not in path]
     if plain:
         SubElement(case, "system-out").text = "".join(f"\n[[ATTACHMENT|{p}]]" for p in plain) + "\n"
@@ -210,7 +209,7 @@ def _add(parent: Element, tag: str, **attributes: str | None) -> Element:
 
 
 def _legal(text: str, limit: int = _MAX_ATTRIBUTE) -> str:
-    """XML 1.0 has no way to write most control characters, nor these two."""
+    """Shorten the text, and escape the characters that XML 1.0 has no way to write."""
     return printable(shorten(text, limit)).replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")
 
 

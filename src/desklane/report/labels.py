@@ -1,4 +1,4 @@
-"""The words that all reports share: counts, filters, and a lane's look."""
+"""The wording that all reports share, such as counts, reasons and rerun commands."""
 
 import shlex
 from collections import Counter
@@ -6,13 +6,12 @@ from typing import get_args
 
 from desklane.records.attempts import attempt_count, earlier_attempts
 from desklane.records.cells import Proof, ProofVerdict, Result
-from desklane.records.rules import Outcome
-from desklane.records.run import LaneInfo
+from desklane.records.rules import Outcome, breach_of, outcome_of
+from desklane.records.run import Job, LaneInfo
 from desklane.records.verdict import Verdict
 from desklane.records.vision import tally
 from desklane.text import counted, listed
 from desklane.validation.bundle import Bundle
-from desklane.validation.command_job import job_outcome
 from desklane.validation.merge import Run
 
 VERDICTS: dict[Verdict, str] = {
@@ -25,7 +24,7 @@ COUNT_ORDER: tuple[Outcome, ...] = ("delivered", "refused", "failed", "skipped")
 
 
 def counts_line(run: Run) -> str:
-    """A flaky cell is among the delivered or refused too. A job is among none of the four."""
+    """Return the run's counts. A flaky cell is also delivered or refused; a job is neither."""
     counts = run.counts
     parts = [", ".join(f"{counts[outcome]} {outcome}" for outcome in COUNT_ORDER)]
     if flaky := run.flaky():
@@ -44,20 +43,20 @@ def counts_line(run: Run) -> str:
 
 
 def proof_counts(run: Run) -> str:
-    """What --prove found, as in "3 proved, 1 vacuous". It is empty for any other run."""
+    """Return what --prove found, as in "3 proved, 1 vacuous", or nothing for another run."""
     found = Counter(r.proof.verdict for bundle in run.bundles for r in bundle.cells if r.proof)
     verdicts = [verdict for verdict in get_args(ProofVerdict) if found[verdict]]
     return ", ".join(f"{found[verdict]} {verdict.replace('_', ' ')}" for verdict in verdicts)
 
 
 def proof_note(proof: Proof) -> str:
-    """The verdict of --prove on one cell, with its reason."""
+    """Return the verdict of --prove on one cell, with its reason."""
     verdict = "not proved" if proof.verdict == "not_run" else proof.verdict
     return f"{verdict}, as {proof.message}"
 
 
 def unchecked_note(result: Result) -> str | None:
-    """The turns that no check followed, as in "turns 3, 4 unchecked"."""
+    """Name the turns that no check followed, as in "turns 3, 4 unchecked"."""
     if not (turns := result.unchecked_turns):
         return None
     return f"{'turns' if len(turns) > 1 else 'turn'} {listed(map(str, turns))} unchecked"
@@ -105,3 +104,41 @@ def run_filters(run: Run) -> list[str]:
 def appearance_of(info: LaneInfo) -> str:
     theme, scale = info.theme and f"{info.theme} theme", info.scale and f"scale {info.scale}"
     return ", ".join(str(part) for part in (info.screen, info.locale, theme, scale) if part)
+
+
+def why_failed(result: Result) -> str:
+    """Return the result's message, with the broken rule where the message might not show it."""
+    breach = breach_of(result) or ""
+    is_plain = result.message and result.observed_behavior in ("error", "no_effect")
+    if is_plain or (result.proof and result.message) or breach in result.message:
+        return result.message
+    return f"{breach}\n{result.message}".strip()
+
+
+def message_of(result: Result) -> str:
+    return why_failed(result) if outcome_of(result) == "failed" else result.message
+
+
+def job_outcome(job: Job) -> str:
+    return "passed" if job.exit_status == 0 else "failed"
+
+
+def job_message(job: Job) -> str:
+    if job.message or job.exit_status == 0:
+        return job.message
+    if job.exit_status is None:
+        return "the command timed out, or never ended"
+    return f"the command exited with status {job.exit_status}"
+
+
+def rerun_command(bundle: Bundle, cell_id: str | None = None) -> str:
+    command = ["desklane", "lane", bundle.lane]
+    if cell_id and not bundle.job:
+        command += ["--cell", cell_id]
+    elif bundle.shard:
+        command += ["--shard", str(bundle.shard)]
+    if bundle.info and bundle.info.filters.prove:
+        command.append("--prove")
+    if bundle.info and bundle.info.ref:
+        command += ["--ref", bundle.info.source_sha]
+    return shlex.join([*command, "--keep-report"])

@@ -1,4 +1,4 @@
-"""Where a report's links lead: to files beside it, or to each lane's archive."""
+"""Finds the evidence that reports link to, beside the report or in each lane's archive."""
 
 import os
 import stat
@@ -8,9 +8,10 @@ from urllib.parse import quote
 
 from desklane.records.cells import Evidence, Result
 from desklane.records.recording import PARTIAL_VIDEO
-from desklane.report.markdown import markup
+from desklane.records.vision import COMPARISONS
+from desklane.report import markup
 from desklane.text import counted
-from desklane.validation.bundle import Bundle
+from desklane.validation.bundle import Bundle, recording_folder
 from desklane.validation.bundle_files import Resolver, normal_path
 
 
@@ -20,10 +21,10 @@ class Archive(NamedTuple):
 
 
 class Links(NamedTuple):
-    """`base` is the report's folder. `archives`, by bundle's name, replace the links to files.
+    """Says where a report's links lead.
 
-    `base_url` is where `base` is served. `omitted` names, by lane and id, the cells whose
-    recordings aren't there.
+    `base` is the report's folder, and `base_url` is where it is served. `archives`, by bundle's
+    name, replace the links to files. `omitted` has the lane and id of each recording left out.
     """
 
     base: Path
@@ -38,6 +39,7 @@ class Links(NamedTuple):
         return PurePosixPath(Path(os.path.relpath(bundle.folder, self.base.resolve())).as_posix())
 
     def to(self, bundle: Bundle, written: str) -> str:
+        """Return a Markdown link to a file of the bundle."""
         inner = normal_path(written)
         if inner.is_absolute() or PureWindowsPath(inner).drive or ".." in inner.parts:
             return markup.code(written)
@@ -60,8 +62,8 @@ def omission_note(count: int) -> str:
     return f"This upload leaves out the recordings of clean passes ({counted(count, 'cell')})."
 
 
-class Found(NamedTuple):
-    """`real` is the place on this disk, and `path` the way there from the report."""
+class EvidenceFile(NamedTuple):
+    """A file of a bundle. `real` is its path on this disk, and `path` is that from the report."""
 
     real: str
     path: str
@@ -73,12 +75,14 @@ class Found(NamedTuple):
 
 
 class EvidenceFinder(Resolver):
+    """Finds the regular files that lie inside a bundle, for a report to link to."""
+
     def __init__(self, bundle: Bundle, links: Links) -> None:
         super().__init__(bundle.folder)
         place = str(links.folder_of(bundle))
         self._prefix = "" if place == "." else f"{place}/"
 
-    def file(self, written: str | None) -> Found | None:
+    def file(self, written: str | None) -> EvidenceFile | None:
         try:
             if not (written and (real := self.real(written))):
                 return None
@@ -86,17 +90,28 @@ class EvidenceFinder(Resolver):
         except (OSError, ValueError):
             return None
         path = self._prefix + written.replace("\\", "/")
-        return Found(real, path, status.st_size) if stat.S_ISREG(status.st_mode) else None
+        return EvidenceFile(real, path, status.st_size) if stat.S_ISREG(status.st_mode) else None
 
+    def link(self, written: str | None, why: str) -> dict[str, str]:
+        """Return a file's URL for the page, or `why` if there is no such file."""
+        return {"url": found.url} if (found := self.file(written)) else {"why": why}
 
-def recording_folder(evidence: Evidence) -> PurePosixPath | None:
-    anchor = evidence.video or evidence.trajectory
-    return normal_path(anchor).parent if anchor else None
+    def comparisons(self, evidence: Evidence) -> dict[str, str]:
+        """Return the folder of each screenshot that didn't match its baseline, by name."""
+        top = (recording := recording_folder(evidence)) and f"{recording}/{COMPARISONS}"
+        return {name: f"{top}/{name}" for name in self.names_in(top)} if top else {}
 
 
 def partial_video(bundle: Bundle, evidence: Evidence) -> str | None:
-    """What a recorder that broke had written, as a path in the bundle."""
+    """Return the path in the bundle of what a recorder wrote before it broke."""
     if evidence.video or not (folder := recording_folder(evidence)):
         return None
     written = str(folder / PARTIAL_VIDEO)
     return written if EvidenceFinder(bundle, Links(bundle.folder)).file(written) else None
+
+
+def diff_images(bundle: Bundle, evidence: Evidence) -> list[str]:
+    """Return the paths in the bundle of the differences from baselines."""
+    finder = EvidenceFinder(bundle, Links(bundle.folder))
+    paths = [f"{folder}/diff.png" for folder in finder.comparisons(evidence).values()]
+    return [path for path in paths if finder.file(path)]

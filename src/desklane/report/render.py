@@ -1,4 +1,4 @@
-"""Writing all of a run's reports."""
+"""Writes all of a run's reports."""
 
 from collections.abc import Collection
 from pathlib import Path

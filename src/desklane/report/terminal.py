@@ -1,7 +1,4 @@
-"""What a person sees while a run goes on, and when it is over.
-
-Keeping the output of lanes that run side by side apart.
-"""
+"""Prints what a person sees while a run goes on, and when it is over."""
 
 import contextlib
 import os
@@ -23,12 +20,12 @@ from desklane.records.vision import CAPTURES, JudgedCapture
 from desklane.redaction import redact
 from desklane.report import labels
 from desklane.report.formatting import FORMATS, envelope, formatted
+from desklane.report.labels import job_message, job_outcome, rerun_command, why_failed, why_flaky
 from desklane.report.links import partial_video
 from desklane.report.steps import steps_line
 from desklane.text import counted, listed, printable, shorten
 from desklane.validation.bundle import Bundle
-from desklane.validation.command_job import job_message, job_outcome
-from desklane.validation.merge import Run, rerun_command, why_failed
+from desklane.validation.merge import Run
 
 _MOST_APP_ERRORS = 5
 _STYLES = {
@@ -38,19 +35,18 @@ _STYLES = {
     "skipped": "yellow",
     "flaky": "yellow",
 }
+Arguments = ParamSpec("Arguments")
 
 
 def harmless(text: str) -> str:
-    """GitHub's runner obeys a line that starts with `::`, and `##[` anywhere in one."""
-    return re.sub(r"^(\s*)::", r"\1\\::", printable(redact(text)), flags=re.M).replace(
-        "##[", "##\\["
-    )
+    """Mask secrets, and escape control codes and the `::` and `##[` that GitHub's runner obeys."""
+    text = printable(redact(text)).replace("##[", "##\\[")
+    return re.sub(r"^(\s*)::", r"\1\\::", text, flags=re.M)
 
 
 def say(text: str = "", style: str | None = None, *, to_stderr: bool = False) -> None:
     stream = sys.stderr if to_stderr else sys.stdout
-    encoding = stream.encoding or "ascii"
-    text = harmless(text).encode(encoding, "backslashreplace").decode(encoding)
+    text = harmless(text)
     may_colour = stream.isatty() or "FORCE_COLOR" in os.environ or "TTY_COMPATIBLE" in os.environ
     _write(stream, _styled(stream, text, style) if style and may_colour else f"{text}\n")
 
@@ -65,12 +61,13 @@ def _styled(stream: TextIO, text: str, style: str) -> str:
 
 
 def write_line(text: str) -> None:
-    """For text that is made safe already."""
-    encoding = sys.stdout.encoding or "ascii"
-    _write(sys.stdout, text.encode(encoding, "backslashreplace").decode(encoding) + "\n")
+    """Print text that has been made harmless already."""
+    _write(sys.stdout, f"{text}\n")
 
 
 def _write(stream: TextIO, text: str) -> None:
+    encoding = stream.encoding or "ascii"
+    text = text.encode(encoding, "backslashreplace").decode(encoding)
     try:
         print(text, end="", file=stream, flush=True)
     except BrokenPipeError:
@@ -80,7 +77,7 @@ def _write(stream: TextIO, text: str) -> None:
 
 
 def say_error(error: DesklaneError | Interrupted, format: str) -> None:
-    """A program that asked for JSON or YAML gets its errors so too, on stdout."""
+    """Print an error. A program that asked for JSON or YAML gets it in that format, on stdout."""
     if format in FORMATS and isinstance(error, DesklaneError):
         write_line(formatted(envelope(error), format))
     else:
@@ -113,7 +110,7 @@ def say_experiment(result: Result, action: str) -> None:
 
 
 def say_retry(result: Result, attempt: int, attempts: int) -> None:
-    """`result` is of the attempt that failed, which was number `attempt` of at most `attempts`."""
+    """Say that attempt number `attempt` of at most `attempts` has failed, with `result`."""
     say(f"  retrying {_briefly(result, f', attempt {attempt} of {attempts} failed')}", "yellow")
 
 
@@ -121,6 +118,11 @@ def _briefly(result: Result, note: str) -> str:
     first_line = result.message.partition("\n")[0]
     reason = f": {shorten(first_line, 160)}" if first_line else ""
     return f"{result.cell_id} ({result.duration_ms / 1000:.1f} s{note}){reason}"
+
+
+def _say_block(title: str, text: str, style: str = "bold red") -> None:
+    say(f"\n{title}", style)
+    say(indented(text))
 
 
 def _say_evidence(bundle: Bundle, evidence: Evidence, suffix: str = "") -> None:
@@ -137,8 +139,7 @@ def _say_evidence(bundle: Bundle, evidence: Evidence, suffix: str = "") -> None:
 def _say_app_errors(run: Run) -> None:
     errors = list(run.app_errors().items())
     for error, cell_ids in errors[:_MOST_APP_ERRORS]:
-        say(f"\nAPP ERROR in {listed(cell_ids)}", "bold yellow")
-        say(indented(error))
+        _say_block(f"APP ERROR in {listed(cell_ids)}", error, "bold yellow")
     if more := len(errors[_MOST_APP_ERRORS:]):
         say(f"\nthe report has {counted(more, 'more app error')}", "yellow")
 
@@ -146,18 +147,18 @@ def _say_app_errors(run: Run) -> None:
 def _say_cells(run: Run) -> None:
     for bundle, result in run.flaky():
         style = "bold red" if bundle.fails_on_flaky else "bold yellow"
-        say(f"\nFLAKY {result.cell_id} in lane {bundle.name}", style)
-        say(indented(labels.why_flaky(bundle, result)))
+        _say_block(
+            f"FLAKY {result.cell_id} in lane {bundle.name}", why_flaky(bundle, result), style
+        )
         for number, attempt in enumerate(earlier_attempts(result), start=1):
             _say_evidence(bundle, attempt.evidence, f" of attempt {number}")
     for bundle, result in run.failures():
         tries = f", after {attempt_count(result)} attempts" if earlier_attempts(result) else ""
         title = result.proof.verdict.upper() if result.proof else "FAILED"
-        say(f"\n{title} {result.cell_id} in lane {bundle.name}{tries}", "bold red")
-        say(indented(why_failed(result)))
+        _say_block(f"{title} {result.cell_id} in lane {bundle.name}{tries}", why_failed(result))
         _say_evidence(bundle, result.evidence)
         if bundle.info:
-            say(f"    rerun: {shlex.join(rerun_command(bundle, result.cell_id))}")
+            say(f"    rerun: {rerun_command(bundle, result.cell_id)}")
 
 
 def say_capture(capture: JudgedCapture, folder: Path, place: str = "") -> None:
@@ -177,11 +178,11 @@ def _say_job(bundle: Bundle, job: Job) -> None:
         say(f"    log: {shown(bundle.folder / job.log)}")
     _say_evidence(bundle, Evidence(video=job.video, trajectory=job.trajectory))
     if job.exit_status != 0:
-        say(f"    rerun: {shlex.join(rerun_command(bundle))}")
+        say(f"    rerun: {rerun_command(bundle)}")
 
 
 def say_verdict(run: Run, report: Path | None) -> None:
-    """Everything that is wrong, how to see it again, and where the report is."""
+    """Print everything that is wrong, how to see it again, and where the report is."""
     _say_app_errors(run)
     _say_cells(run)
     for bundle, capture in run.captures():
@@ -192,19 +193,15 @@ def say_verdict(run: Run, report: Path | None) -> None:
         _say_job(bundle, job)
     for bundle in run.bundles:
         if bundle.environment_error:
-            say(f"\nNOT READY lane {bundle.name}", "bold red")
-            say(indented(bundle.environment_error))
+            _say_block(f"NOT READY lane {bundle.name}", bundle.environment_error)
         if bundle.gave_up:
-            say(f"\nGAVE UP lane {bundle.name}", "bold red")
-            say(indented(labels.why_gave_up(bundle)))
+            _say_block(f"GAVE UP lane {bundle.name}", labels.why_gave_up(bundle))
         if bundle.problems:
-            say(f"\nINVALID lane {bundle.name}", "bold red")
-            say(indented("\n".join(map(str, bundle.problems))))
+            _say_block(f"INVALID lane {bundle.name}", "\n".join(map(str, bundle.problems)))
         if bundle.info and (bundle.environment_error or bundle.gave_up or bundle.problems):
-            say(f"    rerun: {shlex.join(rerun_command(bundle))}")
+            say(f"    rerun: {rerun_command(bundle)}")
     if run.problems:
-        say("\nINVALID run", "bold red")
-        say(indented("\n".join(map(str, run.problems))))
+        _say_block("INVALID run", "\n".join(map(str, run.problems)))
     style = "bold green" if run.verdict == "pass" else "bold red"
     say(f"\n{run.title}: {labels.VERDICTS[run.verdict]} ({labels.counts_line(run)})", style)
     say(f"commit: {run.sha or 'unknown'}")
@@ -219,9 +216,6 @@ def say_verdict(run: Run, report: Path | None) -> None:
         say(f"only a part: {note}", "yellow")
     if report:
         say(f"report: {shown(report)}")
-
-
-Arguments = ParamSpec("Arguments")
 
 
 class OutputBuffer:

@@ -1,1 +1,1 @@
-"""`desklane serve`: a run's results over gRPC. It needs the extra `grpc`."""
+"""A run's results for programs: `desklane results`, and `desklane serve` over gRPC."""

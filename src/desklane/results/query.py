@@ -1,24 +1,28 @@
-"""Answering questions about a run's cells from its records, without validating all of it."""
+"""Answers questions about a run's cells from its records, without validating all of it."""
 
-import shlex
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
 from desklane.errors import UsageError
-from desklane.records.answers import Logs, TestList, TestResults, TestSummary
-from desklane.records.attempts import has_evicted, is_flaky
-from desklane.records.cells import Case, Environment, Result
+from desklane.records.answers import AttemptSummary, Log, Logs, TestList, TestResults, TestSummary
+from desklane.records.attempts import earlier_attempts, has_evicted, is_flaky
+from desklane.records.cells import Attempt, Case, Environment, Evidence, Result
+from desklane.records.failure import Failure
+from desklane.records.files import read_log
 from desklane.records.rules import outcome_of
 from desklane.records.run import CASES, ENVIRONMENT, LANE, RESULTS, Job, LaneInfo, later_reruns
-from desklane.report.labels import why_flaky, why_gave_up
-from desklane.results.details import CAPTURED, Details
+from desklane.records.tree import Node
+from desklane.report.labels import job_message, message_of, rerun_command, why_flaky, why_gave_up
+from desklane.report.links import EvidenceFinder, Links, partial_video
 from desklane.text import listed, suggest
 from desklane.validation.bundle import Bundle
 from desklane.validation.bundle_files import BundleFiles
 from desklane.validation.captures import check_captures
-from desklane.validation.command_job import job_message
-from desklane.validation.merge import find_bundles, rerun_command, tell_systems_apart, why_failed
+from desklane.validation.merge import find_bundles, mark_repeated_lanes
+from desklane.validation.recordings import check_job, check_recordings
+
+_CAPTURED = ("screenshot_path", "screenshot_size_bytes", "failure_context", "widget_state")
 
 
 class NoResultsError(UsageError):
@@ -34,7 +38,7 @@ class AmbiguousTestError(UsageError):
 
 
 class _Cell(NamedTuple):
-    """Or a lane's job, whose id has a colon, as no cell's may."""
+    """A cell, or a lane's job. A job's id has a colon, which no cell's may have."""
 
     bundle: Bundle
     cell_id: str
@@ -54,33 +58,27 @@ class _Cell(NamedTuple):
         return outcome_of(self.result) == "failed" and not self.bundle.is_abandoned(self.result)
 
     def summary(self, test_id: str) -> TestSummary:
-        if self.job:
-            return TestSummary(
-                test_id=test_id,
-                status="fail" if self.is_red else "pass",
-                execution_time_ms=int(self.job.duration_ms),
-                lane=self.bundle.lane,
-                message=job_message(self.job),
-                is_job=True,
+        summary = TestSummary(test_id=test_id, status="missing", lane=self.bundle.lane)
+        if job := self.job:
+            summary.status = "fail" if self.is_red else "pass"
+            summary.execution_time_ms = int(job.duration_ms)
+            summary.message, summary.is_job = job_message(job), True
+        elif result := self.result:
+            is_false_pass = result.test_status == "pass" and outcome_of(result) == "failed"
+            summary.status = "fail" if is_false_pass else result.test_status
+            summary.execution_time_ms = int(result.duration_ms)
+            summary.flaky, summary.evicted = is_flaky(result), has_evicted(result)
+            summary.message = (
+                why_flaky(self.bundle, result) if summary.flaky else message_of(result)
             )
-        if not (result := self.result):
-            message = "the cell was declared, but left no result"
-            lane = self.bundle.lane
-            return TestSummary(test_id=test_id, status="missing", lane=lane, message=message)
-        has_failed = outcome_of(result) == "failed"
-        message = why_failed(result) if has_failed else result.message
-        return TestSummary(
-            test_id=test_id,
-            status="fail" if has_failed and result.test_status == "pass" else result.test_status,
-            execution_time_ms=int(result.duration_ms),
-            lane=self.bundle.lane,
-            message=why_flaky(self.bundle, result) if is_flaky(result) else message,
-            flaky=is_flaky(result),
-            evicted=has_evicted(result),
-        )
+        else:
+            summary.message = "the cell was declared, but left no result"
+        return summary
 
 
 class RunResults:
+    """The cells and jobs of the bundles below a folder, as they were when it was made."""
+
     def __init__(self, top: Path) -> None:
         self._cells: list[_Cell] = []
         self._problems: list[str] = []
@@ -88,8 +86,8 @@ class RunResults:
             raise NoResultsError(
                 f"{top} holds no results", fix="run `desklane e2e`, or give the folder of a run"
             )
-        found = [(files, _described(files)) for files in map(BundleFiles, folders)]
-        tell_systems_apart([bundle for _, bundle in found])
+        found = [(files, _read_headers(files)) for files in map(BundleFiles, folders)]
+        mark_repeated_lanes([bundle for _, bundle in found])
         for files, bundle in found:
             self._read(files, bundle)
             if bundle.folder != top:
@@ -98,7 +96,7 @@ class RunResults:
         self._repeated = {cell_id for cell_id, count in seen.items() if count > 1}
 
     def _read_reruns(self, bundle: Bundle) -> None:
-        """A cell that was run again with --keep-report is answered for by its latest run."""
+        """Replace each cell that was run again with --keep-report by its latest run."""
         for rerun in map(RunResults, later_reruns(bundle.folder)):
             for cell in rerun._cells:
                 cell.bundle.shows_platform = bundle.shows_platform
@@ -150,11 +148,11 @@ class RunResults:
             **{name: getattr(summary, name) for name in summary.__struct_fields__}, logs=Logs()
         )
         if cell.bundle.info:
-            answer.rerun = shlex.join(rerun_command(cell.bundle, cell.cell_id))
+            answer.rerun = rerun_command(cell.bundle, cell.cell_id)
         if not (cell.result and cell.result.failure):
             why = "the cell didn't fail" if summary.status in ("pass", "skip") else "none was kept"
-            answer.unavailable = dict.fromkeys(CAPTURED, why)
-        details = Details(cell.bundle, answer, include_logs=include_logs)
+            answer.unavailable = dict.fromkeys(_CAPTURED, why)
+        details = _Details(cell.bundle, answer, include_logs=include_logs)
         if cell.result:
             details.of_result(cell.result)
             answer.app_errors = cell.result.app_errors or []
@@ -163,7 +161,7 @@ class RunResults:
         return answer
 
     def _find(self, test_id: str) -> _Cell:
-        """By the cell's id, with or without its lane; or else by pytest's id or the test's name."""
+        """Find a cell by its id, with or without its lane, or else by pytest's id or its name."""
 
         def test_names(cell: _Cell) -> tuple[str, ...]:
             node_id = cell.result.node_id if cell.result else None
@@ -173,8 +171,8 @@ class RunResults:
         found = found or [cell for cell in self._cells if test_id in test_names(cell)]
         if not found:
             hint = suggest(test_id, map(self._id_of, self._cells))
-            trouble = "\n".join(self._problems)
-            raise UnknownTestError(f'there is no test "{test_id}"', fix=hint, note=trouble)
+            problems = "\n".join(self._problems)
+            raise UnknownTestError(f'there is no test "{test_id}"', fix=hint, note=problems)
         if len(found) > 1:
             places = listed(f"{cell.full_id} in {cell.bundle.folder}" for cell in found)
             raise AmbiguousTestError(
@@ -184,8 +182,84 @@ class RunResults:
         return found[0]
 
 
-def _described(files: BundleFiles) -> Bundle:
+def _read_headers(files: BundleFiles) -> Bundle:
     bundle = Bundle(files.root)
     bundle.info = files.record(LANE, None, LaneInfo) if files.exists(LANE) else None
     bundle.environment = next(iter(files.lines(ENVIRONMENT, None, Environment)), None)
     return bundle
+
+
+class _Details:
+    """Fills an answer with all that is known of one cell or job, and checks its evidence."""
+
+    def __init__(self, bundle: Bundle, answer: TestResults, *, include_logs: bool) -> None:
+        self._bundle, self._answer, self._include_logs = bundle, answer, include_logs
+        self._files = BundleFiles(bundle.folder)
+        self._finder = EvidenceFinder(bundle, Links(bundle.folder))
+
+    def of_job(self, job: Job) -> None:
+        answer = self._answer
+        check_job(self._files, job)
+        answer.problems = list(map(str, self._files.problems))
+        answer.exit_status = job.exit_status
+        answer.video_path = self._path("video_path", job.video)
+        answer.logs.test = self._log("test", job.log)
+
+    def of_result(self, result: Result) -> None:
+        answer = self._answer
+        check_recordings(self._files, result, is_ours=self._bundle.is_ours)
+        answer.problems = list(map(str, self._files.problems))
+        answer.observed_behavior = result.observed_behavior
+        answer.refusal_code = result.refusal_code
+        answer.steps = result.steps or []
+        failure = result.failure or Failure()
+        if result.failure:
+            answer.failure_context, answer.source = failure.failure_context, failure.source
+            answer.expected, answer.actual = failure.expected, failure.actual
+            answer.unavailable = dict(failure.unavailable)
+        answer.video_path = self._path("video_path", self._video(result.evidence))
+        picture = failure.screenshot_path or result.evidence.screenshot
+        if path := self._path("screenshot_path", picture):
+            answer.screenshot_path, answer.screenshot_size_bytes = path, Path(path).stat().st_size
+        answer.widget_state_path = self._path("widget_state_path", failure.widget_state_path)
+        answer.widget_state = failure.widget_state
+        if answer.widget_state_path and not answer.widget_state:
+            stored = str(failure.widget_state_path)
+            answer.widget_state = self._files.record(stored, None, Node)
+        for kind in Logs.__struct_fields__:
+            fallback = result.evidence.log if kind == "app" else None
+            setattr(answer.logs, kind, self._log(kind, getattr(failure.logs, kind) or fallback))
+        if earlier := earlier_attempts(result):
+            last = Attempt(**{name: getattr(result, name) for name in Attempt.__struct_fields__})
+            answer.attempts = [self._attempt(attempt) for attempt in (*earlier, last)]
+        for name in _CAPTURED:
+            if getattr(answer, name) is not None:
+                answer.unavailable.pop(name, None)
+
+    def _attempt(self, attempt: Attempt) -> AttemptSummary:
+        picture = attempt.failure and attempt.failure.screenshot_path
+        return AttemptSummary(
+            status=attempt.test_status,
+            execution_time_ms=None if attempt.duration_ms is None else int(attempt.duration_ms),
+            message=attempt.message,
+            video_path=self._path("attempts", self._video(attempt.evidence)),
+            screenshot_path=self._path("attempts", picture or attempt.evidence.screenshot),
+            steps=attempt.steps or [],
+        )
+
+    def _video(self, evidence: Evidence) -> str | None:
+        return evidence.video or partial_video(self._bundle, evidence)
+
+    def _log(self, kind: str, written: str | None) -> Log | None:
+        if not (path := self._path(f"logs.{kind}", written)):
+            return None
+        return Log(path=path, text=read_log(Path(path)) if self._include_logs else None)
+
+    def _path(self, field: str, written: str | None) -> str | None:
+        """Return the real path of a file in the bundle, or note why the field is unavailable."""
+        if not written:
+            return None
+        if found := self._finder.file(written):
+            return found.real
+        self._answer.unavailable[field] = f"{written} is not a file in the bundle"
+        return None

@@ -1,4 +1,4 @@
-"""The stages that answer programs: `results` and `serve`. Each returns its exit code."""
+"""The commands that answer programs: `results` and `serve`. Each returns its exit code."""
 
 import os
 import time
@@ -21,7 +21,7 @@ def results(
     failed: bool,
     evicted: bool,
 ) -> int:
-    """Its exit code is the query's own: a failed cell is an answer like any other."""
+    """Print the answer. A failed cell is an answer like any other, so the exit code is 0."""
     if test_id is None and include_logs:
         raise UsageError("--include-logs is for one test; add --test-id ID")
     if test_id is not None and (failed or evicted):
@@ -49,7 +49,7 @@ def serve(directory: str | None, port: int) -> int:
     with serving(folder, port) as port:
         say(f"serving {shown(folder)} on {HOST}:{port}; Ctrl-C stops it")
         while True:
-            # In short naps, because a signal may land on one of gRPC's threads.
+            # The sleeps are short, because a signal may land on one of gRPC's threads.
             time.sleep(0.5)
 
 

@@ -78,15 +78,12 @@ class RemoteDestination(Destination):
             ) from None
         self.parallel_transfers = 8 if self._is_object_store else 1
 
-    def connect(self) -> str | None:
-        self._open()
-        return None
-
-    def _open(self, **options: Any) -> None:
+    def connect(self, **options: Any) -> str | None:
         self._files, root = fsspec.url_to_fs(
             self._url, skip_instance_cache=True, use_listings_cache=False, **options
         )
         self._root = root.rstrip("/")
+        return None
 
     def place(self, name: str) -> str:
         return f"{without_credentials(self._url).rstrip('/')}/{name}"
@@ -148,10 +145,10 @@ class S3Destination(RemoteDestination):
         super().__init__(f"{scheme}://{'/'.join(parts)}")
         self._endpoint = "the endpoint"
 
-    def connect(self) -> str:
+    def connect(self, **options: Any) -> str:
         # The retries are ours: those of s3fs and botocore would multiply them.
         limits = {"connect_timeout": 5, "read_timeout": 20, "retries": {"total_max_attempts": 1}}
-        self._open(config_kwargs=limits)
+        super().connect(config_kwargs=limits, **options)
         self._files.retries = 1
         endpoint = self._files.s3.meta.endpoint_url
         self._endpoint = without_credentials(endpoint)

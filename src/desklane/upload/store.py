@@ -3,8 +3,8 @@
 import contextlib
 import os
 import re
-from abc import ABC, abstractmethod
 from pathlib import Path
+from typing import Protocol
 from urllib.parse import quote, unquote
 
 from desklane.errors import UsageError, describe_os_error
@@ -23,31 +23,26 @@ class DestinationError(Exception):
         self.fix, self.is_transient = fix, is_transient
 
 
-class Destination(ABC):
+class Destination(Protocol):
     """A place that takes uploads. File names are relative to it, with forward slashes."""
 
-    parallel_transfers = 1
+    parallel_transfers: int = 1
 
-    @abstractmethod
     def connect(self) -> str | None:
         """Connect, and return the destination's URL for a browser if that is known."""
+        return None
 
-    @abstractmethod
     def place(self, name: str) -> str:
         """Return where a file lies, as people are shown it, so without credentials."""
 
-    @abstractmethod
     def names_under(self, folder: str) -> set[str]: ...
 
-    @abstractmethod
     def holds(self, name: str, data: bytes) -> bool:
         """Return whether a file that `names_under` listed has exactly these bytes."""
 
-    @abstractmethod
     def write(self, name: str, data: bytes) -> None:
         """Write a file whole or not at all, since another upload may be writing it too."""
 
-    @abstractmethod
     def diagnose(self, error: Exception) -> DestinationError | None:
         """Explain an error, or return None if it is no fault of the destination's."""
 
@@ -62,9 +57,6 @@ class FolderDestination(Destination):
     def __init__(self, root: Path) -> None:
         self.root = root
         self._made: set[str] = set()
-
-    def connect(self) -> None:
-        return None
 
     def place(self, name: str) -> str:
         return shown(self.root / name)

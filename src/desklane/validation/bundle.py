@@ -1,7 +1,4 @@
-"""A bundle as validation found it, and the verdict that follows.
-
-The recordings that a partial upload lacks on purpose, by its manifest.
-"""
+"""A lane's bundle as validation found it, and the verdict that follows from that."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -9,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from desklane.records import rules
 from desklane.records.attempts import is_flaky
-from desklane.records.cells import Environment, Result
+from desklane.records.cells import Environment, Evidence, Result
 from desklane.records.jsonfiles import UnreadableError, read_record
 from desklane.records.run import MANIFEST, Job, LaneInfo, Manifest, Shard, is_upload
 from desklane.records.verdict import EXIT_CODES, Problem, Verdict
@@ -19,6 +16,8 @@ from desklane.validation.bundle_files import normal_path
 
 @dataclass
 class Bundle:
+    """The records of one lane's folder, with the problems that were found in it."""
+
     folder: Path
     info: LaneInfo | None = None
     environment: Environment | None = None
@@ -27,7 +26,7 @@ class Bundle:
     # The cells whose recordings a partial upload left out.
     omitted: set[str] = field(default_factory=set)
     vision: VisionReport | None = None
-    # In a run that has its lane from several systems.
+    # It is set if the run has this lane from several systems.
     shows_platform: bool = False
 
     @property
@@ -45,7 +44,7 @@ class Bundle:
 
     @property
     def label(self) -> str:
-        """Its lane, as a run's reports tell it from all others."""
+        """The lane's name in reports, with its platform where that is needed."""
         return f"{self.lane}@{self.platform}" if self.shows_platform else self.lane
 
     @property
@@ -126,13 +125,13 @@ class Bundle:
         return "fail" if self.job and self.job.exit_status != 0 else "pass"
 
 
-def recording_folder(result: Result) -> PurePosixPath | None:
-    anchor = result.evidence.video or result.evidence.trajectory
+def recording_folder(evidence: Evidence) -> PurePosixPath | None:
+    anchor = evidence.video or evidence.trajectory
     return normal_path(anchor).parent if anchor else None
 
 
 def omitted_cells(bundle: Path, results: list[Result]) -> set[str]:
-    """Only a pass is excused, and only if its whole recording is absent."""
+    """Return the passes whose whole recording a partial upload left out, by its manifest."""
     try:
         top = next(filter(is_upload, (bundle, *bundle.parents)), None)
         if top is None:
@@ -141,7 +140,7 @@ def omitted_cells(bundle: Path, results: list[Result]) -> set[str]:
         return {
             result.cell_id
             for result in results
-            if result.test_status == "pass" and (folder := recording_folder(result))
+            if result.test_status == "pass" and (folder := recording_folder(result.evidence))
             if bundle / folder in listed and not (bundle / folder).exists()
         }
     except (OSError, UnreadableError):

@@ -1,8 +1,9 @@
-"""A bundle's files, read without trust. What is wrong with them becomes a problem.
+"""Reads a bundle's files without trusting them, and records each fault as a problem.
 
 Paths are strings here, since pathlib would take most of the time of a large bundle.
 """
 
+import hashlib
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -12,9 +13,19 @@ from typing import TypeVar
 from desklane.records.jsonfiles import (
     Record,
     UnreadableError,
+    as_text,
+    parse,
+    read_bytes,
     read_lines,
     read_record,
     require_file,
+)
+from desklane.records.media import (
+    MAX_IMAGE_BYTES,
+    MAX_VIDEO_BYTES,
+    Span,
+    measure_video,
+    require_image,
 )
 from desklane.records.verdict import Problem
 from desklane.text import shorten
@@ -42,7 +53,7 @@ class Resolver:
         self._folders: dict[str, str] = {}
 
     def real(self, name: Name) -> str | None:
-        """None if it leads out of the bundle. Raises ValueError for what is no path at all."""
+        """Return the real path, or None outside the bundle. Raises ValueError for no path."""
         written = str(name).replace("\\", "/")
         if written.startswith("/") or written[1:2] == ":" or ".." in written.split("/"):
             return None
@@ -68,9 +79,56 @@ class Resolver:
         return sorted(name for name in names if name.startswith(start))
 
 
+class DecodeCache:
+    """The digests of the files that decoded without an error. Threads may share one.
+
+    A file is hashed anew whenever it is asked about, so no change to it can go unseen.
+    """
+
+    def __init__(self) -> None:
+        self._spans: dict[bytes, Span] = {}
+        self._images: set[bytes] = set()
+        self._states: set[bytes] = set()
+
+    def video(self, path: str) -> Span:
+        require_file(path, MAX_VIDEO_BYTES)
+        digest = _digest_of(path)
+        if span := self._spans.get(digest):
+            return span
+        span = measure_video(path)
+        if _digest_of(path) == digest:
+            self._spans[digest] = span
+        return span
+
+    def image(self, path: str) -> None:
+        data = read_bytes(path, MAX_IMAGE_BYTES)
+        if (digest := hashlib.sha256(data).digest()) not in self._images:
+            require_image(data)
+            self._images.add(digest)
+
+    def state(self, path: str) -> None:
+        data = read_bytes(path)
+        if (digest := hashlib.sha256(data).digest()) not in self._states:
+            # Each tool has its own shape of tree.
+            if not isinstance(parse(as_text(data)), dict | list):
+                raise UnreadableError("holds no state: it is neither an object nor a list")
+            self._states.add(digest)
+
+
+def _digest_of(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            return hashlib.file_digest(file, "sha256").digest()
+    except OSError as error:
+        raise UnreadableError(f"can't be read: {error.strerror}") from None
+
+
 class BundleFiles(Resolver):
-    def __init__(self, root: Path) -> None:
+    """A bundle's files, the problems found in them so far, and the cell that owns each."""
+
+    def __init__(self, root: Path, cache: DecodeCache | None = None) -> None:
         super().__init__(root)
+        self.cache = cache or DecodeCache()
         self.root = Path(self._root)
         self.problems: list[Problem] = []
         self.cell_ids: set[str] = set()
@@ -80,11 +138,14 @@ class BundleFiles(Resolver):
     def report(self, code: str, cell_id: str | None, message: str) -> None:
         self.problems.append(Problem(code, cell_id and shorten(cell_id, 200), message))
 
+    def reporter(self, cell_id: str | None) -> Callable[[str, str], None]:
+        return lambda code, message: self.report(code, cell_id, message)
+
     def exists(self, name: Name) -> bool:
         return os.path.lexists(f"{self._root}/{name}".replace("\\", "/"))
 
     def locate(self, name: Name, cell_id: str | None) -> str | None:
-        """The file's real place, if that is inside the bundle."""
+        """Return the file's real path, or report that it lies outside the bundle."""
         try:
             real = self.real(name)
         except ValueError:
@@ -114,7 +175,7 @@ class BundleFiles(Resolver):
         return last in self._owners.get(folder, ())
 
     def require(self, name: Name, cell_id: str | None) -> None:
-        """For a log, which isn't claimed: the cells of one runner may share it."""
+        """Check that a log exists. It isn't claimed, since cells may share one."""
         if path := self.locate(name, cell_id):
             try:
                 require_file(path)
@@ -134,7 +195,7 @@ class BundleFiles(Resolver):
         return self.read(name, cell_id, lambda path: read_record(path, kind))
 
     def lines(self, name: Name, cell_id: str | None, kind: type[Record]) -> list[Record]:
-        def sound_lines(path: str) -> Iterator[Record]:
+        def valid_lines(path: str) -> Iterator[Record]:
             bad = 0
             for number, line in read_lines(path, kind):
                 if not isinstance(line, UnreadableError):
@@ -144,4 +205,4 @@ class BundleFiles(Resolver):
                 else:
                     raise UnreadableError(f"has over {_MAX_BAD_LINES} lines that can't be read")
 
-        return self.read(name, cell_id, lambda path: list(sound_lines(path))) or []
+        return self.read(name, cell_id, lambda path: list(valid_lines(path))) or []

@@ -1,4 +1,4 @@
-"""The rules for a bundle's captures: the gate's report must speak of exactly these files."""
+"""The rules for a bundle's captures: the gate's report must cover exactly these files."""
 
 import contextlib
 from pathlib import Path
@@ -22,7 +22,7 @@ _REPORT = f"{CAPTURES}/{VISION_REPORT}"
 
 
 def check_captures(files: BundleFiles, gated: int | None) -> VisionReport | None:
-    """`gated` is lane.json's count. A report counts even where the gate was off."""
+    """Check the gate's report, even where the gate was off. `gated` is lane.json's count."""
     if gated is None and not files.exists(_REPORT):
         return None
     listing = Listing(files.root / CAPTURES)
@@ -56,7 +56,7 @@ def _check_capture(files: BundleFiles, capture: JudgedCapture, sidecar: str | No
     if capture.verdict != (due := capture.due_verdict()):
         fault = f"{capture.png} is a {capture.verdict}, but its dimensions make it a {due}"
         files.report("wrong_verdict", cell_id, f"{_REPORT}: {fault}")
-    # An ERROR is red as it is, and may be for the very lack of its image.
+    # An ERROR is red as it is, and its cause may be the missing image.
     if capture.error or not (path := files.locate(name, cell_id)):
         return
     try:
@@ -65,11 +65,11 @@ def _check_capture(files: BundleFiles, capture: JudgedCapture, sidecar: str | No
         code = "unreadable_file" if files.exists(name) else "missing_file"
         files.report(code, cell_id, f"{name} {error}")
         return
-    told = b""
+    sidecar_bytes = b""
     if sidecar and (path := files.locate(f"{CAPTURES}/{sidecar}", cell_id)):
         with contextlib.suppress(UnreadableError):
-            told = read_bytes(path)
-    if capture.sha256 != capture_digest(png, told):
+            sidecar_bytes = read_bytes(path)
+    if capture.sha256 != capture_digest(png, sidecar_bytes):
         files.report(
             "capture_unjudged", cell_id, f"{name} or its sidecar changed after its verdict"
         )

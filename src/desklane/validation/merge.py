@@ -1,9 +1,4 @@
-"""Several bundles as one run, which must hold each planned lane once, all at one commit.
-
-Which lane a run must hold on which system.
-
-The proof that a lane's shards together ran each of its planned cells exactly once.
-"""
+"""Merges bundles into one run, which must hold each planned lane and cell once, at one commit."""
 
 import os
 import re
@@ -14,7 +9,7 @@ from pathlib import Path
 from typing import get_args
 
 from desklane.records.cells import Platform, Result
-from desklane.records.rules import Outcome, breach_of, outcome_of
+from desklane.records.rules import Outcome, outcome_of
 from desklane.records.run import ASIDE_FOLDERS, MAX_SHARDS, Job, RunPlan, Shard, is_upload
 from desklane.records.verdict import EXIT_CODES, Problem, Validation, Verdict
 from desklane.records.vision import JudgedCapture, worst_first
@@ -23,80 +18,9 @@ from desklane.validation.bundle import Bundle
 from desklane.validation.validate import is_bundle
 
 
-def expected_places(
-    lanes: Sequence[str],
-    named: Mapping[str, Sequence[str]],
-    bundles: Sequence[Bundle],
-    systems: Sequence[str],
-) -> Iterator[tuple[str | None, str]]:
-    """A lane that names its platforms is due on those among `systems`.
-
-    The others are due wherever any of them ran, and at least somewhere.
-    """
-    unnamed = [bundle.platform for bundle in bundles if bundle.lane not in named]
-    wherever: list[str | None] = [*dict.fromkeys(filter(None, unnamed))]
-    for lane in lanes:
-        if lane in named:
-            yield from ((system, lane) for system in systems if system in named[lane])
-        else:
-            yield from ((system, lane) for system in wherever or [None])
-
-
-def tell_systems_apart(bundles: Sequence[Bundle]) -> None:
-    for bundle in bundles:
-        systems = {other.platform for other in bundles if other.lane == bundle.lane} - {None}
-        bundle.shows_platform = len(systems) > 1
-
-
-Fault = tuple[str, str]
-
-
-def shard_faults(lane: str, bundles: list[Bundle]) -> Iterator[Fault]:
-    """Each with its code. A bundle that isn't a shard counts as the only one of its split."""
-    shards = [bundle.shard or Shard(index=1, count=1) for bundle in bundles]
-    counts = sorted({shard.count for shard in shards})
-    if len(counts) > 1:
-        ways = " and of ".join(map(str, counts))
-        yield "shard_conflict", f'lane "{lane}" has parts of a split of {ways}'
-        return
-    count, present = counts[0], Counter(shard.index for shard in shards)
-    for index in range(1, min(count, MAX_SHARDS) + 1):
-        name = f'shard {index}/{count} of lane "{lane}"'
-        if not present[index]:
-            yield "shard_missing", f"{name} is missing"
-        elif present[index] > 1:
-            twins = ", ".join(str(b.folder) for b in bundles if b.shard and b.shard.index == index)
-            yield "shard_doubled", f"{name} is there {present[index]} times: {twins}"
-    # A shard that wasn't ready may know no plan, and is red as it is.
-    plans = [set(b.shard.planned) for b in bundles if b.shard and not b.environment_error]
-    if disputed := sorted({cell_id for plan in plans for cell_id in plan ^ plans[0]}):
-        cells = f"only some of them planned {listed(disputed)}"
-        yield "shard_conflict", f'the shards of lane "{lane}" differ in their plans: {cells}'
-    elif len(plans) == len(bundles) == len(present) == count:
-        yield from _cell_faults(lane, bundles, plans[0])
-
-
-def _cell_faults(lane: str, bundles: list[Bundle], planned: set[str]) -> Iterator[Fault]:
-    results = [result for bundle in bundles for result in bundle.results]
-    ran = Counter(result.cell_id for result in results)
-    shards = f'of lane "{lane}"'
-    if missing := sorted(planned - ran.keys()):
-        yield "cell_missing", f"no shard {shards} ran {listed(missing, 20)}"
-    if doubled := sorted(cell_id for cell_id, times in ran.items() if times > 1):
-        yield "cell_doubled", f"more than one shard {shards} ran {listed(doubled, 20)}"
-    if unplanned := sorted(ran.keys() - planned):
-        yield "cell_unplanned", f"the plan {shards} doesn't hold {listed(unplanned, 20)}"
-    least = max(bundle.info.min_cells for bundle in bundles if bundle.info)
-    if all(result.test_status == "skip" for result in results):
-        yield "no_cells", f"no shard {shards} holds a cell that ran"
-    elif len(ran) < least:
-        cells = f"{counted(len(ran), 'cell')}, but min_cells is {least}"
-        yield "too_few_cells", f"the shards {shards} hold {cells}"
-
-
 @dataclass
 class Run:
-    """What a report shows. One bundle alone is a run too."""
+    """The bundles that a report shows, with the problems between them. One alone is a run too."""
 
     bundles: list[Bundle]
     title: str
@@ -108,11 +32,9 @@ class Run:
     @property
     def verdict(self) -> Verdict:
         verdicts = [bundle.verdict for bundle in self.bundles]
-        return (
-            "invalid"
-            if self.problems or not verdicts
-            else max(verdicts, key=EXIT_CODES.__getitem__)
-        )
+        if self.problems or not verdicts:
+            return "invalid"
+        return max(verdicts, key=EXIT_CODES.__getitem__)
 
     @property
     def counts(self) -> Counter[Outcome]:
@@ -140,7 +62,8 @@ class Run:
             for error in result.app_errors or []:
                 # The same error has another process id and time in each cell.
                 cells = found.setdefault(re.sub(r"\d+", "0", error), (error, []))[1]
-                cells += [] if result.cell_id in cells[-1:] else [result.cell_id]
+                if result.cell_id not in cells[-1:]:
+                    cells.append(result.cell_id)
         return dict(found.values())
 
     def flaky(self) -> list[tuple[Bundle, Result]]:
@@ -177,29 +100,14 @@ class Run:
         )
 
 
-def why_failed(result: Result) -> str:
-    """The result's own message, and the breach where the message might not show it."""
-    breach = breach_of(result) or ""
-    is_plain = result.message and result.observed_behavior in ("error", "no_effect")
-    if is_plain or (result.proof and result.message) or breach in result.message:
-        return result.message
-    return f"{breach}\n{result.message}".strip()
-
-
-def problems_by_cell(bundle: Bundle) -> dict[str | None, list[Problem]]:
-    grouped: dict[str | None, list[Problem]] = {}
-    for problem in bundle.problems:
-        grouped.setdefault(problem.cell_id, []).append(problem)
-    return grouped
-
-
 def lone_lane(bundle: Bundle) -> Run:
+    """Return a bundle as a run of its own, which need not hold the plan's other lanes."""
     title = f"{bundle.info.plan.name}, lane {bundle.name}" if bundle.info else f"Lane {bundle.lane}"
     return Run([bundle], title, bundle.sha, is_lone=True)
 
 
 def find_bundles(top: Path) -> list[Path]:
-    """An upload below top is a copy of some run, and is passed over."""
+    """Return the bundles' folders below `top`, but not those in an upload, which is a copy."""
     found = []
     for parent, folders, _ in os.walk(top):
         folder = Path(parent)
@@ -218,7 +126,7 @@ def merge(
     pinned: str | None = None,
     only_on: str | None = None,
 ) -> Run:
-    """Without a plan and a pinned SHA, the bundles' own word for them is taken.
+    """Join bundles into a run. The plan and the SHA default to those that the bundles state.
 
     A pinned run must hold every system of its plan, unless it is `only_on` one.
     """
@@ -241,19 +149,20 @@ def merge(
     named = {lane: where for each in plans for lane, where in (each.platforms or {}).items()}
     seen = [only_on] if only_on else [*dict.fromkeys(b.platform for b in bundles if b.platform)]
     systems = seen if only_on or (seen and not pinned) else get_args(Platform)
-    for platform, lane in expected_places(planned, named, bundles, systems):
+    for platform, lane in _expected_lanes(planned, named, bundles, systems):
         if not present[platform, lane] and not present[None, lane]:
             run.missing_lanes.append(f"{lane}@{platform}" if len(named.get(lane, "")) > 1 else lane)
-            refuse("lane_missing", f'lane "{lane}" is missing{f" on {platform}" * bool(platform)}')
-    tell_systems_apart(bundles)
+            where = f" on {platform}" if platform else ""
+            refuse("lane_missing", f'lane "{lane}" is missing{where}')
+    mark_repeated_lanes(bundles)
     for (platform, lane), count in present.items():
         parts = [b for b in bundles if (b.platform, b.lane) == (platform, lane)]
         if any(part.shard for part in parts):
-            for code, message in shard_faults(lane, parts):
+            for code, message in _shard_faults(lane, parts):
                 refuse(code, message)
         elif count > 1:
-            twins = ", ".join(str(part.folder) for part in parts)
-            refuse("lane_doubled", f'lane "{lane}" is there {count} times: {twins}')
+            folders = ", ".join(str(part.folder) for part in parts)
+            refuse("lane_doubled", f'lane "{lane}" is there {count} times: {folders}')
     for bundle in bundles:
         if bundle.sha and bundle.sha != sha:
             refuse("lane_other_sha", f'lane "{bundle.name}" ran at {bundle.sha}, not at {sha}')
@@ -266,14 +175,73 @@ def merge(
     return run
 
 
-def rerun_command(bundle: Bundle, cell_id: str | None = None) -> list[str]:
-    command = ["desklane", "lane", bundle.lane]
-    if cell_id and not bundle.job:
-        command += ["--cell", cell_id]
-    elif bundle.shard:
-        command += ["--shard", str(bundle.shard)]
-    if bundle.info and bundle.info.filters.prove:
-        command.append("--prove")
-    if bundle.info and bundle.info.ref:
-        command += ["--ref", bundle.info.source_sha]
-    return [*command, "--keep-report"]
+def _expected_lanes(
+    lanes: Sequence[str],
+    named: Mapping[str, Sequence[str]],
+    bundles: Sequence[Bundle],
+    systems: Sequence[str],
+) -> Iterator[tuple[str | None, str]]:
+    """Yield the platform and the name of each lane that the run must hold.
+
+    A lane that names its platforms is due on those among `systems`. The others are due wherever
+    any of them ran, and at least somewhere.
+    """
+    unnamed = [bundle.platform for bundle in bundles if bundle.lane not in named]
+    wherever: list[str | None] = [*dict.fromkeys(filter(None, unnamed))]
+    for lane in lanes:
+        if lane in named:
+            yield from ((system, lane) for system in systems if system in named[lane])
+        else:
+            yield from ((system, lane) for system in wherever or [None])
+
+
+def mark_repeated_lanes(bundles: Sequence[Bundle]) -> None:
+    """Make each lane that ran on several systems show its platform in its name."""
+    for bundle in bundles:
+        systems = {other.platform for other in bundles if other.lane == bundle.lane} - {None}
+        bundle.shows_platform = len(systems) > 1
+
+
+def _shard_faults(lane: str, bundles: list[Bundle]) -> Iterator[tuple[str, str]]:
+    """Yield each fault's code and message. A bundle that is no shard counts as shard 1/1."""
+    shards = [bundle.shard or Shard(index=1, count=1) for bundle in bundles]
+    counts = sorted({shard.count for shard in shards})
+    if len(counts) > 1:
+        ways = " and of ".join(map(str, counts))
+        yield "shard_conflict", f'lane "{lane}" has parts of a split of {ways}'
+        return
+    count, present = counts[0], Counter(shard.index for shard in shards)
+    for index in range(1, min(count, MAX_SHARDS) + 1):
+        name = f'shard {index}/{count} of lane "{lane}"'
+        if not present[index]:
+            yield "shard_missing", f"{name} is missing"
+        elif present[index] > 1:
+            folders = ", ".join(
+                str(b.folder) for b in bundles if b.shard and b.shard.index == index
+            )
+            yield "shard_doubled", f"{name} is there {present[index]} times: {folders}"
+    # A shard that wasn't ready may know no plan, and is red as it is.
+    plans = [set(b.shard.planned) for b in bundles if b.shard and not b.environment_error]
+    if disputed := sorted({cell_id for plan in plans for cell_id in plan ^ plans[0]}):
+        cells = f"only some of them planned {listed(disputed)}"
+        yield "shard_conflict", f'the shards of lane "{lane}" differ in their plans: {cells}'
+    elif len(plans) == len(bundles) == len(present) == count:
+        yield from _cell_faults(lane, bundles, plans[0])
+
+
+def _cell_faults(lane: str, bundles: list[Bundle], planned: set[str]) -> Iterator[tuple[str, str]]:
+    results = [result for bundle in bundles for result in bundle.results]
+    ran = Counter(result.cell_id for result in results)
+    shards = f'of lane "{lane}"'
+    if missing := sorted(planned - ran.keys()):
+        yield "cell_missing", f"no shard {shards} ran {listed(missing, 20)}"
+    if doubled := sorted(cell_id for cell_id, times in ran.items() if times > 1):
+        yield "cell_doubled", f"more than one shard {shards} ran {listed(doubled, 20)}"
+    if unplanned := sorted(ran.keys() - planned):
+        yield "cell_unplanned", f"the plan {shards} doesn't hold {listed(unplanned, 20)}"
+    least = max(bundle.info.min_cells for bundle in bundles if bundle.info)
+    if all(result.test_status == "skip" for result in results):
+        yield "no_cells", f"no shard {shards} holds a cell that ran"
+    elif len(ran) < least:
+        cells = f"{counted(len(ran), 'cell')}, but min_cells is {least}"
+        yield "too_few_cells", f"the shards {shards} hold {cells}"

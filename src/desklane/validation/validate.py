@@ -1,6 +1,10 @@
-"""Judging one lane's folder. It fails closed, and lists every problem."""
+"""Validates one lane's bundle. It fails closed, and lists every problem."""
 
+import contextlib
+import os
 import re
+import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 from desklane.records import rules
@@ -19,17 +23,17 @@ from desklane.records.run import (
 )
 from desklane.text import counted, listed
 from desklane.validation.bundle import Bundle, omitted_cells
-from desklane.validation.bundle_files import BundleFiles
+from desklane.validation.bundle_files import BundleFiles, DecodeCache
 from desklane.validation.captures import check_captures
-from desklane.validation.command_job import check_job
-from desklane.validation.decode_cache import Decoded
-from desklane.validation.recordings import check_for_orphans, check_recordings
+from desklane.validation.recordings import check_for_orphans, check_job, check_recordings
 
-__all__ = ["Bundle", "Decoded", "is_bundle", "validate_bundle"]
+# For fewer cells, a thread saves less than it costs.
+_CELLS_A_THREAD = 20
+_MAX_THREADS = 3
 
 
 def is_bundle(folder: Path) -> bool:
-    """One file of ours by name alone may be anybody's: results.jsonl is a common name."""
+    """Return whether a folder is a bundle. A lone file must show it, as the names are common."""
     found = [
         path for name in (LANE, ENVIRONMENT, CASES, RESULTS) if (path := folder / name).exists()
     ]
@@ -41,14 +45,19 @@ def is_bundle(folder: Path) -> bool:
         return False
 
 
-def validate_bundle(folder: Path, decoded: Decoded | None = None) -> Bundle:
-    """What `decoded` has seen, byte for byte, isn't decoded again."""
-    return _BundleCheck(folder, decoded or Decoded()).run()
+def validate_bundle(folder: Path, cache: DecodeCache | None = None) -> Bundle:
+    """Read and check a bundle. A file whose bytes `cache` has seen isn't decoded again."""
+    return _BundleCheck(BundleFiles(folder, cache)).run()
+
+
+def prefill_cache(cache: DecodeCache, folder: Path, result: Result) -> None:
+    """Decode a result's recordings ahead of validation, which reports their problems."""
+    check_recordings(BundleFiles(folder, cache), result, is_ours=False)
 
 
 class _BundleCheck:
-    def __init__(self, folder: Path, decoded: Decoded) -> None:
-        self._files, self._decoded = BundleFiles(folder), decoded
+    def __init__(self, files: BundleFiles) -> None:
+        self._files = files
         self._report = self._files.report
         self._bundle = Bundle(self._files.root, problems=self._files.problems)
 
@@ -56,19 +65,25 @@ class _BundleCheck:
         bundle, files = self._bundle, self._files
         if files.exists(LANE):
             bundle.info = files.record(LANE, None, LaneInfo)
+        self._project_codes = bundle.info.refusal_codes if bundle.info else []
         self._check_environment()
         self._check_lane_info()
         cases = files.lines(CASES, None, Case) if files.exists(CASES) else []
         results = files.lines(RESULTS, None, Result) if files.exists(RESULTS) else []
         bundle.results = self._match(self._check_cases(cases), results)
         files.cell_ids = {record.cell_id for record in (*cases, *results)}
-        self._check_whole()
+        bundle.omitted = omitted_cells(bundle.folder, bundle.results)
+        if bundle.omitted:
+            cells = counted(len(bundle.omitted), "cell")
+            omission = f"--only-failed left out the recordings of {cells}"
+            fault = f"this is a partial upload: {omission}; only the original bundle can be judged"
+            self._report("partial_upload", None, fault)
         if bundle.job:
-            check_job(files, self._decoded, bundle.job)
+            check_job(files, bundle.job)
         present = [result for result in bundle.results if result.cell_id not in bundle.omitted]
-        with self._decoded.helped(bundle.folder, present) as in_order:
-            for result in in_order:
-                check_recordings(files, self._decoded, result, is_ours=bundle.is_ours)
+        with _decoding_clips(files, present):
+            for result in present:
+                check_recordings(files, result, is_ours=bundle.is_ours)
         check_for_orphans(files)
         bundle.vision = check_captures(files, bundle.info.gated_captures if bundle.info else None)
         if bundle.environment_error:
@@ -78,19 +93,9 @@ class _BundleCheck:
         elif not bundle.job or bundle.job.has_records:
             self._check_enough_ran()
         elif cases or results:
-            self._report(
-                "cells_in_job", None, f"{LANE} declares a job without records, yet has some"
-            )
+            fault = f"{LANE} declares a job without records, yet has some"
+            self._report("cells_in_job", None, fault)
         return bundle
-
-    def _check_whole(self) -> None:
-        bundle = self._bundle
-        bundle.omitted = omitted_cells(bundle.folder, bundle.results)
-        if bundle.omitted:
-            cells = counted(len(bundle.omitted), "cell")
-            lack = f"--only-failed left out the recordings of {cells}"
-            fault = f"this is a partial upload: {lack}; only the original bundle can be judged"
-            self._report("partial_upload", None, fault)
 
     def _check_environment(self) -> None:
         name = ENVIRONMENT
@@ -119,10 +124,6 @@ class _BundleCheck:
             shas = f"pins {info.source_sha}, but {ENVIRONMENT} has {environment.source_sha}"
             self._report("environment_conflict", None, f"{LANE} {shas}")
 
-    @property
-    def _project_codes(self) -> list[str]:
-        return self._bundle.info.refusal_codes if self._bundle.info else []
-
     def _check_cases(self, cases: list[Case]) -> dict[str, Case]:
         declared: dict[str, Case] = {}
         folded: set[str] = set()
@@ -141,7 +142,7 @@ class _BundleCheck:
         return declared
 
     def _match(self, declared: dict[str, Case], results: list[Result]) -> list[Result]:
-        """One result for each cell, in the order of their declaration."""
+        """Check each result against its case, and return one for each cell, in their order."""
         matched: dict[str, Result] = {}
         for result in results:
             cell_id = result.cell_id
@@ -156,10 +157,10 @@ class _BundleCheck:
                     self._report("contract_changed", cell_id, f"{RESULTS}: {fault}")
             else:
                 self._report("undeclared_result", cell_id, f"{CASES} doesn't declare it")
-            if status_fault := rules.status_fault(result, self._project_codes):
-                self._report("wrong_status", cell_id, f"{RESULTS}: {status_fault}")
-            if hidden := attempts_fault(result):
-                self._report("attempts_inconsistent", cell_id, f"{RESULTS}: {hidden}")
+            if wrong := rules.status_fault(result, self._project_codes):
+                self._report("wrong_status", cell_id, f"{RESULTS}: {wrong}")
+            if wrong := attempts_fault(result):
+                self._report("attempts_inconsistent", cell_id, f"{RESULTS}: {wrong}")
             for fault in step_faults(result):
                 self._report("step_inconsistent", cell_id, f"{RESULTS}: {fault}")
         for cell_id in declared:
@@ -183,10 +184,37 @@ class _BundleCheck:
                 self._report("forbidden_skip", result.cell_id, f"{RESULTS}: {fault}")
 
     def _check_share(self, shard: Shard, *, is_filtered: bool) -> None:
-        """Whether enough ran is for the merge to say, which sees the whole lane."""
+        """Check a shard's cells. Only the merge sees the whole lane, and whether enough ran."""
         ids = {result.cell_id for result in self._bundle.results}
         # Every shard gets a cell, as long as there are enough.
         if not (ids or 0 < len(shard.planned) < shard.count or (is_filtered and shard.planned)):
             self._report("no_cells", None, f"{RESULTS} holds no cell, though the shard has a share")
         if not is_filtered and (unplanned := sorted(ids.difference(shard.planned))):
             self._report("cell_unplanned", None, f"{LANE} doesn't plan {listed(unplanned, 20)}")
+
+
+@contextlib.contextmanager
+def _decoding_clips(files: BundleFiles, results: list[Result]) -> Iterator[None]:
+    """Let spare cores decode clips, last first. No other decoding frees the GIL for long."""
+    clips = [result.evidence.video for result in results if result.evidence.video]
+
+    def decode() -> None:
+        own_files = BundleFiles(files.root, files.cache)
+        with contextlib.suppress(IndexError):
+            while True:
+                own_files.read(clips.pop(), None, files.cache.video)
+
+    count = min(_cores() - 1, len(results) // _CELLS_A_THREAD, _MAX_THREADS)
+    threads = [threading.Thread(target=decode, daemon=True) for _ in range(count)]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        clips.clear()
+        for thread in threads:
+            thread.join()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

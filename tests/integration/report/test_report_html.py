@@ -304,11 +304,13 @@ def test_attempts_and_trees_of_another_shape(bundle, open_report, tmp_path):
 
 
 def test_2000_cells_load_nothing_until_one_is_opened(bundle, open_report, tmp_path):
-    judged = validate_bundle(bundle.describe_lane().save())
-    sound = judged.results[0]
-    judged.results = [msgspec.structs.replace(sound, cell_id=f"cell-{n:04}") for n in range(2000)]
-    judged.results[-1].test_status = "fail"
-    write_reports(merge([judged]), tmp_path)
+    validated = validate_bundle(bundle.describe_lane().save())
+    passed = validated.results[0]
+    validated.results = [
+        msgspec.structs.replace(passed, cell_id=f"cell-{n:04}") for n in range(2000)
+    ]
+    validated.results[-1].test_status = "fail"
+    write_reports(merge([validated]), tmp_path)
     assert (tmp_path / "report.html").stat().st_size < 2**20
     page = open_report(tmp_path)
     expect(page.get_by_role("status")).to_have_text("2000 of 2000 cells")

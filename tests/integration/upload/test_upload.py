@@ -332,3 +332,16 @@ def test_credentials_are_taken_out_of_a_message(text, shown):
 )
 def test_a_buckets_url_follows_from_its_endpoint(endpoint, path, url):
     assert bucket_url(endpoint, path) == url
+
+
+def test_reporting_and_copying_a_validated_run_import_nothing_heavy(bundle, tmp_path):
+    bundle.drop_cells()
+    script = (
+        "import sys; from desklane.run import bundle_stages;"
+        "bundle_stages.upload(sys.argv[1], 'copy', None, only_failed=False);"
+        "print(*sys.modules)"
+    )
+    done = finished([sys.executable, "-c", script, bundle.save()], cwd=tmp_path)
+    loaded = set(done.stdout.split())
+    assert "desklane.report.html.write" in loaded, done.output
+    assert not loaded & {"fsspec", "jinja2", "av", "PIL", "urllib.request", "rich", "yaml", "Xlib"}

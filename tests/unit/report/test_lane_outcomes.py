@@ -1,4 +1,4 @@
-"""Jobs, flaky cells, broken recordings and lanes that gave up, as each report tells them."""
+"""Jobs, flaky cells, broken recordings and lanes that gave up, as each report shows them."""
 
 import json
 from pathlib import Path, PurePosixPath
@@ -15,8 +15,8 @@ from desklane.validation.validate import validate_bundle
 
 
 @pytest.fixture
-def tell(bundle, command, capsys, monkeypatch, tmp_path):
-    class Told:
+def report(bundle, command, capsys, monkeypatch, tmp_path):
+    class Reports:
         def __init__(self):
             self.code, self.terminal = command("report", bundle.save().parent)
             self.summary = (tmp_path / "summary.md").read_text()
@@ -33,26 +33,26 @@ def tell(bundle, command, capsys, monkeypatch, tmp_path):
         def counts(self):
             return [int(self.junit.get(name)) for name in ("tests", "failures", "errors")]
 
-    return Told
+    return Reports
 
 
 @pytest.mark.parametrize(
     ("status", "why"), [(0, ""), (3, "exited with status 3"), (None, "timed out")]
 )
-def test_a_job_is_outside_the_counts(bundle, tell, command, tmp_path, status, why):
+def test_a_job_is_outside_the_counts(bundle, report, command, tmp_path, status, why):
     bundle.run_job(exit_status=status)
-    told, failed = tell(), int(status != 0)
+    reports, failed = report(), int(status != 0)
     counts = (
         f"0 delivered, 0 refused, 0 failed, 0 skipped; 1 job {'failed' if failed else 'passed'}"
     )
-    for text in (told.terminal, told.summary):
+    for text in (reports.terminal, reports.summary):
         for part in (counts, why, "npm test", "job/job.log", "job/recording.mp4"):
             assert part in text
-    assert (told.code, told.counts()) == (failed, [1, failed, 0])
-    assert (told.json["failed"], told.json["job"]) == (0, "fail" if failed else "pass")
-    assert [why in line for line in told.annotations] == [True] * failed
-    assert (len(told.red["tests"]), told.red["problems"]) == (failed, [])
-    job = told.results("--test-id", "job:native", "--include-logs")
+    assert (reports.code, reports.counts()) == (failed, [1, failed, 0])
+    assert (reports.json["failed"], reports.json["job"]) == (0, "fail" if failed else "pass")
+    assert [why in line for line in reports.annotations] == [True] * failed
+    assert (len(reports.red["tests"]), reports.red["problems"]) == (failed, [])
+    job = reports.results("--test-id", "job:native", "--include-logs")
     assert (job["is_job"], job["exit_status"], job["problems"]) == (True, status, [])
     assert (job["logs"]["test"]["text"], Path(job["video_path"]).is_file()) == (
         "3 tests ran\n",
@@ -62,29 +62,33 @@ def test_a_job_is_outside_the_counts(bundle, tell, command, tmp_path, status, wh
     assert "job/recording.mp4" in files_in(tmp_path / last_said("upload", printed))
 
 
-def test_a_failed_command_makes_every_report_red_though_its_records_pass(bundle, tell):
+def test_a_failed_command_makes_every_report_red_though_its_records_pass(bundle, report):
     bundle.run_job(has_records=True, exit_status=101)
-    told = tell()
-    assert (told.code, told.counts(), len(told.annotations)) == (1, [3, 1, 0], 1)
-    assert "1 delivered, 1 refused, 0 failed, 0 skipped; 1 job failed" in told.summary
-    assert [test["test_id"] for test in told.red["tests"]] == ["job:native"]
+    reports = report()
+    assert (reports.code, reports.counts(), len(reports.annotations)) == (1, [3, 1, 0], 1)
+    assert "1 delivered, 1 refused, 0 failed, 0 skipped; 1 job failed" in reports.summary
+    assert [test["test_id"] for test in reports.red["tests"]] == ["job:native"]
 
 
 @pytest.mark.parametrize("is_strict", [False, True])
-def test_a_flaky_pass(bundle, tell, is_strict):
+def test_a_flaky_pass(bundle, report, is_strict):
     bundle.describe_lane(fail_on_flaky=is_strict).retry()
-    told = tell()
-    for text in (told.terminal, told.summary):
+    reports = report()
+    for text in (reports.terminal, reports.summary):
         for part in ("0 failed, 0 skipped; 1 flaky", "attempt 1: the dialog was late", "pid7-000"):
             assert part in text
         assert ("fail_on_flaky" in text) == is_strict
-    assert (told.code, told.counts()) == (is_strict, [2, is_strict, 0])
-    assert (told.json["flaky"], told.json["delivered"], len(told.red["tests"])) == (1, 1, is_strict)
-    assert told.junit.find(".//flakyFailure").get("message") == "the dialog was late"
-    (annotation,) = told.annotations
+    assert (reports.code, reports.counts()) == (is_strict, [2, is_strict, 0])
+    assert (reports.json["flaky"], reports.json["delivered"], len(reports.red["tests"])) == (
+        1,
+        1,
+        is_strict,
+    )
+    assert reports.junit.find(".//flakyFailure").get("message") == "the dialog was late"
+    (annotation,) = reports.annotations
     level = "error" if is_strict else "warning"
     assert annotation.startswith(f"::{level} file=app/test_x.py,line=3,title=save is flaky::")
-    cell = told.results("--test-id", "save")
+    cell = reports.results("--test-id", "save")
     assert (cell["flaky"], [each["status"] for each in cell["attempts"]]) == (
         True,
         ["fail", "pass"],
@@ -92,7 +96,7 @@ def test_a_flaky_pass(bundle, tell, is_strict):
     assert cell["attempts"][0]["video_path"].endswith("save-pid7-000/recording.mp4")
 
 
-def test_progress_tells_of_a_retry(bundle, capsys):
+def test_progress_shows_a_retry(bundle, capsys):
     bundle.retry()
     result = validate_bundle(bundle.save()).results[0]
     terminal.say_retry(as_result(result, result.attempts[0]), 1, 3)
@@ -103,41 +107,46 @@ def test_progress_tells_of_a_retry(bundle, capsys):
     ]
 
 
-def test_a_lane_that_gave_up_is_one_failure(bundle, tell):
+def test_a_lane_that_gave_up_is_one_failure(bundle, report):
     for cell_id in ("open", "print", "quit"):
         bundle.add(cell_id)
         bundle.abandon(cell_id)
     bundle.describe_lane(gave_up="three desktops died in a row")
-    told = tell()
-    for text in (told.terminal, told.summary):
+    reports = report()
+    for text in (reports.terminal, reports.summary):
         assert text.count("three desktops died") == 1
         assert "1 delivered, 1 refused, 0 failed, 0 skipped; 3 not run" in text
-    assert (told.code, told.counts(), len(told.annotations)) == (3, [3, 0, 1], 1)
-    assert [told.json[name] for name in ("verdict", "failed", "not_run")] == [
+    assert (reports.code, reports.counts(), len(reports.annotations)) == (3, [3, 0, 1], 1)
+    assert [reports.json[name] for name in ("verdict", "failed", "not_run")] == [
         "environment_error",
         0,
         3,
     ]
-    assert (told.red["tests"], len(told.red["problems"])) == ([], 1)
+    assert (reports.red["tests"], len(reports.red["problems"])) == ([], 1)
 
 
-def test_what_a_broken_recorder_left_is_linked(bundle, tell):
+def test_what_a_broken_recorder_left_is_linked(bundle, report):
     bundle.describe_lane().break_recording()
-    told = tell()
-    assert told.code == 1
-    video = told.results("--test-id", "save")["video_path"]
-    for text in (told.terminal, told.summary, told.junit.find(".//system-out").text, video):
+    reports = report()
+    assert reports.code == 1
+    video = reports.results("--test-id", "save")["video_path"]
+    for text in (
+        reports.terminal,
+        reports.summary,
+        reports.junit.find(".//system-out").text,
+        video,
+    ):
         assert "save-pid7-001/recording-partial.mkv" in text
 
 
-def test_the_filters_and_the_look_are_shown(bundle, tell):
+def test_the_filters_and_the_look_are_shown(bundle, report):
     filters = {"cell_ids": ["save", "deny"], "repeat": 3, "pytest_arguments": ["-k", "a or b"]}
     appearance = {"screen": "800x600", "locale": "de_DE", "theme": "dark", "scale": 2}
     bundle.describe_lane(diagnostic=True, filters=filters, **appearance)
-    told = tell()
+    reports = report()
     for part in ("only save, deny", "--repeat 3", "-- -k 'a or b'"):
-        assert (part in told.summary, part in told.terminal) == (True, True)
-    assert "800x600, de_DE, dark theme, scale 2" in told.summary
+        assert (part in reports.summary, part in reports.terminal) == (True, True)
+    assert "800x600, de_DE, dark theme, scale 2" in reports.summary
 
 
 def test_lanes_own_errors_come_first_and_what_github_would_drop_is_named(

@@ -53,15 +53,15 @@ def shape_of(markdown):
 
 
 @pytest.fixture
-def judged(bundle):
+def validated(bundle):
     bundle.add("last")
     bundle.fail("last")
     bundle.skip("deny")
     return validate_bundle(bundle.describe_lane(dirty=True).save())
 
 
-def test_failures_come_first_with_their_video_and_rerun(judged):
-    summary = render(lone_lane(judged), Links(judged.folder))
+def test_failures_come_first_with_their_video_and_rerun(validated):
+    summary = render(lone_lane(validated), Links(validated.folder))
     assert "1 delivered, 0 refused, 1 failed, 1 skipped" in summary
     assert summary.index("## Failures") < summary.index("## Coverage") < summary.index("## Cells")
     assert "desklane lane native --cell last" in summary
@@ -76,14 +76,14 @@ def test_failures_come_first_with_their_video_and_rerun(judged):
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
 @given(hostile)
-def test_outside_text_never_changes_the_pages_structure(judged, text):
+def test_outside_text_never_changes_the_pages_structure(validated, text):
     def with_text(text):
-        changed = copy.deepcopy(judged)
+        changed = copy.deepcopy(validated)
         changed.info.dirty_paths = [text]
         changed.info.plan.name = changed.info.lane = text
         for result in changed.results:
             result.message = result.harness = result.action = result.driver_route = text
-        return render(lone_lane(changed), Links(judged.folder))
+        return render(lone_lane(changed), Links(validated.folder))
 
     page = with_text(text)
     assert shape_of(page) == shape_of(with_text("plain"))
@@ -98,15 +98,15 @@ def test_outside_text_is_never_a_workflow_command(text):
     assert not any(line.lstrip().startswith("::") for line in shown.splitlines())
 
 
-def test_a_huge_run_fits_the_step_summary_with_its_failures(judged, tmp_path, monkeypatch):
-    passed, _, failed = judged.results
-    judged.results = [
+def test_a_huge_run_fits_the_step_summary_with_its_failures(validated, tmp_path, monkeypatch):
+    passed, _, failed = validated.results
+    validated.results = [
         msgspec.structs.replace(passed, cell_id=f"ok-{n}", action=f"act-{n}") for n in range(9000)
     ] + [
         msgspec.structs.replace(failed, cell_id=f"bad-{n}", message="é" * 9000) for n in range(400)
     ]
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "step.md"))
-    write_step_summary(lone_lane(judged), tmp_path)
+    write_step_summary(lone_lane(validated), tmp_path)
     assert MAX_SUMMARY_BYTES / 2 < (tmp_path / "step.md").stat().st_size < 2**20
     summary = (tmp_path / "step.md").read_text()
     assert "9000 delivered, 0 refused, 400 failed" in summary

@@ -40,8 +40,9 @@ from desklane.results.query import RunResults
 from desklane.run.shards import share_of
 from desklane.text import decode
 from desklane.upload.contents import omitted_recordings
+from desklane.validation.bundle_files import DecodeCache
 from desklane.validation.merge import merge
-from desklane.validation.validate import Decoded, validate_bundle
+from desklane.validation.validate import prefill_cache, validate_bundle
 
 FUZZ = int(os.environ.get("FUZZ", 0))
 
@@ -122,7 +123,7 @@ def test_every_report_survives_any_value_in_a_bundle(rich_bundle, tmp_path, rand
 def tell_all(folder, into):
     bundle = validate_bundle(folder)
     for result in bundle.results:
-        Decoded().warm(folder, result)
+        prefill_cache(DecodeCache(), folder, result)
     run = merge([bundle])
     write_reports(run, folder, into=into)
     junit = ElementTree.parse(into / "junit.xml").getroot()

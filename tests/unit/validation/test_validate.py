@@ -55,8 +55,8 @@ def test_files_saved_by_windows_tools_read_as_clean(bundle, encoding):
     folder = bundle.describe_lane().save()
     for path in folder.rglob("*.json*"):
         path.write_bytes(f"\r\n{path.read_text()}\n".replace("\n", "\r\n").encode(encoding))
-    judged = validate_bundle(folder)
-    assert (judged.problems, judged.counts) == ([], {"delivered": 1, "refused": 1})
+    validated = validate_bundle(folder)
+    assert (validated.problems, validated.counts) == ([], {"delivered": 1, "refused": 1})
 
 
 def test_json_has_four_counts_and_every_problem(bundle, command):

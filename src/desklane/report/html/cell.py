@@ -1,7 +1,6 @@
-"""What the page shows of one cell. Trees go in as text, which only the browser parses."""
+"""Gathers what the page shows of one cell. Trees go in as text, which only the browser parses."""
 
 import json
-import shlex
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -15,13 +14,12 @@ from desklane.records.jsonfiles import Record, UnreadableError, read_record, rea
 from desklane.records.recording import Action, Capture, Phase, TurnEvidence
 from desklane.records.rules import contract_fields, outcome_of
 from desklane.records.steps import Step
-from desklane.report.comparisons import shown_comparisons
-from desklane.report.labels import proof_note
-from desklane.report.links import EvidenceFinder, Found, recording_folder
+from desklane.records.vision import COMPARED
+from desklane.report.labels import message_of, proof_note, rerun_command
+from desklane.report.links import EvidenceFile, EvidenceFinder
 from desklane.report.steps import how_it_ran, outcome_in_words
 from desklane.text import shorten
-from desklane.validation.bundle import Bundle
-from desklane.validation.merge import rerun_command, why_failed
+from desklane.validation.bundle import Bundle, recording_folder
 
 Data = dict[str, Any]
 
@@ -31,12 +29,8 @@ FAILED_LOG_BYTES, _OTHER_LOG_BYTES = 64 * 2**10, 8 * 2**10
 _NOT_THERE = "is not in the bundle"
 
 
-def message_of(result: Result) -> str:
-    return why_failed(result) if outcome_of(result) == "failed" else result.message
-
-
 class CellData:
-    """Whatever can't be shown is replaced by `{"why": reason}`."""
+    """The data of one cell's script. Whatever can't be shown is replaced by `{"why": reason}`."""
 
     def __init__(self, bundle: Bundle, result: Result, finder: EvidenceFinder) -> None:
         self._bundle, self._result, self._finder = bundle, result, finder
@@ -54,13 +48,13 @@ class CellData:
             "proof": result.proof and _proof(result.proof),
             "message": shorten(message_of(result), _MAX_MESSAGE),
             "appErrors": shorten("\n\n".join(result.app_errors or []), _MAX_MESSAGE),
-            "rerun": shlex.join(rerun_command(bundle, result.cell_id)) if bundle.info else None,
+            "rerun": rerun_command(bundle, result.cell_id) if bundle.info else None,
             "attempts": attempts,
             "trees": list(self._trees),
         }
 
     def _attempts(self) -> list[Data]:
-        """The one that counts is last, and has the first claim to the room for trees."""
+        """Return the attempts in order. The last is read first, so that its trees find room."""
         result = self._result
         last = self._attempt(result.evidence, result.failure, result.unchecked_turns or [])
         last |= _steps(result.steps) | _observation(result)
@@ -81,7 +75,10 @@ class CellData:
             failure = self._record(f"{folder}/{FAILURE_FOLDER}/{FAILURE}", Failure)
         shown_failure = failure and self._failure(failure)
         if shown_failure:
-            shown_failure["comparisons"] = shown_comparisons(self._finder, evidence)
+            shown_failure["comparisons"] = [
+                {"name": name, "images": self._compared(path)}
+                for name, path in self._finder.comparisons(evidence).items()
+            ]
         # Backwards, as the turns just before a failure have the trees that matter.
         unchecked_names = set(map(names.turn_name, unchecked))
         turns = [
@@ -99,6 +96,9 @@ class CellData:
             "logs": self._logs(evidence, failure, folder, entries),
             "files": {name: found.url for name, found in files.items() if found},
         }
+
+    def _compared(self, folder: str) -> Data:
+        return {k: self._finder.link(f"{folder}/{k}.png", "there is none") for k in COMPARED}
 
     def _video(self, evidence: Evidence, folder: PurePosixPath | None) -> Data:
         if evidence.video:
@@ -154,8 +154,8 @@ class CellData:
         }
 
     def _phase(self, stem: str, phase: Phase | None) -> Data:
-        no_image = _excuse(phase.screenshot) if phase else None
-        no_tree = _excuse(phase.state) if phase else None
+        no_image = _why_missing(phase.screenshot) if phase else None
+        no_tree = _why_missing(phase.state) if phase else None
         return {
             "image": no_image or self._link(f"{stem}.png"),
             "tree": no_tree or self._tree(f"{stem}_state.json"),
@@ -197,8 +197,7 @@ class CellData:
         return logs
 
     def _link(self, written: str) -> Data:
-        found = self._finder.file(written)
-        return {"url": found.url} if found else {"why": f"{written} {_NOT_THERE}"}
+        return self._finder.link(written, f"{written} {_NOT_THERE}")
 
     def _record(self, written: str, kind: type[Record]) -> Record | None:
         found = self._finder.file(written)
@@ -239,7 +238,7 @@ def _steps(steps: list[Step] | None) -> Data:
     return {"steps": shown}
 
 
-def _excuse(capture: Capture) -> Data | None:
+def _why_missing(capture: Capture) -> Data | None:
     if capture.status == "captured":
         return None
     return {"why": capture.classification or capture.status}
@@ -249,7 +248,7 @@ def _argument(value: object) -> str:
     return shorten(value if isinstance(value, str) else json.dumps(value), 500)
 
 
-def head_and_tail(found: Found, limit: int) -> str:
+def head_and_tail(found: EvidenceFile, limit: int) -> str:
     if not found.size:
         return ""
     try:

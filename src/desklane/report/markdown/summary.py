@@ -13,16 +13,14 @@ from desklane.records.rules import Outcome, outcome_of
 from desklane.records.run import SUMMARY, SUMMARY_MARK
 from desklane.records.verdict import Verdict
 from desklane.report import labels
-from desklane.report.comparisons import diff_images
-from desklane.report.labels import COUNT_ORDER, VERDICTS, counts_line
-from desklane.report.links import Links, omission_note, partial_video
-from desklane.report.markdown.markup import Section, block, code, joined, link, row, table_head
+from desklane.report.labels import COUNT_ORDER, VERDICTS, counts_line, job_message, job_outcome
+from desklane.report.links import Links, diff_images, omission_note, partial_video
 from desklane.report.markdown.vision import vision_sections
-from desklane.report.steps import steps_section
+from desklane.report.markup import Section, block, code, joined, link, row, table_head
+from desklane.report.steps import how_it_ran, outcome_in_words, steps_line, steps_of
 from desklane.text import counted, listed
 from desklane.validation.bundle import Bundle
-from desklane.validation.command_job import job_message, job_outcome
-from desklane.validation.merge import Run, rerun_command, why_failed
+from desklane.validation.merge import Run
 
 OUTCOMES: dict[Outcome, str] = {"failed": "❌", "delivered": "✅", "refused": "🛡️", "skipped": "⏭️"}
 
@@ -33,7 +31,7 @@ def write_summary(run: Run, folder: Path) -> Path:
 
 
 def write_environment_summary(environment: Environment, folder: Path, dirty: list[str]) -> None:
-    """For a preflight that ran alone, with no lane to judge."""
+    """Write the summary of a preflight that ran alone, with no lane to validate."""
     run = Run([Bundle(folder, environment=environment)], "Preflight", environment.source_sha)
     heading = _heading(run)
     heading.items.extend([_dirty_label(dirty)] if dirty else [])
@@ -53,7 +51,7 @@ def render(run: Run, links: Links, max_bytes: int | None = None) -> str:
         _app_errors(run),
         *vision_sections(run, links),
         _jobs(run, links),
-        steps_section(run),
+        _steps(run),
         *_environment(run),
         _downloads(run, links),
         _coverage(run),
@@ -99,7 +97,7 @@ def _failures(run: Run, links: Links) -> Section:
     for bundle, result in run.failures():
         lines = [
             f"### ❌ {code(result.cell_id)} in {code(bundle.name)}\n",
-            block(why_failed(result)) + "\n",
+            block(labels.why_failed(result)) + "\n",
             f"- Video: {_video(bundle, result, links)}",
             *_attempts(bundle, result, links),
             *(f"- Diff: {links.to(bundle, path)}" for path in diff_images(bundle, result.evidence)),
@@ -107,7 +105,7 @@ def _failures(run: Run, links: Links) -> Section:
         if result.evidence.log:
             lines.append(f"- Log: {links.to(bundle, result.evidence.log)}")
         if bundle.info:
-            lines.append(f"- Rerun: {code(shlex.join(rerun_command(bundle, result.cell_id)))}")
+            lines.append(f"- Rerun: {code(labels.rerun_command(bundle, result.cell_id))}")
         items.append("\n".join(lines) + "\n")
     return Section("## Failures\n", items)
 
@@ -160,6 +158,24 @@ def _jobs(run: Run, links: Links) -> Section:
     ]
     head = table_head(["Result", "Lane", "Command", "Time", "Log", "Video"])
     return Section(f"## Jobs\n\n{head}", items)
+
+
+def _steps(run: Run) -> Section:
+    order = {"evicted": 0, "written": 1}
+    found = sorted(
+        steps_of(run), key=lambda it: order.get(str(it[2].cache and it[2].cache.outcome), 2)
+    )
+    items = [
+        row(
+            *map(code, (lane, cell_id, step.instruction, step.status)),
+            how_it_ran(step.cache),
+            outcome_in_words(step.cache),
+            f"{step.model_calls} made, {step.model_calls_saved} saved",
+        )
+        for lane, cell_id, step in found
+    ]
+    head = table_head(["Lane", "Cell", "Step", "Status", "Replay", "Outcome", "Model calls"])
+    return Section(f"## Steps\n\n{steps_line(run)}.\n\n{head}", items)
 
 
 def _environment(run: Run) -> Iterator[Section]:

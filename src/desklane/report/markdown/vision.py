@@ -17,7 +17,7 @@ from desklane.records.vision import (
     worst_first,
 )
 from desklane.report.links import Links, as_url
-from desklane.report.markdown.markup import Section, block, code, joined, link, row, table_head
+from desklane.report.markup import Section, block, code, joined, link, row, table_head
 from desklane.validation.bundle import Bundle
 from desklane.validation.merge import Run
 
@@ -99,6 +99,5 @@ def _outcome(dimension: Dimension) -> str:
         return "not judged"
     if dimension.holds:
         return "pass"
-    return (
-        f"{'**fail**' if dimension.fails_from(WARNS_FROM) else 'doubt'} {dimension.confidence:.2f}"
-    )
+    outcome = "**fail**" if dimension.fails_from(WARNS_FROM) else "doubt"
+    return f"{outcome} {dimension.confidence:.2f}"

@@ -1,187 +1,33 @@
-"""Each rule of validation: bundles that meet it, and bundles that break it."""
+"""Bundles that break a rule of validation, by the code of the problem that they get."""
 
 import json
-import shutil
 
 import pytest
-from support.bundles import CAPTURED, GUARDS, Handmade, clip_bytes, rewrite
-
-from desklane.validation.validate import validate_bundle
-
-
-def refuse_click(b, classification, **action):
-    (b.turn() / "click.png").unlink()
-    click = {"status": "not_applicable", "classification": classification}
-    rewrite(b.turn() / "evidence.json", click=click)
-    rewrite(b.turn() / "action.json", result_error=True, **action)
-
-
-def lose(b, phase, part, classification):
-    lost = {"status": "unavailable", "classification": classification}
-    shown = {"state": CAPTURED, "screenshot": CAPTURED} | {part: lost}
-    rewrite(b.turn() / "evidence.json", **{phase: shown})
-
-
-def fail_in_setup(b):
-    shutil.rmtree(b.turn())
-    (b.recording() / "recording.mp4").unlink()
-    (b.recording() / "recording-error.txt").write_text("no window")
-    del b.result()["evidence"]["video"]
-    b.fail()
-
-
-def link(path, target):
-    shutil.rmtree(path) if path.is_dir() else path.unlink()
-    path.symlink_to(target)
-
-
-def link_outside(b, path):
-    link(path, shutil.copy(path, b.folder.parent))
-
-
-def add_clip(b, name):
-    return shutil.copytree(b.recording(), b.folder / "recordings" / name)
-
-
-def add_attempt(b):
-    add_clip(b, "save-pid7-002")
-    b.result()["attempts"] = [
-        {"evidence": {"video": "recordings/save-pid7-002/recording.mp4"}},
-        {"evidence": b.result()["evidence"]},
-    ]
-
-
-def use_backslashes(b):
-    evidence = b.result()["evidence"]
-    evidence.update({name: path.replace("/", "\\") for name, path in evidence.items()})
-
-
-def both(*changes):
-    return lambda b: [change(b) for change in changes]
-
-
-def result(cell_id="save", **fields):
-    return lambda b: b.result(cell_id).update(fields)
-
-
-def video(path):
-    return lambda b: b.result()["evidence"].update(video=path(b), trajectory=None)
-
-
-def environment(**fields):
-    return lambda b: b.environment[0].update(fields)
-
-
-def refusing(*codes):
-    return lambda b: b.declare("deny", expected_behavior={"kind": "refuse", "allowed_codes": codes})
-
-
-def session(**fields):
-    return lambda b: rewrite(b.recording() / "session.json", **fields)
-
-
-def swap_evidence(b):
-    save, deny = b.results
-    save["evidence"], deny["evidence"] = deny["evidence"], save["evidence"]
-
-
-def remove_turns(b):
-    shutil.rmtree(b.turn())
-
-
-def job(**fields):
-    return lambda b: b.run_job(**fields)
-
-
-def attempt(index, **fields):
-    return lambda b: b.result()["attempts"][index].update(fields)
-
-
-def stall(ms, folder=Handmade.recording):
-    def change(b):
-        late = f"setpts=N*100+gte(N\\,5)*{ms - 100}"
-        timing = (
-            "-vf",
-            f"settb=1/1000,{late}",
-            "-vsync",
-            "passthrough",
-            "-enc_time_base",
-            "1:1000",
-        )
-        (folder(b) / "recording.mp4").write_bytes(clip_bytes(*timing))
-
-    return change
-
-
-def remove(name):
-    return lambda b: (b.folder / name).unlink()
-
-
-def shard(index, count, planned, **fields):
-    part = {"index": index, "count": count, "planned": planned}
-    return lambda b: b.describe_lane(shard=part, **fields)
-
-
-UNRESOLVED, UNDISPATCHED = (
-    "action_refused_before_target_resolution",
-    "action_refused_before_dispatch",
+from support.bundle_changes import (
+    COUNTED,
+    UNDISPATCHED,
+    add_clip,
+    attempt,
+    both,
+    environment,
+    fail_in_setup,
+    job,
+    link,
+    link_outside,
+    lose,
+    refuse_click,
+    refusing,
+    remove,
+    remove_turns,
+    result,
+    session,
+    shard,
+    stall,
+    swap_evidence,
+    video,
 )
-COUNTED = session(video={"frame_count": 10})
-REFUSED = {"effect": "refused"}
+from support.bundles import GUARDS, Handmade, clip_bytes, rewrite
 
-SOUND = {
-    "as made": lambda b: None,
-    "with lane.json": lambda b: b.describe_lane(min_cells=2, forbid_skips=True),
-    "environment v3": environment(schema="cua-e2e-environment/v3", compositor="openbox"),
-    "sha-256 commit": environment(source_sha="c" * 64),
-    "environment repeated": lambda b: b.environment.append(b.environment[0]),
-    "unknown field": result(colour="teal"),
-    "nulls": result(refusal_code=None, message=None, attempts=None, failure=None),
-    "whole numbers with a point": lambda b: b.describe_lane(min_cells=2.0),
-    "frames counted": COUNTED,
-    "backslashes": use_backslashes,
-    "a skip": lambda b: b.skip(),
-    "any route": lambda b: b.declare(driver_route="carrier_pigeon"),
-    "read-only, no turn": both(remove_turns, lambda b: b.declare(driver_route="ax_read")),
-    "screenshot, no turn": both(remove_turns, lambda b: b.declare(action="screenshot")),
-    "click unresolved": lambda b: refuse_click(b, UNRESOLVED, click_point=None),
-    "click undispatched": lambda b: refuse_click(b, UNDISPATCHED, action_truth=REFUSED),
-    "preflight clip": lambda b: add_clip(b, "environment-preflight-pid7-001"),
-    "an attempt's clip": add_attempt,
-    "a flaky pass": Handmade.retry,
-    "a job": job(),
-    "a job's records, with no session.json": both(
-        job(has_records=True), remove("recordings/save-pid7-001/session.json")
-    ),
-    "a job's records, with no clip of its own": both(
-        job(has_records=True, video=None, trajectory=None), remove("job/recording.mp4")
-    ),
-    "the longest gap": both(Handmade.describe_lane, stall(3000)),
-    "a gap in another tool's clip": stall(3001),
-    "a shard under min_cells": shard(1, 2, ["save", "deny", "open"], min_cells=3),
-    "a shard with no share": both(Handmade.drop_cells, shard(2, 2, ["save"])),
-    "the project's code": both(
-        lambda b: b.describe_lane(refusal_codes=["locked"]),
-        refusing("locked"),
-        result("deny", refusal_code="locked"),
-    ),
-}
-FAILED = {
-    "error": lambda b: b.fail(),
-    "in set-up": fail_in_setup,
-    "twice": both(Handmade.fail, Handmade.retry),
-    "flaky under fail_on_flaky": both(
-        Handmade.retry, lambda b: b.describe_lane(fail_on_flaky=True)
-    ),
-    "the recording broke": both(Handmade.describe_lane, Handmade.break_recording),
-    "a job": job(exit_status=2),
-    "a job that was killed": job(exit_status=-9),
-    "a job that timed out": job(exit_status=None),
-    "a job whose records all pass": job(has_records=True, exit_status=1),
-    "a record of a job that passes": both(Handmade.fail, job(has_records=True)),
-    "oracle unmet": result(test_status="fail", passed_oracles=[]),
-    "tree unreadable": both(Handmade.fail, lambda b: lose(b, "after", "state", "tree_unreadable")),
-}
 INVALID = {
     "environment_missing": [lambda b: b.environment.clear()],
     "environment_conflict": [
@@ -357,20 +203,6 @@ INVALID = {
 }
 
 
-@pytest.mark.parametrize("change", SOUND.values(), ids=SOUND)
-def test_sound(bundle, change):
-    change(bundle)
-    judged = validate_bundle(bundle.save())
-    assert (judged.problems, judged.verdict) == ([], "pass")
-
-
-@pytest.mark.parametrize("change", FAILED.values(), ids=FAILED)
-def test_failed_with_valid_evidence(bundle, change):
-    change(bundle)
-    judged = validate_bundle(bundle.save())
-    assert (judged.problems, judged.verdict) == ([], "fail")
-
-
 @pytest.mark.parametrize(
     ("code", "change"),
     [
@@ -386,23 +218,3 @@ def test_invalid(bundle, command, code, change):
     assert (status, report["verdict"]) == (4, "invalid")
     assert code in [problem["code"] for problem in report["problems"]]
     assert code in (bundle.folder / "summary.md").read_text()
-
-
-@pytest.mark.parametrize(
-    ("platform", "action", "before", "verdict"),
-    [
-        ("windows", {}, "target_minimized", "pass"),
-        ("linux", {}, "target_minimized", "invalid"),
-        ("windows", {"result_error": True}, "target_minimized", "invalid"),
-        ("windows", {"tool": "click"}, "target_minimized", "invalid"),
-        ("windows", {}, "capture_failed", "invalid"),
-    ],
-)
-def test_the_one_excuse_for_missing_images(tmp_path, platform, action, before, verdict):
-    bundle = Handmade(tmp_path / "lane", platform, "win32")
-    rewrite(bundle.turn() / "action.json", **{"tool": "bring_to_front"} | action)
-    lose(bundle, "before", "screenshot", before)
-    lose(bundle, "after", "screenshot", "capture_failed")
-    for name in ("before", "after", "screenshot"):
-        (bundle.turn() / f"{name}.png").unlink()
-    assert validate_bundle(bundle.save()).verdict == verdict

@@ -1,13 +1,13 @@
-"""Markdown for text that came from outside. All of it goes in code, where it stays text.
+"""The building blocks of Markdown. Text from outside goes in code spans, where it stays text."""
 
-Joining a summary's sections within a limit of size.
-"""
-
+import itertools
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from desklane.text import one_line, printable, shorten
+
+_NOTE_BYTES = 200
 
 
 def _fence_for(text: str, at_least: int) -> str:
@@ -42,11 +42,8 @@ def table_head(titles: Iterable[str]) -> str:
     return f"{row(*titles)}\n{row(*['---'] * len(titles))}"
 
 
-_NOTE_BYTES = 200
-
-
 class Section(NamedTuple):
-    """Over a size limit, items are left out from the end; the head always stays."""
+    """A part of a report. Over a size limit, its last items are left out, but never its head."""
 
     head: str
     items: list[str]
@@ -61,8 +58,9 @@ def joined(sections: list[Section], max_bytes: int | None) -> str:
         if room is not None:
             # At most half of what is left, so that no long section starves those after it.
             share = room if index == len(sections) - 1 else room // 2
-            kept, used = _fitting(items, share)
-            room -= used
+            totals = itertools.accumulate(len(item.encode()) + 1 for item in items)
+            fitting = [total for total in totals if total <= share]
+            kept, room = len(fitting), room - max(fitting, default=0)
         parts.append("\n".join([head, *items[:kept]]).rstrip())
         if kept < len(items):
             parts.append(
@@ -70,12 +68,3 @@ def joined(sections: list[Section], max_bytes: int | None) -> str:
                 "Each lane's summary.md has them all."
             )
     return "\n\n".join(parts) + "\n"
-
-
-def _fitting(items: list[str], room: int) -> tuple[int, int]:
-    used = 0
-    for count, item in enumerate(items):
-        if used + (size := len(item.encode()) + 1) > room:
-            return count, used
-        used += size
-    return len(items), used

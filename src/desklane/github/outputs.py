@@ -38,9 +38,8 @@ def write_step_summary(run: Run, folder: Path, links: Links | None = None) -> No
 def _archives(run: Run) -> dict[str, Archive]:
     """Return each bundle's archive. One that can't be looked up links to the run's list."""
     server = os.environ.get("GITHUB_SERVER_URL", "https://github.com")
-    run_path = (
-        f"{os.environ.get('GITHUB_REPOSITORY')}/actions/runs/{os.environ.get('GITHUB_RUN_ID')}"
-    )
+    repository, run_id = os.environ.get("GITHUB_REPOSITORY"), os.environ.get("GITHUB_RUN_ID")
+    run_path = f"{repository}/actions/runs/{run_id}"
     archives = {}
     ids = _artifact_ids(run_path)
     for bundle in run.bundles:

@@ -4,6 +4,8 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import asdict
+
 from desklane.errors import UsageError
 from desklane.records.answers import AttemptSummary, Log, Logs, TestList, TestResults, TestSummary
 from desklane.records.attempts import earlier_attempts, has_evicted, is_flaky
@@ -144,9 +146,7 @@ class RunResults:
     def describe(self, test_id: str, *, include_logs: bool) -> TestResults:
         cell = self._find(test_id)
         summary = cell.summary(self._id_of(cell))
-        answer = TestResults(
-            **{name: getattr(summary, name) for name in summary.__struct_fields__}, logs=Logs()
-        )
+        answer = TestResults(**asdict(summary), logs=Logs())
         if cell.bundle.info:
             answer.rerun = rerun_command(cell.bundle, cell.cell_id)
         if not (cell.result and cell.result.failure):

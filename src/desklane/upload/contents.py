@@ -6,6 +6,7 @@ import re
 import tempfile
 import time
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -23,26 +24,15 @@ from desklane.validation.merge import Run, lone_lane
 
 # The summaries link into the folder, whose name depends on them. This is its placeholder.
 _UNNAMED = "desklane-upload-without-a-name"
-
-
-class _Stamp(NamedTuple):
-    """The facts by which a change to an open file is noticed."""
-
-    inode: int
-    size: int
-    modified_ns: int
-
-    @classmethod
-    def of(cls, descriptor: int) -> "_Stamp":
-        status = os.fstat(descriptor)
-        return cls(status.st_ino, status.st_size, status.st_mtime_ns)
+# A file has changed if one of these has.
+_version = attrgetter("st_ino", "st_size", "st_mtime_ns")
 
 
 class Item(NamedTuple):
-    """A file of the upload: bytes made for it, or a path with its stamp when it was hashed."""
+    """A file of the upload: bytes made for it, or a path with its status when it was hashed."""
 
     entry: UploadedFile
-    source: bytes | tuple[str, _Stamp]
+    source: bytes | tuple[str, os.stat_result]
 
     @classmethod
     def of_bytes(cls, name: str, data: bytes) -> "Item":
@@ -52,18 +42,18 @@ class Item(NamedTuple):
     @classmethod
     def of_file(cls, name: str, path: str) -> "Item":
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-            stamp = _Stamp.of(file.fileno())
+            status = os.fstat(file.fileno())
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return cls(UploadedFile(path=name, size=stamp.size, sha256=digest), (path, stamp))
+        return cls(UploadedFile(path=name, size=status.st_size, sha256=digest), (path, status))
 
     def read(self) -> bytes:
         if isinstance(self.source, bytes):
             return self.source
-        path, stamp = self.source
+        path, hashed = self.source
         try:
             with open(path, "rb", buffering=0) as file:  # noqa: PTH123
                 data = file.read()
-                if _Stamp.of(file.fileno()) == stamp:
+                if _version(os.fstat(file.fileno())) == _version(hashed):
                     return data
             cause = f"{path} changed meanwhile"
         except OSError as error:
@@ -91,17 +81,16 @@ class Contents:
     ) -> None:
         self._run, self._top, self._omitted = run, top, omitted
         self._public_url = public_url
-        keeps_reports = reports_are_fresh and not omitted and not public_url
-        paths = dict(self._files(with_reports=keeps_reports))
-        rendered = {} if keeps_reports else self._render_all()
+        paths = dict(self._files(with_reports=reports_are_fresh))
+        rendered = {} if reports_are_fresh else self._render_all()
         # Another tool's junit.xml in a bundle is evidence, and ours gives way to it.
         self._reports = {name: data for name, data in rendered.items() if name not in paths}
         self.front_page = PAGE if PAGE in self._reports else summary_path(top).name
         self._evidence = [Item.of_file(name, path) for name, path in sorted(paths.items())]
 
     def folder_name(self) -> str:
-        stamps = [item.source[1] for item in self._evidence if isinstance(item.source, tuple)]
-        ended = max((stamp.modified_ns for stamp in stamps), default=0) // 10**9
+        statuses = [item.source[1] for item in self._evidence if isinstance(item.source, tuple)]
+        ended = max((status.st_mtime_ns for status in statuses), default=0) // 10**9
         when = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(ended))
         commit = re.sub(r"[^0-9a-f]", "", self._run.sha or "")[:12] or "unknown"
         return f"{when}-{commit}-{self.manifest(self.items(_UNNAMED)).entry.sha256[:16]}"

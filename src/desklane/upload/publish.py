@@ -15,6 +15,7 @@ from desklane.text import counted
 from desklane.upload import transfers
 from desklane.upload.contents import Contents, Item, omitted_recordings
 from desklane.upload.store import Destination, DestinationError, FolderDestination
+from desklane.upload.transfers import Batch, Progress, Transfer
 from desklane.validation.merge import Run
 
 # A file is held in memory on its way, so those above this size go one at a time.
@@ -93,12 +94,10 @@ class _Delivery:
         self._missing: list[Item] = []
 
     def complete(self) -> bool:
-        progress = transfers.Progress(len(self._items) + 1, _size([*self._items, self._manifest]))
+        progress = Progress(len(self._items) + 1, _size([*self._items, self._manifest]))
         for batch in (self._items, [self._manifest]):
-            calls = [
-                transfers.Transfer(partial(self._send, item), item.entry.size) for item in batch
-            ]
-            transfers.Batch(self._destination, calls, transfers.PAUSES_S, progress).run()
+            calls = [Transfer(partial(self._send, item), item.entry.size) for item in batch]
+            Batch(self._destination, calls, transfers.PAUSES_S, progress).run()
         return not (self._is_sealed and self._missing)
 
     def _send(self, item: Item) -> None:

@@ -70,9 +70,8 @@ def _check_capture(files: BundleFiles, capture: JudgedCapture, sidecar: str | No
         with contextlib.suppress(UnreadableError):
             sidecar_bytes = read_bytes(path)
     if capture.sha256 != capture_digest(png, sidecar_bytes):
-        files.report(
-            "capture_unjudged", cell_id, f"{name} or its sidecar changed after its verdict"
-        )
+        fault = f"{name} or its sidecar changed after its verdict"
+        files.report("capture_unjudged", cell_id, fault)
 
 
 def cells_with_red_captures(bundle: Path) -> set[str | None]:

@@ -225,9 +225,8 @@ class _ClipCheck:
         started, ready = times.started_at_unix_ms, times.baseline_ready_at_unix_ms
         finalized = times.finalized_at_unix_ms
         if times.status != "finalized":
-            self._report(
-                "video_not_finalized", f"{name}: the clip is {times.status}, not finalized"
-            )
+            fault = f"{name}: the clip is {times.status}, not finalized"
+            self._report("video_not_finalized", fault)
         elif started is None or ready is None or finalized is None:
             self._report("impossible_times", f"{name} lacks one of the clip's three times")
         elif not started <= ready <= finalized:

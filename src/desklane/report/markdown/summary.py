@@ -219,24 +219,21 @@ def _video_count(bundle: Bundle) -> int:
 
 
 def _coverage(run: Run) -> Section:
-    grid: dict[tuple[str, ...], dict[str, Counter[Outcome]]] = defaultdict(
-        lambda: defaultdict(Counter)
-    )
+    grid: dict[tuple[str, ...], Counter[tuple[str, Outcome]]] = defaultdict(Counter)
     for result in (result for bundle in run.bundles for result in bundle.cells):
         way = (result.action, result.targeting, result.delivery)
-        grid[way][result.harness][outcome_of(result)] += 1
-    harnesses = sorted({harness for columns in grid.values() for harness in columns})
+        grid[way][result.harness, outcome_of(result)] += 1
+    harnesses = sorted({harness for counts in grid.values() for harness, _ in counts})
 
-    def marks(counts: Counter[Outcome]) -> str:
-        return ", ".join(
-            f"{OUTCOMES[kind]} {counts[kind]} {kind}" for kind in OUTCOMES if counts[kind]
-        )
+    def marks(counts: Counter[tuple[str, Outcome]], harness: str) -> str:
+        found = [kind for kind in OUTCOMES if counts[harness, kind]]
+        return ", ".join(f"{OUTCOMES[kind]} {counts[harness, kind]} {kind}" for kind in found)
 
     # The grid's head is an item, since it too can outgrow a limit.
     items = [table_head(["Action", "Targeting", "Delivery", *map(code, harnesses)])]
     items += [
-        row(code(action), *way, *(marks(columns.get(h, Counter())) for h in harnesses))
-        for (action, *way), columns in sorted(grid.items())
+        row(code(action), *way, *(marks(counts, h) for h in harnesses))
+        for (action, *way), counts in sorted(grid.items())
     ]
     return Section("## Coverage\n", items if grid else [])
 

@@ -11,15 +11,7 @@ from desklane.records.cells import Result
 from desklane.records.failure import Failure
 from desklane.records.jsonfiles import require_file
 from desklane.records.media import Span
-from desklane.records.recording import (
-    Action,
-    BehaviorVideo,
-    Capture,
-    CursorSample,
-    Session,
-    Trajectory,
-    TurnEvidence,
-)
+from desklane.records.recording import Action, BehaviorVideo, Capture, Session, TurnEvidence
 from desklane.records.rules import FOREGROUND_ROUTES, READ_ONLY_ROUTES
 from desklane.records.run import LANE, Job
 from desklane.records.sentinel import GUARDS, SentinelEvent, guard_faults
@@ -132,7 +124,7 @@ class _RecordingCheck:
             if not self._is_pass and not self._files.exists(clip_name):
                 self._files.read(folder / names.RECORDING_ERROR, self._cell_id, require_file)
                 if trajectory and self._files.exists(trajectory):
-                    self._files.record(trajectory, self._cell_id, Trajectory)
+                    self._files.record(trajectory, self._cell_id, names.Trajectory)
                 return
             self._report("recording_error", f"{folder / names.RECORDING_ERROR} denies the clip")
         if not video and self._files.exists(clip_name):
@@ -194,7 +186,7 @@ class _ClipCheck:
     ) -> None:
         folder = video.parent
         span = self._files.read(video, self._cell_id, self._files.cache.video)
-        record = self._files.record(trajectory, self._cell_id, Trajectory)
+        record = self._files.record(trajectory, self._cell_id, names.Trajectory)
         if record:
             self._check_times(trajectory, record.behavior_video)
         is_final = record is not None and record.behavior_video.status == "finalized"
@@ -240,7 +232,7 @@ class _ClipCheck:
         if is_required or self._files.exists(folder / names.SESSION):
             session = self._files.record(folder / names.SESSION, self._cell_id, Session)
         if is_required or self._files.exists(folder / names.CURSOR):
-            samples = self._files.lines(folder / names.CURSOR, self._cell_id, CursorSample)
+            samples = self._files.lines(folder / names.CURSOR, self._cell_id, names.CursorSample)
             if is_required and session and session.cursor.sample_count not in (None, len(samples)):
                 self._report("unreadable_file", f"{folder / names.CURSOR} has lost samples")
         return session

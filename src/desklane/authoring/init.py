@@ -49,7 +49,8 @@ def init(command: list[str], toolkit: str | None) -> int:
     if not survey.tree.children:
         raise NotReadyError(
             f'app "{name}" shows a window, but no accessibility tree, so nothing was written',
-            fix=tree_hint(survey.app.toolkit),
+            fix=f"{tree_hint(survey.app.toolkit)}; to drive an app by pixel alone, write its "
+            "config by hand, with tree = false",
         )
     say(f"toolkit: {survey.app.toolkit}")
     project = replace(project, apps={name: survey.app})

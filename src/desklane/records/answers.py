@@ -1,7 +1,6 @@
 """The records that `desklane results` prints and `desklane serve` sends.
 
-A field's position in its record is its number in gRPC, so new fields go last, both here and in the
-records that these hold.
+A new field, here or in a record that these hold, also needs a number in docs/schemas/results.proto.
 """
 
 from msgspec import Struct

@@ -17,7 +17,8 @@ from desklane.run.context import plan_of
 from desklane.run.source import checked_sha
 from desklane.system.filesystem import expand_user, require_reports_replaceable
 from desklane.text import suggest
-from desklane.upload import destinations, publish, store
+from desklane.upload import destinations, publish
+from desklane.upload.base import checked_public_url
 from desklane.validation.merge import Run, find_bundles, lone_lane, merge
 from desklane.validation.validate import is_bundle, validate_bundle
 
@@ -66,7 +67,7 @@ def upload(directory: str, to: str | None, public_url: str | None, *, only_faile
     """Upload a run. The exit code is the upload's own, so a red run is like any other."""
     folder = _existing_folder(directory)
     destination = None if to is None else destinations.destination_of(to)
-    public_url = store.checked_public_url(public_url) if public_url else None
+    public_url = checked_public_url(public_url) if public_url else None
     if not find_bundles(folder):
         raise UsageError(f"{directory} holds no bundle; give the folder of a run or of a lane")
     run = lone_lane(validate_bundle(folder)) if is_bundle(folder) else _validate_all(folder)

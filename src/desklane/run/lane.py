@@ -38,9 +38,9 @@ from desklane.system.machine import describe_machine
 from desklane.system.process.signals import Cancellation
 from desklane.system.services import Services
 from desklane.validation.bundle import Bundle
-from desklane.validation.decode_cache import Decoded
+from desklane.validation.bundle_files import DecodeCache
 from desklane.validation.merge import lone_lane
-from desklane.validation.validate import validate_bundle
+from desklane.validation.validate import prefill_cache, validate_bundle
 
 _MAX_DIRTY_PATHS = 100
 
@@ -76,7 +76,7 @@ class Lane:
             decode_ahead=self._decode_ahead,
         )
         self._services = Services(project, self._folder)
-        self._decoded, self._decoder = Decoded(), ThreadPoolExecutor(1, "decoder")
+        self._decode_cache, self._decoder = DecodeCache(), ThreadPoolExecutor(1, "decoder")
         self._count_desktops: Callable[[], int | None] = lambda: None
         self._has_bundle = False
         self._exit_code: int | None = None
@@ -206,7 +206,7 @@ class Lane:
         self._services.require_alive()
 
     def _decode_ahead(self, result: Result) -> None:
-        self._decoder.submit(self._decoded.warm, self._folder, result)
+        self._decoder.submit(prefill_cache, self._decode_cache, self._folder, result)
 
     def _check_source_again(self) -> None:
         source, info = self._context.source, self._info
@@ -237,7 +237,7 @@ class Lane:
         return LaneOutcome(bundle, self._exit_code or EXIT_CODES[bundle.verdict], read_again)
 
     def _validate(self) -> Bundle:
-        bundle = validate_bundle(self._folder, self._decoded)
+        bundle = validate_bundle(self._folder, self._decode_cache)
         write_summary(lone_lane(bundle), self._folder)
         return bundle
 

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from desklane.errors import UsageError
 from desklane.system.filesystem import expand_user, make_folder
-from desklane.upload.store import Destination, FolderDestination, without_credentials
+from desklane.upload.base import Destination, FolderDestination, without_credentials
 
 
 def default_destination(home: Path) -> Destination:

@@ -13,8 +13,8 @@ from desklane.report.links import Links
 from desklane.report.terminal import say
 from desklane.text import counted
 from desklane.upload import transfers
+from desklane.upload.base import Destination, DestinationError, FolderDestination
 from desklane.upload.contents import Contents, Item, omitted_recordings
-from desklane.upload.store import Destination, DestinationError, FolderDestination
 from desklane.upload.transfers import Batch, Progress, Transfer
 from desklane.validation.merge import Run
 

@@ -11,7 +11,7 @@ import fsspec
 
 from desklane.errors import NotReadyError, UsageError
 from desklane.text import one_line, shorten, suggest
-from desklane.upload.store import (
+from desklane.upload.base import (
     Destination,
     DestinationError,
     has_credentials,

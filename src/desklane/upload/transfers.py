@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeVar
 from desklane.errors import DesklaneError
 from desklane.report.terminal import say
 from desklane.text import counted
-from desklane.upload.store import Destination, DestinationError
+from desklane.upload.base import Destination, DestinationError
 
 # The pause before each retry. A destination that has never answered is more likely mistyped.
 PAUSES_S = (0.5, 1.0, 2.0, 4.0, 8.0)

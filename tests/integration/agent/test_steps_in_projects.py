@@ -33,18 +33,16 @@ def test_the_reports_show_each_outcome_and_the_calls_saved(bundle, command, open
 
 def test_the_service_tells_of_steps(bundle):
     import grpc
-    from google.protobuf import descriptor_pool, message_factory
+    from google.protobuf import message_factory
 
-    from desklane.results import grpc_schema, grpc_server
+    from desklane.results import grpc_server
 
-    (pool := descriptor_pool.DescriptorPool()).Add(grpc_schema.descriptor())
+    service = grpc_server.load_schema().FindServiceByName(grpc_server.SERVICE)
     bundle.results[0]["steps"] = [step("evicted", "repaired")]
 
     def call(channel, method, **fields):
-        request, reply = (
-            message_factory.GetMessageClass(pool.FindMessageTypeByName(f"desklane.v1.{k.__name__}"))
-            for k in grpc_schema.METHODS[method]
-        )
+        found = service.methods_by_name[method]
+        request, reply = map(message_factory.GetMessageClass, (found.input_type, found.output_type))
         send = channel.unary_unary(f"/desklane.v1.Results/{method}")
         return reply.FromString(send(request(**fields).SerializeToString(), timeout=30))
 

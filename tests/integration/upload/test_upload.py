@@ -15,8 +15,8 @@ from support.projects import finished
 from support.uploads import assert_complete, closed_port, files_in, last_said, links_in, red_run
 
 from desklane.upload import transfers
+from desklane.upload.base import FolderDestination, without_credentials
 from desklane.upload.remote import bucket_url
-from desklane.upload.store import FolderDestination, without_credentials
 
 
 @pytest.fixture(autouse=True)

@@ -127,7 +127,7 @@ def from_conda_forge(session: nox.Session, package: str, program: str) -> str:
 @nox.session(python=False, default=False)
 def schemas(session: nox.Session) -> None:
     """Write the JSON schemas anew from the record types, and compile results.proto."""
-    session.run(BIN / "python", "-m", "desklane.records.schemas", "docs/schemas")
+    session.run(BIN / "python", "tools/schemas.py", "docs/schemas")
     output = "--descriptor_set_out=src/desklane/results/results.binpb"
     protoc = ["grpc_tools.protoc", "-Idesklane/v1=docs/schemas", output]
     session.run(BIN / "python", "-m", *protoc, "desklane/v1/results.proto")

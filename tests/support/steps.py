@@ -9,7 +9,7 @@ from desklane.agent.cache import CacheFolder
 from desklane.agent.literal_executor import LiteralExecutor
 from desklane.config.model import AgentConfig
 from desklane.errors import ActionError
-from desklane.records.steps import cache_fault
+from desklane.records.cells import cache_fault
 from desklane.records.tree import Node
 
 TYPE, CLICK, APPLY = ("type", "Name", "todo.txt"), ("click", "Save"), ("click", "Apply")

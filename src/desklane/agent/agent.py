@@ -17,8 +17,8 @@ from desklane.agent.values import Given, Values
 from desklane.config.model import AgentConfig
 from desklane.driver.waiting import ACTION_TIMEOUT_MS
 from desklane.errors import ActionError, AppError, DesklaneError, UsageError
+from desklane.records.cells import Step
 from desklane.records.flows import Flow, Key
-from desklane.records.steps import Step
 from desklane.records.tree import Node
 from desklane.redaction import redact
 from desklane.text import shorten, suggest

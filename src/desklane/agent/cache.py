@@ -9,9 +9,9 @@ from typing import Protocol
 import msgspec
 from msgspec.structs import replace
 
+from desklane.records.cells import OutcomeReason, StepCache
 from desklane.records.flows import MAX_ENTRY_BYTES, Flow, Key, flow_text, read_flow
 from desklane.records.jsonfiles import UnreadableError, replace_file, require_file
-from desklane.records.steps import OutcomeReason, StepCache
 
 _READABLE_LENGTH = 60
 

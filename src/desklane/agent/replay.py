@@ -10,8 +10,8 @@ from desklane.driver.action_log import RefusalError
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
 from desklane.records import flows
+from desklane.records.cells import Reason
 from desklane.records.flows import WITH_TEXT, Flow, Key, Move, Place, Start, Verb
-from desklane.records.steps import Reason
 from desklane.records.tree import Node
 
 __tracebackhide__ = True

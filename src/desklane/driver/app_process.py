@@ -14,10 +14,14 @@ from desklane.errors import AppError
 from desklane.records.failure import ProcessFacts
 from desklane.records.tree import Node
 from desklane.system.app_setup import toolchains
-from desklane.system.app_setup.browser_profile import prepare_profile, with_own_profile
 from desklane.system.app_setup.electron import command_text
 from desklane.system.app_setup.toolchains import without_notices
-from desklane.system.app_setup.toolkits import arguments_for, variables_for
+from desklane.system.app_setup.toolkits import (
+    arguments_for,
+    prepare_profile,
+    variables_for,
+    with_own_profile,
+)
 from desklane.system.distributions import file_search_command, install_command
 from desklane.system.filesystem import folder_for_keeper
 from desklane.system.process.keeper.cleanup import MAX_OUTPUT_BYTES

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from desklane.records.attempts import earlier_attempts
 from desklane.records.failure import Failure
+from desklane.records.rules import earlier_attempts
 from desklane.report.labels import job_message, why_failed, why_flaky, why_gave_up
 from desklane.report.terminal import harmless, write_line
 from desklane.text import shorten

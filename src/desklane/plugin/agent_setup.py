@@ -15,8 +15,8 @@ from desklane.config.options import Switches
 from desklane.driver.action_log import ActionLog
 from desklane.errors import UsageError
 from desklane.plugin.cell import CellAttempt
+from desklane.records.cells import Step
 from desklane.records.flows import CACHE_FOLDER
-from desklane.records.steps import Step
 from desklane.system.environment import in_ci
 
 __tracebackhide__ = True

@@ -19,11 +19,10 @@ from desklane.plugin.deadline import Deadline
 from desklane.plugin.failure import FailureCapture, FailureInfo
 from desklane.plugin.prove import conclude_experiment, plan_experiment
 from desklane.plugin.resources import Resources
-from desklane.records.cells import Behavior, Proof, Result
+from desklane.records.cells import Behavior, Proof, Result, Step
 from desklane.records.recording import evidence_in
 from desklane.records.rules import PAGE_ROUTE, READ_ONLY_ROUTES, breach, conclude
 from desklane.records.sentinel import GUARDS
-from desklane.records.steps import Step
 from desklane.redaction import redact
 from desklane.text import shorten
 

@@ -5,8 +5,8 @@ A new field, here or in a record that these hold, also needs a number in docs/sc
 
 from msgspec import Struct
 
+from desklane.records.cells import Step
 from desklane.records.failure import FailureContext, SourcePlace
-from desklane.records.steps import Step
 from desklane.records.tree import Node
 
 

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from desklane.records.cells import Count
 from desklane.records.jsonfiles import UnreadableError, as_record, as_text, parse
-from desklane.records.steps import Count
 
 CACHE_FOLDER = ".desklane/cache"
 MAX_ENTRY_BYTES = 2**20

@@ -3,21 +3,87 @@
 What desklane writes there is masked on the way. What other programs write goes to a live file in
 a private folder, and the output folder gets masked copies. A new secret is removed from the files
 that are there already, before `secret()` returns.
+
+The secrets and the output folders of a run, as all of its processes know them.
 """
 
+import json
 import os
 import shutil
 import sys
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from desklane.records.files import replace_bytes
 from desklane.records.masking import holds_secret, is_exempt, is_long_log, masked, masked_content
-from desklane.records.shared_secrets import SharedSecrets
 from desklane.records.vision import VISION_REPORT, capture_digest
 from desklane.redaction import Secret, Secrets, known_secrets, listening_for_secrets
+
+# Longer than this, the lock's holder is frozen, and must not take the run with it.
+_LOCK_SECONDS = 10
+
+
+class SharedSecrets:
+    """A journal in a private folder, which each process appends to and follows."""
+
+    def __init__(self, private: Path) -> None:
+        # Late, since the tasks that only read records never need it.
+        from filelock import FileLock
+
+        self.private = private
+        self._lock = FileLock(private / "secrets.lock")
+        self.secrets = Secrets()
+        self.folders: list[Path] = []
+        # The secrets that no file in the folders holds any more.
+        self.removed: set[Secret] = set()
+        self._journal = private / "secrets.jsonl"
+        self._journal.touch(0o600)
+        self._offset = 0
+        self._reading = threading.RLock()
+
+    def require_open(self) -> None:
+        """Raise OSError once a killed run's private folder is gone, so that none makes it anew."""
+        self._journal.stat()
+
+    def refresh(self) -> None:
+        """Learn what has been added since the last call, by any process."""
+        with self._reading:
+            if self._journal.stat().st_size == self._offset:
+                return
+            with self._journal.open("rb") as file:
+                file.seek(self._offset)
+                *lines, _unfinished = file.read().split(b"\n")
+            for line in lines:
+                # A full disk may have cut a line.
+                with suppress(ValueError):
+                    match json.loads(line):
+                        case ["folder", str(folder)]:
+                            self.folders.append(Path(folder))
+                        case ["secret", value, is_guessed]:
+                            self.secrets.add(Secret(value, is_guessed))
+                        case ["removed", value, is_guessed]:
+                            self.removed.add(Secret(value, is_guessed))
+                self._offset += len(line) + 1
+
+    def append(self, kind: str, *details: object) -> None:
+        """Add an entry. When this returns, no write that began without it is still under way."""
+        with self.locked(), self._journal.open("ab") as file:
+            file.write(f"\n{json.dumps([kind, *details])}\n".encode())
+        self.refresh()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Within the block, the secrets are up to date and no process can add one."""
+        self.require_open()
+        with ExitStack() as stack:
+            with suppress(TimeoutError):
+                stack.enter_context(self._lock.acquire(_LOCK_SECONDS, poll_interval=0.002))
+            self.refresh()
+            yield
+
 
 # A larger file is copied only once it has stopped growing, unless it is a log.
 _SMALL_BYTES, _IDLE_SECONDS = 2**20, 2

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct, field
 
+from desklane.records.run import Verdict
 from desklane.records.tree import Node, Rect
-from desklane.records.verdict import Verdict
 from desklane.text import counted
 
 CAPTURES = "captures"

@@ -4,12 +4,16 @@ import re
 import shlex
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from desklane.records.attempts import attempt_count, earlier_attempts, is_flaky, total_duration_ms
 from desklane.records.cells import Result
 from desklane.records.failure import Failure
-from desklane.records.rules import outcome_of
-from desklane.records.run import PREFLIGHT_LOG, SUMMARY_MARK, Job
-from desklane.records.verdict import Problem
+from desklane.records.rules import (
+    attempt_count,
+    earlier_attempts,
+    is_flaky,
+    outcome_of,
+    total_duration_ms,
+)
+from desklane.records.run import PREFLIGHT_LOG, SUMMARY_MARK, Job, Problem
 from desklane.records.vision import CAPTURES, JudgedCapture
 from desklane.report import labels
 from desklane.report.links import EvidenceFinder, Links, diff_images, omission_note, partial_video

@@ -4,11 +4,9 @@ import shlex
 from collections import Counter
 from typing import get_args
 
-from desklane.records.attempts import attempt_count, earlier_attempts
 from desklane.records.cells import Proof, ProofVerdict, Result
-from desklane.records.rules import Outcome, breach_of, outcome_of
-from desklane.records.run import Job, LaneInfo
-from desklane.records.verdict import Verdict
+from desklane.records.rules import Outcome, attempt_count, breach_of, earlier_attempts, outcome_of
+from desklane.records.run import Job, LaneInfo, Verdict
 from desklane.records.vision import count_verdicts
 from desklane.text import counted, listed
 from desklane.validation.bundle import Bundle

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from desklane.records.attempts import all_steps
-from desklane.records.steps import Step, StepCache
+from desklane.records.cells import Step, StepCache
+from desklane.records.rules import all_steps
 from desklane.text import counted
 from desklane.validation.merge import Run
 

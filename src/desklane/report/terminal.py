@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import ParamSpec, TextIO
 
 from desklane.errors import DesklaneError, Interrupted
-from desklane.records.attempts import attempt_count, earlier_attempts, is_flaky
 from desklane.records.cells import Evidence, Result
-from desklane.records.rules import outcome_of
+from desklane.records.rules import attempt_count, earlier_attempts, is_flaky, outcome_of
 from desklane.records.run import Job
 from desklane.records.vision import CAPTURES, JudgedCapture
 from desklane.redaction import redact

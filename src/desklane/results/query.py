@@ -8,11 +8,10 @@ from msgspec.structs import asdict
 
 from desklane.errors import UsageError
 from desklane.records.answers import AttemptSummary, Log, Logs, TestList, TestResults, TestSummary
-from desklane.records.attempts import earlier_attempts, has_evicted, is_flaky
 from desklane.records.cells import Attempt, Case, Environment, Evidence, Result
 from desklane.records.failure import Failure
 from desklane.records.files import read_log
-from desklane.records.rules import outcome_of
+from desklane.records.rules import earlier_attempts, has_evicted, is_flaky, outcome_of
 from desklane.records.run import CASES, ENVIRONMENT, LANE, RESULTS, Job, LaneInfo, later_reruns
 from desklane.records.tree import Node
 from desklane.report.labels import job_message, message_of, rerun_command, why_flaky, why_gave_up

@@ -7,8 +7,7 @@ from desklane.config.load import load_project
 from desklane.errors import ExitCode, UsageError, describe_os_error
 from desklane.github import outputs
 from desklane.records.report_files import PAGE, is_our_report
-from desklane.records.run import SUMMARY, RunPlan
-from desklane.records.verdict import EXIT_CODES
+from desklane.records.run import EXIT_CODES, SUMMARY, RunPlan
 from desklane.report.formatting import formatted
 from desklane.report.markdown.summary import write_summary
 from desklane.report.terminal import say, say_verdict, shown, write_line

@@ -23,8 +23,7 @@ from desklane.records.cells import Result
 from desklane.records.flows import is_in_cache
 from desklane.records.jsonfiles import write_json
 from desklane.records.output_guard import mask_again, protect, save_finally
-from desklane.records.run import LANE, LaneInfo
-from desklane.records.verdict import EXIT_CODES
+from desklane.records.run import EXIT_CODES, LANE, LaneInfo
 from desklane.redaction import known_secrets
 from desklane.report.markdown.summary import write_summary
 from desklane.report.terminal import OutputBuffer, say

@@ -9,10 +9,9 @@ from msgspec import Struct
 
 from desklane.config.options import without_repeat
 from desklane.errors import UsageError
-from desklane.records.attempts import is_flaky
 from desklane.records.cells import Case, Result
 from desklane.records.jsonfiles import Record, UnreadableError, read_lines, read_record, write_json
-from desklane.records.rules import outcome_of
+from desklane.records.rules import is_flaky, outcome_of
 from desklane.records.run import CASES, LANE, RESULTS, LaneInfo, later_reruns
 from desklane.report.terminal import shown
 from desklane.system.filesystem import state_folder

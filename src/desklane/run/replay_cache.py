@@ -8,10 +8,10 @@ import msgspec
 
 from desklane.config.options import LaneOptions
 from desklane.errors import ExitCode, UsageError
-from desklane.records.attempts import all_steps, has_evicted
 from desklane.records.cells import Result
 from desklane.records.flows import CACHE_FOLDER
 from desklane.records.jsonfiles import UnreadableError, read_lines, read_text
+from desklane.records.rules import all_steps, has_evicted
 from desklane.records.run import RESULTS, later_reruns
 from desklane.report.steps import outcome_in_words
 from desklane.report.terminal import indented, say, shown

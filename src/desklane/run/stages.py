@@ -15,8 +15,7 @@ from desklane.evidence.scrubbing import guarding_output
 from desklane.github import outputs, workflow_commands
 from desklane.messages import Requirements
 from desklane.records.report_files import our_reports
-from desklane.records.run import PREFLIGHT_FOLDER
-from desklane.records.verdict import EXIT_CODES
+from desklane.records.run import EXIT_CODES, PREFLIGHT_FOLDER
 from desklane.report.markdown.summary import write_environment_summary
 from desklane.report.terminal import say, say_verdict
 from desklane.run import replay_cache, run_folder

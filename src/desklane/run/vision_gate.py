@@ -16,7 +16,7 @@ from desklane.evidence.captures import set_aside_superseded
 from desklane.evidence.scrubbing import scrub
 from desklane.records.jsonfiles import replace_file
 from desklane.records.report_files import is_our_markdown, path_to_write
-from desklane.records.verdict import EXIT_CODES
+from desklane.records.run import EXIT_CODES
 from desklane.records.vision import (
     CAPTURES,
     VISION_REPORT,

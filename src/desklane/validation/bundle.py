@@ -5,11 +5,20 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from desklane.records import rules
-from desklane.records.attempts import is_flaky
 from desklane.records.cells import Environment, Evidence, Result
 from desklane.records.jsonfiles import UnreadableError, read_record
-from desklane.records.run import MANIFEST, Job, LaneInfo, Manifest, Shard, is_upload
-from desklane.records.verdict import EXIT_CODES, Problem, Verdict
+from desklane.records.rules import is_flaky
+from desklane.records.run import (
+    EXIT_CODES,
+    MANIFEST,
+    Job,
+    LaneInfo,
+    Manifest,
+    Problem,
+    Shard,
+    Verdict,
+    is_upload,
+)
 from desklane.records.vision import JudgedCapture, VisionReport, verdict_of
 from desklane.validation.bundle_files import normal_path
 

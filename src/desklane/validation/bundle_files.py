@@ -27,7 +27,7 @@ from desklane.records.media import (
     measure_video,
     require_image,
 )
-from desklane.records.verdict import Problem
+from desklane.records.run import Problem
 from desklane.text import shorten
 
 Value = TypeVar("Value")

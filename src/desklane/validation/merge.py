@@ -10,8 +10,18 @@ from typing import get_args
 
 from desklane.records.cells import Platform, Result
 from desklane.records.rules import Outcome, outcome_of
-from desklane.records.run import ASIDE_FOLDERS, MAX_SHARDS, Job, RunPlan, Shard, is_upload
-from desklane.records.verdict import EXIT_CODES, Problem, Validation, Verdict
+from desklane.records.run import (
+    ASIDE_FOLDERS,
+    EXIT_CODES,
+    MAX_SHARDS,
+    Job,
+    Problem,
+    RunPlan,
+    Shard,
+    Validation,
+    Verdict,
+    is_upload,
+)
 from desklane.records.vision import JudgedCapture, worst_first
 from desklane.text import counted, listed
 from desklane.validation.bundle import Bundle

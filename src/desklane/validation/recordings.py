@@ -6,13 +6,12 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from desklane.records import recording as names
-from desklane.records.attempts import as_result, earlier_attempts
 from desklane.records.cells import Result
 from desklane.records.failure import Failure
 from desklane.records.jsonfiles import require_file
 from desklane.records.media import Span
 from desklane.records.recording import Action, BehaviorVideo, Capture, Session, TurnEvidence
-from desklane.records.rules import FOREGROUND_ROUTES, READ_ONLY_ROUTES
+from desklane.records.rules import FOREGROUND_ROUTES, READ_ONLY_ROUTES, as_result, earlier_attempts
 from desklane.records.run import LANE, Job
 from desklane.records.sentinel import GUARDS, SentinelEvent, guard_faults
 from desklane.validation.bundle import recording_folder

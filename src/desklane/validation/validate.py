@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from desklane.records import rules
-from desklane.records.attempts import attempts_fault, step_faults
 from desklane.records.cells import Case, Environment, Result
 from desklane.records.jsonfiles import UnreadableError, read_text
+from desklane.records.rules import attempts_fault, step_faults
 from desklane.records.run import (
     CASES,
     ENVIRONMENT,

@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 from support.screens import report_in
 
 from desklane.records.jsonfiles import read_record
-from desklane.records.schemas import FORMATS, schema_of
 from desklane.records.vision import Sidecar
+from tools.schemas import FORMATS, schema_of
 
 pytest_plugins = ["support.browser"]
 

@@ -11,7 +11,7 @@ from support.models import model_server  # noqa: F401
 from support.screens import answer, by_model, drawn, put, report_in, verdicts_in
 
 from desklane.ai import client
-from desklane.records.schemas import FORMATS, schema_of
+from tools.schemas import FORMATS, schema_of
 
 CONFIG = 'name = "a"\nlanes.a.command = ["true"]\n[model]\nname = "openai:local"\nbase_url = "{}"\n'
 

@@ -14,10 +14,9 @@ from desklane.config.model import AgentConfig
 from desklane.config.options import LaneOptions, Switches
 from desklane.errors import UsageError
 from desklane.plugin.agent_setup import in_effect
-from desklane.records.cells import Result
+from desklane.records.cells import Outcome, OutcomeReason, Result
 from desklane.records.flows import flow_text, read_flow
 from desklane.records.jsonfiles import read_lines
-from desklane.records.steps import Outcome, OutcomeReason
 from desklane.run.replay_cache import with_cache_settled
 from desklane.validation.validate import validate_bundle
 

@@ -7,8 +7,8 @@ import msgspec
 import pytest
 
 from desklane.records.masking import FIXED_FIELDS, masked
-from desklane.records.schemas import FORMATS
 from desklane.redaction import Secret, Secrets
+from tools.schemas import FORMATS
 
 TOKEN = 'tok-é"51f0c2a9e7b3'
 

@@ -10,7 +10,7 @@ from support.projects import REPOSITORY
 
 from desklane.records.jsonfiles import read_record
 from desklane.records.run import Manifest
-from desklane.records.schemas import FORMATS, schema_of
+from tools.schemas import FORMATS, schema_of
 
 # Whole runs. The other samples are opened by their features' tests.
 SAMPLES = sorted(path.parent for path in REPOSITORY.glob("tests/samples/*/manifest.json"))

@@ -9,7 +9,7 @@ from support.bundles import Handmade
 from support.uploads import files_in, last_said
 
 from desklane.github.workflow_commands import annotate
-from desklane.records.attempts import as_result
+from desklane.records.rules import as_result
 from desklane.report import terminal
 from desklane.validation.validate import validate_bundle
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from desklane.desktop.linux.atspi.toolkits import GTK4, Toolkit
+from desklane.desktop.linux.atspi.widget import GTK4, Toolkit
 from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window, window_of
 from desklane.desktop.wayland.ipc import Ipc, View
 from desklane.desktop.wayland.relay import Link, WaylandRelay

@@ -7,13 +7,11 @@ from typing import Any
 import msgspec
 
 from desklane.records import recording as names
-from desklane.records.attempts import as_result, earlier_attempts
-from desklane.records.cells import Evidence, Proof, Result
+from desklane.records.cells import Evidence, Proof, Result, Step
 from desklane.records.failure import FAILURE, FAILURE_FOLDER, Failure
 from desklane.records.jsonfiles import Record, UnreadableError, read_record, read_text
 from desklane.records.recording import Action, Capture, Phase, TurnEvidence
-from desklane.records.rules import contract_fields, outcome_of
-from desklane.records.steps import Step
+from desklane.records.rules import as_result, contract_fields, earlier_attempts, outcome_of
 from desklane.records.vision import COMPARED
 from desklane.report.labels import message_of, proof_note, rerun_command
 from desklane.report.links import EvidenceFile, EvidenceFinder

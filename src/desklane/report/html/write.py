@@ -12,13 +12,11 @@ from string import Template
 
 import msgspec
 
-from desklane.records.attempts import attempt_count, is_flaky, total_duration_ms
 from desklane.records.cells import Result
 from desklane.records.jsonfiles import replace_file
 from desklane.records.report_files import CELL_SCRIPTS, PAGE, SCRIPT_MARK, our_cell_scripts
-from desklane.records.rules import outcome_of
-from desklane.records.run import SUMMARY_MARK, Job
-from desklane.records.verdict import Problem
+from desklane.records.rules import attempt_count, is_flaky, outcome_of, total_duration_ms
+from desklane.records.run import SUMMARY_MARK, Job, Problem
 from desklane.records.vision import CAPTURES, JudgedCapture
 from desklane.report import labels
 from desklane.report.html.cell import FAILED_LOG_BYTES, CellData, Data, head_and_tail

@@ -5,13 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from desklane.records.attempts import earlier_attempts, is_flaky, total_duration_ms
 from desklane.records.cells import Environment, Evidence, Result
 from desklane.records.jsonfiles import replace_file
 from desklane.records.report_files import summary_path
-from desklane.records.rules import Outcome, outcome_of
-from desklane.records.run import SUMMARY, SUMMARY_MARK
-from desklane.records.verdict import Verdict
+from desklane.records.rules import (
+    Outcome,
+    earlier_attempts,
+    is_flaky,
+    outcome_of,
+    total_duration_ms,
+)
+from desklane.records.run import SUMMARY, SUMMARY_MARK, Verdict
 from desklane.report import labels
 from desklane.report.labels import COUNT_ORDER, VERDICTS, counts_line, job_message, job_outcome
 from desklane.report.links import Links, diff_images, omission_note, partial_video

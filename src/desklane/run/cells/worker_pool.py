@@ -22,11 +22,10 @@ from desklane.messages import (
 )
 from desklane.records.cells import Result
 from desklane.records.failure import LogPaths, nothing_captured
-from desklane.records.output_guard import OutputGuard
+from desklane.records.output_guard import OutputGuard, SharedSecrets
 from desklane.records.recording import RECORDINGS, evidence_in
 from desklane.records.rules import conclude
 from desklane.records.run import worker_log_name
-from desklane.records.shared_secrets import SharedSecrets
 from desklane.redaction import known_secrets
 from desklane.run.cells.pytest_process import PYTEST_LOG, PytestProcess
 from desklane.system.process.channel import ParentChannel

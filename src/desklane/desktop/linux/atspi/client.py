@@ -12,8 +12,7 @@ from desklane.desktop.linux.atspi.gtk4.reader import Gtk4Reader
 from desklane.desktop.linux.atspi.normalize import normalize_window, to_pixels
 from desklane.desktop.linux.atspi.offscreen import mark_unshown
 from desklane.desktop.linux.atspi.reader import TreeReader, as_rect, extents_call
-from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, Toolkit, identify
-from desklane.desktop.linux.atspi.widget import Widget
+from desklane.desktop.linux.atspi.widget import CHROMIUM, GTK3, GTK4, QT, Toolkit, Widget, identify
 from desklane.desktop.linux.dbus import Bus, ErrorReply, pid_call
 from desklane.desktop.protocol import DEADLINE, Window, lacks_window, window_of
 from desklane.errors import NotReadyError

@@ -7,8 +7,7 @@ from typing import Any
 from desklane.desktop.linux.atspi import roles
 from desklane.desktop.linux.atspi.calls import Ref, ask, refs_in, short_names, unwrap
 from desklane.desktop.linux.atspi.client import AtSpi
-from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, QT, WEBKIT
-from desklane.desktop.linux.atspi.widget import Widget
+from desklane.desktop.linux.atspi.widget import CHROMIUM, GTK3, QT, WEBKIT, Widget
 from desklane.desktop.linux.dbus import Bus, Call, ErrorReply
 from desklane.desktop.protocol import NoRouteError, Send
 from desklane.errors import ActionError, NotReadyError

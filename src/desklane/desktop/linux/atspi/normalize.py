@@ -13,8 +13,7 @@ from desklane.desktop.linux.atspi.calls import Ref
 from desklane.desktop.linux.atspi.gtk4.normalize import normalize_gtk4
 from desklane.desktop.linux.atspi.offscreen import mark_clipped
 from desklane.desktop.linux.atspi.roles import CELLS, NAMED_BY_CONTENT, content_of
-from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, Toolkit
-from desklane.desktop.linux.atspi.widget import Widget
+from desklane.desktop.linux.atspi.widget import CHROMIUM, GTK3, GTK4, QT, Toolkit, Widget
 from desklane.desktop.protocol import Window
 from desklane.records.tree import Node, Rect
 

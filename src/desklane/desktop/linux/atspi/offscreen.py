@@ -8,8 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from desklane.desktop.gaps import OFFSCREEN, is_gap, mark_offscreen
 from desklane.desktop.linux.atspi import roles
-from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit
-from desklane.desktop.linux.atspi.widget import Widget
+from desklane.desktop.linux.atspi.widget import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit, Widget
 from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Rect, opens_in_popup
 
 

@@ -7,8 +7,7 @@ from typing import Any
 from desklane.desktop import gaps
 from desklane.desktop.linux.atspi import offscreen, roles
 from desklane.desktop.linux.atspi.calls import CallSender, Ref, ask, refs_in, short_names, unwrap
-from desklane.desktop.linux.atspi.toolkits import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit
-from desklane.desktop.linux.atspi.widget import Widget
+from desklane.desktop.linux.atspi.widget import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit, Widget
 from desklane.desktop.linux.dbus import Call, ErrorReply
 from desklane.errors import AppError
 from desklane.records.tree import Node, Rect

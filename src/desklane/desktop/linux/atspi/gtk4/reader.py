@@ -15,8 +15,7 @@ from desklane.desktop.linux.atspi.reader import (
     text_call,
 )
 from desklane.desktop.linux.atspi.roles import MENU, NAMED_BY_CONTENT
-from desklane.desktop.linux.atspi.toolkits import GTK4, Toolkit
-from desklane.desktop.linux.atspi.widget import Widget
+from desklane.desktop.linux.atspi.widget import GTK4, Toolkit, Widget
 from desklane.desktop.linux.dbus import Call
 from desklane.errors import AppError
 from desklane.records.tree import Node, Rect

@@ -7,18 +7,7 @@ from typing import Any
 
 import msgspec
 
-from desklane.records import (
-    answers,
-    cells,
-    failure,
-    flows,
-    recording,
-    run,
-    sentinel,
-    tree,
-    verdict,
-    vision,
-)
+from desklane.records import answers, cells, failure, flows, recording, run, sentinel, tree, vision
 
 FORMATS: dict[str, type] = {
     "environment": cells.Environment,
@@ -42,7 +31,7 @@ FORMATS: dict[str, type] = {
     "test-results": answers.TestResults,
     "test-list": answers.TestList,
     "error": answers.ErrorEnvelope,
-    "validation": verdict.Validation,
+    "validation": run.Validation,
 }
 
 

@@ -36,7 +36,7 @@ time.sleep(600)
 """
 ELSEWHERE = (
     *("x11", "wayland", "linux", "macos", "keeper", "__main__"),
-    *("posix_tree", "fork_server", "exit_watch"),
+    *("posix_tree", "exit_watch"),
 )
 EXTRAS = ("ai", "agent", "grpc_schema", "grpc_server", "relay", "vision", "s3")
 
@@ -145,7 +145,7 @@ def test_an_appearance_that_the_desktop_cant_take_is_refused(tmp_path):
 def test_a_window_station_with_no_screen_is_refused(tmp_path):
     hidden = """
 import win32con, win32service
-from desklane.desktop.windows.station import require_interactive
+from desklane.desktop.windows.session import require_interactive
 station = win32service.CreateWindowStation("hidden", 0, win32con.MAXIMUM_ALLOWED, None)
 station.SetProcessWindowStation()
 require_interactive()

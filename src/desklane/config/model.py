@@ -29,6 +29,8 @@ PORT_MARK = "{port}"
 COMMAND_TIMEOUT = 1800
 _PORT = r"(?:[1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5]|\{port\})"
 _LOCAL_URL = rf"(?a)\Ahttp://(?:127\.0\.0\.1|localhost|\[::1\])(?::({_PORT}))?(?:/[!-~]*)?\Z"
+_SIZE = r"\A\s*(?:[2-9]\d\d|[1-7]\d\d\d)\s*[xX\xd7]\s*(?:[2-9]\d\d|[1-7]\d\d\d)\s*\Z"
+_LOCALE = r"\A(?:C|POSIX|[a-z]{2,3}[_-][A-Z]{2})(?:\.(?i:utf-?8))?(?:@[a-z]+)?\Z"
 
 Text = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
 Word = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z")]
@@ -56,26 +58,15 @@ class DesktopConfig(Struct, kw_only=True, frozen=True):
     """The [desktop] table. A lane may override each key, and a cell all but `server`."""
 
     server: Annotated[Literal["x11", "wayland"], Meta(description='"x11" or "wayland"')] = "x11"
-    size: Annotated[
-        str,
-        Meta(
-            pattern=r"\A\s*(?:[2-9]\d\d|[1-7]\d\d\d)\s*[xX\xd7]\s*(?:[2-9]\d\d|[1-7]\d\d\d)\s*\Z",
-            description=SIZE_RULE,
-        ),
-    ] = "1280x800"
+    size: Annotated[str, Meta(pattern=_SIZE, description=SIZE_RULE)] = "1280x800"
     locale: Annotated[
-        str,
-        Meta(
-            pattern=r"\A(?:C|POSIX|[a-z]{2,3}[_-][A-Z]{2})(?:\.(?i:utf-?8))?(?:@[a-z]+)?\Z",
-            description='a language and a country, such as "de_DE"',
-        ),
+        str, Meta(pattern=_LOCALE, description='a language and a country, such as "de_DE"')
     ] = "C.UTF-8"
     theme: Annotated[Literal["light", "dark"], Meta(description='"light" or "dark"')] = "light"
     scale: Annotated[Literal[1, 2, 3], Meta(description="the whole number 1, 2 or 3")] = 1
 
     @property
     def pixels(self) -> tuple[int, int]:
-        """The screen's width and height."""
         width, height = self.size.lower().replace("\xd7", "x").split("x")
         return int(width), int(height)
 
@@ -294,7 +285,6 @@ class Project(Struct, kw_only=True, frozen=True):
 
 
 def port_variable(service: str) -> str:
-    """Return the name of the variable that holds a service's port."""
     return f"DESKLANE_SERVICE_{re.sub('[^A-Z0-9]', '_', service.upper())}_PORT"
 
 

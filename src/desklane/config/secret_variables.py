@@ -32,7 +32,6 @@ def learn_secrets(project: Project) -> None:
 
 
 def learn_from(variables: Mapping[str, str], project: Project) -> None:
-    """Learn the secrets among these variables."""
     for name in project.secret_env:
         learn(Secret(variables.get(name, "")))
     for name, value in variables.items():

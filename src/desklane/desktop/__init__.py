@@ -54,7 +54,6 @@ class Backend(NamedTuple):
     is_attached: bool = False
 
     def load(self) -> BackendModule:
-        """Import the backend's code."""
         return cast(BackendModule, import_module(self.module))
 
 

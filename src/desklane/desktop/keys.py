@@ -39,7 +39,6 @@ def parse_chord(chord: str) -> tuple[list[str], str]:
 
 
 def keys_for(text: str) -> list[str]:
-    """Return the key that types each character of a text."""
     return [_key_for(character) for character in text]
 
 

@@ -53,10 +53,7 @@ class AttemptSummary(Struct, kw_only=True):
 
 
 class TestList(Struct, kw_only=True):
-    """The cells of a run.
-
-    `problems` names unreadable records, and lanes that ran no cell or gave up.
-    """
+    """A run's cells. `problems` names unreadable records, and lanes that ran no cell or gave up."""
 
     __test__ = False
 

@@ -1,6 +1,6 @@
-"""The environment, case and result records. The wire names are those of cua's E2E reports.
+"""The environment, case and result records, and a result's steps in words.
 
-A result's plain-language steps, and what each did to its recording.
+The wire names are those of cua's E2E reports.
 """
 
 from typing import Annotated, Any, Literal
@@ -9,7 +9,30 @@ from msgspec import Meta, Struct, field
 
 from desklane.records.failure import Failure, SourcePlace
 
+Platform = Literal["linux", "windows", "macos"]
+DisplayServer = Literal["x11", "wayland", "win32", "quartz"]
+Targeting = Literal["ax", "px", "page", "not_applicable"]
+Delivery = Literal["foreground", "background", "not_applicable"]
+Scope = Literal["window", "desktop", "not_applicable"]
+Oracle = Literal[
+    "fixture_state",
+    "ax_state",
+    "pixels",
+    "focus",
+    "z_order",
+    "cursor",
+    "no_leaked_input",
+    "protocol",
+]
+Status = Literal["pass", "fail", "skip", "environment_error"]
+Behavior = Literal["delivered", "refused", "no_effect", "error", "not_run"]
+ProofVerdict = Literal["proved", "vacuous", "inconclusive", "exempt", "not_run"]
+# Bounded, so that no number in a file can overflow the arithmetic of a report.
+Milliseconds = Annotated[int, Meta(ge=0, le=2**53)] | Annotated[float, Meta(ge=0, le=2**53)]
+Name = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
+
+# What the replay cache did for a step.
 Mode = Literal["self-finalized", "agent-concluded", "missed"]
 Reason = Literal[
     "no-entry",
@@ -34,6 +57,57 @@ PAIRS: dict[Outcome | None, tuple[OutcomeReason | None, ...]] = {
     "kept": ("confirmed", "unchanged"),
     "evicted": ("repaired", "failed-after-replay", "not-replaced", "unconfirmed"),
 }
+
+
+class Environment(Struct, kw_only=True):
+    """The state of a lane's machine and desktop. It is the one line of environment.jsonl."""
+
+    schema: Literal["cua-e2e-environment/v2", "cua-e2e-environment/v3"] = "cua-e2e-environment/v2"
+    platform: Platform
+    display_server: DisplayServer
+    source_sha: str
+    status: Literal["ready", "error"]
+    duration_ms: Milliseconds = 0
+    message: str = ""
+
+
+class Expectation(Struct, kw_only=True):
+    """Whether a cell expects its action to be delivered, or refused with one of the codes."""
+
+    kind: Literal["deliver", "refuse"]
+    allowed_codes: list[str] | None = None
+
+
+class Contract(Struct, kw_only=True):
+    """What a cell declares before it runs. Its result repeats these fields unchanged."""
+
+    cell_id: str
+    platform: Platform
+    display_server: DisplayServer
+    harness: Name
+    toolkit: Name
+    action: Name
+    targeting: Targeting
+    delivery: Delivery
+    scope: Scope
+    driver_route: Name
+    expected_behavior: Expectation
+    oracles: list[Oracle]
+
+
+class Case(Contract, kw_only=True):
+    """A cell that is planned to run. It is a line of cases.jsonl."""
+
+    schema: Literal["cua-e2e-case/v2"] = "cua-e2e-case/v2"
+
+
+class Evidence(Struct, kw_only=True):
+    """The files that show what a cell did. Paths are relative to the bundle."""
+
+    video: str | None = None
+    trajectory: str | None = None
+    screenshot: str | None = None
+    log: str | None = None
 
 
 class StepCache(Struct, kw_only=True, rename="camel"):
@@ -101,80 +175,6 @@ def cache_fault(cache: StepCache) -> str | None:
     if cache.replayed_actions > cache.total_actions:
         return f"it replayed {cache.replayed_actions} of only {cache.total_actions} actions"
     return None
-
-
-Platform = Literal["linux", "windows", "macos"]
-DisplayServer = Literal["x11", "wayland", "win32", "quartz"]
-Targeting = Literal["ax", "px", "page", "not_applicable"]
-Delivery = Literal["foreground", "background", "not_applicable"]
-Scope = Literal["window", "desktop", "not_applicable"]
-Oracle = Literal[
-    "fixture_state",
-    "ax_state",
-    "pixels",
-    "focus",
-    "z_order",
-    "cursor",
-    "no_leaked_input",
-    "protocol",
-]
-Status = Literal["pass", "fail", "skip", "environment_error"]
-Behavior = Literal["delivered", "refused", "no_effect", "error", "not_run"]
-ProofVerdict = Literal["proved", "vacuous", "inconclusive", "exempt", "not_run"]
-# Bounded, so that no number in a file can overflow the arithmetic of a report.
-Milliseconds = Annotated[int, Meta(ge=0, le=2**53)] | Annotated[float, Meta(ge=0, le=2**53)]
-Name = Annotated[str, Meta(min_length=1)]
-
-
-class Environment(Struct, kw_only=True):
-    """The state of a lane's machine and desktop. It is the one line of environment.jsonl."""
-
-    schema: Literal["cua-e2e-environment/v2", "cua-e2e-environment/v3"] = "cua-e2e-environment/v2"
-    platform: Platform
-    display_server: DisplayServer
-    source_sha: str
-    status: Literal["ready", "error"]
-    duration_ms: Milliseconds = 0
-    message: str = ""
-
-
-class Expectation(Struct, kw_only=True):
-    """Whether a cell expects its action to be delivered, or refused with one of the codes."""
-
-    kind: Literal["deliver", "refuse"]
-    allowed_codes: list[str] | None = None
-
-
-class Contract(Struct, kw_only=True):
-    """What a cell declares before it runs. Its result repeats these fields unchanged."""
-
-    cell_id: str
-    platform: Platform
-    display_server: DisplayServer
-    harness: Name
-    toolkit: Name
-    action: Name
-    targeting: Targeting
-    delivery: Delivery
-    scope: Scope
-    driver_route: Name
-    expected_behavior: Expectation
-    oracles: list[Oracle]
-
-
-class Case(Contract, kw_only=True):
-    """A cell that is planned to run. It is a line of cases.jsonl."""
-
-    schema: Literal["cua-e2e-case/v2"] = "cua-e2e-case/v2"
-
-
-class Evidence(Struct, kw_only=True):
-    """The files that show what a cell did. Paths are relative to the bundle."""
-
-    video: str | None = None
-    trajectory: str | None = None
-    screenshot: str | None = None
-    log: str | None = None
 
 
 class Attempt(Struct, kw_only=True):

@@ -119,6 +119,5 @@ class Failure(Struct, kw_only=True):
 
 
 def nothing_captured(reason: str) -> Failure:
-    """Return a failure whose every part is unavailable for this reason."""
     names = (*SCREEN, *WINDOWS, *WIDGETS, *VIDEO, "processes")
     return Failure(unavailable=dict.fromkeys(names, reason))

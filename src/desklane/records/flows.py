@@ -101,7 +101,6 @@ class Flow(Struct, kw_only=True):
 
 
 def read_flow(data: bytes) -> Flow:
-    """Parse a cache entry, or raise UnreadableError."""
     if len(data) > MAX_ENTRY_BYTES:
         raise UnreadableError(f"is too large: the limit is {MAX_ENTRY_BYTES // 2**20} MiB")
     return as_record(parse(as_text(data)), Flow)

@@ -22,10 +22,7 @@ Record = TypeVar("Record", bound=msgspec.Struct)
 
 
 class UnreadableError(Exception):
-    """A file or a line can't be used.
-
-    The message completes a sentence that begins with its name.
-    """
+    """A file or a line can't be used. The message completes a sentence that its name begins."""
 
 
 def require_file(path: Path | str, max_bytes: int | None = None) -> int:
@@ -44,7 +41,6 @@ def require_file(path: Path | str, max_bytes: int | None = None) -> int:
 
 
 def read_bytes(path: Path | str, max_bytes: int = MAX_FILE_BYTES) -> bytes:
-    """Read a regular file of at most `max_bytes`, or raise UnreadableError."""
     require_file(path, max_bytes)
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123
@@ -54,7 +50,6 @@ def read_bytes(path: Path | str, max_bytes: int = MAX_FILE_BYTES) -> bytes:
 
 
 def as_text(data: bytes) -> str:
-    """Decode a file's content, or raise UnreadableError."""
     try:
         return decode(data)
     except ValueError as error:
@@ -70,7 +65,6 @@ def read_json(path: Path | str) -> Any:
 
 
 def read_record(path: Path | str, kind: type[Record]) -> Record:
-    """Read a file that holds one record, or raise UnreadableError."""
     return as_record(read_json(path), kind)
 
 

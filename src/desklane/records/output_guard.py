@@ -3,8 +3,6 @@
 What desklane writes there is masked on the way. What other programs write goes to a live file in
 a private folder, and the output folder gets masked copies. A new secret is removed from the files
 that are there already, before `secret()` returns.
-
-The secrets and the output folders of a run, as all of its processes know them.
 """
 
 import json
@@ -24,10 +22,12 @@ from desklane.redaction import Secret, Secrets, known_secrets, listening_for_sec
 
 # Longer than this, the lock's holder is frozen, and must not take the run with it.
 _LOCK_SECONDS = 10
+# A larger file is copied only once it has stopped growing, unless it is a log.
+_SMALL_BYTES, _IDLE_SECONDS = 2**20, 2
 
 
 class SharedSecrets:
-    """A journal in a private folder, which each process appends to and follows."""
+    """A run's secrets and output folders, in a journal that each process appends to and follows."""
 
     def __init__(self, private: Path) -> None:
         # Late, since the tasks that only read records never need it.
@@ -83,10 +83,6 @@ class SharedSecrets:
                 stack.enter_context(self._lock.acquire(_LOCK_SECONDS, poll_interval=0.002))
             self.refresh()
             yield
-
-
-# A larger file is copied only once it has stopped growing, unless it is a log.
-_SMALL_BYTES, _IDLE_SECONDS = 2**20, 2
 
 
 class OutputGuard:

@@ -150,7 +150,6 @@ def turn_name(number: int) -> str:
 
 
 def recording_name(cell_id: str, pid: int, number: int) -> str:
-    """Return the name of the folder for a process's recording of a cell."""
     return f"{cell_id}-pid{pid}-{number:03}"
 
 

@@ -46,7 +46,6 @@ def is_our_report(path: Path) -> bool:
 
 
 def our_cell_scripts(folder: Path) -> list[Path]:
-    """Return the scripts that desklane wrote for the page in a folder."""
     scripts = folder / CELL_SCRIPTS
     return [] if scripts.is_symlink() else list(filter(is_our_report, scripts.glob("*.js")))
 

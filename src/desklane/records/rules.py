@@ -1,7 +1,4 @@
-"""What makes a contract well-formed, and which status an observation earns.
-
-The attempts of a cell that ran more than once, and the rules that they must follow.
-"""
+"""What makes a contract well-formed, and which status a result and its attempts earn."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -35,6 +32,7 @@ READ_ONLY_ROUTES = ("ax_read", "window_state", "capture_scope_gate")
 MAX_CELL_ID_LENGTH = 128
 
 Outcome = Literal["delivered", "refused", "failed", "skipped"]
+_FAILED = ("fail", "environment_error")
 
 
 def is_object_id(text: str) -> bool:
@@ -48,7 +46,6 @@ def contract_fields(contract: Contract) -> dict[str, Any]:
 
 
 def contract_faults(contract: Contract, project_codes: Collection[str] = ()) -> Iterator[str]:
-    """Yield each way in which a contract is ill-formed."""
     if not re.fullmatch(rf"[A-Za-z0-9._-]{{1,{MAX_CELL_ID_LENGTH}}}", contract.cell_id):
         yield f"a cell_id is 1 to {MAX_CELL_ID_LENGTH} letters, digits, '-', '_' or '.'"
     if not contract.oracles:
@@ -149,9 +146,6 @@ def conclude(
     )
 
 
-_FAILED = ("fail", "environment_error")
-
-
 def earlier_attempts(result: Result) -> list[Attempt]:
     """Return the attempts before the last. Another tool may leave the last one out of the list."""
     attempts = result.attempts or []
@@ -159,7 +153,6 @@ def earlier_attempts(result: Result) -> list[Attempt]:
 
 
 def attempt_count(result: Result) -> int:
-    """Return how many times the cell ran."""
     return len(earlier_attempts(result)) + 1
 
 

@@ -1,7 +1,4 @@
-"""The files that describe a lane, an uploaded run, and the durations of a project's cells.
-
-The verdict on a bundle, and the problems that validation found in it.
-"""
+"""The records of a lane and its verdict, of an uploaded run, and of a project's durations."""
 
 import re
 from pathlib import Path
@@ -35,6 +32,14 @@ SUMMARY_MARK = "<!-- Written by desklane, which replaces this file. -->"
 
 DURATIONS = "desklane-durations.json"
 
+Verdict = Literal["pass", "fail", "environment_error", "invalid"]
+EXIT_CODES: dict[Verdict, ExitCode] = {
+    "pass": ExitCode.GREEN,
+    "fail": ExitCode.FAILED,
+    "environment_error": ExitCode.NOT_READY,
+    "invalid": ExitCode.INVALID,
+}
+
 
 def worker_log_name(pid: int) -> str:
     return f"worker-{pid}.log"
@@ -59,10 +64,7 @@ class Filters(Struct, kw_only=True):
 
 
 class Shard(Struct, kw_only=True):
-    """Part `index` of `count` of a lane, from 1.
-
-    `planned` has the ids of the whole lane's cells.
-    """
+    """Part `index` of `count` of a lane, from 1. `planned` has the ids of all the lane's cells."""
 
     index: int
     count: int
@@ -128,6 +130,38 @@ class LaneInfo(Struct, kw_only=True):
     errors: list[str] = []
 
 
+class Problem(Struct, frozen=True):
+    """One reason why the evidence is invalid. The message names the file."""
+
+    code: str
+    cell_id: str | None
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.cell_id}: {self.message}" if self.cell_id else self.message
+
+
+class Validation(Struct, kw_only=True):
+    """What `validate --format json` prints. A flaky cell is delivered or refused as well."""
+
+    verdict: Verdict
+    delivered: int
+    refused: int
+    failed: int
+    skipped: int
+    problems: list[Problem]
+    dirty: bool = False
+    diagnostic: bool = False
+    flaky: int = 0
+    # The cells that were left when the lane gave up.
+    not_run: int = 0
+    job: Literal["pass", "fail"] | None = None
+    # Such as "1/2", if the bundle is only a part of its lane.
+    shard: str | None = None
+    # The worst verdict of any capture.
+    vision: Literal["FAIL", "ERROR", "WARN", "PASS"] | None = None
+
+
 class UploadedFile(Struct, kw_only=True):
     """A file of an upload, with its size in bytes and its digest."""
 
@@ -152,7 +186,7 @@ class Manifest(Struct, kw_only=True):
 
     schema: Literal["desklane-manifest/v1"] = "desklane-manifest/v1"
     source_sha: str | None = None
-    verdict: Literal["pass", "fail", "environment_error", "invalid"]
+    verdict: Verdict
     dirty: bool = False
     diagnostic: bool = False
     omitted: list[OmittedRecording] | None = None
@@ -192,45 +226,3 @@ def is_upload(folder: Path) -> bool:
         return False
     with manifest.open("rb") as file:
         return b"desklane-manifest/" in file.read(200)
-
-
-Verdict = Literal["pass", "fail", "environment_error", "invalid"]
-
-EXIT_CODES: dict[Verdict, ExitCode] = {
-    "pass": ExitCode.GREEN,
-    "fail": ExitCode.FAILED,
-    "environment_error": ExitCode.NOT_READY,
-    "invalid": ExitCode.INVALID,
-}
-
-
-class Problem(Struct, frozen=True):
-    """One reason why the evidence is invalid. The message names the file."""
-
-    code: str
-    cell_id: str | None
-    message: str
-
-    def __str__(self) -> str:
-        return f"{self.cell_id}: {self.message}" if self.cell_id else self.message
-
-
-class Validation(Struct, kw_only=True):
-    """What `validate --format json` prints. A flaky cell is delivered or refused as well."""
-
-    verdict: Verdict
-    delivered: int
-    refused: int
-    failed: int
-    skipped: int
-    problems: list[Problem]
-    dirty: bool = False
-    diagnostic: bool = False
-    flaky: int = 0
-    # The cells that were left when the lane gave up.
-    not_run: int = 0
-    job: Literal["pass", "fail"] | None = None
-    # Such as "1/2", if the bundle is only a part of its lane.
-    shard: str | None = None
-    # The worst verdict of any capture.
-    vision: Literal["FAIL", "ERROR", "WARN", "PASS"] | None = None

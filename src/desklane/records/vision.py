@@ -18,12 +18,8 @@ MARKED = "vision-marked"
 # In a recording: the pictures of a comparison with a baseline that didn't hold.
 COMPARISONS, COMPARED = "comparisons", ("expected", "actual", "diff")
 
-RENDERS, NO_ERROR, FLOW, THEME = JUDGED = (
-    "renders_correctly",
-    "no_error_state",
-    "flow_completes",
-    "theme_legible",
-)
+JUDGED = ("renders_correctly", "no_error_state", "flow_completes", "theme_legible")
+RENDERS, NO_ERROR, FLOW, THEME = JUDGED
 CONSOLE = "no_console_errors"
 FAILS_FROM, WARNS_FROM = 0.7, 0.4
 
@@ -79,7 +75,6 @@ class Dimension(Struct, kw_only=True):
     region: Rect | None = None
 
     def fails_from(self, confidence: float) -> bool:
-        """Return whether it failed with at least this confidence."""
         return self.holds is False and self.confidence >= confidence
 
 
@@ -160,7 +155,6 @@ class CachedAnswer(Struct, kw_only=True):
 
 
 def is_our_vision_report(path: Path) -> bool:
-    """Return whether desklane wrote this vision report."""
     if not (path.match("vision-report*.json") and path.is_file()):
         return False
     with path.open("rb") as file:
@@ -173,7 +167,6 @@ def capture_digest(png: bytes, sidecar: bytes) -> str:
 
 
 def verdict_of(captures: Iterable[JudgedCapture]) -> Verdict:
-    """Return the verdict that these captures give their run."""
     found = {capture.verdict for capture in captures}
     return "environment_error" if "ERROR" in found else "fail" if "FAIL" in found else "pass"
 

@@ -15,8 +15,6 @@ _DESKTOP_VARIABLE = re.compile(
     r"|(WAYLAND|DBUS|AT_SPI|ATSPI|GDK|GSK|GTK\d?|GSETTINGS|DCONF|QT|QML\d?|KDE|GNOME|CLUTTER|SDL"
     r"|MOZ|ELECTRON|CHROME|CHROMIUM|OZONE|WEBKIT|WINIT|XCURSOR|XKB|IBUS|HYPRLAND|DESKTOP)_.*"
 )
-
-
 # These are set on every system, so that an app which follows XDG finds its files in one place.
 _HOME_FOLDERS = {
     "XDG_CACHE_HOME": ".cache",
@@ -45,7 +43,6 @@ def make_home(home: Path, folders: Mapping[str, str]) -> dict[str, str]:
 
 
 def in_ci() -> bool:
-    """Return whether CI or GITHUB_ACTIONS is set to a true value."""
     return any(
         os.environ.get(name, "").strip().lower() not in ("", "0", "false", "no")
         for name in ("CI", "GITHUB_ACTIONS")

@@ -59,7 +59,6 @@ def is_replaceable(folder: Path) -> bool:
 
 
 def require_replaceable(folder: Path) -> None:
-    """Raise UsageError if a folder holds somebody else's files."""
     if not is_replaceable(folder):
         raise UsageError(
             f"{folder} is in the way, and desklane didn't make it; "

@@ -41,7 +41,6 @@ class Checkout:
         self._is_shallow = self.repo.git.rev_parse(is_shallow_repository=True) == "true"
 
     def head(self) -> str:
-        """Return the id of the commit that is checked out."""
         if sha := self._find_commit("HEAD"):
             return sha
         raise UsageError(f"{self.top} has no commit to pin; commit the project")

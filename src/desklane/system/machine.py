@@ -21,7 +21,6 @@ _PACKAGES = (
 
 
 def usable_cores() -> int:
-    """Return the number of cores that this process may run on."""
     if sys.platform == "darwin":
         return os.cpu_count() or 1
     return len(psutil.Process().cpu_affinity() or [0])

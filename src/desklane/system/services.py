@@ -42,7 +42,6 @@ class Services:
             os.environ[variable] = self.variables[variable] = value
 
     def require_alive(self) -> None:
-        """Raise GaveUpError if a service has ended."""
         for service in self._running:
             if service.has_ended:
                 cause = f"{service} {service.process.describe_exit()} while it was needed"
@@ -155,9 +154,8 @@ class _Service:
             if check.wait() == 0:
                 return None
             last_line = check.last_output().rpartition("\n")[2]
-            return f"its ready_command {check.describe_exit()}" + (
-                f": {last_line}" if last_line else ""
-            )
+            outcome = f"its ready_command {check.describe_exit()}"
+            return f"{outcome}: {last_line}" if last_line else outcome
 
     def _check_url(self, timeout: float) -> str | None:
         # Unlike urllib, it uses no proxy and follows no redirect.
@@ -165,11 +163,10 @@ class _Service:
 
         url = self._with_port(self._config.ready_url)
         parts = urlsplit(url)
+        path = parts._replace(scheme="", netloc="", fragment="").geturl()
         try:
             with closing(HTTPConnection(parts.netloc, timeout=timeout)) as connection:
-                connection.request(
-                    "GET", parts._replace(scheme="", netloc="", fragment="").geturl()
-                )
+                connection.request("GET", path)
                 status = connection.getresponse().status
         except (OSError, HTTPException) as error:
             return f"{url} gave no answer: {error!r}"

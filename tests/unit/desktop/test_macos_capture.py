@@ -77,8 +77,6 @@ def new_screen(mac):
         patch.setitem(sys.modules, "ScreenCaptureKit", mac.kit)
         patch.setitem(sys.modules, "objc", Bag(autorelease_pool=contextlib.nullcontext))
         patch.setattr(sys, "platform", "darwin")
-        camera = Bag(**runpy.run_path(str(SOURCES / "camera.py")))
-        patch.setitem(sys.modules, "desklane.desktop.macos.camera", camera)
         return runpy.run_path(str(SOURCES / "screen.py"))["ScreenGrabber"]
 
 

@@ -1,6 +1,9 @@
 """The part of an attached desktop that is the same on Windows and macOS."""
 
+import base64
 import contextlib
+import time
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,13 +11,17 @@ from pathlib import Path
 from PIL import Image
 
 from desklane.config.model import DesktopConfig
-from desklane.desktop.attached.helper_processes import AttachedProbe, AttachedSentinel
-from desklane.desktop.protocol import Input, Probe, Sentinel, Window, Windows
+from desklane.desktop.protocol import DEADLINE, Input, Probe, Sentinel, Window, Windows
 from desklane.desktop.xa11y.client import Xa11y
 from desklane.errors import NotReadyError
+from desklane.records.sentinel import MAX_SILENCE_MS, SentinelEvent, read_journal
 from desklane.records.tree import Rect
 from desklane.system.environment import make_home, without_desktop
+from desklane.system.process.managed import Conversation
 from desklane.system.programs import Missing
+
+# A Python has to start first, and on macOS load AppKit.
+_START_TIMEOUT = 3 * DEADLINE
 
 _NO_SHARING = "--watch shares a private desktop, but here the cells run on your own screen"
 
@@ -22,7 +29,7 @@ _NO_SHARING = "--watch shares a private desktop, but here the cells run on your 
 class AttachedDesktop(ABC):
     """The base of the desktops that desklane attaches to, and doesn't start."""
 
-    # The package with its probe_window and its sentinel_window.
+    # The package with its helper_window.
     package: str
     # The variables that lead an app to the folders of its home.
     home_folders: tuple[tuple[str, str], ...]
@@ -34,7 +41,6 @@ class AttachedDesktop(ABC):
         self.accessibility = self.controls = Xa11y(without_desktop(), log, input, scale)
 
     def note(self, fact: str) -> None:
-        """Add a line to the desktop's log."""
         with self._log.open("a", encoding="utf-8") as file:
             file.write(f"{fact}\n")
 
@@ -72,17 +78,24 @@ class AttachedDesktop(ABC):
         self.accessibility.close()
 
 
-class OpeningOrder:
-    """Tracks the order in which windows opened, which neither system keeps."""
+class AttachedWindows(Windows):
+    """The base of both systems' `Windows`. Neither keeps the order in which windows opened."""
 
     def __init__(self) -> None:
-        self.oldest_first: list[int] = []
+        self._oldest_first: list[int] = []
 
-    def update(self, stack: Sequence[Window]) -> None:
+    def _note_order(self, stack: Sequence[Window]) -> None:
         """Take in the present windows. Of two new ones, the lower counts as the older."""
         present = [window.id for window in stack if not window.is_popup]
-        known = [number for number in self.oldest_first if number in present]
-        self.oldest_first = list(dict.fromkeys([*known, *present]))
+        known = [number for number in self._oldest_first if number in present]
+        self._oldest_first = list(dict.fromkeys([*known, *present]))
+
+    def oldest_first(self) -> list[int]:
+        self.stack()
+        return self._oldest_first
+
+    def await_manager(self) -> None:
+        """Return at once. Neither system has a window manager: each app does that work."""
 
 
 def missing_programs(*, to_share: bool) -> list[Missing]:
@@ -101,3 +114,81 @@ def require_default_appearance(appearance: DesktopConfig) -> None:
                 "and desklane changes none of its settings",
                 fix='put such cells in a lane with platforms = ["linux"]',
             )
+
+
+class _HelperProcess:
+    """A process that shows one window, and takes commands line by line."""
+
+    def __init__(
+        self, name: str, package: str, windows: Windows, log: Path, *arguments: str
+    ) -> None:
+        self._name, self._windows = name, windows
+        self._conversation = Conversation(
+            f"{package}.helper_window", name, *arguments, env=without_desktop(), log=log
+        )
+        self.id = 0
+
+    def _require(self, command: str, timeout: float = DEADLINE) -> str:
+        if (answer := self._conversation.ask(command, timeout)) is not None:
+            return answer
+        process = self._conversation.process
+        outcome = (
+            f"didn't answer in {timeout:g} s"
+            if process.wait(0.2) is None
+            else process.describe_exit()
+        )
+        raise NotReadyError(f"the {self._name} window {outcome}", stderr=process.last_output())
+
+    def _activate(self) -> None:
+        """Bring its window to the front, which neither system lets a program do for itself."""
+        for window in self._windows.stack():
+            if window.id == self.id:
+                self._windows.activate(window)
+
+    def close(self) -> None:
+        self._conversation.close()
+
+
+class AttachedProbe(_HelperProcess):
+    """The probe of an attached desktop."""
+
+    def __init__(self, package: str, windows: Windows, log: Path) -> None:
+        super().__init__("probe", package, windows, log)
+
+    def show(self, picture: Image.Image) -> None:
+        """Show the picture, and try to put it in front. The preflight checks whether it is."""
+        pixels = base64.b64encode(zlib.compress(picture.tobytes("raw", "BGRX"))).decode()
+        command = f"show {picture.width} {picture.height} {pixels}"
+        self.id = int(self._require(command, _START_TIMEOUT))
+        deadline = time.monotonic() + DEADLINE / 2
+        while self._windows.active() != self.id and time.monotonic() < deadline:
+            self._activate()
+            time.sleep(0.02)
+
+    def received(self) -> set[str]:
+        return set(self._require("received").split())
+
+
+class AttachedSentinel(_HelperProcess):
+    """The sentinel of an attached desktop. It starts at once, to be ready when the app is."""
+
+    def __init__(self, package: str, windows: Windows, journal: Path, log: Path) -> None:
+        super().__init__("sentinel", package, windows, log, str(journal))
+        self._journal = journal
+
+    def cover(self) -> None:
+        self.id = self.id or int(self._require("show", _START_TIMEOUT))
+        deadline = time.monotonic() + DEADLINE
+        while True:
+            self._activate()
+            if not (problem := self._require("cover")):
+                return
+            if time.monotonic() > deadline:
+                raise NotReadyError(
+                    f"the sentinel window couldn't stand in front in {DEADLINE:g} s: {problem}",
+                    fix="close whatever stays above other windows; the app must not, either",
+                )
+
+    def read(self) -> list[SentinelEvent]:
+        self._conversation.ask("read", MAX_SILENCE_MS / 1000)
+        return read_journal(self._journal)

@@ -27,8 +27,8 @@ _COVER_TIMEOUT = 0.5
 class SentinelWindow(ABC):
     """The sentinel's window, which keeps the journal. Each system has a subclass."""
 
-    def __init__(self) -> None:
-        self._journal = JournalWriter(Path(sys.argv[1]))
+    def __init__(self, journal: Path) -> None:
+        self._journal = JournalWriter(journal)
         self.note = self._journal.note
         self._next_beat = 0.0
         self._position: tuple[float, float] = (0, 0)
@@ -54,8 +54,7 @@ class SentinelWindow(ABC):
         """Say how the window fails to cover the screen, or return "" if it covers it."""
 
     @abstractmethod
-    def pointer(self) -> tuple[float, float]:
-        """Return the pointer's position."""
+    def pointer(self) -> tuple[float, float]: ...
 
     def run(self) -> None:
         """Answer commands until the owner closes stdin."""
@@ -114,7 +113,6 @@ class SentinelWindow(ABC):
         self._had_focus, self._above = has_focus, above
 
     def note_pointer(self, position: tuple[float, float]) -> None:
-        """Record the pointer's position if it has changed."""
         # Both systems also report motion when only the windows under the pointer have changed.
         if position != self._position:
             self.note("pointer", f"to ({position[0]:g}, {position[1]:g})")

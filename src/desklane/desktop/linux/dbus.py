@@ -36,7 +36,6 @@ class Call(NamedTuple):
 
 
 def pid_call(peer: str) -> Call:
-    """Build the call that asks the bus for a peer's process id."""
     return Call(*DAEMON, "GetConnectionUnixProcessID", "s", (peer,))
 
 
@@ -63,7 +62,6 @@ class Bus:
         self._unread = bytearray()
 
     def call(self, call: Call) -> Any:
-        """Send one call, and return its answer as `call_all` does."""
         return self.call_all([call])[0]
 
     def call_all(self, calls: Sequence[Call]) -> list[Any]:

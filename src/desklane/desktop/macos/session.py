@@ -20,7 +20,6 @@ from desklane.errors import NotReadyError
 if sys.platform != "darwin":
     raise ImportError("this is for macOS")
 
-
 import ApplicationServices
 import Quartz
 

@@ -4,7 +4,7 @@ import sys
 import time
 from typing import Any
 
-from desklane.desktop.attached.desktop import OpeningOrder
+from desklane.desktop.attached.desktop import AttachedWindows
 from desklane.desktop.macos import listing
 from desklane.desktop.macos.screen import ScreenGrabber
 from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window
@@ -19,11 +19,12 @@ _MESSAGE_TIMEOUT = 1.0
 _ROUND_TRIPS = 2
 
 
-class QuartzWindows:
+class QuartzWindows(AttachedWindows):
     """Implements `Windows` with the window server's list and the accessibility API."""
 
     def __init__(self, screen: ScreenGrabber) -> None:
-        self._screen, self._opening_order = screen, OpeningOrder()
+        super().__init__()
+        self._screen = screen
         # For every element of this process.
         ax.AXUIElementSetMessagingTimeout(ax.AXUIElementCreateSystemWide(), _MESSAGE_TIMEOUT)
         # The user's own windows are never asked anything.
@@ -44,7 +45,7 @@ class QuartzWindows:
                 minimized.append(window._replace(is_minimized=True))
             elif error:
                 del self._elements[number]
-        self._opening_order.update([*minimized, *shown])
+        self._note_order([*minimized, *shown])
         return [*minimized, *shown]
 
     def _describe(self, entry: dict[str, Any]) -> Window:
@@ -95,10 +96,6 @@ class QuartzWindows:
         width, height = ax.AXValueGetValue(size, ax.kAXValueCGSizeType, None)[1]
         return self._screen.in_pixels({"X": x, "Y": y, "Width": width, "Height": height})
 
-    def oldest_first(self) -> list[int]:
-        self.stack()
-        return self._opening_order.oldest_first
-
     def active(self) -> int | None:
         # NSWorkspace learns of the frontmost app only in a run loop, and we have none.
         managed = [w for w in reversed(self.stack()) if not (w.is_popup or w.is_minimized)]
@@ -121,9 +118,6 @@ class QuartzWindows:
     def minimize(self, window: Window) -> None:
         if element := self._element_of(window):
             ax.AXUIElementSetAttributeValue(element, "AXMinimized", True)
-
-    def await_manager(self) -> None:
-        """Return at once. macOS has no window manager, and each app answers as it is asked."""
 
     def catch_up(self, window: Window) -> None:
         """Ask the app twice. It answers in the loop that reads its input, but not in order."""

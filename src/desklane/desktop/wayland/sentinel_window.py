@@ -9,9 +9,8 @@ import select
 import sys
 
 from desklane.desktop.linux.sentinel_loop import serve
-from desklane.desktop.wayland.canvas import Canvas
 from desklane.desktop.wayland.ipc import Ipc, View
-from desklane.desktop.wayland.wire import WaylandClient
+from desklane.desktop.wayland.wire import Canvas, WaylandClient
 from desklane.records.sentinel import JournalWriter
 
 if sys.platform != "linux":

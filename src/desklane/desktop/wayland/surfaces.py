@@ -193,9 +193,8 @@ class Surfaces:
                 part.role = ""
             case 1:  # set_position
                 part.offset = arguments[0], arguments[1]
-            case 2 | 3 if (
-                self._surfaces.get(arguments[0]) is part.parent
-            ):  # place_above, place_below
+            # place_above, place_below
+            case 2 | 3 if self._surfaces.get(arguments[0]) is part.parent:
                 part.is_below_parent = opcode == 3
 
     def _shell(self, number: int, opcode: int, arguments: tuple[int, ...]) -> list[Message] | None:
@@ -217,11 +216,8 @@ class Surfaces:
             return [message(arguments[0], _SET_APP_ID, f"{TAG}{surface.number}")]
         if opcode == 2:  # get_popup
             surface.role, surface.parent = "popup", self._roles.get(arguments[1])
-            surface.has_grab, surface.popup_id, self._roles[arguments[0]] = (
-                False,
-                arguments[0],
-                surface,
-            )
+            surface.has_grab, surface.popup_id = False, arguments[0]
+            self._roles[arguments[0]] = surface
             self._handlers[arguments[0]] = partial(self._popup, surface)
         elif opcode == 3:  # set_window_geometry
             surface.pending["geometry"] = Rect(*arguments)

@@ -1,18 +1,42 @@
-"""What Windows tells of a top-level window by its handle."""
+"""What Windows tells of the screen and of a top-level window, in real pixels."""
 
 import ctypes
 import sys
 from ctypes import wintypes
 from typing import Any
 
+from desklane.errors import NotReadyError
+
 if sys.platform != "win32":
     raise ImportError("this is for Windows")
 
+import win32api
 import win32con
 import win32gui
 
 _EXTENDED_FRAME_BOUNDS, _CLOAKED = 9, 14
+_PER_MONITOR_AWARE, _PER_MONITOR_AWARE_V2 = 2, -4
 Edges = tuple[int, int, int, int]
+
+
+def use_real_pixels() -> None:
+    """Stop Windows from scaling our coordinates and captures by the display's zoom."""
+    user32 = ctypes.windll.user32
+    user32.SetProcessDpiAwarenessContext(ctypes.c_void_p(_PER_MONITOR_AWARE_V2))
+    user32.GetThreadDpiAwarenessContext.restype = ctypes.c_void_p
+    context = ctypes.c_void_p(user32.GetThreadDpiAwarenessContext())
+    if user32.GetAwarenessFromDpiAwarenessContext(context) != _PER_MONITOR_AWARE:
+        raise NotReadyError(
+            "this process can't be made aware of the display's DPI: it has another setting already",
+            fix="turn off the DPI override in python.exe's compatibility settings, and import no "
+            "GUI toolkit in a conftest.py",
+        )
+
+
+def screen_size() -> tuple[int, int]:
+    """Return the primary display's width and height."""
+    metric = win32api.GetSystemMetrics
+    return metric(win32con.SM_CXSCREEN), metric(win32con.SM_CYSCREEN)
 
 
 def top_down() -> list[int]:
@@ -42,7 +66,6 @@ def visible_edges(handle: int) -> Edges:
 
 
 def lets_input_through(handle: int) -> bool:
-    """Return whether a window is an overlay that takes no input."""
     overlay = win32con.WS_EX_LAYERED | win32con.WS_EX_TRANSPARENT
     return bool(win32gui.GetWindowLong(handle, win32con.GWL_EXSTYLE) & overlay == overlay)
 

@@ -6,6 +6,7 @@ import sys
 from ctypes import wintypes
 
 from desklane.desktop.protocol import Button, Input, NoRouteError, Window
+from desklane.desktop.windows.frames import screen_size
 from desklane.errors import ActionError, NotReadyError
 from desklane.records.tree import Point
 
@@ -48,7 +49,7 @@ class WindowsInput(Input):
     """Implements `Input` with SendInput."""
 
     def move(self, point: Point) -> None:
-        width, height = map(win32api.GetSystemMetrics, (w.SM_CXSCREEN, w.SM_CYSCREEN))
+        width, height = screen_size()
         # In 65536ths of the screen. The pixel's middle survives the rounding.
         x, y = (2 * point.x + 1) * 2**15 // width, (2 * point.y + 1) * 2**15 // height
         _send([_mouse(w.MOUSEEVENTF_MOVE | w.MOUSEEVENTF_ABSOLUTE, x=x, y=y)])

@@ -30,17 +30,11 @@ _FULL_CONTENT = 2
 _UNLOCK = "unlock the desktop, and keep a remote desktop's window from being minimized"
 
 
-def screen_size() -> tuple[int, int]:
-    """Return the primary display's width and height."""
-    metric = win32api.GetSystemMetrics
-    return metric(win32con.SM_CXSCREEN), metric(win32con.SM_CYSCREEN)
-
-
 class ScreenGrabber:
     """Captures the primary display and single windows."""
 
     def __init__(self) -> None:
-        self.size = screen_size()
+        self.size = frames.screen_size()
         self._camera, self._lock = mss.MSS(), threading.Lock()
 
     def grab(self) -> Frame:
@@ -52,7 +46,6 @@ class ScreenGrabber:
             raise NotReadyError(f"the screen can't be captured: {error}", fix=_UNLOCK) from None
 
     def window_image(self, window: Window) -> Image.Image | None:
-        """Capture a window, covered or not. Return None if it has gone or moved."""
         with contextlib.suppress(pywintypes.error):
             whole = rect_of(win32gui.GetWindowRect(window.id))
             if window.outer == rect_of(frames.visible_edges(window.id)):

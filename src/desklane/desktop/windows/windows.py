@@ -9,7 +9,7 @@ import time
 from ctypes import wintypes
 from typing import Any
 
-from desklane.desktop.attached.desktop import OpeningOrder
+from desklane.desktop.attached.desktop import AttachedWindows
 from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window
 from desklane.desktop.windows import frames
 from desklane.desktop.windows.input import claim_last_input
@@ -17,7 +17,6 @@ from desklane.records.tree import Rect
 
 if sys.platform != "win32":
     raise ImportError("this is for Windows")
-
 
 import pywintypes
 import win32api
@@ -32,11 +31,11 @@ _ROUND_TRIPS, _TRIP_PAUSE = 3, 0.002
 _user32 = ctypes.windll.user32
 
 
-class Win32Windows:
+class Win32Windows(AttachedWindows):
     """Implements `Windows` with the Win32 API."""
 
     def __init__(self) -> None:
-        self._opening_order = OpeningOrder()
+        super().__init__()
         self._elevated: dict[tuple[int, int], bool] = {}
 
     def stack(self) -> list[Window]:
@@ -47,7 +46,7 @@ class Win32Windows:
                 if win32gui.GetClassName(handle) != _SHADOW:
                     stack.append(self._describe(handle))
         stack = [window for window in stack if window.outer.area]
-        self._opening_order.update(stack)
+        self._note_order(stack)
         return stack
 
     def _describe(self, handle: int) -> Window:
@@ -80,10 +79,6 @@ class Win32Windows:
             is_elevated=self._elevated[handle, pid],
         )
 
-    def oldest_first(self) -> list[int]:
-        self.stack()
-        return self._opening_order.oldest_first
-
     def active(self) -> int | None:
         return win32gui.GetForegroundWindow() or None
 
@@ -106,9 +101,6 @@ class Win32Windows:
     def minimize(self, window: Window) -> None:
         _user32.ShowWindowAsync(wintypes.HWND(window.id), w.SW_MINIMIZE)
 
-    def await_manager(self) -> None:
-        """Return at once. Windows has no window manager: each window's thread does that work."""
-
     def catch_up(self, window: Window) -> None:
         """Send several messages. They overtake input, so they prove only that it is read too."""
         for _ in range(_ROUND_TRIPS):
@@ -126,7 +118,6 @@ def is_responding(handle: int, timeout: float) -> bool:
 
 
 def rect_of(edges: frames.Edges) -> Rect:
-    """Convert the left, top, right and bottom edges to a rectangle."""
     left, top, right, bottom = edges
     return Rect(left, top, max(right - left, 0), max(bottom - top, 0))
 

@@ -13,10 +13,10 @@ from Xlib import display, error
 from Xlib.support import connect
 
 from desklane.desktop.protocol import DEADLINE
-from desklane.desktop.x11.server import COOKIE_SCHEME
 from desklane.errors import DesklaneError, NotReadyError
 from desklane.system.process.signals import leave_signals_to_main_thread
 
+COOKIE_SCHEME = b"MIT-MAGIC-COOKIE-1"
 _REPLY = 1
 
 _connecting = threading.Lock()
@@ -64,9 +64,8 @@ class X11Connection:
             if isinstance(failure, error.DisplayConnectionError):
                 raise RefusedError(f"the X server took no connection: {failure}") from None
             if isinstance(failure, error.ConnectionClosedError | OSError):
-                self._failure = (
-                    f"didn't answer in {DEADLINE:g} s" if self._has_expired else "is gone"
-                )
+                late = f"didn't answer in {DEADLINE:g} s"
+                self._failure = late if self._has_expired else "is gone"
                 raise NotReadyError(f"the X server {self._failure}") from None
             raise
         finally:

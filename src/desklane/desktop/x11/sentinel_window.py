@@ -102,9 +102,8 @@ class X11SentinelWindow:
             case X.KeyPress | X.KeyRelease:
                 self._note("key")
             case X.ButtonPress | X.ButtonRelease:
-                self._note(
-                    "wheel" if 4 <= received.detail <= 7 else "button", f"button {received.detail}"
-                )
+                kind = "wheel" if 4 <= received.detail <= 7 else "button"
+                self._note(kind, f"button {received.detail}")
             case X.MotionNotify:
                 self._note("pointer", f"to ({received.root_x}, {received.root_y})")
             case X.LeaveNotify if received.mode == X.NotifyGrab:

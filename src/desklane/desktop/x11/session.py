@@ -1,36 +1,43 @@
-"""One private desktop: Xvfb, a session bus, AT-SPI and openbox."""
+"""One private desktop: Xvfb behind a cookie, a session bus, AT-SPI and openbox."""
 
 import os
+import secrets
+import socket
+import struct
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from PIL import Image
+from pyvirtualdisplay.xvfb import XvfbDisplay
+from Xlib import X
 
 from desklane.config.model import DesktopConfig
-from desklane.desktop.linux.atspi.client import AtSpi
-from desklane.desktop.linux.atspi.controls import AtSpiControls
+from desklane.desktop.linux.atspi.client import AtSpi, AtSpiControls
 from desklane.desktop.linux.atspi.gtk4.placing import Display
-from desklane.desktop.linux.base import BaseDesktop, missing_desktop_programs
-from desklane.desktop.linux.sentinel import SentinelProcess
-from desklane.desktop.linux.startup import await_line, serve_vnc
+from desklane.desktop.linux.base import LinuxDesktop, SentinelProcess, missing_desktop_programs
+from desklane.desktop.linux.servers import await_line, serve_vnc, start_server
 from desklane.desktop.protocol import Desktop, Frame, Probe, Sentinel, Window
-from desklane.desktop.x11.connection import RefusedError, X11Connection
+from desklane.desktop.x11.connection import COOKIE_SCHEME, RefusedError, X11Connection
 from desklane.desktop.x11.input import Keymap, X11Input
-from desklane.desktop.x11.probe import X11Probe
 from desklane.desktop.x11.screen import Backing, Damage, ScreenGrabber
-from desklane.desktop.x11.server import XServer
 from desklane.desktop.x11.windows import X11Windows
-from desklane.errors import NotReadyError
+from desklane.errors import NotReadyError, describe_os_error
 from desklane.records.tree import Rect
+from desklane.system.distributions import reinstall_command
 from desklane.system.environment import without_desktop
-from desklane.system.process.managed import ManagedProcess
+from desklane.system.process.managed import Conversation, ManagedProcess
+from desklane.system.process.memory import REUSING_VARIABLES
 from desklane.system.programs import Missing
 
 if sys.platform != "linux":
     raise ImportError("this is for Linux")
 
+_INPUT = {X.ButtonRelease: "click", X.KeyRelease: "key"}
+# A request holds 256 KiB at most.
+_ROWS_A_REQUEST = 16
+_FAMILY_LOCAL = 256
 _TOOLKIT_SETTINGS = {"GDK_BACKEND": "x11", "QT_QPA_PLATFORM": "xcb", "XDG_SESSION_TYPE": "x11"}
 
 
@@ -40,46 +47,39 @@ def missing_programs(*, to_share: bool) -> list[Missing]:
 
 
 def start(appearance: DesktopConfig, log: Path) -> Desktop:
-    return X11Desktop(appearance, log)
+    # On Wayland, the compositor tells each app of the scale.
+    scale = str(appearance.scale)
+    scales = {"GDK_SCALE": scale, "QT_SCALE_FACTOR": scale} if appearance.scale != 1 else {}
+    return X11Desktop(appearance, log, _TOOLKIT_SETTINGS | scales)
 
 
-class X11Desktop:
+class X11Desktop(LinuxDesktop):
     """Implements `Desktop` on Xvfb."""
 
-    def __init__(self, appearance: DesktopConfig, log: Path) -> None:
-        self.appearance, self._log = appearance, log
-        self.size = size = appearance.pixels
-        # On Wayland, the compositor tells each app of the scale.
-        scale = str(appearance.scale)
-        scales = {"GDK_SCALE": scale, "QT_SCALE_FACTOR": scale} if appearance.scale != 1 else {}
-        with ExitStack() as stack:
-            self._base = base = BaseDesktop(appearance, _TOOLKIT_SETTINGS | scales, stack)
-            self.environment, self.require_alive = base.environment, base.require_alive
-            folder = base.folder
-            self._server = XServer(size, folder, log)
-            stack.callback(self._server.stop)
-            base.processes["the X server"] = self._server.process
-            base.addresses["DISPLAY"] = f":{self._server.display}"
-            base.addresses["XAUTHORITY"] = str(self._server.authority)
+    def _start(self) -> None:
+        self._server = XServer(self.size, self._folder, self._log)
+        self._stack.callback(self._server.stop)
+        self._processes["the X server"] = self._server.process
+        self._addresses["DISPLAY"] = f":{self._server.display}"
+        self._addresses["XAUTHORITY"] = str(self._server.authority)
 
-            def connect() -> X11Connection:
-                return stack.enter_context(closing(self._connect()))
+        def connect() -> X11Connection:
+            return self._stack.enter_context(closing(self._connect()))
 
-            connection = connect()
-            self._require_admitted(connection)
-            self._backing = Backing(connect())
+        connection = connect()
+        self._require_admitted(connection)
+        self._backing = Backing(connect())
 
-            bus = base.start_buses(log)
-            self._start_window_manager(stack, folder, log)
+        bus = self._start_buses()
+        self._start_window_manager()
 
-            self.windows = X11Windows(connection)
-            self.input = X11Input(connection, Keymap(connection, self.windows))
-            self.accessibility = AtSpi(bus, Display(appearance.scale, self.picture))
-            stack.callback(self.accessibility.close)
-            self.controls = AtSpiControls(self.accessibility)
-            self._screen = ScreenGrabber(connect(), Damage(connect(), size[1]), size)
-            self._screen.grab()  # Connects now, while the display number is surely ours.
-            self._stack = stack.pop_all()
+        self.windows = X11Windows(connection)
+        self.input = X11Input(connection, Keymap(connection, self.windows))
+        self.accessibility = AtSpi(bus, Display(self.appearance.scale, self.picture))
+        self._stack.callback(self.accessibility.close)
+        self.controls = AtSpiControls(self.accessibility)
+        self._screen = ScreenGrabber(connect(), Damage(connect(), self.size[1]), self.size)
+        self._screen.grab()  # Connects now, while the display number is surely ours.
 
     def _connect(self) -> X11Connection:
         return X11Connection(self._server.display, self._server.cookie)
@@ -94,19 +94,17 @@ class X11Desktop:
                 fix="put the system's own Xvfb first on PATH, not a wrapper that changes -auth",
             ) from None
 
-    def _start_window_manager(self, stack: ExitStack, folder: Path, log: Path) -> None:
+    def _start_window_manager(self) -> None:
         # A named pipe, because openbox closes other descriptors before it runs --startup.
-        ready = folder / "openbox-ready"
+        ready = self._folder / "openbox-ready"
         os.mkfifo(ready)
         reader = os.open(ready, os.O_RDWR)
-        stack.callback(os.close, reader)
+        self._stack.callback(os.close, reader)
         config = Path(__file__).with_name("openbox.xml")
         command = ["openbox", "--sm-disable", "--config-file", str(config)]
         command += ["--startup", f"/bin/sh -c 'echo > {ready}'"]
-        manager = stack.enter_context(
-            ManagedProcess(command, env=self.environment(folder), log=log)
-        )
-        self._base.processes["the window manager"] = manager
+        manager = ManagedProcess(command, env=self.environment(self._folder), log=self._log)
+        self._processes["the window manager"] = self._stack.enter_context(manager)
         await_line(reader, manager, "the window manager (openbox)", "openbox")
 
     def grab(self) -> Frame:
@@ -117,8 +115,9 @@ class X11Desktop:
 
     def start_sentinel(self, journal: Path, log: Path) -> Sentinel:
         module = "desklane.desktop.x11.sentinel_window"
-        env = without_desktop() | self._base.addresses
-        return SentinelProcess(module, [], env, journal, log, self._backing.exempt)
+        env = without_desktop() | self._addresses
+        process = Conversation(module, str(journal), env=env, log=log)
+        return SentinelProcess(process, journal, self._backing.exempt)
 
     @contextmanager
     def open_probe(self, picture: Image.Image) -> Iterator[Probe]:
@@ -137,11 +136,108 @@ class X11Desktop:
         )
 
     def share(self, port: int, password_file: Path) -> None:
-        env = without_desktop() | self._base.addresses
+        env = without_desktop() | self._addresses
         self._stack.enter_context(serve_vnc([], env, port, password_file, self._log))
 
-    def require_healthy(self) -> None:
-        self._base.require_healthy(self.windows, self.accessibility)
 
-    def close(self) -> None:
-        self._stack.close()
+class XServer(XvfbDisplay):
+    """pyvirtualdisplay's Xvfb, with our own way to run the process.
+
+    Its own never passes -auth, changes the global XAUTHORITY, lets Xvfb freeze on a full stderr
+    pipe, and leaves the socket behind when it stops.
+    """
+
+    display: int
+
+    def __init__(self, size: tuple[int, int], folder: Path, log: Path) -> None:
+        self.cookie = secrets.token_bytes(16)
+        self.authority = folder / "Xauthority"
+        self._log = log
+        # The server ignores the display number in its file, which isn't known yet.
+        server_file = folder / "Xauthority.server"
+        _write_authority(server_file, "", self.cookie)
+        try:
+            super().__init__(  # type: ignore[no-untyped-call, unused-ignore]
+                size=size,
+                dpi=96,
+                manage_global_env=False,
+                # Without -noreset, connections fail now and then while the server resets.
+                extra_args=["-auth", str(server_file), "-noreset"],
+            )
+        except OSError as error:
+            raise NotReadyError(
+                f"can't start the X server: {describe_os_error(error)}",
+                fix=reinstall_command("xvfb"),
+            ) from None
+        # Other ways to choose a number race with other servers.
+        self._has_displayfd = True
+        self.start()  # type: ignore[no-untyped-call, unused-ignore]
+        self._socket = Path(f"/tmp/.X11-unix/X{self.display}")
+        self._socket_identity = _identity(self._socket)
+        _write_authority(self.authority, str(self.display), self.cookie)
+
+    def _start1_has_displayfd(self) -> None:
+        def command_for(pipe: int) -> list[str]:
+            self._pipe_wfd = pipe
+            return [*self._cmd(), *self._extra_args]  # type: ignore[no-untyped-call, unused-ignore]
+
+        name, env = "the X server (Xvfb)", without_desktop() | REUSING_VARIABLES
+        self.process, number = start_server(name, "xvfb", command_for, env, self._log)
+        self.display = int(number)
+
+    def stop(self) -> None:
+        self.process.stop()
+        # One that was killed leaves its socket. By now, another server may have that name.
+        if self._socket_identity and _identity(self._socket) == self._socket_identity:
+            self._socket.unlink(missing_ok=True)
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.lstat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns
+
+
+def _write_authority(path: Path, display_number: str, cookie: bytes) -> None:
+    fields = (socket.gethostname().encode(), display_number.encode(), COOKIE_SCHEME, cookie)
+    entry = b"".join(struct.pack(">H", len(field)) + field for field in fields)
+    path.touch(mode=0o600)
+    path.write_bytes(struct.pack(">H", _FAMILY_LOCAL) + entry)
+
+
+class X11Probe:
+    """Implements `Probe` with plain X requests. The window lasts as long as its connection."""
+
+    def __init__(self, connection: X11Connection, picture: Image.Image) -> None:
+        self._connection = connection
+        self._received: set[str] = set()
+        width, height = picture.size
+        with connection.use() as display:
+            screen = display.screen()
+            # As the window's background, the picture is drawn by the server whenever it shows.
+            background = screen.root.create_pixmap(width, height, screen.root_depth)
+            pen = background.create_gc()
+            for top in range(0, height, _ROWS_A_REQUEST):
+                strip = picture.crop((0, top, width, min(top + _ROWS_A_REQUEST, height)))
+                pixels = strip.tobytes("raw", "BGRX")
+                background.put_image(
+                    pen, 0, top, *strip.size, X.ZPixmap, screen.root_depth, 0, pixels
+                )
+            window = screen.root.create_window(
+                *(0, 0, width, height, 0, screen.root_depth),
+                background_pixmap=background,
+                event_mask=X.ButtonPressMask | X.ButtonReleaseMask | X.KeyReleaseMask,
+            )
+            window.set_wm_name("desklane preflight")
+            window.map()
+            display.sync()
+        self.id: int = window.id
+
+    def received(self) -> set[str]:
+        with self._connection.use() as display:
+            while display.pending_events():
+                if kind := _INPUT.get(display.next_event().type):
+                    self._received.add(kind)
+        return self._received

@@ -180,11 +180,9 @@ def _describe(display: Any, top: Any, attributes: Any, client: Any) -> Window | 
         is_viewable = attributes.map_state == X.IsViewable
         if attributes.win_class == X.InputOnly or not (is_viewable or client):
             return None
-        geometry = top.get_geometry()
-        border = geometry.border_width
-        outer = bounds = Rect(
-            geometry.x + border, geometry.y + border, geometry.width, geometry.height
-        )
+        box = top.get_geometry()
+        border = box.border_width
+        outer = bounds = Rect(box.x + border, box.y + border, box.width, box.height)
         title, states = "", []
         if client:
             size = client.get_geometry()

@@ -20,7 +20,7 @@ from desklane.desktop.protocol import (
 )
 from desklane.errors import ActionError, NotReadyError
 from desklane.records.tree import PRESSED_ROLES, Node, Point
-from desklane.system.process.conversation import Conversation
+from desklane.system.process.managed import Conversation
 
 # A widget may go in the middle of a read.
 _READ_TRIES = 4
@@ -55,25 +55,19 @@ class Xa11y:
     def _ask(self, *question: object) -> Any:
         if not self._conversation:
             self._conversation = self._start()
-            self._exchange(self._conversation, ("tree", []), 3 * DEADLINE, is_first=True)
-        return self._exchange(self._conversation, question, self._deadline)
+            self._exchange(self._conversation, ("tree", []), is_first=True)
+        return self._exchange(self._conversation, question)
 
-    def _exchange(
-        self,
-        conversation: Conversation,
-        question: object,
-        timeout: float,
-        *,
-        is_first: bool = False,
-    ) -> Any:
+    def _exchange(self, reader: Conversation, question: object, *, is_first: bool = False) -> Any:
+        timeout = 3 * DEADLINE if is_first else self._deadline
         line = None
         try:
-            line = conversation.ask(json.dumps(question), timeout)
-            if line is None and (conversation.process.wait(0.2) is not None or is_first):
-                outcome = conversation.process.describe_exit()
+            line = reader.ask(json.dumps(question), timeout)
+            if line is None and (reader.process.wait(0.2) is not None or is_first):
+                outcome = reader.process.describe_exit()
                 raise NotReadyError(
                     f"the process that runs xa11y {outcome}, with no answer",
-                    stderr=conversation.process.last_output(),
+                    stderr=reader.process.last_output(),
                 )
         finally:
             if line is None:

@@ -111,10 +111,9 @@ def _download(project: Project, name: str, package: Path, log: Path) -> None:
         status = download.wait(DOWNLOAD_TIMEOUT)
         if status == 0 and _has_binary(package):
             return
-        outcome = (
-            f"didn't end in {DOWNLOAD_TIMEOUT} s" if status is None else download.describe_exit()
-        )
-        outcome = "left no binary" if status == 0 else outcome
+        outcome = "left no binary" if status == 0 else download.describe_exit()
+        if status is None:
+            outcome = f"didn't end in {DOWNLOAD_TIMEOUT} s"
         raise NotReadyError(
             f'the download of Electron for app "{name}" {outcome}',
             output=_without_stack(log),

@@ -1,9 +1,8 @@
 """What an app of each toolkit needs in order to start, and to show its tree, on our desktop.
 
-A browser's profile folder in its new home.
-
-Google Chrome opens no debugging port with its default folder, whatever the home. On Windows and
-macOS a new home doesn't even move that folder, so the user's own browser would answer.
+A browser also needs a profile folder of its own. Google Chrome opens no debugging port with its
+default one, whatever the home. On Windows and macOS a new home doesn't even move that folder, so
+the user's own browser would answer.
 """
 
 import functools
@@ -41,6 +40,13 @@ KNOWN = tuple(_TREE_HINTS)
 _ATK_JAR = Path("/usr/share/java/java-atk-wrapper.jar")
 _ATK_WRAPPER = "-Djavax.accessibility.assistive_technologies=org.GNOME.Accessibility.AtkWrapper"
 _BROWSER = re.compile(r"(google-)?(chrome|chromium)(-\w+)?")
+_PROFILE_FLAG = "--user-data-dir"
+_PROFILE_FOLDER = "profile"
+# Where each browser has its profile on Linux, under ~/.config.
+_USUAL_PROFILES = (
+    *("chromium", "google-chrome", "google-chrome-beta", "google-chrome-unstable"),
+    *("google-chrome-for-testing", "microsoft-edge", "BraveSoftware/Brave-Browser", "vivaldi"),
+)
 
 
 def tree_hint(toolkit: str) -> str:
@@ -135,23 +141,14 @@ def _has_user_namespaces() -> bool:
         return True
 
 
-_FLAG = "--user-data-dir"
-_FOLDER = "profile"
-# Where each browser has its profile on Linux, under ~/.config.
-_USUAL_FOLDERS = (
-    *("chromium", "google-chrome", "google-chrome-beta", "google-chrome-unstable"),
-    *("google-chrome-for-testing", "microsoft-edge", "BraveSoftware/Brave-Browser", "vivaldi"),
-)
-
-
 def with_own_profile(app: AppConfig, arguments: list[str], home: Path, command: str) -> list[str]:
     """Return the arguments with the profile's flag. `command` is the text of the app's scripts."""
-    if not app.shows_pages or any(word.startswith(_FLAG) for word in arguments):
+    if not app.shows_pages or any(word.startswith(_PROFILE_FLAG) for word in arguments):
         return arguments
-    own = [f"{_FLAG}={home / _FOLDER}"]
+    own = [f"{_PROFILE_FLAG}={home / _PROFILE_FOLDER}"]
     if sys.platform != "linux":
         own.append("--use-mock-keychain")
-    elif app.toolkit == "electron" or _FLAG in command or _chooses_folder(app):
+    elif app.toolkit == "electron" or _PROFILE_FLAG in command or _chooses_profile(app):
         # Electron has no such rule, and our flag would overrule the folder that the user chose.
         return arguments
     # Among the flags that we added, which are where the browser gets them.
@@ -160,7 +157,7 @@ def with_own_profile(app: AppConfig, arguments: list[str], home: Path, command: 
     return [*arguments[:index], *own, *arguments[index:]]
 
 
-def _chooses_folder(app: AppConfig) -> bool:
+def _chooses_profile(app: AppConfig) -> bool:
     moving = ("CHROME_USER_DATA_DIR", "CHROME_CONFIG_HOME", "XDG_CONFIG_HOME", "HOME")
     return any(name in app.env for name in moving)
 
@@ -176,11 +173,11 @@ def prepare_profile(app: AppConfig, home: Path, *, is_debugged: bool) -> dict[st
     The variable also gets through a wrapper that drops its arguments, and any flag overrules it.
     """
     is_browser = app.toolkit == "chromium" or (is_debugged and app.toolkit != "electron")
-    if sys.platform != "linux" or not is_browser or _chooses_folder(app):
+    if sys.platform != "linux" or not is_browser or _chooses_profile(app):
         return {}
-    (profile := home / _FOLDER).mkdir()
+    (profile := home / _PROFILE_FOLDER).mkdir()
     # Chrome compares the two paths as text, so a link at the usual place does no harm.
-    for name in _USUAL_FOLDERS:
+    for name in _USUAL_PROFILES:
         (link := home / ".config" / name).parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(profile)
     return {"CHROME_USER_DATA_DIR": str(profile)}

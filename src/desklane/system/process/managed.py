@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
@@ -13,6 +14,7 @@ import psutil
 
 from desklane.records.output_guard import live_path, newest_path, save_now, saved_path
 from desklane.system.process.launch import Launch
+from desklane.system.process.waiting import wait_readable
 from desklane.text import printable, shorten
 
 if sys.platform == "win32":
@@ -69,7 +71,6 @@ class ManagedProcess(ProcessTree):
         return describe_status(self.wait())
 
     def last_output(self) -> str:
-        """Return the last lines of the log, for an error message."""
         return last_lines(self.log) if self.log else ""
 
     def __enter__(self) -> Self:
@@ -77,6 +78,50 @@ class ManagedProcess(ProcessTree):
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+
+class Conversation:
+    """A Python module in a process of its own, which answers each line on stdin with a line."""
+
+    def __init__(self, module: str, *arguments: str, env: Mapping[str, str], log: Path) -> None:
+        questions, self._questions = os.pipe()
+        self._answers, answers = os.pipe()
+        self._unread, self._pending = b"", 0
+        try:
+            command = [sys.executable, "-P", "-m", module, *arguments]
+            self.process = ManagedProcess(
+                command, env=env, log=log, stdin=questions, stdout=answers
+            )
+        except BaseException:
+            os.close(self._questions)
+            os.close(self._answers)
+            raise
+        finally:
+            os.close(questions)
+            os.close(answers)
+
+    def ask(self, line: str, timeout: float) -> str | None:
+        """Send a line, and return the answer, or None if the process has ended or is late.
+
+        A late answer is never taken for that of the next request.
+        """
+        self._pending += 1
+        with contextlib.suppress(OSError), open(self._questions, "wb", closefd=False) as pipe:
+            pipe.write(f"{line}\n".encode())
+        deadline = time.monotonic() + timeout
+        while self._unread.count(b"\n") < self._pending:
+            left = max(deadline - time.monotonic(), 0)
+            if not (wait_readable(self._answers, left) and (more := os.read(self._answers, 2**16))):
+                return None
+            self._unread += more
+        answer = self._unread.split(b"\n")[self._pending - 1]
+        self._unread, self._pending = b"", 0
+        return answer.decode().strip()
+
+    def close(self) -> None:
+        os.close(self._questions)
+        self.process.stop()
+        os.close(self._answers)
 
 
 def describe_status(status: int | None) -> str:
@@ -90,7 +135,6 @@ def describe_status(status: int | None) -> str:
 
 
 def is_alive(process: psutil.Process) -> bool:
-    """Return whether a process is running and is no zombie."""
     with contextlib.suppress(psutil.Error):
         return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
     return False

@@ -1,25 +1,31 @@
-"""A command and its descendants under a keeper, which ends them when our pipe closes."""
+"""A command and its descendants under a keeper, which ends them when our pipe closes.
 
+On Linux, each process has a fork server, which forks its keepers on request. The code of both the
+server and the keeper is in keeper/main.py.
+"""
+
+import atexit
 import contextlib
+import functools
 import marshal
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import psutil
 
 from desklane.errors import NotReadyError
-from desklane.system.process.fork_server import request_keeper, start_keeper
 from desklane.system.process.keeper.lineage import MARKS, Lineage
-from desklane.system.process.launch import Launch
+from desklane.system.process.launch import Launch, keeper_command
 from desklane.system.process.waiting import wait_readable
 
 if sys.platform == "win32":
     raise ImportError("this is for Linux and macOS")
-
 # Only Linux has a subreaper, /proc and a fork that is safe.
 IS_LINUX = sys.platform == "linux"
 # A keeper gives up on what it can't kill after 5 s, and then removes its folders.
@@ -62,9 +68,9 @@ class ProcessTree:
                     os.dup2(launch.stdin, source.fileno(), inheritable=False)
                 fds = [control_reader, status_writer, output.fileno(), source.fileno()]
                 if IS_LINUX:
-                    request_keeper([*fds, *given.values()])
+                    _request_keeper([*fds, *given.values()])
                 else:
-                    self._spawned_keeper = start_keeper([*fds, *given.values()])
+                    self._spawned_keeper = _start_keeper([*fds, *given.values()])
         except OSError:
             self._control.close()
             os.close(self._status_fd)
@@ -192,3 +198,43 @@ def _parent_of(pid: int) -> int:
             return int(file.read(1024).rpartition(b")")[2].split(None, 2)[1])
     except (OSError, IndexError):
         return 0
+
+
+def _start_keeper(fds: Sequence[int]) -> subprocess.Popen[bytes]:
+    """Start keeper/main.py as a new program. On macOS, a fork without one isn't safe."""
+    return subprocess.Popen(
+        keeper_command("main", *fds),
+        cwd="/",
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        pass_fds=fds,
+        start_new_session=True,
+    )
+
+
+@functools.cache
+def _fork_server(_owner: int) -> tuple[socket.socket, subprocess.Popen[bytes]]:
+    """Start a process's fork server, and return the socket for requests with it."""
+    requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    with theirs:
+        return requests, _start_keeper([theirs.fileno()])
+
+
+def _request_keeper(fds: Sequence[int]) -> None:
+    try:
+        socket.send_fds(_fork_server(os.getpid())[0], [b"k"], fds)
+    except (BrokenPipeError, ConnectionResetError):
+        _close_fork_server()  # Something ended it.
+        socket.send_fds(_fork_server(os.getpid())[0], [b"k"], fds)
+
+
+@atexit.register
+def _close_fork_server() -> None:
+    if _fork_server.cache_info().currsize:
+        with contextlib.suppress(OSError):
+            requests, server = _fork_server(os.getpid())
+            requests.close()
+            server.kill()
+            server.wait()
+        _fork_server.cache_clear()

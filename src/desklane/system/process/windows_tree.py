@@ -231,7 +231,7 @@ def _sweep_list() -> Path:
     os.close(fd)
     _sweepers.append(
         subprocess.Popen(
-            keeper_command("sweeper", name),
+            keeper_command("cleanup", name),
             cwd=Path(name).anchor,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,

@@ -10,6 +10,7 @@ from desklane.errors import NotReadyError
 from desklane.records.tree import Node
 
 PREFIX = "org.a11y.atspi."
+ROOT_PATH = "/org/a11y/atspi/accessible/root"
 _PROPERTIES = "org.freedesktop.DBus.Properties"
 
 
@@ -39,14 +40,11 @@ class Ref(NamedTuple):
 
     def set(self, interface: str, name: str, signature: str, value: Any) -> Call:
         """Build a call that writes one of the object's properties."""
-        return Call(
-            *self, _PROPERTIES, "Set", "ssv", (PREFIX + interface, name, (signature, value))
-        )
+        arguments = (PREFIX + interface, name, (signature, value))
+        return Call(*self, _PROPERTIES, "Set", "ssv", arguments)
 
 
-LIST_APPS = Ref(PREFIX + "Registry", "/org/a11y/atspi/accessible/root").call(
-    "Accessible", "GetChildren"
-)
+LIST_APPS = Ref(PREFIX + "Registry", ROOT_PATH).call("Accessible", "GetChildren")
 
 
 class CallSender(Protocol):
@@ -107,5 +105,4 @@ def refs_in(answers: Any) -> list[Ref]:
 
 
 def short_names(interfaces: Any) -> set[str]:
-    """Return the names of interfaces without their common prefix."""
     return {name.removeprefix(PREFIX) for name in interfaces or []}

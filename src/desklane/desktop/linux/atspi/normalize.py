@@ -10,12 +10,15 @@ from collections.abc import Mapping, Sequence
 
 from desklane.desktop.gaps import OFFSCREEN, new_gap
 from desklane.desktop.linux.atspi.calls import Ref
-from desklane.desktop.linux.atspi.gtk4.normalize import normalize_gtk4
+from desklane.desktop.linux.atspi.gtk4.reader import CLASS_NAME, PAGE, outside_popups
 from desklane.desktop.linux.atspi.offscreen import mark_clipped
 from desklane.desktop.linux.atspi.roles import CELLS, NAMED_BY_CONTENT, content_of
 from desklane.desktop.linux.atspi.widget import CHROMIUM, GTK3, GTK4, QT, Toolkit, Widget
 from desklane.desktop.protocol import Window
 from desklane.records.tree import Node, Rect
+
+_GTK4_PLACEHOLDERS = (("tab", "Tab"), ("tablist", "Tab list"))
+
 
 _LIST_ROLES = ("list", "listbox")
 # How far beyond its view a list of Qt Quick makes its rows.
@@ -28,7 +31,7 @@ _CONTAINERS = ("generic", "window", "dialog", "document", "group", "list", "tabl
 def normalize_window(top: Node, toolkit: Toolkit, widgets: Mapping[Ref, Widget]) -> None:
     """Correct the roles, names, rows and states of a window's node and all below it."""
     _inline_embedded_text(top)
-    normalize_node = {GTK3: _normalize_gtk3, GTK4: normalize_gtk4, QT: _normalize_qt}.get(toolkit)
+    normalize_node = {GTK3: _normalize_gtk3, GTK4: _normalize_gtk4, QT: _normalize_qt}.get(toolkit)
     # From the leaves up, since a name may come from what is inside.
     for node in reversed([top, *top.walk()]):
         if normalize_node:
@@ -76,6 +79,93 @@ def _pin_web_view(socket: Node, parent: Node) -> None:
             for viewport in (plug, *(n for n in plug.children if n.bounds == reported)):
                 viewport.bounds = rect
             return
+
+
+def _normalize_gtk4(node: Node) -> None:
+    """Give a widget of GTK 4 or libadwaita the role and the name that it has elsewhere."""
+    _correct_gtk4_role(node)
+    _correct_gtk4_name(node)
+    # A page has the name of its tab, and only in some versions.
+    if node.role == PAGE or (node.role == "group" and not node.name):
+        node.role, node.name = "generic", ""
+    _drop_repeated_labels(node)
+    if node.role == "combobox":
+        _unwrap_combobox(node)
+    elif node.role == "button" and "focusable" not in node.states:
+        _unwrap_menu_button(node)
+    elif node.role == "switch" and any(inner.role == "switch" for inner in node.walk()):
+        node.role, node.name = "listitem", ""  # Adw.SwitchRow holds the switch that does the work.
+    elif node.role == "scrollbar" and node.children:
+        node.ref, node.value, node.children = node.children[0].ref, node.children[0].value, []
+
+
+def _correct_gtk4_role(node: Node) -> None:
+    if node.role == "treegrid":
+        node.role = "table"
+    if node.role == "table":
+        for body in node.children:
+            if body.role in ("list", "listbox"):
+                body.role = "generic"
+    # A drop-down's popover claims the role of the list that is in it.
+    if node.role == "listbox" and "popup" in node.states:
+        node.role = "generic"
+    # GTK 4.8 has no roles for these, but names them after their classes.
+    if node.name == "GtkColumnViewTitle":
+        node.role = "columnheader"
+    elif node.name == "GtkColumnListView":
+        node.role = "generic"
+
+
+def _correct_gtk4_name(node: Node) -> None:
+    if CLASS_NAME.fullmatch(node.name) or (node.role, node.name) in _GTK4_PLACEHOLDERS:
+        node.name = ""
+    # A name may repeat its label, and keep the underscore of its mnemonic.
+    if node.role in NAMED_BY_CONTENT and (label := content_of(node)):
+        is_just_label = node.name.replace("_", "") in (label, f"{label} {label}")
+        node.name = label if is_just_label else node.name
+
+
+def _drop_repeated_labels(node: Node) -> None:
+    """Drop a label that lies on its twin, as the fading title of Adw.EntryRow does."""
+    labels: list[Node] = []
+    for child in [child for child in node.children if child.role == "text"]:
+        if any(_lies_on(child, other) for other in labels if other.name == child.name):
+            node.children = [other for other in node.children if other is not child]
+        else:
+            labels.append(child)
+
+
+def _lies_on(one: Node, other: Node) -> bool:
+    return bool(one.bounds and other.bounds and other.bounds.contains(one.bounds.centre))
+
+
+def _only_button_in(node: Node) -> Node | None:
+    buttons = [child for child in node.children if child.role == "button"]
+    return buttons[0] if len(buttons) == 1 else None
+
+
+def _unwrap_menu_button(node: Node) -> None:
+    """Let the inner button, which does the work, stand for a menu button."""
+    if button := _only_button_in(node):
+        is_doubled = node.name.replace("_", "") == f"{button.name} {button.name}"
+        button.name = button.name if is_doubled else node.name or button.name
+        button.states = [*button.states, "haspopup"]
+        node.role, node.name = "generic", ""
+
+
+def _unwrap_combobox(node: Node) -> None:
+    """Take a combobox's text from its button, or for Adw.ComboRow from its list of one."""
+    if button := _only_button_in(node):
+        node.text = content_of(button) or (button.name if button.name != node.name else "")
+        button.role, button.name, button.states = "generic", "", [*button.states, "haspopup"]
+        return
+    parts = list(outside_popups(node))
+    if shown := next((part for part in parts if part.role in ("list", "listbox")), None):
+        node.text = content_of(shown)
+        for part in (shown, *shown.children):
+            part.role, part.name = "generic", ""
+    elif subtitles := [part for part in parts if part.role == "text" and part.name != node.name]:
+        node.text = subtitles[-1].name
 
 
 def _normalize_qt(node: Node) -> None:

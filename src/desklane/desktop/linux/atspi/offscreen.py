@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from desklane.desktop.gaps import OFFSCREEN, is_gap, mark_offscreen
 from desklane.desktop.linux.atspi import roles
+from desklane.desktop.linux.atspi.roles import has_state
 from desklane.desktop.linux.atspi.widget import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit, Widget
 from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Rect, opens_in_popup
 
@@ -29,10 +30,10 @@ def may_be_scrolled_away(widget: Widget, state: Sequence[int]) -> bool:
         return False
     if widget.toolkit is QT:
         # The items of a view lose both states.
-        return bool(holder.row_length) or roles.is_visible(state)
+        return bool(holder.row_length) or has_state(state, roles.VISIBLE)
     if widget.toolkit is WEBKIT and holder.role_number == roles.PANEL:
         return True  # It may be a frame; see `fills_its_holder`.
-    if not (holder.view and roles.is_visible(state)):
+    if not (holder.view and has_state(state, roles.VISIBLE)):
         return False
     if widget.toolkit is not GTK3 or not holder.rect or _scrolls_itself(holder):
         return True
@@ -76,7 +77,7 @@ def is_hidden(widget: Widget, state: Sequence[int]) -> bool:
         return role != "tab" and min(widget.size) <= 1
     if widget.is_showing or fills_its_holder(widget):
         return False
-    if not roles.is_visible(state):
+    if not has_state(state, roles.VISIBLE):
         return True
     if not widget.rect:
         return not widget.is_joint and role != "generic"
@@ -139,11 +140,8 @@ def mark_clipped(node: Node, toolkit: Toolkit, view: Rect | None, *, scrolls: bo
     if is_clipping and node.bounds:
         view = view.intersect(node.bounds) if view else node.bounds
     for child in list(node.children):
-        if (
-            not (view and child.bounds)
-            or opens_in_popup(child)
-            or view.intersect(child.bounds).area
-        ):
+        is_outside = view and child.bounds and not view.intersect(child.bounds).area
+        if not is_outside or opens_in_popup(child):
             mark_clipped(child, toolkit, view, scrolls=scrolls)
         elif scrolls:
             mark_offscreen(child)

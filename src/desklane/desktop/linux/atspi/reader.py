@@ -7,6 +7,7 @@ from typing import Any
 from desklane.desktop import gaps
 from desklane.desktop.linux.atspi import offscreen, roles
 from desklane.desktop.linux.atspi.calls import CallSender, Ref, ask, refs_in, short_names, unwrap
+from desklane.desktop.linux.atspi.roles import has_state
 from desklane.desktop.linux.atspi.widget import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit, Widget
 from desklane.desktop.linux.dbus import Call, ErrorReply
 from desklane.errors import AppError
@@ -148,9 +149,8 @@ class TreeReader:
                 node.value = value
             children = self._children(widget, details)
             if node.role == "combobox":
-                borrowed += [
-                    (node, "text", ref) for ref in self._choice(widget, [*children.values()])
-                ]
+                chosen = self._choice(widget, [*children.values()])
+                borrowed += [(node, "text", ref) for ref in chosen]
             borrowed += [(node, "name", ref) for ref in labels_in(details.get("relations"))[:1]]
             for index, ref in children.items():
                 # WebKitGTK's page is served by another process.
@@ -220,14 +220,10 @@ class TreeReader:
         """Return the cells of a big table's header, first and last row, and rows in view."""
         area, length = table.rect or Rect(0, 0, 0, 0), table.row_length
         # In Qt, the left edge may be a row's header, and the middle may be empty.
-        lines = {
-            area.x + _PROBE_STEP,
-            area.x + min(8 * _PROBE_STEP, area.width // 4),
-            area.centre.x,
-        }
+        insets = {_PROBE_STEP, min(8 * _PROBE_STEP, area.width // 4), area.width // 2}
         probes = [
-            table.ref.call("Component", "GetAccessibleAtPoint", "iiu", x, y, _SCREEN)
-            for x in lines
+            table.ref.call("Component", "GetAccessibleAtPoint", "iiu", area.x + inset, y, _SCREEN)
+            for inset in insets
             for y in range(area.y, area.bottom, _PROBE_STEP)
         ]
         hits = set(refs_in(ask(self._bus, probes)))
@@ -239,13 +235,11 @@ class TreeReader:
 
 
 def extents_call(ref: Ref, toolkit: Toolkit) -> Call:
-    """Build the call that asks for a widget's bounds."""
     # GTK 4 has no screen coordinates, and logs a warning each time that it is asked for them.
     return ref.call("Component", "GetExtents", "u", WINDOW if toolkit is GTK4 else _SCREEN)
 
 
 def text_call(ref: Ref, toolkit: Toolkit) -> Call:
-    """Build the call that asks for a widget's whole text."""
     # GTK 4.8 takes -1 for 0, and every GTK 4 cuts an end that is too far.
     return ref.call("Text", "GetText", "ii", 0, 2**30 if toolkit is GTK4 else -1)
 
@@ -267,10 +261,10 @@ def _is_showing(widget: Widget, state: Any) -> bool:
     if not state:
         return False
     if widget.toolkit is GTK4:
-        return roles.is_visible(state)  # In GTK 4.8, only windows are ever "showing".
+        return has_state(state, roles.VISIBLE)  # In GTK 4.8, only windows are ever "showing".
     # The two ends of a joint between processes have no state, and what is plugged in has too few.
     is_joint = not any(state) and widget.toolkit in (GTK3, WEBKIT)
-    return is_joint or widget.is_plugged or roles.is_showing(state)
+    return is_joint or widget.is_plugged or has_state(state, roles.SHOWING)
 
 
 def _role_of(widget: Widget, number: int, name: str, state: Any) -> str:
@@ -283,7 +277,7 @@ def _role_of(widget: Widget, number: int, name: str, state: Any) -> str:
     if widget.toolkit is GTK3 and number == roles.MENU and widget.parent.role == "menuitem":
         return "menuitem"
     # GTK 4 keeps an item's first role when its action turns out to have a state.
-    if widget.toolkit is GTK4 and role == "menuitem" and roles.is_checkable(state):
+    if widget.toolkit is GTK4 and role == "menuitem" and has_state(state, roles.CHECKABLE):
         return "menuitemcheckbox"
     is_native_list = role == "list" and widget.toolkit in (GTK4, QT)
     if is_native_list and widget.interfaces & {"Selection", "Table"}:
@@ -296,7 +290,7 @@ def _states_of(widget: Widget, role: int, state: Any) -> list[str]:
     if role == roles.PASSWORD:
         names.append("password")
     # Chromium calls a field that is only read-only not enabled.
-    if widget.toolkit is CHROMIUM and roles.is_read_only(state) and "focusable" in names:
+    if widget.toolkit is CHROMIUM and has_state(state, roles.READ_ONLY) and "focusable" in names:
         return [name for name in names if name != "disabled"]
     return names
 

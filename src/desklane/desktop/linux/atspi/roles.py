@@ -83,7 +83,7 @@ _STATES = {
     32: "mixed",
 }
 MENU, PANEL, PASSWORD, SCROLL_PANE, VIEWPORT = 33, 39, 40, 49, 68
-_ENABLED, _SENSITIVE, _SHOWING, _VISIBLE, _CHECKABLE, _READ_ONLY = 8, 24, 25, 30, 41, 43
+ENABLED, SENSITIVE, SHOWING, VISIBLE, CHECKABLE, READ_ONLY = 8, 24, 25, 30, 41, 43
 
 
 def role_name(number: int, name: str, parent_role: str) -> str:
@@ -104,28 +104,13 @@ def content_of(node: Node) -> str:
     return (node.text or "").strip() or " ".join(filter(None, inner))
 
 
-def is_showing(state_words: Sequence[int]) -> bool:
-    return _has(state_words, _SHOWING)
-
-
-def is_visible(state_words: Sequence[int]) -> bool:
-    return _has(state_words, _VISIBLE)
-
-
-def is_checkable(state_words: Sequence[int]) -> bool:
-    return _has(state_words, _CHECKABLE)
-
-
-def is_read_only(state_words: Sequence[int]) -> bool:
-    return _has(state_words, _READ_ONLY)
-
-
 def state_names(state_words: Sequence[int]) -> list[str]:
     """Return our names for the states in an answer to GetState."""
-    names = [name for bit, name in _STATES.items() if _has(state_words, bit)]
-    is_enabled = _has(state_words, _ENABLED) or _has(state_words, _SENSITIVE)
+    names = [name for bit, name in _STATES.items() if has_state(state_words, bit)]
+    is_enabled = has_state(state_words, ENABLED) or has_state(state_words, SENSITIVE)
     return names if is_enabled else [*names, "disabled"]
 
 
-def _has(words: Sequence[int], bit: int) -> bool:
+def has_state(words: Sequence[int], bit: int) -> bool:
+    """Return whether an answer to GetState has a state, such as VISIBLE."""
     return bit // 32 < len(words) and bool(words[bit // 32] >> bit % 32 & 1)

@@ -1,7 +1,4 @@
-"""What the reader knows of a widget beyond its node.
-
-How each toolkit speaks AT-SPI, and what it accepts while its window lacks the focus.
-"""
+"""What the reader knows of a widget beyond its node, and how its toolkit speaks AT-SPI."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -30,7 +27,6 @@ WEBKIT = Toolkit("WebKitGTK", posted_keys="all")
 
 
 def identify(name: str, version: str) -> Toolkit:
-    """Return the toolkit with the name and the version that an app reports."""
     if name.lower() == "gtk":
         return GTK3 if version.startswith("3.") else GTK4
     return {"Qt": QT, "Chromium": CHROMIUM}.get(name) or Toolkit(name or "this toolkit")

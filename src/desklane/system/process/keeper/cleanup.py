@@ -1,8 +1,9 @@
-"""Keeping a log small, and removing a folder."""
+"""Keeping a log small, and removing folders."""
 
 import contextlib
 import os
 import shutil
+import sys
 import time
 
 # A log that outgrows the first is cut to its two ends. A command past the second is flooding.
@@ -64,3 +65,16 @@ def remove_tree(folder: str) -> None:
                     if not os.path.islink(path):  # noqa: PTH114
                         os.chmod(path, 0o700)  # noqa: PTH101
         time.sleep(0.05)
+
+
+def main() -> None:
+    """Be the sweeper of Windows: remove the folders on a list once the owner's pipe has closed."""
+    from pathlib import Path  # Not at the top, since it would slow every keeper's start.
+
+    listing = Path(sys.argv[1])
+    sys.stdin.buffer.read()
+    with contextlib.suppress(OSError):
+        *folders, _unfinished = listing.read_text("utf-8", "surrogatepass").split("\n")
+        for folder in folders:
+            remove_tree(folder)
+        listing.unlink()

@@ -43,9 +43,8 @@ class Lineage:
         if process is None or process.pid <= 1:
             return False
         if process not in self._is_member:
-            self._is_member[process] = self._has_session_or_mark(process) or self._descends(
-                process.parent()
-            )
+            is_marked = self._has_session_or_mark(process)
+            self._is_member[process] = is_marked or self._descends(process.parent())
         return self._is_member[process]
 
     def _has_session_or_mark(self, process: psutil.Process) -> bool:

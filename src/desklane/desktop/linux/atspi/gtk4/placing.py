@@ -90,16 +90,15 @@ def _match_popups(top: Box, windows: Sequence[Window], display: Display) -> dict
 
 def _box_of(node: Node, reported: Rect, origin: Point) -> Box:
     """Return the node as an offset from its parent, whose corner GTK has put at `origin`."""
-    box = Box(
-        node, Rect(reported.x - origin.x, reported.y - origin.y, reported.width, reported.height)
-    )
+    offset = Rect(reported.x - origin.x, reported.y - origin.y, reported.width, reported.height)
+    box = Box(node, offset)
     for child in node.children:
         if Ref.of(child).peer != Ref.of(node).peer:
             continue
         if child.role == PAGE:
             # A page claims its content's offset, and GTK adds the two up.
             page = Box(child, Rect(0, 0, reported.width, reported.height))
-            corner = Point(*_corner(child.bounds or reported))
+            corner = _corner(child.bounds or reported)
             page.children = [_box_of(n, n.bounds, corner) for n in child.children if n.bounds]
             if len(page.children) == 1:
                 page.offset = page.children[0].offset
@@ -144,9 +143,8 @@ class _Placer:
             top.padding = Point(-top.offset.x, -top.offset.y)
         elif self._reports_corners:
             border = min(estimate_padding(top, display.scale))
-            top.padding = Point(
-                *[border if border <= _MAX_WINDOW_BORDER * display.scale else 0] * 2
-            )
+            is_border = border <= _MAX_WINDOW_BORDER * display.scale
+            top.padding = Point(border, border) if is_border else Point(0, 0)
 
     def _estimate(self, box: Box) -> None:
         """Find the box's padding. Its children have theirs already."""

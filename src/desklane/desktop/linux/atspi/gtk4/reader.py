@@ -92,18 +92,15 @@ class Gtk4Reader(TreeReader):
         # Up to 4.10, a hidden page keeps its states and its last bounds, but holds no point.
         # Later versions leave it out, and from 4.14 they answer this question wrongly.
         if widget.rect and self.version < (4, 12):
-            yield (
-                "is_mapped",
-                ref.call("Component", "Contains", "iiu", *widget.rect.centre, WINDOW),
-            )
+            contains = ref.call("Component", "Contains", "iiu", *widget.rect.centre, WINDOW)
+            yield "is_mapped", contains
 
     def _accept(self, widget: Widget, details: dict[str, Any]) -> bool:
         node = widget.node
         if widget.toolkit is not GTK4:
             return True
-        if "parent" in details and refs_in([unwrap(details["parent"], None)]) != [
-            Ref.of(widget.parent)
-        ]:
+        parents = refs_in([unwrap(details.get("parent"), None)])
+        if "parent" in details and parents != [Ref.of(widget.parent)]:
             # Several pages of an Adw.ViewStack list what shows, though its parent is the stack.
             if widget.ref in self.widgets:
                 return False
@@ -232,7 +229,6 @@ class Gtk4Reader(TreeReader):
 
 
 def outside_popups(node: Node) -> Iterator[Node]:
-    """Yield the descendants that are in no popover."""
     for child in node.children:
         if "popup" not in child.states:
             yield child

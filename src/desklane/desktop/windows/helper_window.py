@@ -1,14 +1,19 @@
-"""The sentinel's process, which covers the screen and records what disturbs it."""
+"""The process that shows the probe's window or the sentinel's.
+
+Its arguments are "probe", or "sentinel" and the journal's path.
+"""
 
 import contextlib
 import ctypes
+import struct
 import sys
+from collections.abc import Callable
 from ctypes import wintypes
+from pathlib import Path
 from typing import Any
 
-from desklane.desktop.attached.helper_windows import CAPTION, SentinelWindow
+from desklane.desktop.attached.helper_windows import CAPTION, SentinelWindow, serve, unpack_pixels
 from desklane.desktop.windows import frames
-from desklane.desktop.windows.own_window import open_window, take_events
 
 if sys.platform != "win32":
     raise ImportError("this is for Windows")
@@ -16,22 +21,89 @@ if sys.platform != "win32":
 import pywintypes
 import win32api
 import win32con as w
+import win32event
 import win32gui
 
+_user32 = ctypes.WinDLL("user32")
+_user32.CallNextHookEx.argtypes = (wintypes.HHOOK, ctypes.c_int, wintypes.WPARAM, wintypes.LPARAM)
+_QS_ALLINPUT = 0x1CFF
+_INPUT = {w.WM_LBUTTONUP: "click", w.WM_KEYUP: "key"}
 _KEYS = (w.WM_KEYDOWN, w.WM_KEYUP, w.WM_SYSKEYDOWN, w.WM_SYSKEYUP)
 _WHEELS = (w.WM_MOUSEWHEEL, 0x020E)
 _BUTTONS = (*range(w.WM_LBUTTONDOWN, w.WM_MOUSEWHEEL), 0x020B, 0x020C)
 _BARS = ("Shell_TrayWnd", "Shell_SecondaryTrayWnd")
 _HOOK = ctypes.WINFUNCTYPE(wintypes.LPARAM, ctypes.c_int, wintypes.WPARAM, wintypes.LPARAM)
-_user32 = ctypes.WinDLL("user32")
-_user32.CallNextHookEx.argtypes = (wintypes.HHOOK, ctypes.c_int, wintypes.WPARAM, wintypes.LPARAM)
+
+
+def open_window(
+    title: str,
+    get_bounds: Callable[[], tuple[int, int, int, int]],
+    paint: Callable[[int], None],
+    on_event: Callable[[int, int], None],
+) -> int:
+    """Show a borderless window, and return its handle. `on_event` gets each message and wParam."""
+
+    def handle(window: int, message: int, first: int, second: int) -> int:
+        on_event(message, first)
+        if message != w.WM_PAINT:
+            return int(win32gui.DefWindowProc(window, message, first, second))
+        canvas, painting = win32gui.BeginPaint(window)
+        paint(canvas)
+        win32gui.EndPaint(window, painting)
+        return 0
+
+    frames.use_real_pixels()  # Before `get_bounds` measures the screen.
+    kind: Any = win32gui.WNDCLASS()
+    kind.lpszClassName, kind.lpfnWndProc = title, handle
+    kind.hCursor = win32gui.LoadCursor(0, w.IDC_ARROW)
+    win32gui.RegisterClass(kind)
+    style = w.WS_POPUP | w.WS_SYSMENU | w.WS_MINIMIZEBOX
+    window = win32gui.CreateWindowEx(
+        w.WS_EX_APPWINDOW, title, title, style, *get_bounds(), 0, 0, 0, None
+    )
+    win32gui.ShowWindow(window, w.SW_SHOWNORMAL)
+    win32gui.UpdateWindow(window)
+    return int(window)
+
+
+def take_events(timeout: float) -> None:
+    """Wait up to `timeout` for messages, and dispatch them."""
+    win32event.MsgWaitForMultipleObjects([], False, int(timeout * 1000), _QS_ALLINPUT)
+    win32gui.PumpWaitingMessages()
+
+
+def run_probe() -> None:
+    """Show the preflight's picture on request, and record the input that it gets."""
+    received: set[str] = set()
+
+    def show(across: str, down: str, packed: str) -> int:
+        width, height, pixels = int(across), int(down), unpack_pixels(packed)
+        # A BITMAPINFOHEADER. A negative height puts the first row at the top.
+        header = struct.pack("IiiHH24x", 40, width, -height, 1, 32)
+
+        def get_bounds() -> tuple[int, int, int, int]:
+            room = frames.screen_size()
+            return (room[0] - width) // 2, (room[1] - height) // 2, width, height
+
+        def paint(canvas: int) -> None:
+            ctypes.windll.gdi32.SetDIBitsToDevice(
+                wintypes.HDC(canvas), 0, 0, width, height, 0, 0, 0, height, pixels, header, 0
+            )
+
+        def on_event(message: int, _: int) -> None:
+            if message in _INPUT:
+                received.add(_INPUT[message])
+
+        return open_window("desklane preflight", get_bounds, paint, on_event)
+
+    serve({"show": show, "received": lambda: " ".join(received)}, lambda: take_events(0.01))
 
 
 class WindowsSentinelWindow(SentinelWindow):
     """The sentinel's window in Win32, with a hook that sees every move of the pointer."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, journal: Path) -> None:
+        super().__init__(journal)
         self._window = 0
         self._overlays: set[int] = set()
         self._hook = _HOOK(self._on_mouse_event)
@@ -69,7 +141,7 @@ class WindowsSentinelWindow(SentinelWindow):
         return win32gui.GetForegroundWindow() == self._window
 
     def window_above(self) -> str:
-        _, _, width, height = _screen()
+        width, height = frames.screen_size()
         for handle in frames.top_down():
             if handle == self._window:
                 break
@@ -93,7 +165,7 @@ class WindowsSentinelWindow(SentinelWindow):
 
 
 def _screen() -> frames.Edges:
-    return 0, 0, win32api.GetSystemMetrics(w.SM_CXSCREEN), win32api.GetSystemMetrics(w.SM_CYSCREEN)
+    return 0, 0, *frames.screen_size()
 
 
 def _paint(canvas: int) -> None:
@@ -106,4 +178,7 @@ def _paint(canvas: int) -> None:
 
 
 if __name__ == "__main__":
-    WindowsSentinelWindow().run()
+    if sys.argv[1] == "probe":
+        run_probe()
+    else:
+        WindowsSentinelWindow(Path(sys.argv[2])).run()

@@ -13,7 +13,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from desklane.config.model import DesktopConfig
-from desklane.desktop.linux.appearance import variables_for
+from desklane.desktop.linux.base import variables_for
 from desklane.system.environment import without_desktop
 
 HERE = Path(__file__).parent

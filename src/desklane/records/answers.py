@@ -5,8 +5,8 @@ A new field, here or in a record that these hold, also needs a number in docs/sc
 
 from msgspec import Struct
 
+from desklane.records.cells import Step
 from desklane.records.failure import FailureContext, SourcePlace
-from desklane.records.steps import Step
 from desklane.records.tree import Node
 
 
@@ -53,10 +53,7 @@ class AttemptSummary(Struct, kw_only=True):
 
 
 class TestList(Struct, kw_only=True):
-    """The cells of a run.
-
-    `problems` names unreadable records, and lanes that ran no cell or gave up.
-    """
+    """A run's cells. `problems` names unreadable records, and lanes that ran no cell or gave up."""
 
     __test__ = False
 

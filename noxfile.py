@@ -90,7 +90,7 @@ def lint(session: nox.Session) -> None:
 
     def check_types(platform: str) -> None:
         options = ["--strict", f"--platform={platform}", f"--cache-dir=.mypy_cache/{platform}"]
-        for folder in ("src", "compat") if platform == "linux" else ("src",):
+        for folder in ("src", "compat", "tools") if platform == "linux" else ("src",):
             session.run(BIN / "mypy", *options, folder)
 
     with ThreadPoolExecutor() as pool:

@@ -124,6 +124,15 @@ class ForkingParent:
             sys.exit(getattr(stop, "returncode", None) or pytest.ExitCode.INTERRUPTED)
         finally:
             atexit._run_exitfuncs()
+            _save_coverage()
+
+
+def _save_coverage() -> None:
+    """Write what coverage.py has measured in this fork. pytest-cov combines it in the parent."""
+    measurer = getattr(sys.modules.get("coverage"), "Coverage", None)
+    if measurer and (running := measurer.current()):
+        running.stop()
+        running.save()
 
 
 def _signal_group(worker: BaseProcess, name: str) -> None:

@@ -44,7 +44,8 @@ import logging
 
 @pytest.mark.cell(app="calc")
 @pytest.mark.parametrize("n", range(5))
-def test_n(app, per_module, n):
+def test_n(app, per_module, record_property, n):
+    record_property("with a key that JSON lacks", {(n, n): n})
     note("cell", os.getpid(), n)
     print("printed by", n)
     logging.info("logged by %s", n)
@@ -174,12 +175,12 @@ def test_a_hook_that_hangs_above_the_workers_ends_the_lane(new_project, command,
 
 
 @pytest.fixture(scope="session")
-def rerun_plugins(tmp_path_factory):
+def plugins(tmp_path_factory):
     """Apart from our own environment, where they would act on every test."""
     folder = tmp_path_factory.mktemp("plugins")
-    for name in ("pytest-rerunfailures", "flaky"):
+    for name, *needs in (["pytest-rerunfailures"], ["flaky"], ["pytest-cov", "coverage"]):
         options = ["--no-deps", "--python", sys.executable, "--target", folder / name]
-        done = finished([BIN / "uv", "pip", "install", *options, name])
+        done = finished([BIN / "uv", "pip", "install", *options, name, *needs])
         assert done.returncode == 0, done.output
     return folder
 
@@ -191,7 +192,7 @@ def rerun_plugins(tmp_path_factory):
         ("flaky", '__import__("flaky").flaky(max_runs=3)'),
     ],
 )
-def test_a_plugins_rerun_is_an_attempt(new_project, rerun_plugins, plugin, mark):
+def test_a_plugins_rerun_is_an_attempt(new_project, plugins, plugin, mark):
     cells = f"""
 tries = []
 
@@ -203,17 +204,25 @@ def test_flaky(app):
 """
     project = new_project(cells=cells + ONE_CELL)
     project.write("conftest.py", NOTE + 'note("configure", os.getpid())')
-    done = project.desklane("lane", "native", "--workers=2", PYTHONPATH=str(rerun_plugins / plugin))
+    done = project.desklane("lane", "native", "--workers=2", PYTHONPATH=str(plugins / plugin))
     assert done.returncode == 0, done.output
     result = project.results()["calc-flaky"]
     assert [attempt["test_status"] for attempt in result["attempts"]] == ["fail", "pass"]
     assert (result["flaky"], len(notes(project, "configure"))) == (True, 1)
 
 
-def test_a_plugins_rerun_after_a_pass_is_refused(new_project, rerun_plugins):
+def test_a_plugins_rerun_after_a_pass_is_refused(new_project, plugins):
     project = new_project(cells='@__import__("flaky").flaky(max_runs=2, min_passes=2)' + ONE_CELL)
-    done = project.desklane("lane", "native", PYTHONPATH=str(rerun_plugins / "flaky"))
+    done = project.desklane("lane", "native", PYTHONPATH=str(plugins / "flaky"))
     assert (done.returncode, "again after a pass; use --repeat" in done.output) == (4, True)
+
+
+def test_pytest_cov_counts_the_lines_that_forks_ran(new_project, plugins):
+    project = new_project(cells=ONE_CELL + ONE_CELL.replace("test_seven", "test_again"))
+    project.write("pytest.ini", "[pytest]\naddopts = --cov=lanes --cov-fail-under=100")
+    done = project.desklane("lane", "native", "--workers=2", PYTHONPATH=str(plugins / "pytest-cov"))
+    assert done.returncode == 0, done.output
+    assert "Total coverage: 100.00%" in (project.bundle() / "pytest.log").read_text()
 
 
 SLOW_APP = """

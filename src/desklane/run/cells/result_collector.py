@@ -44,6 +44,8 @@ class ResultCollector:
         plugin is running it again already.
         """
         cell, earlier = self.pending[result.cell_id], self._failed[result.cell_id]
+        if cell.experiment and will_rerun:
+            return cell  # The plugin's last run decides the proof.
         if cell.experiment:
             proof = result.proof or cell.experiment.inconclusive(result.message)
             self._write_proof(result.cell_id, proof)

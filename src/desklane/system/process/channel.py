@@ -21,7 +21,8 @@ from msgspec import Struct
 
 def _encode(message: Struct) -> bytes:
     # The standard library's JSON, since msgspec's refuses the lone surrogates of a file's name.
-    return json.dumps(msgspec.to_builtins(message, enc_hook=repr)).encode()
+    # A test may put anything in its report, such as a dict whose keys JSON doesn't have.
+    return json.dumps(msgspec.to_builtins(message, enc_hook=repr), skipkeys=True).encode()
 
 
 def _decode(data: bytes, message_type: object) -> Any:

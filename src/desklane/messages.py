@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from desklane.config.model import DesktopConfig
-from desklane.config.options import Switches
+from desklane.config.options import CellOptions
 from desklane.records.cells import Case, Proof, Result
 from desklane.records.failure import SourcePlace
 
@@ -109,7 +109,7 @@ class WorkerConfig(Struct, tag=True, kw_only=True):
     # What the lane's services export.
     variables: dict[str, str]
     watch: WatchConfig | None
-    switches: Switches
+    cell_options: CellOptions
 
 
 class RunPreflight(Struct, tag=True):

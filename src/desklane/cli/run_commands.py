@@ -13,7 +13,7 @@ from desklane.errors import UsageError
 from desklane.text import suggest
 
 if TYPE_CHECKING:
-    from desklane.config.options import Switches
+    from desklane.config.options import CellOptions
 
 _HELP = {
     "artifact_dir": "the run's folder (default: artifacts/NAME/PLATFORM)",
@@ -38,16 +38,16 @@ _HELP = {
 }
 
 
-def _switches(
+def _cell_options(
     update_baselines: bool, cache: str | None, strict_cache: bool, prove: bool = False
-) -> "Switches":
+) -> "CellOptions":
     from desklane.config.model import CacheMode
-    from desklane.config.options import Switches
+    from desklane.config.options import CellOptions
 
     if cache is not None and cache not in get_args(CacheMode):
         raise UsageError(f'--cache can\'t be "{cache}"; {suggest(cache, get_args(CacheMode))}')
     mode = cast("CacheMode | None", cache)
-    return Switches(
+    return CellOptions(
         update_baselines=update_baselines, cache=mode, strict_cache=strict_cache, prove=prove
     )
 
@@ -69,8 +69,8 @@ def e2e(
     from desklane.config.options import LaneOptions
     from desklane.run import stages
 
-    switches = _switches(update_baselines, cache, strict_cache)
-    options = LaneOptions(workers=number_of("--workers", workers), switches=switches)
+    cell_options = _cell_options(update_baselines, cache, strict_cache)
+    options = LaneOptions(workers=number_of("--workers", workers), cell_options=cell_options)
     return stages.e2e(ref, options, artifact_dir)
 
 
@@ -114,7 +114,7 @@ def lane(
         watch=watch or pause_on_failure,
         pause_on_failure=pause_on_failure,
         pytest_arguments=words_after_dashes(c),
-        switches=_switches(update_baselines, cache, strict_cache, prove),
+        cell_options=_cell_options(update_baselines, cache, strict_cache, prove),
     )
     writing = {
         "--update-baselines": update_baselines,

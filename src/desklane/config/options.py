@@ -12,7 +12,7 @@ from desklane.records.run import Filters, Shard
 REPEAT_SUFFIX = "-repeat"
 
 
-class Switches(Struct, kw_only=True, frozen=True):
+class CellOptions(Struct, kw_only=True, frozen=True):
     """The options that reach into a lane's cells."""
 
     update_baselines: bool = False
@@ -38,7 +38,7 @@ class LaneOptions:
     watch: bool = False
     pause_on_failure: bool = False
     pytest_arguments: list[str] = field(default_factory=list)
-    switches: Switches = field(default_factory=Switches)
+    cell_options: CellOptions = field(default_factory=CellOptions)
     # Keys of [desktop], in place of the lane's own.
     appearance: dict[str, object] = field(default_factory=dict)
 
@@ -50,7 +50,7 @@ class LaneOptions:
             cell_ids=self.cell_ids,
             repeat=self.repeat if self.repeat > 1 else None,
             pytest_arguments=self.pytest_arguments or None,
-            prove=self.switches.prove or None,
+            prove=self.cell_options.prove or None,
         )
 
     @property
@@ -72,7 +72,7 @@ def require_applicable(options: LaneOptions, name: str, lane: LaneConfig) -> Non
         "--retries": bool(options.retries),
         "--workers": (options.workers or 1) > 1,
         "--heal": options.heal,
-        "--prove": options.switches.prove,
+        "--prove": options.cell_options.prove,
         "--pause-on-failure": options.pause_on_failure,
         "pytest's arguments": bool(options.pytest_arguments),
     }

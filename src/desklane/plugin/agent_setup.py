@@ -11,7 +11,7 @@ from desklane.agent.app_adapter import DriverAdapter
 from desklane.agent.cache import CacheFolder, Store
 from desklane.agent.task import Executor
 from desklane.config.model import AgentConfig, Project
-from desklane.config.options import Switches
+from desklane.config.options import CellOptions
 from desklane.driver.action_log import ActionLog
 from desklane.errors import UsageError
 from desklane.plugin.cell import CellAttempt
@@ -52,12 +52,12 @@ def default_store(project: Project) -> Store:
     return CacheFolder(project.root / CACHE_FOLDER)
 
 
-def in_effect(config: AgentConfig, switches: Switches) -> AgentConfig:
+def in_effect(config: AgentConfig, cell_options: CellOptions) -> AgentConfig:
     """Return the agent's config as the run's flags and CI change it."""
-    mode = switches.cache or config.cache or ("read-only" if in_ci() else "read-write")
-    if switches.prove and mode == "read-write":
+    mode = cell_options.cache or config.cache or ("read-only" if in_ci() else "read-write")
+    if cell_options.prove and mode == "read-write":
         mode = "read-only"
-    is_strict = switches.strict_cache or (config.strict_cache and not switches.heals)
+    is_strict = cell_options.strict_cache or (config.strict_cache and not cell_options.heals)
     return replace(config, cache=mode, strict_cache=is_strict)
 
 
@@ -81,7 +81,7 @@ def new_agent(cell: CellAttempt, item: pytest.Item, executor: Executor, store: S
         is_retry=planned.is_retry,
     )
     agent = _CellAgent(
-        attempt, in_effect(cell.project.agent, cell.resources.switches), executor, store
+        attempt, in_effect(cell.project.agent, cell.resources.cell_options), executor, store
     )
     agent.action_log = session.action_log
     return agent

@@ -73,7 +73,7 @@ class CellAttempt:
                     raise
             self.session.open(self.project, desktop, self.resources.log, self._cleanup)
             for session in self.session.app_sessions.values():
-                session.updates_baselines = self.resources.switches.update_baselines
+                session.updates_baselines = self.resources.cell_options.update_baselines
         return {name: App(session) for name, session in self.session.app_sessions.items()}
 
     def require_proof(self) -> None:
@@ -240,7 +240,7 @@ class CellAttempt:
             result.unchecked_turns = self._action_log.unchecked_turns or None
         errors = dict.fromkeys(error for app in self.session.apps for error in app.errors())
         result.app_errors = [redact(error) for error in errors][:_MAX_APP_ERRORS] or None
-        if self.resources.switches.prove:
+        if self.resources.cell_options.prove:
             result.proof = self._proof(result)
         scrub(self.recording.folder)
         return result

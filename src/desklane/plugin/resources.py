@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from desklane.config.model import DesktopConfig, Project
-from desklane.config.options import Switches
+from desklane.config.options import CellOptions
 from desklane.desktop import missing_programs, start_desktop
 from desklane.desktop.protocol import Desktop
 from desklane.errors import NotReadyError
@@ -25,7 +25,7 @@ class Resources:
     """The desktop and the evidence folder of one process. Each desktop lasts as long as it can."""
 
     in_lane = False
-    switches = Switches()
+    cell_options = CellOptions()
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -86,7 +86,7 @@ class LaneResources(Resources):
 
     def __init__(self, config: WorkerConfig, channel: ChildChannel) -> None:
         super().__init__(Path(config.bundle))
-        self.switches, self._watch, self._channel = config.switches, config.watch, channel
+        self.cell_options, self._watch, self._channel = config.cell_options, config.watch, channel
         protect(self.folder)
 
     @property

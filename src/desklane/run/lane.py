@@ -261,7 +261,7 @@ def _describe(context: RunContext, name: str, config: LaneConfig) -> LaneInfo:
         dirty=bool(source.dirty_paths),
         dirty_paths=source.dirty_paths[:_MAX_DIRTY_PATHS],
         diagnostic=context.diagnostic,
-        updates_baselines=options.switches.update_baselines or None,
+        updates_baselines=options.cell_options.update_baselines or None,
         filters=options.filters,
         shard=options.shard,
         # A filter asks for fewer cells, and pytest's -x for skips.

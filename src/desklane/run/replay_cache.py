@@ -20,28 +20,28 @@ from desklane.run.source import Source
 
 def with_cache_settled(options: LaneOptions, source: Source) -> LaneOptions:
     """Return the options with the cache's mode in effect. Raises if flags conflict."""
-    switches, config = options.switches, source.project.agent
-    mode = switches.cache or config.cache
+    cell_options, config = options.cell_options, source.project.agent
+    mode = cell_options.cache or config.cache
     if options.heal:
         _require_healable(options, source)
-        switches = msgspec.structs.replace(switches, cache="read-write", heals=True)
-    elif switches.strict_cache and mode == "off":
+        cell_options = msgspec.structs.replace(cell_options, cache="read-write", heals=True)
+    elif cell_options.strict_cache and mode == "off":
         raise UsageError("--strict-cache needs the cache, which is off; add --cache read-only")
-    elif source.ref and switches.cache == "read-write":
+    elif source.ref and cell_options.cache == "read-write":
         raise UsageError(
             "--ref runs in a worktree that is thrown away, with all that was recorded in it; "
             "leave --cache out, or check that commit out"
         )
     elif source.ref and mode != "off":
-        switches = msgspec.structs.replace(switches, cache="read-only")
-    return replace(options, switches=switches)
+        cell_options = msgspec.structs.replace(cell_options, cache="read-only")
+    return replace(options, cell_options=cell_options)
 
 
 def _require_healable(options: LaneOptions, source: Source) -> None:
-    switches = options.switches
+    cell_options = options.cell_options
     given = {
-        f"--cache {switches.cache}": switches.cache not in (None, "read-write"),
-        "--strict-cache": switches.strict_cache,
+        f"--cache {cell_options.cache}": cell_options.cache not in (None, "read-write"),
+        "--strict-cache": cell_options.strict_cache,
         "--ref": source.ref,
         "--last-failed": options.last_failed,
         # The bundle holds that shard's cells alone, which a second split would thin out.

@@ -50,9 +50,9 @@ def _context(
     diagnostic: bool = False,
 ) -> Iterator[RunContext]:
     options = options or LaneOptions()
-    if source.ref and options.switches.update_baselines:
+    if source.ref and options.cell_options.update_baselines:
         raise UsageError("--update-baselines would write into a copy of --ref; check that ref out")
-    diagnostic = diagnostic or options.switches.update_baselines
+    diagnostic = diagnostic or options.cell_options.update_baselines
     reuse_freed_memory()
     with run_folder.open_run_folder(source, artifact_dir) as folder, ExitStack() as stack:
         dirty = " (dirty tree)" if source.dirty_paths else ""

@@ -11,7 +11,7 @@ from support.projects import REPOSITORY
 
 from desklane.agent.cache import name_of
 from desklane.config.model import AgentConfig
-from desklane.config.options import LaneOptions, Switches
+from desklane.config.options import CellOptions, LaneOptions
 from desklane.errors import UsageError
 from desklane.plugin.agent_setup import in_effect
 from desklane.records.cells import Result
@@ -80,11 +80,13 @@ def test_a_cell_needs_healing_unless_its_retry_recorded_anew(bundle, command, re
     assert (answer["evicted"], answer["steps"][0]["instruction"]) == (is_listed, "save it")
 
 
-def settled(ref=None, config=None, heal=False, **switches):
+def settled(ref=None, config=None, heal=False, **cell_options):
     config = config or AgentConfig()
     source = SimpleNamespace(ref=ref, project=SimpleNamespace(agent=config))
-    options = with_cache_settled(LaneOptions(heal=heal, switches=Switches(**switches)), source)
-    config = in_effect(config, options.switches)
+    options = with_cache_settled(
+        LaneOptions(heal=heal, cell_options=CellOptions(**cell_options)), source
+    )
+    config = in_effect(config, options.cell_options)
     return config.cache, config.strict_cache
 
 

@@ -81,7 +81,7 @@ class PytestRunner:
             appearance=lane.config.appearance,
             variables=variables,
             watch=lane.viewer.config if lane.viewer else None,
-            switches=self._options.switches,
+            cell_options=self._options.cell_options,
         )
         size, max_failures = max(self._size, 1), self._max_failures
         self._dispatcher = Dispatcher(

@@ -6,7 +6,7 @@ from typing import Any
 import invoke.exceptions
 from invoke.tasks import Task
 
-from desklane.cli import COMMANDS
+from desklane.cli.commands import COMMANDS
 
 __all__ = [
     "build",

@@ -13,8 +13,7 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
-from desklane.cli import COMMANDS
-from desklane.cli.command import Command
+from desklane.cli.commands import COMMANDS, Command
 from desklane.errors import ExitCode, UsageError
 from desklane.text import one_line, print_in_utf8, printable, suggest
 

@@ -8,13 +8,8 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from desklane.command_lane.clips import abandon
-from desklane.command_lane.recorder import Recorder
-from desklane.command_lane.workspace import (
-    ProtectedFiles,
-    apply_removals,
-    open_workspace,
-)
+from desklane.command_lane.recorder import Recorder, abandon
+from desklane.command_lane.workspace import ProtectedFiles, apply_removals, open_workspace
 from desklane.config.model import LaneConfig, Project, locate
 from desklane.config.options import LaneOptions
 from desklane.desktop import PLATFORM, backend_for, start_desktop

@@ -49,7 +49,7 @@ class ProtectedFiles:
         """Put back those that the command has changed, and return their names."""
         changed = [path for path in self._contents if not self._is_intact(path)]
         for path in changed:
-            if path.is_dir() and not path.is_symlink():
+            if _is_folder(path):
                 shutil.rmtree(path)
             path.unlink(missing_ok=True)
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,7 @@
 """What a caller asks of a lane through flags, beside its config."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from msgspec import Struct
@@ -55,7 +56,6 @@ class LaneOptions:
 
     @property
     def is_filtered(self) -> bool:
-        """Whether there is any such option."""
         return self.filters != Filters()
 
 
@@ -78,8 +78,11 @@ def require_applicable(options: LaneOptions, name: str, lane: LaneConfig) -> Non
     }
     if not lane.records:
         given |= {"--cell": options.cell_glob is not None, "--last-failed": options.last_failed}
-    if flags := [flag for flag, is_given in given.items() if is_given]:
-        what = "a command" if lane.records else "a command without records"
-        raise UsageError(
-            f'lane "{name}" runs {what}, once and on one desktop; leave out {", ".join(flags)}'
-        )
+    what = "a command" if lane.records else "a command without records"
+    refuse_flags(given, f'lane "{name}" runs {what}, once and on one desktop')
+
+
+def refuse_flags(given: Mapping[str, object], why: str) -> None:
+    """Raise if any of these flags has a true value."""
+    if flags := [flag for flag, value in given.items() if value]:
+        raise UsageError(f"{why}; leave out {', '.join(flags)}")

@@ -1,4 +1,4 @@
-"""Giving a cell its agent."""
+"""Creating a cell's agent, with its default executor."""
 
 from pathlib import Path
 from typing import Any
@@ -8,14 +8,13 @@ from msgspec.structs import replace
 
 from desklane.agent.agent import Agent, AgentContext, ReturnedStep
 from desklane.agent.app_adapter import DriverAdapter
-from desklane.agent.cache import CacheFolder, Store
+from desklane.agent.cache import Store
 from desklane.agent.task import Executor
 from desklane.config.model import AgentConfig, Project
 from desklane.config.options import CellOptions
 from desklane.driver.action_log import ActionLog
 from desklane.errors import UsageError
 from desklane.plugin.cell import CellAttempt
-from desklane.records.flows import CACHE_FOLDER
 from desklane.records.steps import Step
 from desklane.system.environment import in_ci
 
@@ -47,11 +46,6 @@ def default_executor(project: Project) -> Executor:
     return LiteralExecutor()
 
 
-def default_store(project: Project) -> Store:
-    """Return the store of recordings in the project's folder."""
-    return CacheFolder(project.root / CACHE_FOLDER)
-
-
 def in_effect(config: AgentConfig, cell_options: CellOptions) -> AgentConfig:
     """Return the agent's config as the run's flags and CI change it."""
     mode = cell_options.cache or config.cache or ("read-only" if in_ci() else "read-write")
@@ -62,7 +56,6 @@ def in_effect(config: AgentConfig, cell_options: CellOptions) -> AgentConfig:
 
 
 def new_agent(cell: CellAttempt, item: pytest.Item, executor: Executor, store: Store) -> Agent:
-    """Return the agent of a running cell."""
     for fixture, given, methods in (
         ("agent_executor", executor, ["run"]),
         ("agent_store", store, ["read", "write"]),

@@ -1,23 +1,23 @@
-"""One attempt at one cell, from its empty folder to its result."""
+"""One attempt at one cell, from its empty folder to its result and, under --prove, its proof."""
 
 import shutil
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from desklane.config.model import Project
 from desklane.desktop import backend_for
 from desklane.driver.action_log import HOW_TO_EARN, ActionLog
 from desklane.driver.app import App
 from desklane.driver.app_session import STILL_AFTER_ACTION
-from desklane.errors import DesklaneError, NotReadyError
+from desklane.errors import AppError, DesklaneError, NotReadyError
 from desklane.evidence.recording import Recording
 from desklane.evidence.scrubbing import scrub
 from desklane.messages import INTERRUPTED, Experiment, PlannedCell
 from desklane.plugin.cell_session import CellSession
 from desklane.plugin.deadline import Deadline
-from desklane.plugin.failure import FailureCapture, FailureInfo
-from desklane.plugin.prove import conclude_experiment, plan_experiment
+from desklane.plugin.failure import FailureCapture, FailureInfo, source_of
 from desklane.plugin.resources import Resources
 from desklane.records.cells import Behavior, Proof, Result
 from desklane.records.recording import evidence_in
@@ -34,7 +34,7 @@ _BROKEN_DESKTOP = "the desktop broke under the cell"
 
 
 class CellAttempt:
-    """One attempt at a cell. It starts the apps, hears of each failure, and gives the result."""
+    """One attempt at a cell. It starts the apps, collects its failures, and gives the result."""
 
     def __init__(
         self, planned: PlannedCell, project: Project, resources: Resources, deadline: Deadline
@@ -52,7 +52,7 @@ class CellAttempt:
         self._first_failure: FailureInfo | None = None
         self.failure_capture = FailureCapture(self.session, self.recording)
         self._failures: list[str] = []
-        # What the first failure makes of the cell, where the actions don't speak for themselves.
+        # The behaviour that the first failure implies. It overrides what the actions show.
         self._outcome_of_failure: Behavior | None = None
         self._skip_reason: str | None = None
         self._reached_end = self._broke_contract = self.was_interrupted = False
@@ -63,7 +63,7 @@ class CellAttempt:
         """Start the apps and then the video, unless they run already."""
         if not self.session.app_sessions:
             _require_supported(self.planned)
-            # These serve every cell, so they aren't on the time of the first.
+            # These serve every cell, so they don't count against the first one's time limit.
             with self._deadline.paused():
                 self.resources.prepare(self.project, self.planned.apps)
                 try:
@@ -167,7 +167,6 @@ class CellAttempt:
         return self.was_interrupted or bool(self.desktop_fault)
 
     def note_skip(self, reason: str) -> None:
-        """Take the reason why pytest skipped the cell."""
         self._skip_reason = reason.strip() or "skipped, with no reason given"
 
     def stop(self) -> None:
@@ -201,7 +200,8 @@ class CellAttempt:
             raise NotReadyError(f"{_BROKEN_DESKTOP}: {fault.cause}") from None
 
     def _pause_if_asked(self) -> None:
-        if self.resources.pauses_on_failure and not self.planned.experiment:
+        watch = self.resources.watch
+        if watch and watch.pauses_on_failure and not self.planned.experiment:
             self._deadline.cancel()
             self.resources.pause(redact(self._failures[0]))
 
@@ -221,13 +221,12 @@ class CellAttempt:
             shutil.rmtree(self.recording.folder)
         elif not self.session.app_sessions:
             self.recording.abandon(message)
+        has_proof = self._reached_end and not self._outcome_of_failure
         result = conclude(
             self.planned.case,
             observed,
             refusal_code=code,
-            passed=self._action_log.passed
-            if self._reached_end and not self._outcome_of_failure
-            else (),
+            passed=self._action_log.passed if has_proof else (),
             message=message,
             duration_ms=int((time.monotonic() - self._began) * 1000),
             evidence=evidence_in(self.recording.folder),
@@ -249,12 +248,12 @@ class CellAttempt:
         if experiment := self.planned.experiment:
             if self.desktop_fault or result.test_status == "skip":
                 return experiment.inconclusive(f"it was cut short: {result.message}")
-            proof = conclude_experiment(experiment, self._action_log, self._first_failure)
+            proof = _conclude_experiment(experiment, self._action_log, self._first_failure)
             proof.message = shorten(redact(proof.message), _MAX_MESSAGE)
             return proof
         if result.test_status != "pass":
             return None
-        plan = plan_experiment(self.planned, self._action_log, self.project.root)
+        plan = _plan_experiment(self.planned, self._action_log, self.project.root)
         if isinstance(plan, Proof):
             return plan
         self.next_experiment = plan
@@ -275,3 +274,44 @@ def _require_supported(planned: PlannedCell) -> None:
             f"the oracle {guards[0]} is the sentinel's, which only a background cell has",
             fix='add delivery="background" to the cell\'s mark, or take that oracle out',
         )
+
+
+def _plan_experiment(planned: PlannedCell, action_log: ActionLog, root: Path) -> Experiment | Proof:
+    """For a cell that passed, return the experiment to run, or the reason why it needs none."""
+    if planned.case.expected_behavior.kind == "refuse":
+        return Proof(verdict="exempt", message="it expects a refusal")
+    if planned.no_change:
+        return Proof(verdict="exempt", message="its mark says no_change=True")
+    checked = [
+        action for action in action_log.delivered if action.checks_before < action_log.check_count
+    ]
+    if not checked:
+        return Proof(verdict="exempt", message="no action comes before its last check")
+    action = checked[-1]
+    test_name = planned.node_id.partition("[")[0].rpartition("::")[2]
+    return Experiment(
+        call_site=action.call_site,
+        occurrence=action.occurrence,
+        checks_after=action_log.check_count - action.checks_before,
+        description=redact(action.description),
+        source=source_of(action.callers, test_name, root),
+    )
+
+
+def _conclude_experiment(
+    experiment: Experiment, action_log: ActionLog, failure: FailureInfo | None
+) -> Proof:
+    """Say what a run with the action withheld has shown. `failure` is that run's first."""
+    if not action_log.withheld:
+        why = failure.message if failure else "the cell took another path"
+        return experiment.inconclusive(f"the action wasn't reached: {why}")
+    checks = action_log.check_count - action_log.withheld.checks_before
+    if not failure:
+        return experiment.vacuous()
+    is_action_error = any(action.error is failure.error for action in action_log.failed_actions)
+    # If an action failed only after the last check had held, then no check noticed anything.
+    if is_action_error and checks >= experiment.checks_after:
+        return experiment.vacuous()
+    if not failure.error or is_action_error or isinstance(failure.error, AppError | NotReadyError):
+        return experiment.inconclusive(f"it broke before a check could tell: {failure.message}")
+    return experiment.proved()

@@ -12,8 +12,7 @@ from desklane.config.load import load_project
 from desklane.config.model import LaneConfig, Project
 from desklane.driver.action_log import ActionLog
 from desklane.messages import Finished, PlannedCell
-from desklane.plugin.assertion_checks import note_passed_assert
-from desklane.plugin.body_checks import has_unittest_outcome, watching_body
+from desklane.plugin.body_checks import has_unittest_outcome, note_passed_assert, watching_body
 from desklane.plugin.cell import CellAttempt
 from desklane.plugin.contracts import declare
 from desklane.plugin.deadline import Deadline

@@ -71,7 +71,7 @@ class CellSession:
         }
         # Once more, now that the capture is attached. What the sentinel saw so far is dropped.
         self._arrange_windows(app)
-        # The baseline's time is free, and the first action needs this tree.
+        # The video's baseline takes this long anyway, and the first action needs this tree.
         if tree := (session := self.app_sessions[app.name]).settle(_SETTLING_SECONDS):
             session.remember(tree)
         self._recording.complete_baseline()
@@ -86,7 +86,7 @@ class CellSession:
                 return
 
     def guard_faults(self) -> dict[Oracle, str] | None:
-        """End the sentinel's watch, and return what it noticed, or None without one."""
+        """Return the disturbances that the sentinel noticed, or None if there is no sentinel."""
         if not self._sentinel:
             return None
         if self._journal is None:

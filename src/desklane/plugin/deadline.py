@@ -54,7 +54,6 @@ class Deadline:
                 alarm.ring_after(left)
 
     def cancel(self) -> None:
-        """Lift the limit."""
         self._ends = None
         alarm.cancel()
         if self._stack_file:

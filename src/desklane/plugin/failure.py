@@ -137,11 +137,8 @@ class FailureCapture:
             ).capture()
         else:
             failure = nothing_captured("the cell had no desktop yet" if account else info.message)
-        failure.source, failure.expected, failure.actual = (
-            info.source,
-            info.expected,
-            info.actual,
-        )
+        failure.source = info.source
+        failure.expected, failure.actual = info.expected, info.actual
         self._failure = failure
 
     def conclude(self) -> Failure | None:

@@ -4,7 +4,6 @@ PYTEST_DONT_REWRITE
 """
 
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import pytest
@@ -78,9 +77,10 @@ def agent_executor(request: pytest.FixtureRequest) -> "Executor":
 @pytest.fixture
 def agent_store(request: pytest.FixtureRequest) -> "Store":
     """The store of the steps' recordings. Override it to bring your own."""
-    from desklane.plugin.agent_setup import default_store
+    from desklane.agent.cache import CacheFolder
+    from desklane.records.flows import CACHE_FOLDER
 
-    return default_store(_cell_of(request).project)
+    return CacheFolder(_cell_of(request).project.root / CACHE_FOLDER)
 
 
 def _cell_of(request: pytest.FixtureRequest) -> "CellAttempt":
@@ -94,14 +94,6 @@ def _cell_of(request: pytest.FixtureRequest) -> "CellAttempt":
 def pytest_make_parametrize_id(val: object, argname: str) -> str | None:
     """Keep a secret out of a test's id, which becomes the name of a folder."""
     return argname if isinstance(val, str) and redact(val) != val else None
-
-
-@contextmanager
-def _as_pytest_usage_error() -> Iterator[None]:
-    try:
-        yield
-    except DesklaneError as error:
-        raise pytest.UsageError(str(error)) from None
 
 
 @pytest.hookimpl(wrapper=True)
@@ -131,5 +123,7 @@ def pytest_collection_modifyitems(
     if marked and not is_in_lane:
         from desklane.plugin.cell_hooks import hooks_for_plain_pytest
 
-        with _as_pytest_usage_error():
+        try:
             config.pluginmanager.register(hooks_for_plain_pytest(marked), CELL_HOOKS)
+        except DesklaneError as error:
+            raise pytest.UsageError(str(error)) from None

@@ -21,13 +21,7 @@ from typing import Any
 
 import pytest
 
-from desklane.messages import (
-    Fork,
-    LaneMessage,
-    PytestReports,
-    WorkerConfig,
-    WorkerExited,
-)
+from desklane.messages import Fork, LaneMessage, PytestReports, WorkerConfig, WorkerExited
 from desklane.system.process.channel import ChildChannel
 
 _REAP_SECONDS = 0.5
@@ -157,7 +151,7 @@ def _separate_from_parent(config: Any, temporary_folder: Path) -> None:
 
 
 class _WithoutHooks:
-    """A plugin that no longer hears of tests, while the debugger can still write through it."""
+    """A plugin whose hooks are no longer called, while the debugger can still write through it."""
 
     def __init__(self, plugin: object) -> None:
         self._plugin = plugin

@@ -11,7 +11,7 @@ from desklane.desktop import missing_programs, start_desktop
 from desklane.desktop.protocol import Desktop
 from desklane.errors import NotReadyError
 from desklane.evidence.scrubbing import guarding_output
-from desklane.messages import Paused, Resume, WorkerConfig
+from desklane.messages import Paused, Resume, WatchConfig, WorkerConfig
 from desklane.records.output_guard import live_path, protect
 from desklane.records.recording import RECORDINGS, recording_name
 from desklane.records.run import worker_log_name
@@ -26,6 +26,7 @@ class Resources:
 
     in_lane = False
     cell_options = CellOptions()
+    watch: WatchConfig | None = None
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -46,12 +47,7 @@ class Resources:
         """Get the apps and the services ready for a cell. A lane has done so already."""
 
     def pause(self, failure: str) -> None:
-        """Wait for the person who asked to see a failed cell's app, if one did."""
-
-    @property
-    def pauses_on_failure(self) -> bool:
-        """Whether `pause` waits."""
-        return False
+        """Wait for the person who asked to see a failed cell's app."""
 
     def desktop(self, appearance: DesktopConfig) -> Desktop:
         """Return the desktop of the last cell, or a new one if that has died or looks different."""
@@ -62,11 +58,9 @@ class Resources:
         self.close_desktop()
         require_none_missing(missing_programs(appearance))
         self._desktop = start_desktop(appearance, self.log)
-        self._on_new_desktop(self._desktop)
+        if self.watch:
+            self._desktop.share(self.watch.port, Path(self.watch.password_file))
         return self._desktop
-
-    def _on_new_desktop(self, desktop: Desktop) -> None:
-        pass
 
     def close_desktop(self) -> None:
         """End the desktop. The next cell gets a new one."""
@@ -75,7 +69,6 @@ class Resources:
             closing.close()
 
     def close(self) -> None:
-        """End all that was started."""
         self.close_desktop()
 
 
@@ -86,21 +79,13 @@ class LaneResources(Resources):
 
     def __init__(self, config: WorkerConfig, channel: ChildChannel) -> None:
         super().__init__(Path(config.bundle))
-        self.cell_options, self._watch, self._channel = config.cell_options, config.watch, channel
+        self.cell_options, self.watch, self._channel = config.cell_options, config.watch, channel
         protect(self.folder)
-
-    @property
-    def pauses_on_failure(self) -> bool:
-        return bool(self._watch and self._watch.pauses_on_failure)
 
     def pause(self, failure: str) -> None:
         self._channel.send(Paused(failure))
         while not isinstance(self._channel.receive(), Resume):
             pass
-
-    def _on_new_desktop(self, desktop: Desktop) -> None:
-        if self._watch:
-            desktop.share(self._watch.port, Path(self._watch.password_file))
 
 
 class PlainPytestResources(Resources):

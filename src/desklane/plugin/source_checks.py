@@ -18,7 +18,7 @@ _ALWAYS_TRUE = {
     ast.GeneratorExp: "a generator is always true",
     ast.JoinedStr: "an f-string is text, not a condition",
 }
-# A handler that only calls these tells somebody, at best, and lets the cell go on.
+# A handler that only calls these reports the error, at best, and lets the cell go on.
 _REPORTING_CALLS = {
     *("print", "print_exc", "sleep", "screenshot", "warn"),
     *("debug", "info", "warning", "error", "exception", "log"),
@@ -120,21 +120,19 @@ def handling_of(error: BaseException) -> Handling:
         else:
             if not (handler := next((h for h in node.handlers if matches(h.type)), None)):
                 continue
-            is_ignored, success_path = (
-                all(map(_does_nothing, handler.body)),
-                node.body + node.orelse,
-            )
+            is_ignored = all(map(_does_nothing, handler.body))
+            success_path = node.body + node.orelse
         if not is_ignored:
             return "handled"
         # Code that notes its success, or leaves on it, may well try again after a failure.
         later = [step for step in success_path if step.lineno > line]
-        tells = any(isinstance(step, ast.Break | ast.Return) or _sets_flag(step) for step in later)
-        return "retried" if tells else "ignored"
+        return "retried" if any(map(_marks_success, later)) else "ignored"
     return "handled"
 
 
-def _sets_flag(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Assign) and is_constant(statement.value)
+def _marks_success(statement: ast.stmt) -> bool:
+    sets_flag = isinstance(statement, ast.Assign) and is_constant(statement.value)
+    return sets_flag or isinstance(statement, ast.Break | ast.Return)
 
 
 def _does_nothing(statement: ast.stmt) -> bool:

@@ -1,7 +1,12 @@
-"""The preflight's checks, in order. The first that fails raises NotReadyError."""
+"""The preflight's checks, in order. The first that fails raises NotReadyError.
 
+The last are the project's own: each program in its preflight/ folder must exit with status 0.
+"""
+
+import ast
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -18,33 +23,21 @@ from desklane.errors import DesklaneError, NotReadyError, describe_os_error
 from desklane.evidence import playback
 from desklane.evidence.recording import ENCODER_FIX, Recording
 from desklane.messages import Requirements
-from desklane.preflight.probe import (
-    await_window,
-    check_capture,
-    check_guards,
-    check_input,
-    difference,
-    new_pattern,
-)
-from desklane.preflight.scripts import find_scripts, run_script
+from desklane.preflight import probe
 from desklane.records.jsonfiles import UnreadableError
 from desklane.records.media import decode_video
 from desklane.records.output_guard import live_path, save_now
 from desklane.records.recording import PREFLIGHT_RECORDING, RECORDINGS, VIDEO, recording_name
 from desklane.records.run import PREFLIGHT_LOG
 from desklane.records.tree import Rect
+from desklane.system import programs
 from desklane.system.app_setup import toolchains
 from desklane.system.filesystem import scratch_folder
 from desklane.system.process.managed import ManagedProcess
-from desklane.system.programs import (
-    Missing,
-    missing_for_app,
-    missing_for_lanes,
-    missing_for_services,
-    require_none_missing,
-)
 from desklane.system.services import Services
 
+_SCRIPT_SECONDS = 60
+_INERT = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 MIN_FREE_BYTES = 200 * 2**20
 # What lossy encoding may cost; another picture is ten times as far off.
 _VIDEO_TOLERANCE = 12
@@ -56,12 +49,8 @@ class Preflight:
     def __init__(
         self, project: Project, requirements: Requirements, bundle: Path, lane: str = ""
     ) -> None:
-        self._project, self._required, self._bundle, self._lane = (
-            project,
-            requirements,
-            bundle,
-            lane,
-        )
+        self._project, self._required = project, requirements
+        self._bundle, self._lane = bundle, lane
         self.log = bundle / PREFLIGHT_LOG
 
     @contextmanager
@@ -90,23 +79,13 @@ class Preflight:
     def check_programs(self) -> None:
         """Name every missing program at once. This comes before the builds."""
         with self.step("programs"):
-            for_apps = [
-                missing_for_app(self._project, app, built=False) for app in self._required.apps
-            ]
-            require_none_missing(
-                [
-                    *(
-                        missing
-                        for appearance in self._first_appearance_of_each_server()
-                        for missing in desktops.missing_programs(
-                            appearance, to_share=self._required.watch
-                        )
-                    ),
-                    *playback.missing_programs(),
-                    *(missing for of_app in for_apps for missing in of_app),
-                    *self._missing_commands(built=False),
-                ]
-            )
+            missing: list[programs.Missing] = []
+            for appearance in self._first_appearance_of_each_server():
+                missing += desktops.missing_programs(appearance, to_share=self._required.watch)
+            missing += playback.missing_programs()
+            for app in self._required.apps:
+                missing += programs.missing_for_app(self._project, app, built=False)
+            programs.require_none_missing([*missing, *self._missing_commands(built=False)])
             if self._required.pages:
                 require_playwright()
 
@@ -116,17 +95,17 @@ class Preflight:
             appearances.setdefault(desktops.backend_for(appearance), appearance)
         return list(appearances.values())
 
-    def _missing_commands(self, *, built: bool) -> list[Missing]:
+    def _missing_commands(self, *, built: bool) -> list[programs.Missing]:
         return [
-            *missing_for_services(self._project, self._required.services, built=built),
-            *missing_for_lanes(self._project, self._required.command_lanes, built=built),
+            *programs.missing_for_services(self._project, self._required.services, built=built),
+            *programs.missing_for_lanes(self._project, self._required.command_lanes, built=built),
         ]
 
     def start_services(self, services: Services) -> None:
         """Start the services. This comes after the builds, which may make their programs."""
         if self._required.services or self._required.command_lanes:
             with self.step("built programs"):
-                require_none_missing(self._missing_commands(built=True))
+                programs.require_none_missing(self._missing_commands(built=True))
         for name in self._required.services:
             with self.step(f'service "{name}"'):
                 services.start(name)
@@ -159,7 +138,7 @@ class Preflight:
                 log = scratch / f"locale-{locale}.log"
                 with self.step(f"locale {locale}"), self._side_log(log):
                     desktops.start_desktop(other, log).close()
-            pattern, pixels = new_pattern(), scratch / "played.rgb"
+            pattern, pixels = probe.new_pattern(), scratch / "played.rgb"
             clip, area = self._check_with_probe(desktop, pattern, scratch, number)
             with self.step("video player"):
                 # It plays while the apps start.
@@ -178,14 +157,14 @@ class Preflight:
                         app.stop()
             with self.step("video playback"):
                 _check_played(player, pixels, pattern)
-            for index, script in enumerate(find_scripts(self._project.root)):
+            for index, script in enumerate(_find_scripts(self._project.root)):
                 with (
                     self.step(f"preflight/{script.name}"),
                     self._side_log(scratch / f"script-{index}.log") as log,
                 ):
                     env = desktop.environment(scratch / "home")
                     env = toolchains.for_runner(env, {"DESKLANE_LANE": self._lane})
-                    run_script(script, self._project.root, env, log)
+                    _run_script(script, self._project.root, env, log)
 
     def _check_with_probe(
         self, desktop: Desktop, pattern: Image.Image, scratch: Path, number: int
@@ -195,17 +174,17 @@ class Preflight:
         folder = self._bundle / RECORDINGS / name
         with ExitStack() as stack:
             with self.step("window manager"):
-                probe = stack.enter_context(desktop.open_probe(pattern))
-                window = await_window(desktop, probe)
+                opened = stack.enter_context(desktop.open_probe(pattern))
+                window = probe.await_window(desktop, opened)
             with self.step("input injection"):
-                check_input(desktop, probe, window)
+                probe.check_input(desktop, opened, window)
             with self.step("capture"):
-                check_capture(desktop, window, pattern)
+                probe.check_capture(desktop, window, pattern)
             with self.step("video"):
                 _record_probe(desktop, folder)
             if self._required.guards:
                 with self.step("background guards"), self._side_log(scratch / "guards.log") as log:
-                    check_guards(desktop, window, pattern, scratch / "sentinel.jsonl", log)
+                    probe.check_guards(desktop, window, pattern, scratch / "sentinel.jsonl", log)
         return folder / VIDEO, window.bounds
 
     @contextmanager
@@ -242,7 +221,63 @@ def _check_played(player: ManagedProcess, pixels: Path, pattern: Image.Image) ->
     playback.require_success(player)
     size = pattern.width * pattern.height * 3
     last_frame = (pixels.read_bytes() if pixels.exists() else b"")[-size:].rjust(size, b"\0")
-    if difference(Image.frombytes("RGB", pattern.size, last_frame), pattern) > _VIDEO_TOLERANCE:
+    if (
+        probe.difference(Image.frombytes("RGB", pattern.size, last_frame), pattern)
+        > _VIDEO_TOLERANCE
+    ):
         raise NotReadyError(
             "the test video doesn't show the pattern on the screen", fix=playback.FIX
         )
+
+
+def _find_scripts(project_root: Path) -> list[Path]:
+    folder = project_root / "preflight"
+    files = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [path for path in files if path.is_file() and _is_script(path)]
+
+
+def _is_script(path: Path) -> bool:
+    if path.name.startswith(("_", ".")) or path.name.endswith("~"):
+        return False
+    with path.open("rb") as file:
+        start = file.read(4)
+    # By content, not by the executable bit: a check that lost the bit must not vanish.
+    return path.suffix in (".py", ".sh") or start.startswith((b"#!", b"\x7fELF"))
+
+
+def _run_script(path: Path, project_root: Path, env: dict[str, str], log: Path) -> None:
+    name = f"preflight/{path.name}"
+    with ManagedProcess(_script_command(path, name), cwd=project_root, env=env, log=log) as script:
+        status = script.wait(_SCRIPT_SECONDS)
+        if status != 0:
+            ending = (
+                f"didn't end in {_SCRIPT_SECONDS} s" if status is None else script.describe_exit()
+            )
+            raise NotReadyError(f"{name} {ending}", output=script.last_output())
+
+
+def _script_command(path: Path, name: str) -> list[str]:
+    if path.suffix == ".py":
+        if _only_defines(path):
+            raise NotReadyError(
+                f"{name} only defines things, so it could never fail",
+                fix=f"call its check at the end of the file, or rename it to _{path.name}",
+            )
+        return [sys.executable, str(path)]
+    if not os.access(path, os.X_OK):
+        raise NotReadyError(f"{name} is not executable", fix=f"chmod +x {name}, and commit that")
+    return [str(path)]
+
+
+def _only_defines(path: Path) -> bool:
+    try:
+        body = ast.parse(path.read_bytes()).body
+    except (SyntaxError, ValueError):
+        return False  # Running it says what is wrong.
+
+    def is_inert(statement: ast.stmt) -> bool:
+        return isinstance(statement, (*_INERT, ast.Assign, ast.AnnAssign)) or (
+            isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+        )
+
+    return any(isinstance(s, ast.FunctionDef) for s in body) and all(map(is_inert, body))

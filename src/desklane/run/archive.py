@@ -1,4 +1,4 @@
-"""Unpacking a zip that anybody may have made."""
+"""Unpacking an untrusted zip safely."""
 
 import re
 import stat
@@ -58,7 +58,7 @@ def _unpack(archive: zipfile.ZipFile, folder: Path, limit: int) -> None:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with archive.open(entry) as source, path.open("xb") as target:
-                # The sizes above are only the archive's word.
+                # The sizes above are only what the archive claims.
                 while chunk := source.read(_CHUNK):
                     if (written := written + len(chunk)) > limit:
                         raise too_large

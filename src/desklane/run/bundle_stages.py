@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from desklane.config.find import find_config
 from desklane.config.load import load_project
 from desklane.errors import ExitCode, UsageError, describe_os_error
 from desklane.github import outputs
@@ -14,7 +13,7 @@ from desklane.report.markdown.summary import write_summary
 from desklane.report.terminal import say, say_verdict, shown, write_line
 from desklane.run import run_folder, shards
 from desklane.run.context import plan_of
-from desklane.run.source import checked_sha
+from desklane.run.source import checked_sha, home_folder
 from desklane.system.filesystem import expand_user, require_reports_replaceable
 from desklane.text import suggest
 from desklane.upload import destinations, publish, store
@@ -47,8 +46,7 @@ def report(directory: str, pinned: str | None, *, save_durations: bool = False) 
     timed = load_project(Path.cwd()) if save_durations else None
     if pinned := checked_sha(pinned):
         # The plan of the checkout, so that even a run with no bundle at all names its lanes.
-        project = load_project(Path.cwd())
-        plan = plan_of(project)
+        plan = plan_of(load_project(Path.cwd()))
         if not expand_user(directory).exists():
             expand_user(directory).mkdir(parents=True)
     folder = _existing_folder(directory)
@@ -71,10 +69,7 @@ def upload(directory: str, to: str | None, public_url: str | None, *, only_faile
         raise UsageError(f"{directory} holds no bundle; give the folder of a run or of a lane")
     run = lone_lane(validate_bundle(folder)) if is_bundle(folder) else _validate_all(folder)
     say_verdict(run, run_folder.try_reports(run, folder))
-    config = find_config(Path.cwd())
-    destination = destination or destinations.default_destination(
-        config.parent if config else Path.cwd()
-    )
+    destination = destination or destinations.default_destination(home_folder())
     publish.upload(run, folder, destination, only_failed=only_failed, public_url=public_url)
     return ExitCode.GREEN
 

@@ -52,11 +52,6 @@ class RunContext:
     failures: FailureMemory
     diagnostic: bool = False
 
-    @property
-    def plan(self) -> RunPlan:
-        """The lanes that the run must hold."""
-        return plan_of(self.source.project)
-
 
 @dataclass
 class LaneContext:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from desklane.errors import NotReadyError, describe_os_error
 from desklane.records import report_files
-from desklane.records.run import EARLIER_FOLDER, LANE, RERUNS_FOLDER, numbered_runs
+from desklane.records.run import EARLIER_FOLDER, RERUNS_FOLDER, numbered_runs
 from desklane.report.terminal import say, shown
-from desklane.run.last_failed import FailureMemory, read_outcome
+from desklane.run.last_failed import FailureMemory, read_outcome, written_ns
 from desklane.run.run_folder import our_bundles
 from desklane.system import filesystem
 
@@ -30,12 +30,12 @@ def keeping_earlier_run(folder: Path, lane: str | None, memory: FailureMemory) -
         yield
         return
     copy = _copy_run(folder, bundles, merged)
-    before = _versions_of(bundles)
+    before = list(map(written_ns, bundles))
     try:
         yield
     finally:
         # A wrong filter ends a run before it replaces anything.
-        if _versions_of(bundles) == before:
+        if list(map(written_ns, bundles)) == before:
             filesystem.remove_folder(copy)
         else:
             pages = [place / report_files.PAGE for place in (copy, copy / bundles[0].name)]
@@ -91,11 +91,6 @@ def _link_or_copy(source: Path | str, target: Path | str) -> None:
         os.link(source, target)
     except OSError:
         shutil.copy2(source, target)
-
-
-def _versions_of(bundles: list[Path]) -> list[int | None]:
-    records = [bundle / LANE for bundle in bundles]
-    return [record.stat().st_mtime_ns if record.exists() else None for record in records]
 
 
 def _prune(parent: Path, memory: FailureMemory) -> None:

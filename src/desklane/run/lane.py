@@ -30,7 +30,7 @@ from desklane.report.markdown.summary import write_summary
 from desklane.report.terminal import OutputBuffer, say
 from desklane.run import run_folder
 from desklane.run.cells.runner import PytestRunner
-from desklane.run.context import LaneContext, RunContext, Runner
+from desklane.run.context import LaneContext, RunContext, Runner, plan_of
 from desklane.run.preparation import run_preflight, write_environment
 from desklane.run.viewer import Viewer
 from desklane.system.filesystem import replace_folder, scratch_folder
@@ -83,12 +83,11 @@ class Lane:
 
     @property
     def desktops(self) -> int | None:
-        """How many desktops it needs from now on, or None until it has planned."""
         return self._count_desktops()
 
     @property
     def runs_alone(self) -> bool:
-        """Whether what it starts may hold a port, or anything else that there is only one of."""
+        """Whether it may need something to itself, such as a port or the machine's desktop."""
         config = self._lane.config
         return bool(config.command or config.services) or backend_for(config).is_attached
 
@@ -160,7 +159,7 @@ class Lane:
         self._check_source_again()
 
     def _plan(self, runner: Runner) -> Requirements:
-        """Plan, and open the bundle. At a desk, a wrong mark or filter leaves the old one be."""
+        """Plan, and open the bundle. In a diagnostic run, wrong usage keeps the old bundle."""
         try:
             with self.cancellation.interruptible():
                 requirements = runner.plan()
@@ -256,7 +255,7 @@ def _describe(context: RunContext, name: str, config: LaneConfig) -> LaneInfo:
         lane=name,
         platform=PLATFORM,
         source_sha=source.sha,
-        plan=context.plan,
+        plan=plan_of(project),
         ref=source.ref,
         dirty=bool(source.dirty_paths),
         dirty_paths=source.dirty_paths[:_MAX_DIRTY_PATHS],

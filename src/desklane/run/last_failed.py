@@ -115,18 +115,17 @@ class FailureMemory:
     def catch_up(self, bundle: Path) -> None:
         """Take in a lane's bundle and reruns if they weren't recorded, as when a run was killed."""
         for each in (bundle, *later_reruns(bundle)):
-            if _written_ns(each) > self._read(bundle.name).as_of_ns:
+            if written_ns(each) > self._read(bundle.name).as_of_ns:
                 self._update(each, read_outcome(each))
 
     def forget_all(self, lane: str) -> None:
-        """Forget every failure of a lane."""
         write_json(self._path(lane), _Remembered(set(), self._read(lane).as_of_ns))
 
     def _update(self, bundle: Path, outcome: BundleOutcome) -> None:
         failed = (self.failed_cells(bundle.name) - outcome.passed) | outcome.failed
         if outcome.existing is not None:
             failed -= set(outcome.asked_for or failed) - outcome.existing
-        write_json(self._path(bundle.name), _Remembered(failed, _written_ns(bundle)))
+        write_json(self._path(bundle.name), _Remembered(failed, written_ns(bundle)))
 
     def _path(self, lane: str) -> Path:
         return self._state / f"failed-{self._key}-{lane}.json"
@@ -138,5 +137,6 @@ class FailureMemory:
             return _Remembered()
 
 
-def _written_ns(bundle: Path) -> int:
+def written_ns(bundle: Path) -> int:
+    """Return when the bundle's lane.json was last written, or 0 if it has none."""
     return (bundle / LANE).stat().st_mtime_ns if (bundle / LANE).exists() else 0

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from desklane.config.options import LaneOptions
+from desklane.config.options import LaneOptions, refuse_flags
 from desklane.errors import ExitCode, UsageError
 from desklane.records.attempts import all_steps, has_evicted
 from desklane.records.cells import Result
@@ -47,10 +47,7 @@ def _require_healable(options: LaneOptions, source: Source) -> None:
         # The bundle holds that shard's cells alone, which a second split would thin out.
         "--shard": options.shard,
     }
-    if flags := [flag for flag, is_given in given.items() if is_given]:
-        raise UsageError(
-            f"--heal records the cells that the last run evicted anew; leave out {', '.join(flags)}"
-        )
+    refuse_flags(given, "--heal records the cells that the last run evicted anew")
 
 
 def evicted_cells(bundle: Path) -> list[str]:

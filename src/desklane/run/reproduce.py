@@ -7,14 +7,13 @@ the cells, but never a command.
 import fnmatch
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
 
-from desklane.config.find import find_config
 from desklane.config.model import DesktopConfig
 from desklane.config.options import LaneOptions
 from desklane.desktop import PLATFORM
@@ -24,7 +23,8 @@ from desklane.records.rules import is_object_id, outcome_of
 from desklane.report.terminal import say
 from desklane.run import stages
 from desklane.run.archive import unpack
-from desklane.run.cells.selection import matches_test
+from desklane.run.cells.runner import matches_test
+from desklane.run.source import home_folder
 from desklane.system.filesystem import expand_user, scratch_folder
 from desklane.system.git import Checkout
 from desklane.system.machine import describe_machine
@@ -138,8 +138,7 @@ def repro(download: str, options: LaneOptions, artifact_dir: str | None) -> int:
         lanes = listed(dict.fromkeys(_brief(bundle.lane) for bundle in bundles))
         say(f"nothing failed in {lanes}, so there is nothing to rerun; --cell picks any cell")
         return ExitCode.GREEN
-    config = find_config(Path.cwd())
-    home = config.parent if config else Path.cwd()
+    home = home_folder()
     downloaded = [given] if given.is_file() else [bundle.folder.resolve() for bundle in bundles]
     folders = {}
     for sha in dict.fromkeys(rerun.sha for rerun in reruns):
@@ -170,12 +169,10 @@ def _opened(given: Path) -> Iterator[Path]:
 
 def _require_commit(home: Path, sha: str) -> None:
     checkout = Checkout(home)
-    try:
+    with suppress(UsageError):
         # A branch may be named like an id of the other length.
         if checkout.resolve(sha) == sha:
             return
-    except UsageError:
-        pass
     raise UsageError(
         f"the bundle ran at {sha}, which {checkout.top} doesn't have",
         fix=f"git fetch origin {sha}\n"

@@ -71,7 +71,6 @@ class Scheduler(Generic[Outcome]):
         return not self.interruption and len(self._futures) < len(self.lanes)
 
     def _next_lane(self) -> ScheduledLane[Outcome] | None:
-        """Return the next lane if there is room to open it."""
         if not self._has_more_lanes():
             return None
         lane, others = self.lanes[len(self._futures)], self._open_lanes()

@@ -47,6 +47,12 @@ class Source:
             )
 
 
+def home_folder() -> Path:
+    """Return the folder of the nearest config, or else the current one."""
+    config = find_config(Path.cwd())
+    return config.parent if config else Path.cwd()
+
+
 def checked_sha(sha: str | None) -> str | None:
     """Return the value of --sha in lower case. Raises unless it is a full commit id."""
     if sha is not None and not is_object_id(sha):
@@ -65,8 +71,7 @@ def open_source(ref: str | None = None, pinned: str | None = None) -> Iterator[S
         yield Source(project, project.root, checkout, pinned or head, None, checkout.dirty_paths())
         return
     # The commit's own config counts, so the user's may be broken or absent.
-    config = find_config(Path.cwd())
-    home = config.parent if config else Path.cwd()
+    config, home = find_config(Path.cwd()), home_folder()
     origin = Checkout(home)
     sha = origin.resolve(ref)
     with origin.worktree(sha) as folder:

@@ -20,9 +20,9 @@ from desklane.records.verdict import EXIT_CODES
 from desklane.report.markdown.summary import write_environment_summary
 from desklane.report.terminal import say, say_verdict
 from desklane.run import replay_cache, run_folder
-from desklane.run.cells.selection import CellsGoneError, choose_cells
+from desklane.run.cells.runner import CellsGoneError, choose_cells
 from desklane.run.cells.worker_pool import WorkerPool
-from desklane.run.context import RunContext, lanes_here, require_here
+from desklane.run.context import RunContext, lanes_here, plan_of, require_here
 from desklane.run.history import keeping_earlier_run, rerun_folder
 from desklane.run.lane import Lane, LaneOutcome
 from desklane.run.last_failed import FailureMemory
@@ -92,7 +92,8 @@ def e2e(ref: str | None, options: LaneOptions, artifact_dir: str | None) -> int:
             outcomes = _run_lanes(scheduler, context)
             # The merge of a pinned run refuses diagnostic lanes.
             pinned = None if context.diagnostic else source.sha
-            run = merge([each.read_again() for each in outcomes], context.plan, pinned, PLATFORM)
+            bundles = [outcome.read_again() for outcome in outcomes]
+            run = merge(bundles, plan_of(source.project), pinned, PLATFORM)
             say_verdict(run, run_folder.write_all_reports(run, context.folder))
             outputs.write_step_summary(run, context.folder)
         if scheduler.interruption:

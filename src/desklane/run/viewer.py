@@ -1,4 +1,4 @@
-"""The person who watches a lane under --watch or --pause-on-failure."""
+"""The VNC port and the terminal prompts of --watch and --pause-on-failure."""
 
 import os
 import secrets
@@ -21,9 +21,7 @@ class Viewer:
     """Holds a VNC port and its two passwords, and talks to the person at the terminal."""
 
     def __init__(self, scratch: Path, *, pauses_on_failure: bool) -> None:
-        self._to_use, self._to_see = (
-            "".join(secrets.choice(_LETTERS) for _ in range(8)) for _ in "12"
-        )
+        self._to_use, self._to_see = _new_password(), _new_password()
         passwords = scratch / "vnc-passwords"
         passwords.touch(0o600)
         passwords.write_text(f"{self._to_use}\n__BEGIN_VIEWONLY__\n{self._to_see}\n")
@@ -47,8 +45,11 @@ class Viewer:
         _await_enter("  Press Enter to go on.", check)
 
     def close(self) -> None:
-        """Give the port back."""
         self._reservation.close()
+
+
+def _new_password() -> str:
+    return "".join(secrets.choice(_LETTERS) for _ in range(8))
 
 
 def _await_enter(prompt: str, check: Callable[[], None]) -> None:

@@ -1,4 +1,4 @@
-"""Dealing a lane's cells out to its workers, and following each cell to its result."""
+"""Sending a lane's cells to its workers, and following each cell to its result."""
 
 import math
 import shutil
@@ -63,13 +63,13 @@ class Dispatcher:
         self._size, self._max_failures = size, max_failures or math.inf
         self._queue = CellQueue(results.pending.values())
         self._cell_limit = lane.config.timeout + GRACE_SECONDS + pool.pytest_timeout
-        self._is_by_hand = bool(lane.options.pytest_arguments)
+        self._has_pytest_arguments = bool(lane.options.pytest_arguments)
         self._idle: list[WorkerHandle] = []
         self._in_a_cell: set[WorkerHandle] = set()
         self._desktop_deaths: list[str] = []
         self._echoed_bytes = 0
-        self._has_failure = self._has_loss = self._is_giving_up = False
-        # Whether the user's own arguments, such as -x, have ended the dealing.
+        self._has_failure = self._has_lost_cell = self._is_giving_up = False
+        # Whether the user's own arguments, such as -x, have ended the run early.
         self._is_skipping_rest = False
         self._why_stopped = ""
         self._error: DesklaneError | None = None
@@ -123,7 +123,7 @@ class Dispatcher:
             self._echo()
 
     def _run(self, check: Callable[[], None]) -> None:
-        self._deal_to_new_workers()
+        self._assign_to_new_workers()
         while self._pool.is_busy:
             check()
             self._require_room()
@@ -132,11 +132,11 @@ class Dispatcher:
             for worker, event in self._pool.events():
                 self._handle(worker, event, check)
             self._enforce_deadlines()
-            self._deal_to_new_workers()
+            self._assign_to_new_workers()
         if not self._error and (parent := self._pool.finish(_SECONDS_TO_EXIT)):
             if (status := parent.wait()) is None:
                 self._note_slow_exit()
-            elif not (self._has_loss and status < 0):
+            elif not (self._has_lost_cell and status < 0):
                 self._require_explained(status)
         if self._error:
             raise self._error
@@ -144,24 +144,24 @@ class Dispatcher:
             self._results.leave_rest("skip", "pytest stopped before it, as its arguments asked")
 
     @property
-    def _may_deal(self) -> bool:
+    def _may_assign(self) -> bool:
         return not (self._is_skipping_rest or self._why_stopped)
 
-    def _deal_to_new_workers(self) -> None:
-        dealt = []
+    def _assign_to_new_workers(self) -> None:
+        assigned = []
         while self._idle or len(self._pool.workers) < self._size:
-            if not (self._may_deal and not self._error and (cell := self._queue.take())):
+            if not (self._may_assign and not self._error and (cell := self._queue.take())):
                 break
             worker = self._idle.pop(0) if self._idle else self._start_worker()
             worker.next_cell, worker.run_number = cell, self._queue.run_number(cell)
-            dealt.append(worker)
+            assigned.append(worker)
         # Only now, so that no worker reserves a second cell before all have a first.
-        for worker in (*dealt, *self._idle):
+        for worker in (*assigned, *self._idle):
             self._send_next_cell(worker)
         self._idle.clear()
 
     def _send_next_cell(self, worker: WorkerHandle) -> None:
-        if worker.next_cell and self._may_deal and not worker.stop_reason:
+        if worker.next_cell and self._may_assign and not worker.stop_reason:
             worker.cell, worker.next_cell = worker.next_cell, self._queue.take(worker.run_number)
             next_node_id = worker.next_cell.node_id if worker.next_cell else None
             worker.channel.send(RunCell(worker.cell, next_node_id))
@@ -233,7 +233,7 @@ class Dispatcher:
     def _handle_end(self, worker: WorkerHandle) -> None:
         if worker in self._in_a_cell:
             self._fail_lost_cell(worker)
-        elif worker.stop_reason and self._is_by_hand and worker.status == _INTERRUPTED:
+        elif worker.stop_reason and self._has_pytest_arguments and worker.status == _INTERRUPTED:
             self._is_skipping_rest = True
         elif worker.stop_reason:
             self._note_error(f"pytest stopped: {worker.stop_reason}")
@@ -243,7 +243,7 @@ class Dispatcher:
             self._queue.give_back(cell)
 
     def _fail_lost_cell(self, worker: WorkerHandle) -> None:
-        self._has_loss = True
+        self._has_lost_cell = True
         if worker.cell:
             result = worker.lost_result(worker.cell, self._lane.folder, self._why_stopped)
             self._conclude(worker, Finished(result=result, was_interrupted=True))
@@ -254,7 +254,7 @@ class Dispatcher:
             self._note_error(cause, output=last_lines(self._pool.log))
 
     def _note_error(self, cause: str, **details: str) -> None:
-        """The lane breaks off with the first of these, once the running workers are done."""
+        """Keep the first error, which is raised once the running workers are done."""
         self._error = self._error or DesklaneError(cause, **details)
 
     def _note_slow_exit(self) -> None:
@@ -287,7 +287,7 @@ class Dispatcher:
             raise GaveUpError(cause)
 
     def _echo(self) -> None:
-        if self._is_by_hand:
+        if self._has_pytest_arguments:
             with self._pool.log.open("rb") as log:
                 log.seek(self._echoed_bytes)
                 text = log.read(2**20)

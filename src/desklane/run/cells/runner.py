@@ -1,30 +1,40 @@
 """The runner of a lane whose cells are pytest tests: it chooses the cells and the workers."""
 
+import fnmatch
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from desklane.config.model import LaneConfig
+from msgspec.structs import replace
+
+from desklane.config.model import LaneConfig, Project
+from desklane.config.options import REPEAT_SUFFIX, LaneOptions, without_repeat
 from desklane.desktop import backend_for
 from desklane.errors import UsageError
 from desklane.messages import PlannedCell, Requirements, WorkerConfig
 from desklane.records.files import read_log
 from desklane.records.jsonfiles import append_lines, write_masked
 from desklane.records.output_guard import live_path
+from desklane.records.rules import MAX_CELL_ID_LENGTH
 from desklane.records.run import CASES, RESULTS
+from desklane.report.terminal import say
 from desklane.run.cells.dispatcher import Dispatcher
 from desklane.run.cells.pytest_process import PYTEST_LOG
 from desklane.run.cells.result_collector import ResultCollector
-from desklane.run.cells.selection import choose_cells
 from desklane.run.cells.worker_pool import WorkerPool
 from desklane.run.context import LaneContext
+from desklane.run.shards import share_of
 from desklane.system.machine import usable_workers
-from desklane.text import counted
+from desklane.text import counted, listed, suggest
 
 # A worker and its desktop cost about as much to start as this many short cells take.
 _CELLS_A_WORKER = 3
 # A cell waits for half of its time, which a second worker on its core can use.
 _CELLS_A_SHARING_WORKER = 10
+
+
+class CellsGoneError(UsageError):
+    """The lane has none of the cells that were asked for by their ids."""
 
 
 class PytestRunner:
@@ -49,15 +59,15 @@ class PytestRunner:
             lane.info.shard.planned = of_all_shards
         retries = lane.config.retries if options.retries is None else options.retries
         self._results = ResultCollector(self._cells, lane.folder, retries, lane.output)
-        self._size = min(self._wanted_workers(), len({cell.node_id for cell in self._cells}))
+        tests = len({cell.node_id for cell in self._cells})
+        self._size = min(self._wanted_workers(tests), tests)
         return _requirements_of(self._cells, lane.config)
 
-    def _wanted_workers(self) -> int:
+    def _wanted_workers(self, tests: int) -> int:
         if backend_for(self._lane.config).is_attached:
             return 1
         if self._options.watch or self._options.pytest_arguments:
             return self._options.workers or 1
-        tests = len({cell.node_id for cell in self._cells})
         one_a_core = min(usable_workers(), tests // _CELLS_A_WORKER)
         two_a_core = min(usable_workers(per_core=2), tests // _CELLS_A_SHARING_WORKER)
         return self._options.workers or max(1, one_a_core, two_a_core)
@@ -112,3 +122,58 @@ def _requirements_of(cells: list[PlannedCell], lane: LaneConfig) -> Requirements
         pages=bool(by_page),
         only_by_page=frozenset(by_page - by_tree),
     )
+
+
+def choose_cells(
+    collected: list[PlannedCell], project: Project, lane: str, options: LaneOptions
+) -> tuple[list[PlannedCell], list[str]]:
+    """Return the cells to run here, and the ids of those that all shards together run."""
+    cells = _filtered(collected, options, lane)
+    ids = [cell.case.cell_id for cell in cells]
+    ours = set(share_of(project, lane, ids, options.shard) if options.shard else ids)
+    return [cell for cell in cells if cell.case.cell_id in ours], ids
+
+
+def _filtered(cells: list[PlannedCell], options: LaneOptions, lane: str) -> list[PlannedCell]:
+    if options.cell_ids is not None:
+        cells = _with_ids(cells, options.cell_ids, lane)
+    if options.cell_glob is not None:
+        cells = _matching(cells, options.cell_glob, lane)
+    again = [_repeated(cell, n) for n in range(2, options.repeat + 1) for cell in cells]
+    return cells + again
+
+
+def _with_ids(cells: list[PlannedCell], ids: list[str], lane: str) -> list[PlannedCell]:
+    known = {cell.case.cell_id for cell in cells}
+    wanted = {one if one in known else without_repeat(one) for one in ids}
+    gone = f'lane "{lane}" has no cell {listed(sorted(wanted - known))}'
+    if not wanted & known:
+        raise CellsGoneError(f"{gone}; see `desklane lane {lane} --list`")
+    if wanted - known:
+        say(gone, "yellow", to_stderr=True)
+    return [cell for cell in cells if cell.case.cell_id in wanted]
+
+
+def _matching(cells: list[PlannedCell], glob: str, lane: str) -> list[PlannedCell]:
+    """Try the glob on the cells' ids, and then on their tests' names and pytest ids."""
+    for pattern in (glob, without_repeat(glob)):
+        if by_id := [cell for cell in cells if fnmatch.fnmatchcase(cell.case.cell_id, pattern)]:
+            return by_id
+    if by_test := [cell for cell in cells if matches_test(cell.node_id, glob)]:
+        return by_test
+    hint = suggest(glob, [cell.case.cell_id for cell in cells])
+    raise UsageError(f'--cell "{glob}" matches no cell of lane "{lane}"; {hint}')
+
+
+def matches_test(node_id: str, glob: str) -> bool:
+    """Return whether a glob matches a test's name or its pytest id."""
+    name = node_id.partition("[")[0].rpartition("::")[2]
+    return bool(node_id) and (
+        glob == node_id or any(fnmatch.fnmatchcase(text, glob) for text in (name, node_id))
+    )
+
+
+def _repeated(cell: PlannedCell, number: int) -> PlannedCell:
+    suffix = f"{REPEAT_SUFFIX}{number}"
+    cell_id = cell.case.cell_id[: MAX_CELL_ID_LENGTH - len(suffix)] + suffix
+    return replace(cell, case=replace(cell.case, cell_id=cell_id))

@@ -65,7 +65,7 @@ class WorkerHandle:
         return self.is_disconnected and self.status is not None
 
     def allow(self, seconds: float) -> None:
-        """Give it this long from now until it next has to be heard from."""
+        """Set the deadline for its next message to this many seconds from now."""
         self.deadline = time.monotonic() + seconds
 
     def kill(self, reason: str) -> None:

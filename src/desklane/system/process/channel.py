@@ -41,7 +41,6 @@ class ChildChannel:
             os.register_at_fork(after_in_child=self.connection.close)
 
     def send(self, message: Struct) -> None:
-        """Send a message to the parent."""
         self.connection.send_bytes(_encode(message))
 
     def receive(self) -> Any:

@@ -62,7 +62,6 @@ def deferring_signals() -> Iterator[None]:
 
 
 def raise_deferred_signal() -> None:
-    """Raise the signal that was put off, if there is one."""
     if pending := _deferral.pending:
         _deferral.pending = None
         raise pending
@@ -76,7 +75,6 @@ class Cancellation:
         self._was_raised = False
 
     def cancel(self, interruption: Interrupted) -> None:
-        """Ask the other thread to stop."""
         self._signal = interruption
 
     def check(self) -> None:

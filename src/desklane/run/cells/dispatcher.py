@@ -79,8 +79,15 @@ class Dispatcher:
         self._idle = [self._start_worker() for _ in range(self._size)]
         first = self._idle[0]
         first.channel.send(RunPreflight(self._lane.name, requirements))
+        first.allow(self._pool.pytest_timeout)
         while True:
             self._lane.cancellation.check()
+            # Once it has connected, each check has a time limit of its own.
+            if not first.channel.pid and time.monotonic() > first.deadline:
+                raise NotReadyError(
+                    f"preflight: a worker didn't start in {self._pool.pytest_timeout:g} s",
+                    fix="in conftest.py and its imports, look for code that blocks after a fork",
+                )
             for worker, event in self._pool.events():
                 if isinstance(event, PreflightDone):
                     if event.cause:

@@ -1,6 +1,7 @@
 """What a caller asks of a lane through flags, beside its config."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ from desklane.records.run import Filters, Shard
 REPEAT_SUFFIX = "-repeat"
 
 
-class Switches(Struct, kw_only=True, frozen=True):
+class CellOptions(Struct, kw_only=True, frozen=True):
     """The options that reach into a lane's cells."""
 
     update_baselines: bool = False
@@ -38,7 +39,7 @@ class LaneOptions:
     watch: bool = False
     pause_on_failure: bool = False
     pytest_arguments: list[str] = field(default_factory=list)
-    switches: Switches = field(default_factory=Switches)
+    cell_options: CellOptions = field(default_factory=CellOptions)
     # Keys of [desktop], in place of the lane's own.
     appearance: dict[str, object] = field(default_factory=dict)
 
@@ -50,12 +51,11 @@ class LaneOptions:
             cell_ids=self.cell_ids,
             repeat=self.repeat if self.repeat > 1 else None,
             pytest_arguments=self.pytest_arguments or None,
-            prove=self.switches.prove or None,
+            prove=self.cell_options.prove or None,
         )
 
     @property
     def is_filtered(self) -> bool:
-        """Whether there is any such option."""
         return self.filters != Filters()
 
 
@@ -72,14 +72,17 @@ def require_applicable(options: LaneOptions, name: str, lane: LaneConfig) -> Non
         "--retries": bool(options.retries),
         "--workers": (options.workers or 1) > 1,
         "--heal": options.heal,
-        "--prove": options.switches.prove,
+        "--prove": options.cell_options.prove,
         "--pause-on-failure": options.pause_on_failure,
         "pytest's arguments": bool(options.pytest_arguments),
     }
     if not lane.records:
         given |= {"--cell": options.cell_glob is not None, "--last-failed": options.last_failed}
-    if flags := [flag for flag, is_given in given.items() if is_given]:
-        what = "a command" if lane.records else "a command without records"
-        raise UsageError(
-            f'lane "{name}" runs {what}, once and on one desktop; leave out {", ".join(flags)}'
-        )
+    what = "a command" if lane.records else "a command without records"
+    refuse_flags(given, f'lane "{name}" runs {what}, once and on one desktop')
+
+
+def refuse_flags(given: Mapping[str, object], why: str) -> None:
+    """Raise if any of these flags has a true value."""
+    if flags := [flag for flag, value in given.items() if value]:
+        raise UsageError(f"{why}; leave out {', '.join(flags)}")

@@ -21,13 +21,7 @@ from typing import Any
 
 import pytest
 
-from desklane.messages import (
-    Fork,
-    LaneMessage,
-    PytestReports,
-    WorkerConfig,
-    WorkerExited,
-)
+from desklane.messages import Fork, LaneMessage, PytestReports, WorkerConfig, WorkerExited
 from desklane.system.process.channel import ChildChannel
 
 _REAP_SECONDS = 0.5
@@ -124,6 +118,15 @@ class ForkingParent:
             sys.exit(getattr(stop, "returncode", None) or pytest.ExitCode.INTERRUPTED)
         finally:
             atexit._run_exitfuncs()
+            _save_coverage()
+
+
+def _save_coverage() -> None:
+    """Write what coverage.py has measured in this fork. pytest-cov combines it in the parent."""
+    measurer = getattr(sys.modules.get("coverage"), "Coverage", None)
+    if measurer and (running := measurer.current()):
+        running.stop()
+        running.save()
 
 
 def _signal_group(worker: BaseProcess, name: str) -> None:
@@ -148,7 +151,7 @@ def _separate_from_parent(config: Any, temporary_folder: Path) -> None:
 
 
 class _WithoutHooks:
-    """A plugin that no longer hears of tests, while the debugger can still write through it."""
+    """A plugin whose hooks are no longer called, while the debugger can still write through it."""
 
     def __init__(self, plugin: object) -> None:
         self._plugin = plugin

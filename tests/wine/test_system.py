@@ -29,9 +29,10 @@ OWNER = f"""
 import sys, time
 from pathlib import Path
 from desklane.system.process.managed import ManagedProcess
-kept = ManagedProcess([sys.executable, "-c", {LAUNCHER!r}], remove=[Path(sys.argv[1])])
-kept.wait(None)
-print(*kept.pids() - {{kept.pid}}, flush=True)
+command = [sys.executable, "-c", {LAUNCHER!r}]
+process = ManagedProcess(command, log=Path(sys.argv[1] + ".log"), remove=[Path(sys.argv[1])])
+process.wait(None)
+print(process.last_output(), flush=True)
 time.sleep(600)
 """
 ELSEWHERE = (
@@ -73,19 +74,19 @@ def test_nothing_survives_a_killed_owner_and_a_bystander_does(tmp_path):
 
 
 def test_what_a_launcher_leaves_behind_is_still_managed(tmp_path):
-    with python(LAUNCHER, log=tmp_path / "log") as kept:
-        assert kept.wait(60) == 0
-        orphan = psutil.Process(int(kept.last_output()))
-        assert (orphan.pid in kept, psutil.Process().pid in kept) == (True, False)
-        assert not kept.is_empty()
+    with python(LAUNCHER, log=tmp_path / "log") as process:
+        assert process.wait(60) == 0
+        orphan = psutil.Process(int(process.last_output()))
+        assert (orphan.pid in process, psutil.Process().pid in process) == (True, False)
+        assert not process.is_empty()
     eventually(lambda: not orphan.is_running())
 
 
 def test_it_tells_how_the_command_ended(tmp_path):
     crash = "import ctypes; print('last words', flush=True); ctypes.windll.kernel32.ExitProcess"
-    with python(f"{crash}(0xC0000005)", log=tmp_path / "log") as kept:
-        kept.wait(60)
-        assert (kept.describe_exit(), kept.last_output()) == (
+    with python(f"{crash}(0xC0000005)", log=tmp_path / "log") as process:
+        process.wait(60)
+        assert (process.describe_exit(), process.last_output()) == (
             "exited with status 0xC0000005",
             "last words",
         )
@@ -105,8 +106,8 @@ while os.path.getsize({str(log)!r}) > {MAX_LIVE_LOG_BYTES}:
     time.sleep(0.01)
 print("last")
 """
-    with python(talk, log=log) as kept:
-        assert kept.wait(60) == 0
+    with python(talk, log=log) as process:
+        assert process.wait(60) == 0
     words = log.read_bytes().split()
     assert (words[0], words[-1], b"left" in words) == (b"first", b"last", True)
     assert log.stat().st_size < 2**20
@@ -150,6 +151,6 @@ station = win32service.CreateWindowStation("hidden", 0, win32con.MAXIMUM_ALLOWED
 station.SetProcessWindowStation()
 require_interactive()
 """
-    with python(hidden, log=tmp_path / "log") as kept:
-        assert kept.wait(60) == 1
-        assert 'the window station "hidden" has no screen' in kept.last_output()
+    with python(hidden, log=tmp_path / "log") as process:
+        assert process.wait(60) == 1
+        assert 'the window station "hidden" has no screen' in process.last_output()

@@ -1,3 +1,5 @@
+"""Makes `python -m desklane` the same as the `desklane` command."""
+
 from desklane.cli.main import main
 
 main()

@@ -16,6 +16,8 @@ from desklane.validation.bundle_files import Resolver, normal_path
 
 
 class Archive(NamedTuple):
+    """The download of one lane's bundle in CI."""
+
     name: str
     url: str
 

@@ -27,14 +27,20 @@ _CAPTURED = ("screenshot_path", "screenshot_size_bytes", "failure_context", "wid
 
 
 class NoResultsError(UsageError):
+    """The folder holds no run."""
+
     code = "no_results"
 
 
 class UnknownTestError(UsageError):
+    """The run has no test with that id."""
+
     code = "test_not_found"
 
 
 class AmbiguousTestError(UsageError):
+    """Several tests of the run have that id."""
+
     code = "test_ambiguous"
 
 

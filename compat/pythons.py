@@ -21,13 +21,15 @@ EXTRA_TESTS = {
         "tests/integration/vision/test_judge_telemetry.py",
     ],
 }
-# These reach what the first run doesn't: damaged clips, other file systems, and git's corners.
+# These reach what the first run doesn't: damaged clips, other file systems, git's corners, and the
+# private parts of pytest that a forked worker needs.
 _CORE_TESTS = [
     "tests/unit/records/test_media.py",
     "tests/integration/upload/test_upload.py",
     "tests/integration/system/test_checkout.py",
+    "tests/integration/run/test_workers.py",
 ]
-_TEST_TOOLS = ["hypothesis", "jsonschema", "junitparser"]
+_TEST_TOOLS = ["hypothesis", "jsonschema", "junitparser", "pytest-xdist", "uv"]
 
 
 def newest_python(part: Part) -> Iterator[None]:

@@ -35,7 +35,7 @@ class TurnWriter:
         def write_all() -> None:
             data = content()
             for path in paths:
-                with masking(path, data) as safe:
+                with masking(path, data, in_background=True) as safe:
                     path.write_bytes(safe)
 
         self._pending.append(self._thread.submit(write_all))

@@ -34,7 +34,9 @@ class SharedSecrets:
         from filelock import FileLock
 
         self.private = private
+        self._new_lock = FileLock
         self._lock = FileLock(private / "secrets.lock")
+        self._background_lock = FileLock(private / f"background-{os.getpid()}.lock")
         self.secrets = Secrets()
         self.folders: list[Path] = []
         # The secrets that no file in the folders holds any more.
@@ -73,14 +75,22 @@ class SharedSecrets:
         with self.locked(), self._journal.open("ab") as file:
             file.write(f"\n{json.dumps([kind, *details])}\n".encode())
         self.refresh()
+        for path in self.private.glob("background-*.lock") if kind == "secret" else ():
+            with suppress(TimeoutError), self._new_lock(path, _LOCK_SECONDS):
+                pass
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Within the block, the secrets are up to date and no process can add one."""
+    def locked(self, *, in_background: bool = False) -> Iterator[None]:
+        """Within the block, the secrets are up to date and no process can finish adding one.
+
+        A background thread takes a lock that only a new secret waits for. It may be frozen in the
+        block by a cell that hangs in C, which must not hold up the writes of other processes.
+        """
+        lock = self._background_lock if in_background else self._lock
         self.require_open()
         with ExitStack() as stack:
             with suppress(TimeoutError):
-                stack.enter_context(self._lock.acquire(_LOCK_SECONDS, poll_interval=0.002))
+                stack.enter_context(lock.acquire(_LOCK_SECONDS, poll_interval=0.002))
             self.refresh()
             yield
 
@@ -222,12 +232,12 @@ def save_finally(folder: Path) -> None:
 
 
 @contextmanager
-def masking(path: Path, data: bytes) -> Iterator[bytes]:
+def masking(path: Path, data: bytes, *, in_background: bool = False) -> Iterator[bytes]:
     """Yield what to write to the path within the block: the data, masked if the path is guarded."""
     guard = OutputGuard.current
     if guard and not is_exempt(path) and guard.live_path(path) != path:
-        with _all_secrets() as secrets:
-            yield masked(path, data, secrets)
+        with guard.shared.locked(in_background=in_background):
+            yield masked(path, data, guard.shared.secrets)
     else:
         yield data
 

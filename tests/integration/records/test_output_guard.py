@@ -2,12 +2,15 @@
 
 import json
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.projects import finished
+from support.projects import finished, wait_for
 
 from desklane import secret
 from desklane.evidence.scrubbing import guarding_output, scrub
+from desklane.evidence.turn import TurnWriter
 from desklane.records.jsonfiles import append_lines, write_json
 from desklane.records.output_guard import OutputGuard, live_path, protect, save_now
 from desklane.records.vision import capture_digest
@@ -21,6 +24,32 @@ def output(tmp_path):
         (folder := tmp_path / "output").mkdir()
         protect(folder)
         yield folder
+
+
+def test_a_stuck_turn_writer_holds_up_only_a_new_secret(output, monkeypatch):
+    monkeypatch.setattr("desklane.records.output_guard._LOCK_SECONDS", 600)
+    is_stuck, may_go_on = threading.Event(), threading.Event()
+
+    class StuckPath(type(output)):
+        def write_bytes(self, data):
+            is_stuck.set()
+            may_go_on.wait()
+            return super().write_bytes(data)
+
+    state, writer = StuckPath(output / "state.json"), TurnWriter()
+    writer.write([state], lambda: json.dumps([TOKEN]).encode())
+    with ThreadPoolExecutor(1) as other:
+        try:
+            assert is_stuck.wait(30)
+            other.submit(write_json, output / "other.json", []).result(30)
+            adding = other.submit(secret, TOKEN)
+            wait_for(lambda: OutputGuard.current.shared.secrets.redact(TOKEN) == "***")
+            with pytest.raises(TimeoutError):
+                adding.result(0.3)
+        finally:
+            may_go_on.set()
+    writer.close()
+    assert json.loads((output / "state.json").read_text()) == ["***"]
 
 
 def test_half_a_secret_at_the_end_of_a_log_is_not_copied(output):

@@ -1,6 +1,5 @@
-"""Carries out an action: finds its target, chooses its route, sends it, and awaits its effect."""
+"""Carries out an action: finds its target, chooses its route, and sends it."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,7 +10,7 @@ from desklane.desktop.protocol import Button, NoRouteError, Send
 from desklane.driver import query
 from desklane.driver.action_log import RefusalError
 from desklane.driver.app_session import AppSession
-from desklane.driver.query import find_again, is_checked
+from desklane.driver.query import find_again
 from desklane.driver.routes import Route
 from desklane.driver.routes.page import PageRoute
 from desklane.driver.routes.pointer import PointerRoute
@@ -166,56 +165,3 @@ def _routes(session: AppSession, timeout_ms: float) -> list[Route]:
         for name, kind in kinds.items()
         if is_free or name == declared
     ]
-
-
-class Effect:
-    """Sends input to one widget, and waits until it shows the state that this should put it in."""
-
-    def __init__(self, session: AppSession, node: Node, timeout_ms: float) -> None:
-        self._session, self._node, self._timeout_ms = session, node, timeout_ms
-
-    def set_checked(self, click: Send, wanted: bool) -> None:
-        failure = f"a click didn't {'check' if wanted else 'uncheck'} it"
-        before = is_checked(self._node)
-        now = self._after(click, lambda node: is_checked(node) != before, failure)
-        # From partly checked, the first click may lead to the other state.
-        if now and (between := is_checked(now)) != wanted:
-            now = self._after(click, lambda node: is_checked(node) != between, failure)
-        if now and is_checked(now) != wanted:
-            raise ActionError(f"{failure}: {now}")
-
-    def slide(self, send: Send, number: float) -> None:
-        self._after(send, partial(_stands_at, number), f"it didn't go to {number:g}")
-
-    def choose(self, send: Send, label: str) -> None:
-        self._after(send, partial(_has_chosen, label, self._node), f"{label!r} wasn't chosen")
-
-    def _after(self, send: Send, shows: Callable[[Node], bool], failure: str) -> Node | None:
-        """Send, and return the widget once it shows the effect. None if it has gone meanwhile."""
-        send()
-        for _ in attempts(self._timeout_ms):
-            now = find_again(self._node, self._session.app.full_tree())
-            if now is None or shows(now):
-                return now
-        value = "" if now is None or now.value is None else f", at {now.value:g}"
-        raise ActionError(f"{failure}: {now}{value}")
-
-
-def _stands_at(number: float, slider: Node) -> bool:
-    # Browsers keep it in single precision.
-    return slider.value is not None and math.isclose(slider.value, number, rel_tol=1e-6)
-
-
-def _has_chosen(label: str, earlier: Node, holder: Node) -> bool:
-    if holder.role == "combobox":
-        # Some report their choice only through their field, and some not at all.
-        fields = (node.text for node in holder.walk() if "editable" in node.states)
-        shown = holder.text or next(fields, None)
-        return not shown or query.matches(label, shown, exact=True)
-    options = [node for node in holder.walk() if node.role in ("option", "cell")]
-    before = [node.name for node in earlier.walk() if node.role in ("option", "cell")]
-    if named := [node for node in options if query.matches(label, node.name, exact=True)]:
-        return any("selected" in node.states for node in named)
-    # The choice may have filled the list anew, but mustn't have landed on a neighbour.
-    is_refilled = [node.name for node in options] != before
-    return is_refilled and not any("selected" in node.states for node in options)

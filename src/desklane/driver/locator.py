@@ -12,8 +12,9 @@ from desklane.desktop.gaps import READABLE
 from desklane.desktop.keys import parse_chord
 from desklane.desktop.protocol import Button, Send
 from desklane.driver import query, searching, snapshot
-from desklane.driver.actions import Effect, Plan, click_tool, perform, press_at_focus
+from desklane.driver.actions import Plan, click_tool, perform, press_at_focus
 from desklane.driver.app_session import AppSession
+from desklane.driver.effects import Effect
 from desklane.driver.query import Query, QueryStep, SearchResult, TextPattern, find_again
 from desklane.driver.routes import Route
 from desklane.driver.targeting import Target, await_in_view, await_one, await_target

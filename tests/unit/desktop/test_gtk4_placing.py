@@ -3,8 +3,9 @@
 import pytest
 from PIL import Image, ImageDraw
 
-from desklane.desktop.linux.atspi.gtk4.placing import Display, place_window
-from desklane.desktop.linux.atspi.gtk4.reader import PAGE, Gtk4Reader
+from desklane.desktop.linux.atspi.toolkit import Display
+from desklane.desktop.linux.atspi.toolkits.gtk4.placing import place_window
+from desklane.desktop.linux.atspi.toolkits.gtk4.reading import PAGE
 from desklane.desktop.protocol import Window
 from desklane.errors import AppError
 from desklane.records.tree import Node, Rect
@@ -157,4 +158,4 @@ def test_a_window_that_is_not_on_the_screen_has_no_place(windows):
 
 def test_the_release_that_lists_only_first_children_is_refused():
     with pytest.raises(AppError, match="lists only the first child"):
-        Gtk4Reader(None, 0, "4.10.1", 0)
+        identify("GTK", "4.10.1")

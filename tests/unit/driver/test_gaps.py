@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from desklane.desktop.gaps import MAYBE_HIDDEN, OFFSCREEN, in_view, is_gap, new_gap
 from desklane.desktop.linux.atspi.normalize import normalize_window
-from desklane.desktop.linux.atspi.widget import QT
+from desklane.desktop.linux.atspi.toolkits.qt import QT
 from desklane.desktop.protocol import Window
 from desklane.driver import query
 from desklane.driver.query import Query, is_password_field

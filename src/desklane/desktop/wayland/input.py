@@ -6,7 +6,7 @@ The keyboard has the US layout, with spare keys for other characters. Key codes 
 import time
 
 from desklane.desktop.linux.atspi.client import AtSpi
-from desklane.desktop.linux.atspi.widget import CHROMIUM
+from desklane.desktop.linux.atspi.toolkits.chromium import CHROMIUM
 from desklane.desktop.protocol import DEADLINE, Button, Input, NoRouteError, Window, Windows
 from desklane.desktop.wayland.wire import Message, WaylandClient, memory_file, message
 from desklane.errors import ActionError

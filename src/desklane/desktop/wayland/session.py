@@ -15,8 +15,9 @@ from pathlib import Path
 from PIL import Image
 
 from desklane.config.model import DesktopConfig
-from desklane.desktop.linux.atspi.client import AtSpi, AtSpiControls
-from desklane.desktop.linux.atspi.gtk4.placing import Display
+from desklane.desktop.linux.atspi.client import AtSpi
+from desklane.desktop.linux.atspi.controls import AtSpiControls
+from desklane.desktop.linux.atspi.toolkit import Display
 from desklane.desktop.linux.base import LinuxDesktop, SentinelProcess, missing_desktop_programs
 from desklane.desktop.linux.servers import await_line, serve_vnc
 from desklane.desktop.protocol import Desktop, Frame, Probe, Sentinel, Window

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from desklane.desktop.linux.atspi.widget import GTK4, Toolkit
+from desklane.desktop.linux.atspi.calls import SCREEN
+from desklane.desktop.linux.atspi.toolkit import Toolkit
 from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window, window_of
 from desklane.desktop.wayland.ipc import Ipc, View
 from desklane.desktop.wayland.relay import Link, WaylandRelay
@@ -169,7 +170,8 @@ def place_tree(
         return False
     if "modal" in top.states and not window.is_popup:
         stack.modal.add(window.id)
-    if toolkit is not GTK4:  # That never knows its place, and is placed on every display server.
+    # One that never knows its place is placed alike on every display server.
+    if toolkit.coordinates == SCREEN:
         top.shift(window.bounds.x - claimed.x, window.bounds.y - claimed.y)
         _place_menus(top, [w.bounds for w in windows if w.is_popup])
     return True

@@ -119,6 +119,9 @@ class Xa11y:
             return now
         return None
 
+    def input_states(self, nodes: Sequence[Node]) -> list[set[str]] | None:
+        return None
+
     def has_moved(self, node: Node) -> bool:
         now = self._current_state(node)
         return not now or now["bounds"] != msgspec.to_builtins(node.bounds)

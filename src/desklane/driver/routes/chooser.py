@@ -9,7 +9,7 @@ from desklane.driver.routes import Route
 from desklane.driver.scrolling import TREE_LAG_MS, visible_part
 from desklane.driver.targeting import Target, await_target
 from desklane.driver.waiting import attempts
-from desklane.records.tree import Point, Rect
+from desklane.records.tree import Node, Point, Rect
 
 __tracebackhide__ = True
 
@@ -107,3 +107,19 @@ def _notches_in_a_view(before: list[tuple[str, Rect]], after: list[tuple[str, Re
     new = len(set(names_after) - set(names_before))
     # One more, for a row that has come only partly into view.
     return min(max((len(after) - 2) // (new + 1), 1), _MAX_STRIDE) if new else 0
+
+
+def has_chosen(label: str, earlier: Node, holder: Node) -> bool:
+    """Return whether a combobox or listbox shows this choice. `earlier` is its state before."""
+    if holder.role == "combobox":
+        # Some report their choice only through their field, and some not at all.
+        fields = (node.text for node in holder.walk() if "editable" in node.states)
+        shown = holder.text or next(fields, None)
+        return not shown or query.matches(label, shown, exact=True)
+    options = [node for node in holder.walk() if node.role in ("option", "cell")]
+    before = [node.name for node in earlier.walk() if node.role in ("option", "cell")]
+    if named := [node for node in options if query.matches(label, node.name, exact=True)]:
+        return any("selected" in node.states for node in named)
+    # The choice may have filled the list anew, but mustn't have landed on a neighbour.
+    is_refilled = [node.name for node in options] != before
+    return is_refilled and not any("selected" in node.states for node in options)

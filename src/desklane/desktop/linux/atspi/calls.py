@@ -7,10 +7,13 @@ from typing import Any, NamedTuple, Protocol
 from desklane.desktop.linux.dbus import Bus, Call
 from desklane.desktop.protocol import DEADLINE, NotRespondingError
 from desklane.errors import NotReadyError
-from desklane.records.tree import Node
+from desklane.records.tree import Node, Rect
 
 PREFIX = "org.a11y.atspi."
 ROOT_PATH = "/org/a11y/atspi/accessible/root"
+# The corners from which a position can be counted.
+SCREEN, WINDOW = 0, 1
+_LABELLED_BY = 2
 _PROPERTIES = "org.freedesktop.DBus.Properties"
 
 
@@ -102,6 +105,19 @@ def unwrap(answer: Any, default: Any) -> Any:
 def refs_in(answers: Any) -> list[Ref]:
     """Return the addresses in an answer, without the null ones."""
     return [ref for answer in answers or [] if answer and (ref := Ref(*answer))]
+
+
+def as_rect(extents: Any) -> Rect | None:
+    """Return the bounds in an answer to GetExtents, or None if the widget has none."""
+    # GTK 3 puts a widget that it doesn't draw at the lowest integer.
+    if not extents or extents[0] <= -(2**30) or min(extents[2:]) <= 0:
+        return None
+    return Rect(*extents)
+
+
+def labels_in(relations: Any) -> list[Ref]:
+    """Return the widgets that label a widget, from its answer to GetRelationSet."""
+    return refs_in(next((refs for kind, refs in relations or [] if kind == _LABELLED_BY), []))
 
 
 def short_names(interfaces: Any) -> set[str]:

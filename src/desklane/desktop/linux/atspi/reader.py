@@ -6,10 +6,20 @@ from typing import Any
 
 from desklane.desktop import gaps
 from desklane.desktop.linux.atspi import offscreen, roles
-from desklane.desktop.linux.atspi.calls import CallSender, Ref, ask, refs_in, short_names, unwrap
-from desklane.desktop.linux.atspi.roles import has_state
-from desklane.desktop.linux.atspi.widget import CHROMIUM, GTK3, GTK4, QT, WEBKIT, Toolkit, Widget
+from desklane.desktop.linux.atspi.calls import (
+    SCREEN,
+    CallSender,
+    Ref,
+    as_rect,
+    ask,
+    labels_in,
+    refs_in,
+    short_names,
+    unwrap,
+)
+from desklane.desktop.linux.atspi.toolkit import Toolkit, Widget
 from desklane.desktop.linux.dbus import Call, ErrorReply
+from desklane.desktop.protocol import Window
 from desklane.errors import AppError
 from desklane.records.tree import Node, Rect
 from desklane.text import shorten
@@ -17,27 +27,34 @@ from desklane.text import shorten
 MAX_NODES = 20_000
 MAX_DEPTH = 150
 
-_SCREEN, WINDOW = 0, 1
-_LABELLED_BY = 2
 _NAMED_BY_LABEL = ("textbox", "combobox", "spinbutton", "slider", "listbox", "switch")
 _PROBE_STEP, _ENDS = 8, 2
 
 
 class TreeReader:
-    """Reads one app's tree. A toolkit that needs other questions has a subclass.
+    """Implements `Reading`: it reads one app's tree, as its toolkit directs.
 
     `limit` is the number of widgets out of view that it takes in. It leaves gaps for the rest.
     """
 
-    def __init__(self, bus: CallSender, limit: int) -> None:
+    def __init__(self, bus: CallSender, limit: int, windows: Sequence[Window]) -> None:
         self._bus, self._limit, self._remaining = bus, limit, limit
+        self.windows = windows
         self.widgets: dict[Ref, Widget] = {}
         # For each widget with children that weren't read, the positions of those.
         self._unread: dict[Ref, list[int]] = {}
 
-    def read(self, root: Node, windows: list[Ref], toolkit: Toolkit) -> None:
-        """Add the windows that are showing to root."""
-        level = [Widget(root, ref, toolkit) for ref in windows]
+    def ask(self, calls: Sequence[Call]) -> list[Any]:
+        return ask(self._bus, calls)
+
+    def read_app(self, root: Node, tops: list[Ref], toolkit: Toolkit) -> None:
+        """Add an app's windows that are showing to root."""
+        self.read(root, tops, toolkit)
+        offscreen.mark_unshown(self.widgets.values())
+        toolkit.finish(root, self)
+
+    def read(self, parent: Node, refs: list[Ref], toolkit: Toolkit) -> None:
+        level = [Widget(parent, ref, toolkit) for ref in refs]
         seen: set[Ref] = set()
         for _ in range(MAX_DEPTH):
             # A child that names its ancestor would be walked for ever.
@@ -53,10 +70,10 @@ class TreeReader:
 
     def _read_basics(self, level: list[Widget]) -> list[Widget]:
         """Give each widget its node, and return those that are showing or scrolled away."""
-        states = ask(self._bus, [widget.ref.call("Accessible", "GetState") for widget in level])
+        states = self.ask([widget.ref.call("Accessible", "GetState") for widget in level])
         wanted = self._worth_reading(list(zip(level, states, strict=True)))
         questions = [_basics(widget, state) for widget, state in wanted]
-        answers = iter(ask(self._bus, [call for asked in questions for call in asked]))
+        answers = iter(self.ask([call for asked in questions for call in asked]))
         found = []
         for (widget, state), asked in zip(wanted, questions, strict=True):
             role, name, interfaces, *placed = (next(answers) for _ in asked)
@@ -64,13 +81,13 @@ class TreeReader:
             widget.rect, widget.interfaces = as_rect(extents), short_names(interfaces)
             if isinstance(role, ErrorReply):
                 continue
-            widget.is_joint = not any(state) and widget.toolkit is not QT
+            widget.is_joint = widget.toolkit.is_joint(state)
             widget.role_number, widget.size = role, tuple(extents[2:]) if extents else (0, 0)
-            if widget.holder and offscreen.fills_its_holder(widget):
+            if widget.holder and widget.toolkit.fills_its_holder(widget):
                 widget.rect, widget.is_showing = widget.holder.rect, widget.holder.is_showing
             name = unwrap(name, "").strip()
             widget.node = Node(
-                role=_role_of(widget, role, name, state),
+                role=widget.toolkit.role_of(widget, _role_of(widget, name), state),
                 name=name,
                 states=[] if widget.is_joint else _states_of(widget, role, state),
                 bounds=widget.rect,
@@ -78,7 +95,7 @@ class TreeReader:
                 children=[],
             )
             widget.view = offscreen.view_of(widget)
-            if not offscreen.is_hidden(widget, state):
+            if not (widget.holder and widget.toolkit.is_hidden(widget, widget.holder, state)):
                 found.append(widget)
         return found
 
@@ -87,8 +104,11 @@ class TreeReader:
         wanted = []
         away: dict[Ref, list[Widget]] = {}
         for widget, state in level:
-            widget.is_showing = _is_showing(widget, state)
-            if widget.is_showing or (state and offscreen.may_be_scrolled_away(widget, state)):
+            toolkit, above = widget.toolkit, widget.holder
+            widget.is_showing = bool(state) and toolkit.is_showing(widget, state)
+            if widget.is_showing or (
+                state and above and toolkit.may_be_scrolled_away(widget, above, state)
+            ):
                 wanted.append((widget, state))
                 # A table has chosen its cells already.
                 if not widget.is_showing and widget.holder and not widget.holder.row_length:
@@ -120,7 +140,7 @@ class TreeReader:
                     node.children.append(child or self._gap_in(holder))
 
     def _gap_in(self, holder: Widget) -> Node:
-        content: gaps.Content = "page" if holder.toolkit in (CHROMIUM, WEBKIT) else "widgets"
+        content: gaps.Content = "page" if holder.toolkit.shows_pages else "widgets"
         if holder.row_length:
             content = "cells"
         elif holder.node.role in ("list", "listbox", "listitem", "option", "table", "row"):
@@ -132,13 +152,13 @@ class TreeReader:
     def _read_details(self, level: list[Widget]) -> list[Widget]:
         """Add the widgets to their parents. Returns the next level."""
         questions = [dict(self._questions(widget)) for widget in level]
-        answers = iter(ask(self._bus, [call for asked in questions for call in asked.values()]))
+        answers = iter(self.ask([call for asked in questions for call in asked.values()]))
         below: list[Widget] = []
         # A label that gives a widget its name, or the chosen option that gives it its text.
         borrowed: list[tuple[Node, str, Ref]] = []
         for widget, asked in zip(level, questions, strict=True):
-            details = {topic: next(answers) for topic in asked}
-            if not self._accept(widget, details):
+            widget.details = details = {topic: next(answers) for topic in asked}
+            if not widget.toolkit.accept(widget, self):
                 continue
             node = widget.node
             widget.parent.children.append(node)
@@ -147,18 +167,17 @@ class TreeReader:
                 node.text = text
             if math.isfinite(value := unwrap(details.get("value"), math.nan)):
                 node.value = value
-            children = self._children(widget, details)
-            if node.role == "combobox":
-                chosen = self._choice(widget, [*children.values()])
+            children = widget.toolkit.children(widget, self._children(widget, details), self)
+            if node.role == "combobox" and "editable" not in node.states:
+                chosen = widget.toolkit.choice(widget, [*children.values()], self)
                 borrowed += [(node, "text", ref) for ref in chosen]
             borrowed += [(node, "name", ref) for ref in labels_in(details.get("relations"))[:1]]
             for index, ref in children.items():
-                # WebKitGTK's page is served by another process.
-                toolkit = widget.toolkit if ref.peer == widget.ref.peer else WEBKIT
+                toolkit = widget.toolkit if ref.peer == widget.ref.peer else widget.toolkit.guest()
                 below.append(
                     Widget(node, ref, toolkit, widget.is_joint, holder=widget, index=index)
                 )
-        names = ask(self._bus, [ref.get("Accessible", "Name") for *_, ref in borrowed])
+        names = self.ask([ref.get("Accessible", "Name") for *_, ref in borrowed])
         for (node, attribute, _), name in zip(borrowed, names, strict=True):
             if name:
                 setattr(node, attribute, unwrap(name, "").strip())
@@ -167,7 +186,7 @@ class TreeReader:
     def _questions(self, widget: Widget) -> Iterator[tuple[str, Call]]:
         """Yield the calls for a widget, by topic. GTK logs a critical for what it lacks."""
         ref, node, toolkit = widget.ref, widget.node, widget.toolkit
-        if is_table := "Table" in widget.interfaces and toolkit in (GTK3, QT):
+        if is_table := "Table" in widget.interfaces and toolkit.has_flat_tables:
             yield "rows", ref.get("Table", "NRows")
             yield "columns", ref.get("Table", "NColumns")
         if widget.is_joint or is_table:
@@ -175,28 +194,12 @@ class TreeReader:
         else:
             yield "children", ref.call("Accessible", "GetChildren")
         if "Text" in widget.interfaces:
-            yield "text", text_call(ref, toolkit)
+            yield "text", toolkit.text_call(ref)
         if "Value" in widget.interfaces:
             yield "value", ref.get("Value", "CurrentValue")
-        # Qt names a combobox after its choice.
-        is_misnamed = not node.name or (toolkit is QT and node.role == "combobox")
-        if is_misnamed and node.role in _NAMED_BY_LABEL:
+        if not node.name and node.role in _NAMED_BY_LABEL:
             yield "relations", ref.call("Accessible", "GetRelationSet")
-
-    def _accept(self, widget: Widget, details: dict[str, Any]) -> bool:
-        """Return whether the widget belongs in the tree, given its answers to `_questions`."""
-        return True
-
-    def _choice(self, combobox: Widget, children: list[Ref]) -> list[Ref]:
-        if "editable" in combobox.node.states or combobox.toolkit is GTK4:
-            return []
-        if combobox.toolkit is QT:
-            combobox.node.text = combobox.node.name
-            return []
-        # GTK 3 keeps the choice on the combobox, and a browser on its closed menu.
-        holders = [combobox.ref] if "Selection" in combobox.interfaces else children[:1]
-        calls = [holder.call("Selection", "GetSelectedChild", "i", 0) for holder in holders]
-        return refs_in(ask(self._bus, calls))
+        yield from toolkit.questions(widget)
 
     def _children(self, widget: Widget, details: dict[str, Any]) -> dict[int, Ref]:
         """Return the children that are to be read, by their position."""
@@ -213,7 +216,7 @@ class TreeReader:
             starts = {index + 1 for index in indexes} - {*indexes, count}
             self._unread[widget.ref] = sorted(starts)
         calls = [widget.ref.call("Accessible", "GetChildAtIndex", "i", i) for i in indexes]
-        answers = zip(indexes, ask(self._bus, calls), strict=True)
+        answers = zip(indexes, self.ask(calls), strict=True)
         return {index: ref for index, answer in answers for ref in refs_in([answer])}
 
     def _cells_to_read(self, table: Widget, count: int) -> list[int]:
@@ -222,66 +225,24 @@ class TreeReader:
         # In Qt, the left edge may be a row's header, and the middle may be empty.
         insets = {_PROBE_STEP, min(8 * _PROBE_STEP, area.width // 4), area.width // 2}
         probes = [
-            table.ref.call("Component", "GetAccessibleAtPoint", "iiu", area.x + inset, y, _SCREEN)
+            table.ref.call("Component", "GetAccessibleAtPoint", "iiu", area.x + inset, y, SCREEN)
             for inset in insets
             for y in range(area.y, area.bottom, _PROBE_STEP)
         ]
-        hits = set(refs_in(ask(self._bus, probes)))
+        hits = set(refs_in(self.ask(probes)))
         calls = [ref.call("Accessible", "GetIndexInParent") for ref in hits]
-        found = [index // length for index in ask(self._bus, calls) if isinstance(index, int)]
+        found = [index // length for index in self.ask(calls) if isinstance(index, int)]
         rows = {0, 1, (count - 1) // length, *(row + step for row in found for step in (-1, 0, 1))}
         cells = (row * length + column for row in sorted(rows) for column in range(length))
         return [index for index in cells if 0 <= index < count]
 
 
-def extents_call(ref: Ref, toolkit: Toolkit) -> Call:
-    # GTK 4 has no screen coordinates, and logs a warning each time that it is asked for them.
-    return ref.call("Component", "GetExtents", "u", WINDOW if toolkit is GTK4 else _SCREEN)
-
-
-def text_call(ref: Ref, toolkit: Toolkit) -> Call:
-    # GTK 4.8 takes -1 for 0, and every GTK 4 cuts an end that is too far.
-    return ref.call("Text", "GetText", "ii", 0, 2**30 if toolkit is GTK4 else -1)
-
-
-def as_rect(extents: Any) -> Rect | None:
-    """Return the bounds in an answer to GetExtents, or None if the widget has none."""
-    # GTK 3 puts a widget that it doesn't draw at the lowest integer.
-    if not extents or extents[0] <= -(2**30) or min(extents[2:]) <= 0:
-        return None
-    return Rect(*extents)
-
-
-def labels_in(relations: Any) -> list[Ref]:
-    """Return the widgets that label a widget, from its answer to GetRelationSet."""
-    return refs_in(next((refs for kind, refs in relations or [] if kind == _LABELLED_BY), []))
-
-
-def _is_showing(widget: Widget, state: Any) -> bool:
-    if not state:
-        return False
-    if widget.toolkit is GTK4:
-        return has_state(state, roles.VISIBLE)  # In GTK 4.8, only windows are ever "showing".
-    # The two ends of a joint between processes have no state, and what is plugged in has too few.
-    is_joint = not any(state) and widget.toolkit in (GTK3, WEBKIT)
-    return is_joint or widget.is_plugged or has_state(state, roles.SHOWING)
-
-
-def _role_of(widget: Widget, number: int, name: str, state: Any) -> str:
-    role = roles.role_name(number, name, widget.parent.role)
+def _role_of(widget: Widget, name: str) -> str:
+    role = roles.role_name(widget.role_number, name, widget.parent.role)
     if widget.parent.role == "application" and role in ("generic", "group"):
         return "window"
     if role == "window" and widget.parent.role != "application":
         return "generic"  # Qt's name for a frame around some widgets.
-    # GTK 3 gives the entry that opens a submenu the role of the menu itself.
-    if widget.toolkit is GTK3 and number == roles.MENU and widget.parent.role == "menuitem":
-        return "menuitem"
-    # GTK 4 keeps an item's first role when its action turns out to have a state.
-    if widget.toolkit is GTK4 and role == "menuitem" and has_state(state, roles.CHECKABLE):
-        return "menuitemcheckbox"
-    is_native_list = role == "list" and widget.toolkit in (GTK4, QT)
-    if is_native_list and widget.interfaces & {"Selection", "Table"}:
-        return "listbox"
     return role
 
 
@@ -289,10 +250,7 @@ def _states_of(widget: Widget, role: int, state: Any) -> list[str]:
     names = roles.state_names(state)
     if role == roles.PASSWORD:
         names.append("password")
-    # Chromium calls a field that is only read-only not enabled.
-    if widget.toolkit is CHROMIUM and has_state(state, roles.READ_ONLY) and "focusable" in names:
-        return [name for name in names if name != "disabled"]
-    return names
+    return widget.toolkit.states_of(names, state)
 
 
 def _basics(widget: Widget, state: Any) -> list[Call]:
@@ -301,6 +259,5 @@ def _basics(widget: Widget, state: Any) -> list[Call]:
         widget.ref.get("Accessible", "Name"),
         widget.ref.call("Accessible", "GetInterfaces"),
     ]
-    # GTK 3's socket for a page has no bounds, and logs a critical when it is asked for them.
-    is_socket = widget.toolkit is GTK3 and not any(state)
-    return calls if is_socket else [*calls, extents_call(widget.ref, widget.toolkit)]
+    toolkit = widget.toolkit
+    return [*calls, toolkit.extents_call(widget.ref)] if toolkit.has_extents(state) else calls

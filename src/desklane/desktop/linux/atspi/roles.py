@@ -82,6 +82,7 @@ _STATES = {
     23: "selected",
     32: "mixed",
 }
+_INPUT_STATES = {2: "armed"} | {bit: _STATES[bit] for bit in (4, 10, 12, 20, 23)}
 MENU, PANEL, PASSWORD, SCROLL_PANE, VIEWPORT = 33, 39, 40, 49, 68
 ENABLED, SENSITIVE, SHOWING, VISIBLE, CHECKABLE, READ_ONLY = 8, 24, 25, 30, 41, 43
 
@@ -109,6 +110,11 @@ def state_names(state_words: Sequence[int]) -> list[str]:
     names = [name for bit, name in _STATES.items() if has_state(state_words, bit)]
     is_enabled = has_state(state_words, ENABLED) or has_state(state_words, SENSITIVE)
     return names if is_enabled else [*names, "disabled"]
+
+
+def input_states(state_words: Sequence[int]) -> set[str]:
+    """Return the states by which a widget shows that the pointer is on it or has pressed it."""
+    return {name for bit, name in _INPUT_STATES.items() if has_state(state_words, bit)}
 
 
 def has_state(words: Sequence[int], bit: int) -> bool:

@@ -11,19 +11,19 @@ In all of them, the difference between a child's corner and its parent's is righ
 turned into such offsets, and added up anew from the window's corner.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from PIL import Image
 
 from desklane.desktop.linux.atspi.calls import Ref
-from desklane.desktop.linux.atspi.gtk4.padding import (
+from desklane.desktop.linux.atspi.toolkit import Display
+from desklane.desktop.linux.atspi.toolkits.gtk4.padding import (
     Box,
     estimate_leaf_padding,
     estimate_padding,
     measure_padding,
 )
-from desklane.desktop.linux.atspi.gtk4.reader import PAGE, Version
+from desklane.desktop.linux.atspi.toolkits.gtk4.reading import PAGE, Version
 from desklane.desktop.protocol import Window, window_of
 from desklane.records.tree import CLIPPING_ROLES, Node, Point, Rect
 
@@ -32,18 +32,6 @@ _MAX_WINDOW_BORDER, _MAX_PUSH = 8, 24
 _MAX_POPOVER_MARGIN = 48
 # Up to GTK 4.12, a tooltip's size leaves out its padding.
 _MAX_TOOLTIP_MARGIN = 24
-
-
-class Display(NamedTuple):
-    """What the display server knows of windows. A window's surface includes its shadow."""
-
-    scale: int
-    picture: Callable[[Sequence[Window], Rect], Image.Image | None]
-    surface_of: Callable[[Window], Rect] = lambda window: window.bounds
-
-    def shapes_of(self, window: Window) -> tuple[Rect, Rect]:
-        """Return the window without its shadow and with it, since GTK may mean either."""
-        return window.bounds, self.surface_of(window)
 
 
 def place_window(top: Node, version: Version, windows: Sequence[Window], display: Display) -> bool:

@@ -1,1 +1,0 @@
-"""GTK 4 and libadwaita, whose trees differ from those of other toolkits and between versions."""

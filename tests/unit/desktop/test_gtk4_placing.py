@@ -4,6 +4,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from desklane.desktop.linux.atspi.toolkit import Display
+from desklane.desktop.linux.atspi.toolkits import identify
 from desklane.desktop.linux.atspi.toolkits.gtk4.placing import place_window
 from desklane.desktop.linux.atspi.toolkits.gtk4.reading import PAGE
 from desklane.desktop.protocol import Window

@@ -149,10 +149,10 @@ class Accessibility(Protocol):
     def has_moved(self, node: Node) -> bool:
         """Return whether a widget has moved or gone since its tree was read."""
 
-    def input_states(self, nodes: Sequence[Node]) -> list[set[str]] | None:
+    def input_states(self, nodes: Sequence[Node]) -> list[set[str]]:
         """Return each widget's states that show input, such as "pressed" and "focused", as of now.
 
-        It is None where they can't be asked for.
+        They are empty where they can't be asked for.
         """
 
     def ref_at(self, document: Node, point: Point) -> str | None:

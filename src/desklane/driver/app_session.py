@@ -46,6 +46,7 @@ class AppSession:
         self.folder = recording.folder
         self._recording = recording
         self._still_picture: object = None
+        self._turn: Turn | None = None
 
     def screenshot(self, area: Rect | None) -> bytes:
         """Return a PNG of the app's windows in an area, covered or not, or else of the screen."""
@@ -92,8 +93,16 @@ class AppSession:
     ) -> None:
         """Record the turn's before state, with the point and the route of its input."""
         turn.begin(self._read_state(tree), aim, route)
+        self._turn = turn
         self.action_log.note_action(route)
         self._recording.note(f"{turn} at {tuple(aim) if aim else 'the window'}, by {route}")
+
+    def note_aim(self, point: Point) -> None:
+        """Record where the current action's click really goes, if that isn't where it was aimed."""
+        if self._turn and point != self.last_aim:
+            self.last_aim = point
+            self._turn.mark(point)
+            self._recording.note(f"{self._turn} goes to {tuple(point)}")
 
     def _end(self, turn: Turn, error: str | None, tree: Node | None = None) -> None:
         self._recording.note(f"{turn}: {error or 'done'}")

@@ -1,13 +1,14 @@
 """Finds the target of an action, and waits until input can reach it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from desklane.desktop.gaps import OFFSCREEN, READABLE, is_gap
 from desklane.desktop.protocol import NoRouteError, Window, window_of
 from desklane.driver import searching
 from desklane.driver.app_session import PAINT_INTERVAL, AppSession
+from desklane.driver.covers import Cover, choose_point
 from desklane.driver.query import Query, SearchResult, find_again
 from desklane.driver.running_app import RunningApp
 from desklane.driver.scrolling import scroll_into_view, search_by_scrolling, visible_part
@@ -27,7 +28,8 @@ _EDGE = 4
 class Target(NamedTuple):
     """Where an action goes. Unless `is_widget`, that is a point or a window, and `node` is there.
 
-    `obstacle` says what keeps a background action from reaching it.
+    `obstacle` says what keeps a background action from reaching it, and `cover` what may keep the
+    pointer from it. `find_anew` waits for the same target again, in the time that is left.
     """
 
     node: Node
@@ -36,6 +38,9 @@ class Target(NamedTuple):
     window: Window
     is_widget: bool = True
     obstacle: str = ""
+    cover: Cover | None = None
+    deadline: float = 0
+    find_anew: Callable[[], "Target"] | None = None
 
     def typed_into(self) -> list[Node]:
         if self.is_widget:
@@ -67,6 +72,19 @@ def await_in_view(session: AppSession, query: Query, timeout_ms: float) -> Node:
 
 def await_target(session: AppSession, query: Query, timeout_ms: float) -> Target:
     """Wait until the widget is in view, enabled, still and, in the foreground, in front."""
+    deadline = time.monotonic() + timeout_ms / 1000
+
+    def find() -> Target:
+        left_ms = max(deadline - time.monotonic(), 0) * 1000
+        if isinstance(outcome := _await_outcome(session, query, left_ms), Target):
+            return outcome._replace(deadline=deadline, find_anew=find)
+        raise ActionError(f"after {timeout_ms:g} ms, {query} {outcome}")
+
+    return find()
+
+
+def _await_outcome(session: AppSession, query: Query, timeout_ms: float) -> Target | str:
+    """Return the target, or else why there was none in time."""
     began, has_paged = time.monotonic(), False
     for found in searching.searches(session.app, query, timeout_ms):
         outcome: Target | str
@@ -81,8 +99,8 @@ def await_target(session: AppSession, query: Query, timeout_ms: float) -> Target
             outcome, has_paged = query.explain_mismatch(found.tree), True
             search_by_scrolling(session, query, found, began + timeout_ms / 1000)
         if isinstance(outcome, Target):
-            return outcome
-    raise ActionError(f"after {timeout_ms:g} ms, {query} {outcome}")
+            break
+    return outcome
 
 
 def _is_worth_paging(found: SearchResult, began: float) -> bool:
@@ -203,8 +221,12 @@ def _try_target(session: AppSession, match: Node, full_tree: Node) -> Target | s
         return f"is in no window that is showing: {node}"
     in_popup = window.is_popup or any(map(opens_in_popup, path[:-1]))
     window = managed[-1] if window.is_popup else window
-    if isinstance(aim := _aim_within(session.app, path, visible), Node):
-        return f"is covered by {aim}: {node}"
+    points, cover = list(_points(node, visible)), None
+    if document := _document_in(path):
+        if isinstance(aim := _aim_in_page(session.app, path, document, points), Node):
+            return f"is covered by {aim}: {node}"
+    else:
+        aim, cover = choose_point(path, points, windows, session.screen)
     if session.is_background:
         obstacle = _modal_over(window, windows) and "is behind a modal dialog"
     else:
@@ -215,15 +237,21 @@ def _try_target(session: AppSession, match: Node, full_tree: Node) -> Target | s
         time.sleep(PAINT_INTERVAL / 2)
         if session.app.has_moved(node):
             return f"keeps moving: {node}"
-    return Target(node, tree, aim, window)
+    return Target(node, tree, aim, window, cover=cover)
 
 
-def _aim_within(app: RunningApp, path: list[Node], visible: Rect) -> Point | Node:
-    """Return a point of the widget that takes input, or else the widget that covers it."""
-    node, points = path[-1], list(_points(path[-1], visible))
+def _document_in(path: list[Node]) -> Node | None:
+    """Return the page that draws the last widget of a path, if any."""
     document = next((above for above in reversed(path) if above.role == "document"), None)
-    if not document or any(map(opens_in_popup, document.path_to(node)[:-1])):
-        return points[0]
+    in_popup = document and any(map(opens_in_popup, document.path_to(path[-1])[:-1]))
+    return None if in_popup else document
+
+
+def _aim_in_page(
+    app: RunningApp, path: list[Node], document: Node, points: list[Point]
+) -> Point | Node:
+    """Return a point of the widget that takes input, or else the widget that covers it."""
+    node = path[-1]
     own = {inner.ref for inner in (node, *node.walk())}
     others = {other.ref: other for other in (document, *document.walk()) if other.ref not in own}
     hits = []

@@ -82,6 +82,7 @@ class Turn:
             tool=tool, arguments=arguments, t_start_ms_from_session_start=start_ms
         )
         self._before: Phase | None = None
+        self._before_state: AppState | None = None
         # Called with this turn and its after state, before anything of the action is written.
         self.before_end: Callable[[Turn, Node], None] = lambda *_: None
         self._may_lack_images = recording.may_lack_images(PLATFORM, tool)
@@ -119,7 +120,14 @@ class Turn:
             self._before.screenshot = _unavailable(recording.RESTORE_EXCUSES["before"])
         elif not state.image:
             self._writer.has_missed_an_image = True
-        if not (aim and state.image and self._action.tool in recording.CLICK_TOOLS):
+        self._before_state = state
+        if aim:
+            self.mark(aim)
+
+    def mark(self, aim: Point) -> None:
+        """Record where a click goes. A later call corrects an earlier one."""
+        state = self._before_state
+        if not (state and state.image and self._action.tool in recording.CLICK_TOOLS):
             return
         x, y = aim.x - state.area.x, aim.y - state.area.y
         self._action.click_point = Position(x=x, y=y)

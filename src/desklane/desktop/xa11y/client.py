@@ -119,8 +119,8 @@ class Xa11y:
             return now
         return None
 
-    def input_states(self, nodes: Sequence[Node]) -> list[set[str]] | None:
-        return None
+    def input_states(self, nodes: Sequence[Node]) -> list[set[str]]:
+        return [set() for _ in nodes]
 
     def has_moved(self, node: Node) -> bool:
         now = self._current_state(node)

@@ -87,6 +87,8 @@ class Toolkit:
     coordinates = SCREEN
     # The roles outside whose box it leaves children that it doesn't draw.
     clipping_roles: tuple[str, ...] = ()
+    # A widget can show outside its parent, as in Qt Quick, so a box that lies there may be right.
+    draws_outside_parents = False
     has_own_socket = False
     shows_pages = False
     # Its tree can change only while the app's main thread runs.

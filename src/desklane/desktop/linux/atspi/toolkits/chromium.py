@@ -14,6 +14,7 @@ from desklane.records.tree import Node, Rect
 class Chromium(Toolkit):
     """The corrections for Chromium's windows and pages."""
 
+    draws_outside_parents = True
     has_own_socket = True
     shows_pages = True
 

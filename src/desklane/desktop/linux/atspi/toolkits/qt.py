@@ -22,6 +22,7 @@ class Qt(Toolkit):
     press_seconds = 0.11
     text_encoding = "utf-16-le"
     clipping_roles = CLIPPING_ROLES
+    draws_outside_parents = True
     is_single_threaded = True
     tells_step = True
     has_flat_tables = True

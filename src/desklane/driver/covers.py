@@ -1,0 +1,128 @@
+"""Finds what, by the tree, may keep the pointer from a widget of a native window.
+
+A tree tells neither what is drawn on top nor what lets the pointer through. So a cover is only a
+doubt, which the widget clears by answering the pointer.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from desklane.desktop.protocol import Window
+from desklane.driver.scrolling import visible_part
+from desklane.records.tree import PRESSED_ROLES, Node, Point, Rect, opens_in_popup
+
+# These act when the button comes up, so moving away first calls a press off.
+BUTTON_ROLES = ("button", "checkbox", "radio", "switch")
+ROW_ROLES = ("option", "listitem", "treeitem")
+CONTROL_ROLES = (
+    *(*PRESSED_ROLES, *ROW_ROLES, "row", "cell", "columnheader", "rowheader"),
+    *("textbox", "spinbutton", "combobox", "slider"),
+)
+_DIALOG_ROLES = ("dialog", "alertdialog")
+# A control in one of these states may be what has opened a popup, and a click on it closes that.
+_OPENER_STATES = {"haspopup", "checked", "expanded", "pressed"}
+
+
+class Cover(NamedTuple):
+    """Something that may take a widget's input. `reason` follows the widget's name in an error.
+
+    A press does nothing to a "passive" one, such as a label. It can be called off on a "button",
+    acts at once on another "control", and may dismiss a "dialog".
+    """
+
+    reason: str
+    kind: Literal["passive", "button", "control", "dialog"]
+    box: Rect | None = None
+
+
+def control_in(path: Sequence[Node]) -> Node | None:
+    """Return the control that takes a click on the last widget of a path: it, or one around it."""
+    for node in reversed(path):
+        if node.role in CONTROL_ROLES:
+            return node
+        if opens_in_popup(node) or node.role in ("scrollarea", "document"):
+            break
+    return None
+
+
+def choose_point(
+    path: list[Node], points: Iterable[Point], windows: Sequence[Window], screen: Rect
+) -> tuple[Point, Cover | None]:
+    """Return the first of a widget's points that is free, or else the least covered one."""
+    overlapping, holders = _overlapping(path, screen), _lists_around(path)
+    covered = []
+    for point in points:
+        covers = [cover for cover in overlapping if cover.box and cover.box.contains(point)]
+        covers += [
+            Cover(f"lies outside its {holder}", "passive")
+            for holder in holders
+            if holder.bounds and not holder.bounds.contains(point)
+        ]
+        if not covers:
+            return point, _blocker(path, windows)
+        covered.append((point, max(covers, key=_weight)))
+    return min(covered, key=lambda found: _weight(found[1]))
+
+
+def _weight(cover: Cover) -> int:
+    return ("passive", "button", "control", "dialog").index(cover.kind)
+
+
+def _lists_around(path: list[Node]) -> list[Node]:
+    inner = path[_layer_index(path) : -1]
+    return [node for node in inner if node.role == "list"]
+
+
+def _layer_index(path: list[Node]) -> int:
+    """Return the position of the innermost popup in a path, or else that of the window."""
+    return max((i for i, node in enumerate(path[:-1]) if opens_in_popup(node)), default=0)
+
+
+def _overlapping(path: list[Node], screen: Rect) -> list[Cover]:
+    """Return the widgets that share a place with the last of a path, and may be drawn over it."""
+    node, start = path[-1], _layer_index(path)
+    layer, control = path[start], control_in(path)
+    own = control or node
+    family = {id(one) for one in (*path, *own.walk())}
+    # Most toolkits draw in the order of the tree, but a list may scroll beneath an earlier bar.
+    is_above = own.role in ROW_ROLES
+    covers = []
+    for other in layer.walk():
+        is_above = is_above or other is node
+        if not (is_above and node.bounds and other.bounds) or id(other) in family:
+            continue
+        if other.bounds.intersect(node.bounds).area and (kind := _kind_of(other, control)):
+            box = visible_part([*path[: start + 1], *layer.path_to(other)], screen)
+            covers.append(Cover(f"is covered by {other}", kind, box))
+    return covers
+
+
+def _kind_of(
+    other: Node, control: Node | None
+) -> Literal["passive", "button", "control", "dialog"] | None:
+    if other.role in _DIALOG_ROLES:
+        return "dialog"
+    if other.role in CONTROL_ROLES and other.role != "slider":
+        return "button" if other.role in BUTTON_ROLES else "control"
+    # Only a control can show that the pointer gets through. A box is judged by what it holds.
+    return "passive" if control and not other.children else None
+
+
+def _blocker(path: list[Node], windows: Sequence[Window]) -> Cover | None:
+    """Return a dialog or a menu that is open elsewhere, and may take all of the window's input."""
+    control = control_in(path)
+    if not control or any(map(opens_in_popup, path)):
+        return None
+    family, has_menu = {id(node) for node in path}, False
+    in_dialog = any(node.role in _DIALOG_ROLES for node in path[1:])
+    pending = [*path[0].children]
+    while pending:
+        if (other := pending.pop()).role in _DIALOG_ROLES and not in_dialog:
+            return Cover(f"doesn't answer the pointer while the {other} is open", "dialog")
+        has_menu = has_menu or (other.role == "menu" and id(other) not in family)
+        pending += other.children if other.role != "document" else ()
+    popups = [window for window in windows if window.is_popup and not window.is_tooltip]
+    is_inside = any(control.bounds and w.bounds.contains(control.bounds.centre) for w in popups)
+    if (popups or has_menu) and not (is_inside or _OPENER_STATES.intersection(control.states)):
+        return Cover("doesn't answer the pointer while a menu is open", "passive")
+    return None

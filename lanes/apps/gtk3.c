@@ -159,6 +159,51 @@ static GtkWidget *new_more_page(void) {
     return box;
 }
 
+static char *cell_at(GtkTreeView *table, GdkEventButton *press) {
+    GtkTreePath *path;
+    GtkTreeViewColumn *column;
+    GtkTreeIter row;
+    char *text = NULL;
+    if (!gtk_tree_view_get_path_at_pos(table, press->x, press->y, &path, &column, NULL, NULL)) return NULL;
+    gtk_tree_model_get_iter(gtk_tree_view_get_model(table), &row, path);
+    gtk_tree_model_get(gtk_tree_view_get_model(table), &row, column != gtk_tree_view_get_column(table, 0), &text, -1);
+    gtk_tree_path_free(path);
+    return text;
+}
+
+static const char *tab_at(GtkNotebook *tabs, GdkEventButton *press) {
+    for (int page = 0; page < gtk_notebook_get_n_pages(tabs); page++) {
+        GtkWidget *label = gtk_notebook_get_tab_label(tabs, gtk_notebook_get_nth_page(tabs, page));
+        GtkAllocation area;
+        int left, top;
+        gtk_widget_get_allocation(label, &area);
+        gdk_window_get_origin(gtk_widget_get_window(label), &left, &top);
+        GdkRectangle point = {press->x_root - left, press->y_root - top, 1, 1};
+        if (gdk_rectangle_intersect(&area, &point, NULL)) return gtk_label_get_text(GTK_LABEL(label));
+    }
+    return NULL;
+}
+
+static char *control_name(GtkWidget *widget, GdkEventButton *press) {
+    if (GTK_IS_TREE_VIEW(widget)) return cell_at(GTK_TREE_VIEW(widget), press);
+    if (GTK_IS_NOTEBOOK(widget)) return g_strdup(tab_at(GTK_NOTEBOOK(widget), press));
+    if (GTK_IS_LIST_BOX(widget)) {
+        GtkListBoxRow *row = gtk_list_box_get_row_at_y(GTK_LIST_BOX(widget), press->y);
+        return row ? g_strdup(FRUITS[gtk_list_box_row_get_index(row)]) : NULL;
+    }
+    GtkWidget *combo = gtk_widget_get_ancestor(widget, GTK_TYPE_COMBO_BOX);
+    g_autoptr(GList) captions = gtk_widget_list_mnemonic_labels(widget);
+    return g_strdup(atk_object_get_name(gtk_widget_get_accessible(combo ? combo : captions ? captions->data : widget)));
+}
+
+static void on_event(GdkEvent *event, gpointer data) {
+    if (event->type == GDK_BUTTON_PRESS) {
+        g_autofree char *name = control_name(gtk_get_event_widget(event), &event->button);
+        note_press(name);
+    }
+    gtk_main_do_event(event);
+}
+
 int main(int argc, char **argv) {
     gtk_init(&argc, &argv);
     open_journal();
@@ -176,6 +221,7 @@ int main(int argc, char **argv) {
     status = add(box, gtk_label_new("ready"), NULL, NULL);
     gtk_label_set_ellipsize(GTK_LABEL(status), PANGO_ELLIPSIZE_END);
     gtk_widget_show_all(window);
+    gdk_event_handler_set(on_event, NULL, NULL);
     gtk_main();
     return 0;
 }

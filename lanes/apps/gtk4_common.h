@@ -3,6 +3,7 @@
 
 static GtkWidget *named(GtkWidget *widget, const char *name) {
     gtk_accessible_update_property(GTK_ACCESSIBLE(widget), GTK_ACCESSIBLE_PROPERTY_LABEL, name, -1);
+    g_object_set_data(G_OBJECT(widget), "name", (gpointer)name);
     return widget;
 }
 
@@ -213,12 +214,50 @@ static GtkWidget *new_items_page(void) {
     return page;
 }
 
+static const char *first_label_in(GtkWidget *widget) {
+    if (!gtk_widget_get_mapped(widget)) return NULL;
+    if (GTK_IS_LABEL(widget)) return gtk_label_get_text(GTK_LABEL(widget));
+    for (GtkWidget *child = gtk_widget_get_first_child(widget); child; child = gtk_widget_get_next_sibling(child)) {
+        const char *text = first_label_in(child);
+        if (text && *text) return text;
+    }
+    return NULL;
+}
+
+/* The name of the control that a widget is or lies in, or else that of the row around the control. */
+static const char *control_name(GtkWidget *widget) {
+    static const char *const CONTROLS[] = {"button", "checkbutton", "entry", "spinbutton", "switch", "textview",
+                                           "scale", "tab", "item", "modelbutton", "cell", "row", NULL};
+    while (widget && !g_strv_contains(CONTROLS, gtk_widget_get_css_name(widget))) widget = gtk_widget_get_parent(widget);
+    if (!widget) return NULL;
+    GtkWidget *parent = gtk_widget_get_parent(widget);
+    if (GTK_IS_DROP_DOWN(parent) || GTK_IS_MENU_BUTTON(parent)) widget = parent;
+    for (; widget; widget = gtk_widget_get_parent(widget)) {
+        g_autoptr(GList) captions = gtk_widget_list_mnemonic_labels(widget);
+        const char *name = g_object_get_data(G_OBJECT(widget), "name");
+        if (name || (name = first_label_in(captions ? captions->data : widget))) return name;
+    }
+    return NULL;
+}
+
+static gboolean on_surface_event(GSignalInvocationHint *hint, guint count, const GValue *values, gpointer data) {
+    GdkEvent *event = g_value_peek_pointer(&values[1]);
+    if (gdk_event_get_event_type(event) != GDK_BUTTON_PRESS) return TRUE;
+    GtkNative *native = gtk_native_get_for_surface(gdk_event_get_surface(event));
+    double x, y, left, top;
+    gdk_event_get_position(event, &x, &y);
+    gtk_native_get_surface_transform(native, &left, &top);
+    note_press(control_name(gtk_widget_pick(GTK_WIDGET(native), x - left, y - top, GTK_PICK_DEFAULT)));
+    return TRUE;
+}
+
 /* Adds the status line to the window's box, and runs until the last window closes. */
 static int run(GtkWidget *box) {
     watch(window, gtk_event_controller_key_new(), "key-pressed", on_key);
     status = add(box, gtk_label_new("ready"), NULL, NULL);
     gtk_label_set_ellipsize(GTK_LABEL(status), PANGO_ELLIPSIZE_END);
     gtk_widget_show(window);
+    g_signal_add_emission_hook(g_signal_lookup("event", GDK_TYPE_SURFACE), 0, on_surface_event, NULL, NULL);
     while (g_list_model_get_n_items(gtk_window_get_toplevels())) g_main_context_iteration(NULL, TRUE);
     return 0;
 }

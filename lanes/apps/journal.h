@@ -17,6 +17,13 @@ static inline void write_state(const char *name, const char *mode, const char *t
 
 static inline void open_journal(void) { write_state("journal.tsv", "a", ""); }
 
+/* Notes the control to which the toolkit has given a press, or "" if it went to none. */
+static inline void note_press(const char *control) {
+    char line[4096];
+    snprintf(line, sizeof line, "%s\n", control ? control : "");
+    write_state("presses.txt", "a", line);
+}
+
 static inline void save_document(const char *text) { write_state("document.txt", "w", text); }
 
 /* Returns the entry as the status line shows it. */

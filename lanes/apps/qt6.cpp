@@ -168,6 +168,32 @@ static QWidget *newMorePage() {
     return box->parentWidget();
 }
 
+static QString controlName(QWidget *widget, QPoint point) {
+    if (auto bar = qobject_cast<QTabBar *>(widget)) return bar->tabText(bar->tabAt(point));
+    if (auto bar = qobject_cast<QMenuBar *>(widget)) return bar->actionAt(point) ? bar->actionAt(point)->text() : "";
+    if (auto menu = qobject_cast<QMenu *>(widget)) return menu->actionAt(point) ? menu->actionAt(point)->text() : "";
+    if (auto button = qobject_cast<QAbstractButton *>(widget)) return button->text().remove('&');
+    if (auto header = qobject_cast<QHeaderView *>(widget->parent()))
+        return header->model()->headerData(header->logicalIndexAt(point), header->orientation()).toString();
+    if (auto view = qobject_cast<QAbstractItemView *>(widget->parent())) return view->indexAt(point).data().toString();
+    if (auto editor = qobject_cast<QPlainTextEdit *>(widget->parent())) return editor->accessibleName();
+    for (auto label : window->findChildren<QLabel *>())
+        if (label->buddy() == widget) return label->text();
+    return widget->accessibleName();
+}
+
+// A press comes to the window, then to the widget under it, and then to each one that it is passed on to.
+struct PressWatcher : QObject {
+    bool isNew = false;
+    bool eventFilter(QObject *receiver, QEvent *event) override {
+        if (event->type() != QEvent::MouseButtonPress && event->type() != QEvent::MouseButtonDblClick) return false;
+        auto widget = qobject_cast<QWidget *>(receiver);
+        if (widget && isNew) note_press(qUtf8Printable(controlName(widget, static_cast<QMouseEvent *>(event)->pos())));
+        isNew = !widget;
+        return false;
+    }
+};
+
 int main(int argc, char **argv) {
     // On macOS too, Control is Control, and the menu bar is in the window.
     QApplication::setAttribute(Qt::AA_MacDontSwapCtrlAndMeta);
@@ -185,6 +211,7 @@ int main(int argc, char **argv) {
     tabs->addTab(newMorePage(), "More");
     status = add(box, new QLabel("ready"));
     new QShortcut(QKeySequence("Ctrl+K"), window, [] { note("hotkey", "Control+K"); });
+    app.installEventFilter(new PressWatcher);
     window->show();
     return app.exec();
 }

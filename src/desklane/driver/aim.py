@@ -75,6 +75,8 @@ class Aim:
         self._rivals = _rivals_of(path, target.point) if control else []
         # A page has a hit test of its own, tells its states late, and may repaint anything.
         self._is_in_page = any(node.role == "document" for node in path[:-1])
+        if any(node.role == "combobox" for node in path[:-1]):
+            self._is_in_page = False  # The browser draws its options, and may misplace them.
         self._is_displaced = self._is_confirmed = False
         self._first_frame, self._states = session.desktop.grab(), self._read_states()
 

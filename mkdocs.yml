@@ -88,6 +88,7 @@ nav:
       - What is supported:
           - reference/toolkits.md
           - supported-actions.md
+          - apps.md
           - platforms.md
           - versions.md
   - Explanations:

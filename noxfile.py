@@ -69,6 +69,12 @@ def run_compat(session: nox.Session, name: str, **env: str) -> None:
 
 
 @nox.session(python=False, default=False)
+def apps(session: nox.Session) -> None:
+    """Install apps that we didn't write, and do real work in each. For some only: -- NAME..."""
+    session.run(BIN / "python", "-m", "apps", *session.posargs, interrupt_timeout=30)
+
+
+@nox.session(python=False, default=False)
 def wine(session: nox.Session) -> None:
     """Test the Windows backend under Wine, with a Windows CPython."""
     require_packages(session, ["wine", "wine64"])
@@ -90,7 +96,7 @@ def lint(session: nox.Session) -> None:
 
     def check_types(platform: str) -> None:
         options = ["--strict", f"--platform={platform}", f"--cache-dir=.mypy_cache/{platform}"]
-        for folder in ("src", "compat", "tools") if platform == "linux" else ("src",):
+        for folder in ("src", "compat", "tools", "apps") if platform == "linux" else ("src",):
             session.run(BIN / "mypy", *options, folder)
 
     with ThreadPoolExecutor() as pool:

@@ -1,0 +1,1 @@
+"""Real work on apps that we didn't write. docs/apps.md describes the suite."""

@@ -230,8 +230,9 @@ static const char *control_name(GtkWidget *widget) {
                                            "scale", "tab", "item", "modelbutton", "cell", "row", NULL};
     while (widget && !g_strv_contains(CONTROLS, gtk_widget_get_css_name(widget))) widget = gtk_widget_get_parent(widget);
     if (!widget) return NULL;
-    GtkWidget *parent = gtk_widget_get_parent(widget);
-    if (GTK_IS_DROP_DOWN(parent) || GTK_IS_MENU_BUTTON(parent)) widget = parent;
+    GtkWidget *opener = gtk_widget_get_ancestor(widget, GTK_TYPE_DROP_DOWN);
+    if (!opener) opener = gtk_widget_get_ancestor(widget, GTK_TYPE_MENU_BUTTON);
+    if (opener && gtk_widget_get_native(opener) == gtk_widget_get_native(widget)) widget = opener;
     for (; widget; widget = gtk_widget_get_parent(widget)) {
         g_autoptr(GList) captions = gtk_widget_list_mnemonic_labels(widget);
         const char *name = g_object_get_data(G_OBJECT(widget), "name");

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from fixtures import written
+from fixtures import journal, written
 from matrix import HARNESSES
 
 from desklane import App, Locator, expect
@@ -55,7 +55,7 @@ class Sweep:
         # A browser keeps the presses in its own list from the page.
         reached = [name] if self.is_web else [name, option]
         expect.poll(self.presses).to_equal([*before, *reached])
-        expect(self.find("combobox", name)).to_have_value(option)
+        expect.poll(lambda: journal(self.app)[-1][1]).to_equal(option.removeprefix("Shelf "))
         self.clicked.append(("combobox", name))
 
     def visit(self, role: str, name: str) -> None:

@@ -7,11 +7,12 @@ control that answers in its place, and a click whose target can't be reached fai
 
 import time
 
-from desklane.desktop.protocol import Button, Frame
+from desklane.desktop.protocol import Button
 from desklane.driver import repaint
 from desklane.driver.app_session import PAINT_INTERVAL, STILL_AFTER_ACTION, AppSession
 from desklane.driver.covers import BUTTON_ROLES, CONTROL_ROLES, ROW_ROLES, Cover, control_in
 from desklane.driver.query import find_again
+from desklane.driver.repaint import Picture
 from desklane.driver.scrolling import visible_part
 from desklane.driver.targeting import Target
 from desklane.driver.waiting import attempts
@@ -78,7 +79,7 @@ class Aim:
         if any(node.role == "combobox" for node in path[:-1]):
             self._is_in_page = False  # The browser draws its options, and may misplace them.
         self._is_displaced = self._is_confirmed = False
-        self._first_frame, self._states = session.desktop.grab(), self._read_states()
+        self._first_picture, self._states = session.picture(), self._read_states()
 
     def hover(self) -> None:
         """Move the pointer onto the target, as far as that can be told without a press."""
@@ -95,7 +96,7 @@ class Aim:
         """Raise unless the pointer is on the target, for input that can't be called off."""
         if self._is_displaced:
             raise self._misplaced()
-        if self._cover and self._cover.kind != "passive":
+        if self._cover and self._cover.is_solid:
             raise BlockedError(self._cover.reason)
 
     def click(self, button: Button, count: int) -> None:
@@ -174,14 +175,12 @@ class Aim:
     def _look_at_highlight(self) -> None:
         """Compare what the pointer lights up with the target's box."""
         if not self._cover:
-            if self._first_frame.pointer == self.point:
-                return
-            frame = self._await_frame(self._first_frame, _HOVER_MS)
-            if not (frame and self._shows_displaced(self._first_frame, frame)):
+            picture = self._await_repaint(self._first_picture, _HOVER_MS)
+            if not (picture and self._shows_displaced(self._first_picture, picture)):
                 return
         # Measured again from rest, since the control that the pointer has left repaints too.
         corner = Point(self._session.screen.right - 1, self._session.screen.bottom - 1)
-        away, on, away_again = map(self._still_frame_at, (corner, self.point, corner))
+        away, on, away_again = map(self._still_picture_at, (corner, self.point, corner))
         move(self._session, self.point)
         if repaint.has_changed(away, away_again, self._box):
             return  # It changes by itself.
@@ -189,27 +188,32 @@ class Aim:
         if self._cover and not self._is_displaced:
             self._is_confirmed = self._is_own_highlight(away, on, self._cover)
 
-    def _is_own_highlight(self, away: Frame, on: Frame, cover: Cover) -> bool:
-        if cover.kind in ("passive", "dialog") and not (cover.box and cover.kind == "dialog"):
+    def _is_own_highlight(self, away: Picture, on: Picture, cover: Cover) -> bool:
+        if cover.kind == "menu":
+            return False  # A control may light up, and the menu still take the press.
+        if not (cover.is_solid and cover.box):
             return repaint.has_changed(away, on, self._box)
         # The cover may light up itself, so the highlight must have the target's shape and not its.
-        patch = repaint.repainted_at(away, on, self.point, self._box, self._scale)
-        return bool(patch and cover.box and _fit(patch, self._box) > 0.6 > _fit(patch, cover.box))
+        patch = repaint.repainted_at(away, on, self.point)
+        return bool(patch and _fit(patch, self._box) > 0.6 > _fit(patch, cover.box))
 
-    def _shows_displaced(self, before: Frame, after: Frame) -> bool:
-        patch = repaint.repainted_at(before, after, self.point, self._box, self._scale)
+    def _shows_displaced(self, before: Picture, after: Picture) -> bool:
+        patch = repaint.repainted_at(before, after, self.point)
         is_slider = self._above[-1].role == "slider"  # Its handle sticks out at the ends.
         return bool(patch and not is_slider and repaint.is_displaced(patch, self._box, self._scale))
 
-    def _still_frame_at(self, point: Point) -> Frame:
+    def _picture(self) -> Picture:
+        return self._session.picture(repaint.surroundings(self._box, self._scale))
+
+    def _still_picture_at(self, point: Point) -> Picture:
         move(self._session, point)
         self._session.wait_until_still(STILL_AFTER_ACTION)
-        return self._session.desktop.grab()
+        return self._picture()
 
-    def _await_frame(self, before: Frame, timeout_ms: float) -> Frame | None:
-        """Return the first frame in which the target's box has changed, if one comes in time."""
-        frames = (self._session.desktop.grab() for _ in attempts(timeout_ms, growth=1))
-        return next((f for f in frames if repaint.has_changed(before, f, self._box)), None)
+    def _await_repaint(self, before: Picture, timeout_ms: float) -> Picture | None:
+        """Return the first picture in which the target's box has changed, if one comes in time."""
+        pictures = (self._picture() for _ in attempts(timeout_ms, growth=1))
+        return next((p for p in pictures if repaint.has_changed(before, p, self._box)), None)
 
     def _before_press(self, *, may_merge: bool) -> None:
         # A button acts on each click, whether or not the toolkit sees a double click in two.
@@ -223,10 +227,10 @@ class Aim:
             is_doubted = bool(self._cover or self._is_displaced or correction)
             self._before_press(may_merge=self._above[-1].role in BUTTON_ROLES)
             self._states, taker = self._read_states(), None
-            frame = self._session.desktop.grab()
+            picture = self._picture()
             self._session.desktop.input.button("left", down=True)
             try:
-                taker = self._await_taker(frame, is_doubted=is_doubted)
+                taker = self._await_taker(picture, is_doubted=is_doubted)
                 if self._is_confirmed or not (taker or is_doubted or self._is_displaced):
                     return
                 self._leave()
@@ -245,9 +249,9 @@ class Aim:
             self._correct_from(taker)
         raise self._misplaced(taker)
 
-    def _await_taker(self, before: Frame, *, is_doubted: bool) -> Node | None:
+    def _await_taker(self, before: Picture, *, is_doubted: bool) -> Node | None:
         """Return the other control that has taken the press, or note that the target has."""
-        is_free = not (self._cover and self._cover.kind != "passive") and not self._is_displaced
+        is_free = not (self._cover and self._cover.is_solid) and not self._is_displaced
         for _ in attempts(_DOUBTED_PRESS_MS if is_doubted else _PRESS_MS, growth=1.2):
             self._session.app.catch_up()
             now = self._read_states()
@@ -257,9 +261,9 @@ class Aim:
             if taker := next((n for n in self._rivals if self._has_taken_press(n, now)), None):
                 return taker
             if not is_doubted:
-                frame = self._session.desktop.grab()
-                if repaint.has_changed(before, frame, self._box):
-                    self._is_displaced = self._shows_displaced(before, frame)
+                picture = self._picture()
+                if repaint.has_changed(before, picture, self._box):
+                    self._is_displaced = self._shows_displaced(before, picture)
                     self._is_confirmed = not self._is_displaced
                     return None
         if is_free and self._cover:
@@ -296,14 +300,14 @@ class Aim:
 
     def _require_sign(self) -> None:
         """Raise if the control hasn't answered the pointer, and nothing else has changed."""
-        control, first = self._above[-1], self._first_frame
+        control, first = self._above[-1], self._first_picture
         if "focusable" not in control.states and control.role not in ROW_ROLES:
             return
         for _ in attempts(_SIGN_MS):
             now = self._read_states()
             is_current = any(now[node.ref] & {"focused", "selected"} for node in self._own)
             has_gained = any(self._gained(node, now) for node in self._own)
-            if has_gained or self._session.desktop.grab().pixels != first.pixels:
+            if has_gained or self._session.picture() != first:
                 return
             if is_current and control.role in ROW_ROLES:
                 return

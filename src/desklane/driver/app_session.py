@@ -6,10 +6,9 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from PIL import Image
-
 from desklane.desktop.protocol import DEADLINE, Window
 from desklane.driver.action_log import ActionLog
+from desklane.driver.repaint import Picture
 from desklane.driver.running_app import RunningApp
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError, AppError, DesklaneError, NotReadyError
@@ -52,7 +51,7 @@ class AppSession:
         """Return a PNG of the app's windows in an area, covered or not, or else of the screen."""
         self.wait_until_still(_STILL_AT_END)
         self.action_log.note_read("pixels")
-        return png_bytes(self._picture(area)[0]) if area else desktop_png(self.desktop)
+        return png_bytes(self.picture(area).image) if area else desktop_png(self.desktop)
 
     def still_state(self) -> AppState:
         """Return the app's tree and image, once it has finished painting."""
@@ -173,7 +172,7 @@ class AppSession:
         return False
 
     def _sample_screen(self) -> object:
-        return self._picture() if self.is_background else self.desktop.grab()
+        return self.picture() if self.is_background else self.desktop.grab()
 
     def _read_state(self, tree: Node | None = None) -> AppState:
         """Return the tree and the image. A failed read is noted, and never hides a cell's error."""
@@ -187,21 +186,21 @@ class AppSession:
         try:
             if self.scope != "desktop":
                 is_minimized = not self.app.windows() and bool(self.app.minimized_windows())
-                return AppState(tree, *self._picture(), blind, is_minimized)
+                return AppState(tree, *self.picture(), blind, is_minimized)
             if self.is_background:
-                return AppState(tree, *self._picture(self.screen), blind)
+                return AppState(tree, *self.picture(self.screen), blind)
             return AppState(tree, self.desktop.grab().image(), self.screen, blind)
         except NotReadyError:
             return AppState(tree, None, self.screen, blind)
 
-    def _picture(self, area: Rect | None = None) -> tuple[Image.Image, Rect]:
-        """Return an image and its area, by default that of all windows, with menus and dialogs."""
+    def picture(self, area: Rect | None = None) -> Picture:
+        """Capture the app's windows in an area, by default all of them, with menus and dialogs."""
         for _ in attempts(DEADLINE * 1000):
             windows = self.app.windows()
             boxes = [p for w in windows if (p := w.bounds.intersect(self.screen)).area]
             shown = area or (functools.reduce(Rect.union, boxes) if boxes else self.screen)
             if picture := self.desktop.picture(windows, shown):
-                return picture, shown
+                return Picture(picture, shown)
         raise NotReadyError("the app's windows never held still for a picture")
 
 

@@ -5,7 +5,7 @@ doubt, which the widget clears by answering the pointer.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from desklane.desktop.protocol import Window
 from desklane.driver.scrolling import visible_part
@@ -23,16 +23,23 @@ _DIALOG_ROLES = ("dialog", "alertdialog")
 _OPENER_STATES = {"haspopup", "checked", "expanded", "pressed"}
 
 
-class Cover(NamedTuple):
-    """Something that may take a widget's input. `reason` follows the widget's name in an error.
+# From the least harmful to press to the most. A press does nothing to a label or past a list's edge,
+# and closes a menu. It can be called off on a button, but acts at once on another control, and may
+# dismiss a dialog.
+Kind = Literal["passive", "edge", "menu", "button", "control", "dialog"]
 
-    A press does nothing to a "passive" one, such as a label. It can be called off on a "button",
-    acts at once on another "control", and may dismiss a "dialog".
-    """
+
+class Cover(NamedTuple):
+    """Something that may take a widget's input. `reason` follows the widget's name in an error."""
 
     reason: str
-    kind: Literal["passive", "button", "control", "dialog"]
+    kind: Kind
     box: Rect | None = None
+
+    @property
+    def is_solid(self) -> bool:
+        """Whether it would act on input that it takes."""
+        return self.kind in ("button", "control", "dialog")
 
 
 def control_in(path: Sequence[Node]) -> Node | None:
@@ -54,7 +61,7 @@ def choose_point(
     for point in points:
         covers = [cover for cover in overlapping if cover.box and cover.box.contains(point)]
         covers += [
-            Cover(f"lies outside its {holder}", "passive")
+            Cover(f"lies outside its {holder}", "edge")
             for holder in holders
             if holder.bounds and not holder.bounds.contains(point)
         ]
@@ -65,7 +72,7 @@ def choose_point(
 
 
 def _weight(cover: Cover) -> int:
-    return ("passive", "button", "control", "dialog").index(cover.kind)
+    return get_args(Kind).index(cover.kind)
 
 
 def _lists_around(path: list[Node]) -> list[Node]:
@@ -97,9 +104,7 @@ def _overlapping(path: list[Node], screen: Rect) -> list[Cover]:
     return covers
 
 
-def _kind_of(
-    other: Node, control: Node | None
-) -> Literal["passive", "button", "control", "dialog"] | None:
+def _kind_of(other: Node, control: Node | None) -> Kind | None:
     if other.role in _DIALOG_ROLES:
         return "dialog"
     if other.role in CONTROL_ROLES and other.role != "slider":
@@ -124,5 +129,5 @@ def _blocker(path: list[Node], windows: Sequence[Window]) -> Cover | None:
     popups = [window for window in windows if window.is_popup and not window.is_tooltip]
     is_inside = any(control.bounds and w.bounds.contains(control.bounds.centre) for w in popups)
     if (popups or has_menu) and not (is_inside or _OPENER_STATES.intersection(control.states)):
-        return Cover("doesn't answer the pointer while a menu is open", "passive")
+        return Cover("doesn't answer the pointer while a menu is open", "menu")
     return None

@@ -1,28 +1,44 @@
 """Finds what an app has repainted under the pointer, which shows where a control really is."""
 
+from typing import NamedTuple
+
 from PIL import Image, ImageChops
 
-from desklane.desktop.protocol import Frame
 from desklane.records.tree import Point, Rect
 
 # In pixels at scale 1: how far around a box to look, and how far a highlight may be from its box.
 _SURROUNDINGS, _TOLERANCE = 80, 6
+_ANY_CHANGE = [0, *[255] * 255] * 3
 
 
-def has_changed(before: Frame, after: Frame, area: Rect) -> bool:
-    """Return whether two frames differ inside an area."""
-    return before.pixels != after.pixels and _crop(before, area) != _crop(after, area)
+class Picture(NamedTuple):
+    """An image of an app's windows, without the pointer, and its area on the screen."""
+
+    image: Image.Image
+    area: Rect
+
+    def crop(self, area: Rect) -> Image.Image:
+        x, y = area.x - self.area.x, area.y - self.area.y
+        return self.image.crop((x, y, x + area.width, y + area.height))
 
 
-def repainted_at(before: Frame, after: Frame, point: Point, box: Rect, scale: int) -> Rect | None:
-    """Return the patch that has changed around a point of a box, if one has."""
+def surroundings(box: Rect, scale: int) -> Rect:
+    """Return the area in which a highlight that meets a box is looked for."""
     margin = _SURROUNDINGS * scale
-    area = Rect(box.x - margin, box.y - margin, box.width + 2 * margin, box.height + 2 * margin)
-    area = area.intersect(Rect(0, 0, *before.size))
-    if before.pixels == after.pixels or not area.contains(point):
+    return Rect(box.x - margin, box.y - margin, box.width + 2 * margin, box.height + 2 * margin)
+
+
+def has_changed(before: Picture, after: Picture, area: Rect) -> bool:
+    """Return whether two pictures differ inside an area."""
+    return before.crop(area) != after.crop(area)
+
+
+def repainted_at(before: Picture, after: Picture, point: Point) -> Rect | None:
+    """Return the patch that has changed around a point, if one has."""
+    if not (area := before.area.intersect(after.area)).contains(point):
         return None
-    difference = ImageChops.difference(_crop(before, area), _crop(after, area))
-    changed = difference.point(lambda value: 255 * bool(value)).convert("L")
+    difference = ImageChops.difference(before.crop(area), after.crop(area))
+    changed = difference.point(_ANY_CHANGE).convert("L")
     patch = Rect(0, 0, area.width, area.height)
     # Cut at the nearest unchanged rows and columns. The second cut drops what the first has parted.
     for _ in range(2):
@@ -48,15 +64,6 @@ def is_displaced(patch: Rect, box: Rect, scale: int) -> bool:
         if min(start, end) > least or max(start, end) < -least:
             return True
     return False
-
-
-def _crop(frame: Frame, area: Rect) -> Image.Image:
-    """Return an area as an image, and convert only its rows."""
-    area, row = area.intersect(Rect(0, 0, *frame.size)), frame.size[0] * 4
-    band = frame._replace(
-        size=(frame.size[0], area.height), pixels=frame.pixels[area.y * row : area.bottom * row]
-    )
-    return band.image(Rect(area.x, 0, area.width, area.height))
 
 
 def _run_around(marks: list[int], index: int) -> range:

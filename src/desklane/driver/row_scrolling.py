@@ -7,7 +7,7 @@ from desklane.driver.query import find_again
 from desklane.driver.targeting import Target
 from desklane.records.tree import Node, Point
 
-_MAX_NOTCHES, _MAX_PLACES = 20, 4
+_MAX_NOTCHES = 20
 
 
 def scroll_row_inwards(session: AppSession, target: Target) -> bool:
@@ -17,9 +17,7 @@ def scroll_row_inwards(session: AppSession, target: Target) -> bool:
     """
     path = target.tree.path_to(target.node)
     index = next((i for i in range(len(path) - 1, 0, -1) if path[i].role in ROW_ROLES), None)
-    if index is None or (
-        target.cover and not target.cover.box and "outside" not in target.cover.reason
-    ):
+    if index is None or (target.cover and target.cover.kind in ("menu", "dialog")):
         return False
     row, above = path[index], path[:index]
     places = []

@@ -61,9 +61,9 @@ class PointerRoute(KeyboardRoute):
             if cover and not has_scrolled and scroll_row_inwards(session, target):
                 has_scrolled, target = True, target.find_anew() if target.find_anew else target
                 cover = target.cover
-            # A press does no harm to some covers. Another control gets one only as a last resort.
-            harmless = ("passive", "button", "control") if is_last else ("passive", "button")
-            may_probe = bool(cover and cover.kind in harmless and cover.reason not in probed)
+            # A control that acts at once gets a press only as a last resort, and a dialog never.
+            harmful = ("dialog",) if is_last else ("dialog", "control")
+            may_probe = bool(cover and cover.kind not in harmful and cover.reason not in probed)
             try:
                 (aim := Aim(session, target, may_probe=may_probe)).hover()
                 act(aim)

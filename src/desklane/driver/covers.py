@@ -23,9 +23,9 @@ _DIALOG_ROLES = ("dialog", "alertdialog")
 _OPENER_STATES = {"haspopup", "checked", "expanded", "pressed"}
 
 
-# From the least harmful to press to the most. A press does nothing to a label or past a list's edge,
-# and closes a menu. It can be called off on a button, but acts at once on another control, and may
-# dismiss a dialog.
+# From the least harmful to press to the most. A press does nothing to a label or past a list's
+# edge, and closes a menu. It can be called off on a button, but acts at once on another control,
+# and may dismiss a dialog.
 Kind = Literal["passive", "edge", "menu", "button", "control", "dialog"]
 
 

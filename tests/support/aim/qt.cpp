@@ -60,10 +60,10 @@ template <class Widget> static Widget *at(Widget *widget, int column, int y, QWi
 
 static Drawn *drawn(const QString &name, QAccessible::Role role, const char *traits, int error = 0) {
     auto widget = new Drawn;
-    widget->setAccessibleName(name);
     widget->setProperty("role", int(role));
     widget->setProperty("traits", traits);
     widget->setProperty("error", error);
+    widget->setAccessibleName(name);  // Last, since this makes the accessible object.
     return widget;
 }
 

@@ -64,6 +64,10 @@ class Window(NamedTuple):
     is_tooltip: bool = False
     # Its process has more rights than ours, so the system drops our input to it.
     is_elevated: bool = False
+    # Its app has declared it a splash screen.
+    is_splash: bool = False
+    # Its app has turned the desktop's frame down, and may draw its own.
+    is_frameless: bool = False
 
 
 class Frame(NamedTuple):
@@ -170,6 +174,12 @@ class Accessibility(Protocol):
     def focus(self, node: Node) -> Literal["asked", "refused", "by_keys"]:
         """Ask a widget to take the focus. "by_keys" means that its toolkit never does that."""
 
+    def text(self, node: Node) -> str | None:
+        """Return a field's text as it is now, or None if only a new tree can tell."""
+
+    def select_text(self, node: Node) -> bool:
+        """Select all of a widget's own text, and return whether that was done."""
+
     def caret_is_at_end(self, node: Node) -> bool:
         """Return whether the caret is at the end with nothing selected, or there is no caret."""
 
@@ -249,6 +259,13 @@ class Desktop(Protocol):
     @property
     def controls(self) -> Controls:
         """The actions that widgets take without the pointer or the focus."""
+
+    def reset(self) -> bool:
+        """Undo what a cell has left in the keyboard, the pointer and the clipboard.
+
+        Return False if only a new desktop would be as this one was at first. A user's own desktop
+        is left as it is.
+        """
 
     def grab(self) -> Frame:
         """Capture the screen. Unlike the other methods, it may be called from any thread."""

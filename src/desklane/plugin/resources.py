@@ -50,11 +50,12 @@ class Resources:
         """Wait for the person who asked to see a failed cell's app."""
 
     def desktop(self, appearance: DesktopConfig) -> Desktop:
-        """Return the desktop of the last cell, or a new one if that has died or looks different."""
+        """Return the desktop of the last cell, as it was at first, or else a new one."""
         if self._desktop and self._desktop.appearance == appearance:
             with suppress(NotReadyError):
                 self._desktop.require_alive()
-                return self._desktop
+                if self._desktop.reset():
+                    return self._desktop
         self.close_desktop()
         require_none_missing(missing_programs(appearance))
         self._desktop = start_desktop(appearance, self.log)

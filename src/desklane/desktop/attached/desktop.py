@@ -68,6 +68,10 @@ class AttachedDesktop(ABC):
             probe.show(picture)
             yield probe
 
+    def reset(self) -> bool:
+        """Change nothing: the layout, the locks and the clipboard are the user's own."""
+        return True
+
     def require_private(self) -> None:
         self.note("privacy: not checked; this is your own desktop, and desklane adds no way in")
 

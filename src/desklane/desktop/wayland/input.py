@@ -47,6 +47,7 @@ _VERTICAL, _HORIZONTAL, _WHEEL = 0, 1, 0
 # Fifteen degrees, in Wayland's fixed point.
 _NOTCH = 15 * 256
 _KEYMAP, _KEY, _MODIFIERS, _XKB = 0, 1, 2, 1
+_GET_KEYBOARD, _GET_DATA_DEVICE, _SET_SELECTION, _SET_PRIMARY_SELECTION = 1, 1, 0, 2
 
 
 class WaylandInput(Input):
@@ -63,8 +64,28 @@ class WaylandInput(Input):
         self._seat = seat = client.bind("wl_seat")
         self._mouse = self._plug_in("zwlr_virtual_pointer_manager_v1", seat)
         self._keyboard = self._plug_in("zwp_virtual_keyboard_manager_v1", seat)
+        self._held: set[Button] = set()
+        # Whether the compositor has announced a keymap since we sent ours, and whether it ever has.
+        self._is_keymap_replaced = self._was_keymap_replaced = False
         self._send_keymap()
+        client.create(seat, _GET_KEYBOARD, listener=self._on_keyboard_event)
+        clipboards = client.bind("zwlr_data_control_manager_v1", 2)
+        self._clipboard = client.create(clipboards, _GET_DATA_DEVICE, seat)
         self.move(Point(size[0] - 1, size[1] - 1))
+        self._is_keymap_replaced = False
+
+    def reset(self) -> bool:
+        """Let go of the buttons and the selections. Return whether the layout is the first."""
+        for button in list(self._held):
+            self.button(button, down=False)
+        for selection in (_SET_SELECTION, _SET_PRIMARY_SELECTION):
+            self._client.send(self._clipboard, selection, 0)
+        self._client.send(self._keyboard, _MODIFIERS, 0, 0, 0, 0)
+        self._client.sync()
+        return not (self._is_keymap_replaced or self._was_keymap_replaced)
+
+    def _on_keyboard_event(self, event: Message) -> None:
+        self._is_keymap_replaced |= event.opcode == _KEYMAP
 
     def _plug_in(self, interface: str, seat: int) -> int:
         manager = self._client.bind(interface)
@@ -86,6 +107,7 @@ class WaylandInput(Input):
         self.pointer = point
 
     def button(self, button: Button, *, down: bool) -> None:
+        self._held = self._held | {button} if down else self._held - {button}
         self._send_frame(message(self._mouse, _BUTTON, self._time(), _BUTTONS[button], down))
 
     def wheel(self, notches_right: int, notches_down: int) -> None:
@@ -107,16 +129,23 @@ class WaylandInput(Input):
         if key > "\uffff" and CHROMIUM in self._trees.toolkits_of({window.pid or 0}):
             _compose(self._client, self._seat, self._windows, window, key)
             return
+        self._client.sync()
+        if self._is_keymap_replaced:
+            # An app has set another layout through sway. A virtual keyboard may bring its own.
+            self._was_keymap_replaced = True
+            self._send_keymap()
         code, is_shifted = LAYOUT.get(key) or (self._borrow_code(key, window), False)
         held = dict.fromkeys([*modifiers, "Shift"] if is_shifted else modifiers)
         strokes = [(NAMED[name], MASKS[name]) for name in held] + [(code, MASKS.get(key, 0))]
-        mask = 0
+        # The first turns any lock off. All go in one write, so that no key can be left down.
+        mask, events = 0, [message(self._keyboard, _MODIFIERS, 0, 0, 0, 0)]
         for is_down, ordered in ((True, strokes), (False, strokes[::-1])):
             for code, bit in ordered:
-                self._client.send(self._keyboard, _KEY, self._time(), code, is_down)
+                events.append(message(self._keyboard, _KEY, self._time(), code, is_down))
                 if bit:
                     mask = mask | bit if is_down else mask & ~bit
-                    self._client.send(self._keyboard, _MODIFIERS, mask, 0, 0, 0)
+                    events.append(message(self._keyboard, _MODIFIERS, mask, 0, 0, 0))
+        self._client.send_together(*events)
         self._client.sync()
 
     def post_key(self, modifiers: list[str], key: str, window: Window) -> None:
@@ -136,6 +165,7 @@ class WaylandInput(Input):
         with memory_file(text := _keymap(self._borrowed)) as file:
             self._client.send(self._keyboard, _KEYMAP, _XKB, len(text), fd=file.fileno())
             self._client.sync()
+        self._is_keymap_replaced = False
 
 
 def _compose(client: WaylandClient, seat: int, windows: Windows, window: Window, text: str) -> None:

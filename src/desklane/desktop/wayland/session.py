@@ -104,6 +104,9 @@ class WaylandDesktop(LinuxDesktop):
         camera = stack.enter_context(closing(WaylandClient(sway.display)))
         self._screen = stack.enter_context(closing(ScreenGrabber(camera, self.size)))
 
+    def reset(self) -> bool:
+        return self.input.reset()
+
     def grab(self) -> Frame:
         pointer = self.input.pointer
         return Frame(self.size, self._screen.pixels(), pointer)

@@ -14,6 +14,7 @@ from desklane.records.tree import Rect
 TAG = "desklane-"
 _GET_REGISTRY, _DELETE_ID = 1, 1
 _SET_APP_ID, _PONG = 3, 3
+_SERVER_SIDE = 2
 # Far from the compositor's own serials, which count up from 0.
 FIRST_PING = 2**30
 _numbers = itertools.count(1)
@@ -57,6 +58,8 @@ class Surface:
     offset: tuple[int, int] = (0, 0)
     is_below_parent: bool = False
     has_grab: bool = False
+    # Whether its app has asked the compositor to draw a frame around it.
+    wants_frame: bool = False
     popup_id: int | None = None
     # Whether anything is attached. A buffer that isn't in shared memory can't be read.
     is_mapped: bool = False
@@ -142,6 +145,8 @@ class Surfaces:
             "wl_shm": self._shm,
             "wp_viewporter": self._viewporter,
             "xdg_wm_base": partial(self._shell, number),
+            "zxdg_decoration_manager_v1": partial(self._decorations, 1, self._roles),
+            "org_kde_kwin_server_decoration_manager": partial(self._decorations, 0, self._surfaces),
         }
         if interface in handlers:
             self._handlers[number] = handlers[interface]
@@ -180,6 +185,17 @@ class Surfaces:
     def _viewport(self, surface: Surface, opcode: int, arguments: tuple[int, ...]) -> None:
         if opcode in (0, 2):  # destroy, set_destination
             surface.pending["scaled_size"] = arguments if arguments and min(arguments) > 0 else None
+
+    def _decorations(
+        self, create: int, surfaces: dict[int, Surface], opcode: int, arguments: tuple[int, ...]
+    ) -> None:
+        if opcode == create and (surface := surfaces.get(arguments[1])):
+            surface.wants_frame = True
+            self._handlers[arguments[0]] = partial(self._decoration, surface)
+
+    def _decoration(self, surface: Surface, opcode: int, arguments: tuple[int, ...]) -> None:
+        if opcode == 1:  # set_mode, or KDE's request_mode
+            surface.wants_frame = arguments[0] == _SERVER_SIDE
 
     def _subcompositor(self, opcode: int, arguments: tuple[int, ...]) -> None:
         if opcode == 1:

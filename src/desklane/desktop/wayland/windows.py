@@ -69,7 +69,11 @@ class WaylandWindows:
                 window = self._describe(view)
                 if known := tops.get(view["app_id"]):
                     link, top = known
-                    window = window._replace(pid=link.surfaces.pid, is_dialog=bool(top.parent))
+                    window = window._replace(
+                        pid=link.surfaces.pid,
+                        is_dialog=bool(top.parent),
+                        is_frameless=not (top.wants_frame or view["fullscreen_mode"]),
+                    )
                     windows += self._with_popups(window, link, top)
                 elif not (view["app_id"] or "").startswith(TAG):
                     windows.append(window)

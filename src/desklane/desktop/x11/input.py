@@ -2,81 +2,20 @@
 
 from typing import Any
 
-from Xlib import XK, X
-from Xlib.protocol import event
+from Xlib import X, Xatom
+from Xlib.protocol import event, request
 
-from desklane.desktop.protocol import Button, Input, Window, Windows
+from desklane.desktop.protocol import Button, Input, Window
 from desklane.desktop.x11.connection import X11Connection
+from desklane.desktop.x11.keymap import Keymap
 from desklane.errors import NotReadyError
 from desklane.records.tree import Point
 from desklane.system.distributions import install_command
 
-_UNICODE_KEYSYMS = 0x01000000
-_X_NAMES = {
-    "Control": "Control_L",
-    "Shift": "Shift_L",
-    "Alt": "Alt_L",
-    "Meta": "Super_L",
-    "Enter": "Return",
-    "Space": "space",
-    "Backspace": "BackSpace",
-    "ContextMenu": "Menu",
-    "PageUp": "Prior",
-    "PageDown": "Next",
-}
-
 _BUTTONS = {"left": 1, "middle": 2, "right": 3}
 _WHEEL_UP, _WHEEL_DOWN, _WHEEL_LEFT, _WHEEL_RIGHT = 4, 5, 6, 7
 _MASKS = {"Control": X.ControlMask, "Shift": X.ShiftMask, "Alt": X.Mod1Mask, "Meta": X.Mod4Mask}
-
-
-class Keymap:
-    """Finds the keycode for a key or a character, and maps one that the layout lacks."""
-
-    def __init__(self, connection: X11Connection, windows: Windows) -> None:
-        self._connection, self._windows = connection, windows
-        self._layout: dict[int, tuple[int, bool]] = {}
-        self._spare_codes: list[int] = []
-        self._borrowed: dict[int, int] = {}
-
-    def chord(self, modifiers: list[str], key: str, window: Window) -> dict[str, int]:
-        """Return the keycode of each modifier to hold and, last and under "", that of the key."""
-        code, shifted = self._find(key, window)
-        held = [*modifiers, "Shift"] if shifted else modifiers
-        return {name: self._find(name, window)[0] for name in held} | {"": code}
-
-    def _find(self, key: str, window: Window) -> tuple[int, bool]:
-        """Return a key's code, and whether it takes Shift."""
-        if not self._layout:
-            self._read_layout()
-        keysym = _keysym(key)
-        return self._layout.get(keysym) or (self._borrow_code(keysym, window), False)
-
-    def _read_layout(self) -> None:
-        with self._connection.use() as display:
-            # Xlib has no public name for the range of keycodes.
-            first, last = display.display.info.min_keycode, display.display.info.max_keycode
-            rows = dict(enumerate(display.get_keyboard_mapping(first, last - first + 1), first))
-        for shifted in (False, True):
-            for code, keysyms in rows.items():
-                self._layout.setdefault(keysyms[shifted], (code, shifted))
-        # Chromium drops keycode 8, which no keyboard has.
-        self._spare_codes = [code for code, row in rows.items() if not any(row) and code > 8]
-
-    def _borrow_code(self, keysym: int, window: Window) -> int:
-        """Put a character that the layout lacks on an unused key."""
-        if keysym not in self._borrowed:
-            if len(self._borrowed) == len(self._spare_codes):
-                # An app looks a key up when it reads the event, so it must read them all first.
-                self._windows.catch_up(window)
-                self._borrowed.clear()
-            code = self._spare_codes[len(self._borrowed)]
-            with self._connection.use() as display:
-                display.change_keyboard_mapping(code, [(keysym, keysym)])
-                display.sync()
-            self._windows.catch_up(window)
-            self._borrowed[keysym] = code
-        return self._borrowed[keysym]
+_GROUP_SHIFT = 13
 
 
 class X11Input(Input):
@@ -84,6 +23,33 @@ class X11Input(Input):
 
     def __init__(self, connection: X11Connection, keymap: Keymap) -> None:
         self._connection, self._keymap = connection, keymap
+        self._first_mappings = self._mappings()
+
+    def reset(self) -> bool:
+        """Let go of keys, buttons, locks and selections. Return whether the rest is as at first."""
+        with self._connection.use() as display:
+            keys, root = display.query_keymap(), display.screen().root
+            held = [(X.KeyRelease, code) for code in range(256) if keys[code // 8] >> code % 8 & 1]
+            mask = root.query_pointer().mask
+            held += [(X.ButtonRelease, n) for n in range(1, 6) if mask & X.Button1Mask << n - 1]
+            # A selection goes with its owner, but that may be a program that a test left running.
+            for name in ("CLIPBOARD", "PRIMARY", "SECONDARY"):
+                request.SetSelectionOwner(
+                    display=display.display,
+                    window=X.NONE,
+                    selection=display.get_atom(name),
+                    time=X.CurrentTime,
+                )
+            root.delete_property(Xatom.CUT_BUFFER0)
+        if held:
+            self._send(held)
+        return self._keymap.reset() and self._mappings() == self._first_mappings
+
+    def _mappings(self) -> tuple[list[int], list[set[int]]]:
+        """Return the order of the pointer's buttons, and the keys of each modifier."""
+        with self._connection.use() as display:
+            modifiers = [set(codes) - {0} for codes in display.get_modifier_mapping()]
+            return list(display.get_pointer_mapping()), modifiers
 
     def move(self, point: Point) -> None:
         with self._connection.use() as display:
@@ -106,15 +72,17 @@ class X11Input(Input):
 
     def press(self, modifiers: list[str], key: str, window: Window) -> None:
         codes = list(self._keymap.chord(modifiers, key, window).values())
-        self._send([(X.KeyPress, c) for c in codes] + [(X.KeyRelease, c) for c in codes[::-1]])
+        with self._keymap.unlocked():
+            self._send([(X.KeyPress, c) for c in codes] + [(X.KeyRelease, c) for c in codes[::-1]])
 
     def post_key(self, modifiers: list[str], key: str, window: Window) -> None:
         codes = self._keymap.chord(modifiers, key, window)
+        state = sum(_MASKS.get(name, 0) for name in codes) | self._keymap.group() << _GROUP_SHIFT
         with self._connection.use() as display:
             for kind in (event.KeyPress, event.KeyRelease):
                 stroke = kind(
                     detail=codes[""],
-                    state=sum(_MASKS.get(name, 0) for name in codes),
+                    state=state,
                     window=window.id,
                     root=display.screen().root,
                     same_screen=True,
@@ -132,12 +100,6 @@ class X11Input(Input):
                 # Chromium would take them for a single event, and see no double click.
                 display.xtest_fake_input(kind, detail, time=2 if kind == X.ButtonPress else 0)
             display.sync()
-
-
-def _keysym(key: str) -> int:
-    if len(key) > 1:
-        return int(XK.string_to_keysym(_X_NAMES.get(key, key.removeprefix("Arrow"))))
-    return ord(key) if ord(key) < 0x100 else _UNICODE_KEYSYMS + ord(key)
 
 
 def _require_xtest(display: Any) -> None:

@@ -21,7 +21,8 @@ from desklane.desktop.linux.base import LinuxDesktop, SentinelProcess, missing_d
 from desklane.desktop.linux.servers import await_line, serve_vnc, start_server
 from desklane.desktop.protocol import Desktop, Frame, Probe, Sentinel, Window
 from desklane.desktop.x11.connection import COOKIE_SCHEME, RefusedError, X11Connection
-from desklane.desktop.x11.input import Keymap, X11Input
+from desklane.desktop.x11.input import X11Input
+from desklane.desktop.x11.keymap import Keymap
 from desklane.desktop.x11.screen import Backing, Damage, ScreenGrabber
 from desklane.desktop.x11.windows import X11Windows
 from desklane.errors import NotReadyError, describe_os_error
@@ -75,7 +76,7 @@ class X11Desktop(LinuxDesktop):
         self._start_window_manager()
 
         self.windows = X11Windows(connection)
-        self.input = X11Input(connection, Keymap(connection, self.windows))
+        self.input = X11Input(connection, Keymap(connect(), connection, self.windows))
         self.accessibility = AtSpi(bus, Display(self.appearance.scale, self.picture))
         self._stack.callback(self.accessibility.close)
         self.controls = AtSpiControls(self.accessibility)
@@ -107,6 +108,9 @@ class X11Desktop(LinuxDesktop):
         manager = ManagedProcess(command, env=self.environment(self._folder), log=self._log)
         self._processes["the window manager"] = self._stack.enter_context(manager)
         await_line(reader, manager, "the window manager (openbox)", "openbox")
+
+    def reset(self) -> bool:
+        return self.input.reset()
 
     def grab(self) -> Frame:
         return self._screen.grab()

@@ -215,4 +215,6 @@ def _describe(display: Any, top: Any, attributes: Any, client: Any) -> Window | 
         is_modal=display.get_atom("_NET_WM_STATE_MODAL") in states,
         is_minimized=not is_viewable,
         is_tooltip=display.get_atom("_NET_WM_WINDOW_TYPE_TOOLTIP") in kinds,
+        is_splash=display.get_atom("_NET_WM_WINDOW_TYPE_SPLASH") in kinds,
+        is_frameless=outer == bounds and display.get_atom("_NET_WM_STATE_FULLSCREEN") not in states,
     )

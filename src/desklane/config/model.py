@@ -11,6 +11,7 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
+from desklane.config.toolkit_names import known_toolkit
 from desklane.errors import UsageError
 from desklane.records.cells import Platform
 from desklane.text import suggest
@@ -25,6 +26,7 @@ NAME_PATTERN = r"\A[^\W_](?:[\w.-]{0,62}\w)?\Z"
 NAME_RULE = "letters, digits, '-', '_' and '.', starting with a letter or digit"
 SIZE_RULE = 'a width and a height from 200 to 7999, such as "1280x800"'
 PORT_MARK = "{port}"
+DEFAULT_START_TIMEOUT = 30
 # The default `timeout` of a lane with a command, where it limits the whole command.
 COMMAND_TIMEOUT = 1800
 _PORT = r"(?:[1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5]|\{port\})"
@@ -84,14 +86,19 @@ class AppConfig(Struct, kw_only=True, frozen=True):
     inputs: Paths = []
     env: Variables = {}
     cwd: Folder = "."
-    timeout: Seconds = 30
+    timeout: Seconds = DEFAULT_START_TIMEOUT
     tree: Switch = True
     debugging_port: Switch = False
 
     @property
+    def known_toolkit(self) -> str | None:
+        """The toolkit that `toolkit` names in any of its spellings, or None for a mere label."""
+        return known_toolkit(self.toolkit)
+
+    @property
     def shows_pages(self) -> bool:
-        """Whether the app is built on Chromium."""
-        return self.toolkit in ("chromium", "electron")
+        """Whether the app is Chromium or is built on it, and so takes its flags."""
+        return self.known_toolkit in ("chromium", "electron")
 
 
 class ServiceConfig(Struct, kw_only=True, frozen=True):

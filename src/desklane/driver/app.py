@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from desklane.desktop.protocol import Button
+from desklane.desktop.protocol import Button, Window
 from desklane.driver.actions import Plan, change_window, click_tool, perform, press_at_focus
 from desklane.driver.app_session import AppSession
 from desklane.driver.locator import Finder, require_notches
@@ -134,7 +134,8 @@ class App(Finder):
 
     @property
     def pid(self) -> int:
-        """The id of the process that owns the app's main window."""
+        """The id of the process that owns the app's main window, even after the app restarts."""
+        self._session.app.await_restart()
         return self._session.app.pid
 
     @property
@@ -182,21 +183,29 @@ class App(Finder):
             managed = app.managed_windows()
             return bool(managed) and app.bring_forward(managed[-1])
 
-        change_window(self._session, "bring_to_front", change, "wouldn't come to the front")
+        failure = "wouldn't come to the front"
+        if not (app.windows() or app.minimized_windows()):
+            failure = "has no window to bring to the front; only the app can come out of the tray"
+        change_window(self._session, "bring_to_front", change, failure)
 
     def minimize(self) -> None:
         """Minimize all of the app's windows. Locators find nothing in a minimized window.
+
+        An app may close its windows instead, and keep running in the tray.
 
         Example:
             `app.minimize()`
         """
         app = self._session.app
 
+        asked: list[Window] = []
+
         def change() -> bool:
-            managed = app.managed_windows()
+            asked.extend(managed := app.managed_windows())
             for window in managed:
                 app.desktop.windows.minimize(window)
-            return not managed and bool(app.minimized_windows())
+            is_in_tray = bool(asked) and not app.has_quit
+            return not managed and (is_in_tray or bool(app.minimized_windows()))
 
         change_window(self._session, "minimize", change, "wouldn't be minimized")
 

@@ -38,7 +38,7 @@ _FIXES = {
     "error while loading shared libraries": (
         f"install that library; {file_search_command()} names its package"
     ),
-    "without --no-sandbox": 'set the app\'s toolkit to "chromium" or "electron"',
+    "without --no-sandbox": 'set the app\'s toolkit to "chromium", "electron" or "qtwebengine"',
 }
 _PAGE_PROCESS_SIGNS = ("--type=renderer", "WebKitWebProcess")
 
@@ -47,7 +47,14 @@ class AppProcess:
     """The app's command and all that it starts. `channel` leads to its web pages, if any."""
 
     def __init__(
-        self, project: Project, name: str, desktop: Desktop, log: Path, *, debugs_pages: bool
+        self,
+        project: Project,
+        name: str,
+        desktop: Desktop,
+        log: Path,
+        *,
+        debugs_pages: bool,
+        by_page: bool,
     ) -> None:
         self._name, config = name, project.apps[name]
         program, arguments = config.command[0], arguments_for(config, desktop.appearance)
@@ -58,6 +65,7 @@ class AppProcess:
             arguments.append(flag)
         pipe = channels.DebuggingPipe() if flag == channels.PIPE_FLAG else None
         is_debugged = bool(flag) or channels.PORT_FLAG in command
+        qt_port = channels.qt_variables(config, command, by_page=by_page) if debugs_pages else {}
         with folder_for_keeper() as self.home:
             env = desktop.environment(self.home)
             env |= prepare_profile(config, self.home, is_debugged=is_debugged)
@@ -66,24 +74,38 @@ class AppProcess:
             self.managed_process = ManagedProcess(
                 [project.locate(name, program) or program, *arguments],
                 cwd=project.folder_of(name),
-                env=env | variables_for(config, env),
+                env=env | variables_for(config, env) | qt_port,
                 log=log,
                 passed_fds=pipe.descriptors() if pipe else {},
                 remove=[self.home],
             )
         if pipe:
             pipe.close_app_end()
-        self.channel = pipe or (channels.DebuggingPort(self.managed_process) if flag else None)
+        port = channels.DebuggingPort(self.managed_process) if flag or qt_port else None
+        self.channel = pipe or port
         # The process that owns the main window, once there is one.
         self.pid = self.managed_process.pid
+        self._followed: psutil.Process | None = None
         if sys.platform == "linux":
             self._watch: ExitWatch | None = None
 
     def follow(self, pid: int) -> None:
         """Treat this process as the app itself, since a wrapper may hide how the app ended."""
         self.pid = pid
-        if sys.platform == "linux" and pid != self.managed_process.pid:
-            self._watch = ExitWatch(pid)
+        with suppress(psutil.Error):
+            self._followed = psutil.Process(pid)
+        if sys.platform == "linux":
+            if self._watch:
+                self._watch.close()
+            self._watch = None if pid == self.managed_process.pid else ExitWatch(pid)
+
+    def has_quit(self) -> bool:
+        """Return whether the process that is followed has ended, and not by a crash."""
+        if not self._followed or is_alive(self._followed):
+            return False
+        if sys.platform == "linux" and self._watch and self._watch.has_unknown_status():
+            return False
+        return not self.status()
 
     def status(self) -> int | None:
         """Return the exit status of the app or its command. 0 and None are no crash."""

@@ -1,13 +1,14 @@
 """A running app, with its windows and its tree."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+from msgspec.structs import replace
 
 from desklane.config.model import Project
 from desklane.desktop.gaps import THOROUGH_LIMIT, USUAL_LIMIT, in_view
@@ -16,6 +17,7 @@ from desklane.driver.app_process import AppProcess, PageProcesses
 from desklane.driver.console import Console, errors_in
 from desklane.driver.page import channels
 from desklane.driver.page.pages import Pages
+from desklane.driver.splash import splash_kind
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError, AppError, NotReadyError, OutOfTimeError
 from desklane.records.failure import ProcessFacts
@@ -31,6 +33,9 @@ _FIRST_PAINT_TIMEOUT_MS = 3000
 _CACHE_SECONDS = 0.3
 # A navigation may end one process of a page before the next one shows its page.
 _NEW_PAGE_MS = 3000
+# How long a window that may be a splash screen gets to make way for another.
+_SPLASH_SECONDS = 3
+_RESTART_MS = 10_000
 
 
 class _Trees(NamedTuple):
@@ -55,23 +60,28 @@ class RunningApp:
     ) -> None:
         self.project, self.name, self.desktop = project, name, desktop
         self._config = project.apps[name]
-        self._pages_fix = channels.remedy_for(name)
+        self._pages_fix = channels.remedy_for(name, self._config)
         self._frozen: NotRespondingError | None = None
         self._exit_timeout = 2.0
         self._last_read: _Trees | None = None
         self._remembered: tuple[_Trees, object, float] | None = None
         self._has_lost_a_page = False
+        self._awaited_restart_of = 0
         self.is_read_as_page = by_page
         require_none_missing(missing_for_app(project, name, built=True))
         # A lane has done this with its builds, but plain pytest hasn't.
         electron.ensure_downloaded(project, name, log)
         # In the middle, the pointer would hover over whatever opens there.
         desktop.input.move(Point(desktop.size[0] - 1, desktop.size[1] - 1))
-        self._new_process = partial(AppProcess, project, name, desktop, log)
+        self._new_process = partial(
+            AppProcess, name=name, desktop=desktop, log=log, by_page=by_page
+        )
+        # The ids of the windows that were taken for splash screens.
+        self._splashes: set[int] = set()
         self._start(debugs_pages=by_page or captures or project.vision.gate)
 
     def _start(self, *, debugs_pages: bool) -> None:
-        self._process = process = self._new_process(debugs_pages=debugs_pages)
+        self._process = process = self._new_process(self.project, debugs_pages=debugs_pages)
         self.home = process.home
         self._page_processes = PageProcesses(process.managed_process.pids)
         pages = Pages(process.channel) if process.channel else None
@@ -82,46 +92,92 @@ class RunningApp:
     def pid(self) -> int:
         return self._process.pid
 
-    def wait_until_ready(self) -> None:
-        """Wait until the app has a window in front and a tree, or raise AppError."""
+    def await_restart(self) -> None:
+        """If the app's process has quit and left others running, wait for one to show a window."""
+        for _ in attempts(0 if self._awaited_restart_of == self.pid else _RESTART_MS):
+            if not self._process.has_quit() or self._process.managed_process.is_empty():
+                return
+            self._all_windows()
+        self._awaited_restart_of = self.pid
+
+    def wait_until_ready(self, meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Wait until the app has a window in front and a tree, or raise AppError.
+
+        `meanwhile` is called whenever the app has a window and is not ready.
+        """
         if self.is_read_as_page and not self._pages:
             raise AppError(f'app "{self.name}" has no way to its pages', fix=self._pages_fix)
         missing, fix = "window", ""
+        deadline = time.monotonic() + self._config.timeout
+        first_seen: dict[int, float] = {}
         for _ in attempts(self._config.timeout * 1000, growth=1.05):
             self.desktop.require_alive()
             self._process.require_no_flood()
             if self.has_crashed or self._process.managed_process.is_empty():
-                self._start_without_pipe(missing)
-            if not (window := self.main_window()):
+                self._start_again(missing)
+            if not (windows := self._by_age()):
                 continue
-            no_tree = f"turn the app's accessibility on: {tree_hint(self._config.toolkit)}"
-            no_tree += "; one that is driven by pixel alone can have tree = false"
-            missing, fix = ("page", self._pages_fix) if self._pages else ("tree", no_tree)
+            now = time.monotonic()
+            for window in windows:
+                first_seen.setdefault(window.id, now)
+            missing, fix = self._what_is_missing(windows)
             try:
                 tree = self._read_tree()
-                if tree and tree.children and self.bring_forward(window):
-                    self.desktop.windows.catch_up(window)
-                    self._process.follow(window.pid or self.pid)
-                    self._await_first_paint(window)
+                age = now - max(first_seen[window.id] for window in windows)
+                is_past = tree and self._is_past_splash(tree, windows, age, is_late=now > deadline)
+                if is_past and (main := self.main_window()) and self.bring_forward(main):
+                    self.desktop.windows.catch_up(main)
+                    self._process.follow(main.pid or self.pid)
+                    self._await_first_paint(main)
                     return
             except NotRespondingError:
                 if self._frozen:
                     raise
                 fix = ""  # It may only be busy starting.
+            meanwhile()
         raise self._process.error(
             f"showed no {missing} in {self._config.timeout:g} s",
             fix or f"if it is only slow, raise apps.{self.name}.timeout",
         )
 
-    def _start_without_pipe(self, missing: str) -> None:
-        """Start an app again that has ended for lack of a pipe which this cell can do without."""
-        process = self._process
+    def _what_is_missing(self, windows: list[Window]) -> tuple[str, str]:
+        """Return what an app that has these windows still lacks, and the remedy."""
+        if all(window.is_splash for window in windows):
+            return "window but its splash screen", ""
+        if self._pages:
+            return "page", self._pages_fix
+        no_tree = f"turn the app's accessibility on: {tree_hint(self._config.toolkit)}"
+        return "tree", f"{no_tree}; one that is driven by pixel alone can have tree = false"
+
+    def _is_past_splash(
+        self, tree: Node, windows: list[Window], age: float, *, is_late: bool
+    ) -> bool:
+        """Return whether the tree has a window to work in. `age` is that of the newest window."""
+        tops = {window_of(top, windows): top for top in tree.children}
+        is_wayland = self.desktop.appearance.server == "wayland"
+        kind_of = partial(splash_kind, has_tree=self._config.tree, is_wayland=is_wayland)
+        kinds = {window: kind_of(window, tops.get(window)) for window in windows}
+        self._splashes = {window.id for window, kind in kinds.items() if kind}
+        listed = [kind for window, kind in kinds.items() if window in tops]
+        has_waited = is_late or age > _SPLASH_SECONDS
+        if None in listed:
+            # A splash screen may linger over the window, or stay until a dialog is answered.
+            return has_waited or not any(window.is_splash for window in windows)
+        return ("possible" in listed and has_waited) or ("likely" in listed and is_late)
+
+    def _start_again(self, missing: str) -> None:
+        """Start an app again that has ended over something of ours that it can do without."""
+        process, config = self._process, self._config
         is_the_pipe = bool(process.channel) and channels.PIPE_IS_CLOSED in process.output()
-        if self._pages or not is_the_pipe:
+        if config.shows_pages and config.toolkit != config.known_toolkit and not is_the_pipe:
+            # Its toolkit may be meant as a label, for a wrapper that takes no flags.
+            self._config = replace(config, toolkit="unknown")
+            self.project = replace(self.project, apps=self.project.apps | {self.name: self._config})
+        elif self._pages or not is_the_pipe:
             ending = f"{process.managed_process.describe_exit()} before it showed a {missing}"
             raise process.error(ending, self._pages_fix if is_the_pipe else "")
         self.stop()
-        self._start(debugs_pages=False)
+        self._start(debugs_pages=self.is_read_as_page)
 
     def _await_first_paint(self, window: Window) -> None:
         """Wait until the window isn't blank, as a browser's is at first."""
@@ -134,6 +190,10 @@ class RunningApp:
     def has_crashed(self) -> bool:
         # Status 0 is no crash: the app may have quit, or a launcher have left it running.
         return bool(self._process.status()) or self._has_lost_a_page
+
+    @property
+    def has_quit(self) -> bool:
+        return self._process.has_quit()
 
     def require_no_crash(self) -> None:
         self._process.require_no_crash()
@@ -160,13 +220,22 @@ class RunningApp:
 
     def _all_windows(self) -> list[Window]:
         stack = self.desktop.windows.stack()
-        return [window for window in stack if window.pid in self._process.managed_process]
+        windows = [window for window in stack if window.pid in self._process.managed_process]
+        owners = [w.pid for w in windows if w.pid and not (w.is_popup or w.is_splash)]
+        if owners and self.pid not in owners and self._process.has_quit():
+            self._process.follow(owners[0])  # The app has restarted itself.
+        return windows
 
     def main_window(self) -> Window | None:
-        """Return the oldest of the app's windows that aren't minimized."""
+        """Return the oldest of the app's windows that is neither minimized nor a splash screen."""
+        return next(iter(self._by_age()), None)
+
+    def _by_age(self) -> list[Window]:
+        """Return the windows from the oldest on, but with the splash screens last."""
         by_id = {window.id: window for window in self.windows()}
         by_age = self.desktop.windows.oldest_first() if by_id else []
-        return next((by_id[id] for id in by_age if id in by_id), None)
+        windows = (by_id[id] for id in by_age if id in by_id)
+        return sorted(windows, key=lambda window: window.id in self._splashes)
 
     def bring_forward(self, window: Window) -> bool:
         """Activate a window, and return whether it or a modal dialog of the app has the focus."""

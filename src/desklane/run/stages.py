@@ -29,6 +29,7 @@ from desklane.run.preparation import Builds, run_preflight, write_environment
 from desklane.run.scheduler import Scheduler
 from desklane.run.shards import matrix_jobs
 from desklane.run.source import Source, open_source
+from desklane.system.app_setup.toolkits import misspelling_note
 from desklane.system.filesystem import replace_folder, scratch_folder
 from desklane.system.machine import usable_workers
 from desklane.system.process.memory import reuse_freed_memory
@@ -56,6 +57,9 @@ def _context(
     with run_folder.open_run_folder(source, artifact_dir) as folder, ExitStack() as stack:
         dirty = " (dirty tree)" if source.dirty_paths else ""
         say(f"{source.project.name} at {source.sha}{dirty}")
+        for name, app in source.project.apps.items():
+            if note := misspelling_note(app.toolkit):
+                say(f"note: in [apps.{name}], {note}", "yellow", to_stderr=True)
         failures = FailureMemory(source.home, folder)
         own = folder
         if lane and options.keep_report and ((folder / lane).exists() or our_reports(folder)):

@@ -2,6 +2,7 @@ import pytest
 
 from desklane.authoring import app_survey
 from desklane.config.model import AppConfig, DesktopConfig
+from desklane.driver.page import channels
 from desklane.system.app_setup import toolkits
 from desklane.system.machine import describe_machine
 
@@ -68,3 +69,44 @@ def test_the_machine_has_the_versions_of_installed_packages_only(monkeypatch, tm
     monkeypatch.setattr("desklane.system.machine._DPKG_STATUS", tmp_path / "status")
     facts = describe_machine()
     assert (facts["libgtk-3-0"], "xvfb" in facts, "openbox" in facts) == ("3.24", False, False)
+
+
+@pytest.mark.parametrize(
+    ("written", "known"),
+    [
+        *[("Chromium", "chromium"), ("chrome", "chromium"), ("GTK3", "gtk3"), ("gtk-2", "gtk2")],
+        *[("swing", "java"), ("pyside6", "qt6"), ("Qt-WebEngine", "qtwebengine"), ("slint", None)],
+    ],
+)
+def test_a_toolkit_is_known_in_any_spelling_and_keeps_its_label(written, known):
+    app = AppConfig(command=["x"], toolkit=written)
+    assert (app.known_toolkit, app.toolkit) == (known, written)
+    assert (ACCESSIBLE in arguments("x", written)) == (known == "chromium")
+    assert toolkits.misspelling_note(written) == ""
+
+
+def test_a_misspelt_toolkit_is_pointed_out():
+    assert 'did you mean "chromium"?' in toolkits.tree_hint("chromuim")
+
+
+def test_gtk2_gets_its_modules_beside_the_apps_own():
+    found = toolkits.variables_for(AppConfig(command=["x"], toolkit="gtk2"), {"GTK_MODULES": "own"})
+    assert found == {"GTK_MODULES": "own:gail:atk-bridge"}
+    assert "gail" in toolkits.tree_hint("GTK2")
+
+
+def test_java_gets_the_cells_home_unless_the_app_names_one():
+    def options(**env):
+        app = AppConfig(command=["java"], env=env)
+        return toolkits.variables_for(app, {"HOME": "/a b", **env})["JAVA_TOOL_OPTIONS"]
+
+    assert options() == '-Duser.home="/a b"'
+    assert options(JAVA_TOOL_OPTIONS="-Duser.home=/own") == "-Duser.home=/own"
+
+
+def test_qt_webengine_opens_a_port_only_for_a_page_cell_and_on_loopback():
+    app = AppConfig(command=["x"], toolkit="qtwebengine")
+    assert channels.qt_variables(app, "x", by_page=False) == {}
+    (address,) = channels.qt_variables(app, "x", by_page=True).values()
+    assert address.startswith("127.0.0.1:")
+    assert channels.flag_for(app, "x") is None

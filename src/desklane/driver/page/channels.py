@@ -18,6 +18,7 @@ import psutil
 from desklane.config.model import AppConfig
 from desklane.desktop.protocol import DEADLINE, NotRespondingError
 from desklane.errors import ActionError, AppError, NotReadyError
+from desklane.system.ports import free_port
 from desklane.system.process.managed import ManagedProcess
 from desklane.system.process.signals import leave_signals_to_main_thread
 
@@ -31,11 +32,14 @@ PIPE_FLAG, PORT_FLAG = "--remote-debugging-pipe", "--remote-debugging-port"
 # What Chromium prints, before it exits, when a wrapper has closed its end of the pipe.
 PIPE_IS_CLOSED = "Remote debugging pipe file descriptors are not open"
 _ANNOUNCEMENT = re.compile(rb"DevTools listening on (ws://127\.0\.0\.1:(\d+)/[\w/-]+)\s")
+_QT, _QT_PORT = "qtwebengine", "QTWEBENGINE_REMOTE_DEBUGGING"
 _GREETING = b'{"id":0,"method":"Browser.getVersion"}\0'
 
 
 def flag_for(app: AppConfig, command: str) -> str | None:
     """Return the flag that opens an app's pages. `command` is the text of its scripts."""
+    if _is_qt(app, command):
+        return None
     if app.debugging_port or PORT_FLAG in command:
         return f"{PORT_FLAG}=0"
     # Our processes on Windows are given no descriptors but the standard ones.
@@ -43,13 +47,33 @@ def flag_for(app: AppConfig, command: str) -> str | None:
     return PIPE_FLAG if wants_pipe and sys.platform != "win32" else None
 
 
-def remedy_for(name: str) -> str:
+def qt_variables(app: AppConfig, command: str, *, by_page: bool) -> dict[str, str]:
+    """Return the variable that opens Qt WebEngine's pages, for which there is no pipe."""
+    is_asked = app.debugging_port or _QT_PORT in app.env
+    if not (_is_qt(app, command) and (is_asked or (by_page and app.known_toolkit == _QT))):
+        return {}
+    # It rejects port 0.
+    return {_QT_PORT: app.env.get(_QT_PORT) or f"127.0.0.1:{free_port()}"}
+
+
+def _is_qt(app: AppConfig, command: str) -> bool:
+    """Return whether the app uses Qt, and its command doesn't choose a way to its pages."""
+    return (app.known_toolkit or "").startswith("qt") and "--remote-debugging-" not in command
+
+
+def remedy_for(name: str, app: AppConfig | None = None) -> str:
+    if app and app.known_toolkit == _QT:
+        return f"the app must show a page when it starts, and must neither set nor unset {_QT_PORT}"
+    if app and _is_qt(app, ""):
+        return (
+            f'if the app shows its pages with Qt WebEngine, set toolkit = "{_QT}" in [apps.{name}]'
+        )
     port = f"set debugging_port = true in [apps.{name}], which any local user can then connect to"
     if sys.platform == "win32":
         return f"on Windows no pipe reaches an app's pages, so {port}"
     return (
-        'the toolkit must be "chromium" or "electron", and a wrapper must pass on its arguments '
-        f"and the file descriptors 3 and 4. Where it can't, as with npm, {port}"
+        'the toolkit must be "chromium", "electron" or "qtwebengine", and a wrapper must pass on '
+        f"its arguments and the file descriptors 3 and 4. Where it can't, as with npm, {port}"
     )
 
 

@@ -47,7 +47,8 @@ def is_packaged(program: Path) -> bool:
 def package_lacking_binary(project: Project, name: str) -> Path | None:
     """Return the folder of the npm package that would download Electron when the app starts."""
     app, folder = project.apps[name], project.folder_of(name)
-    if app.toolkit not in ("electron", "unknown") or "ELECTRON_OVERRIDE_DIST_PATH" in app.env:
+    may_be_electron = app.known_toolkit == "electron" or app.toolkit == "unknown"
+    if not may_be_electron or "ELECTRON_OVERRIDE_DIST_PATH" in app.env:
         return None
     package = _find_package(project, name)
     if not package or _has_binary(package):
@@ -58,7 +59,7 @@ def package_lacking_binary(project: Project, name: str) -> Path | None:
         paths.append(Path(program).resolve())
     if any(map(is_packaged, paths)):
         return None
-    return package if app.toolkit == "electron" or _LAUNCHER.search(text) else None
+    return package if app.known_toolkit == "electron" or _LAUNCHER.search(text) else None
 
 
 def _find_package(project: Project, name: str) -> Path | None:

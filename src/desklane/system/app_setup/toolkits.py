@@ -14,6 +14,7 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
 from desklane.config.model import AppConfig, DesktopConfig
+from desklane.config.toolkit_names import KNOWN, known_toolkit, likely_toolkit
 from desklane.system.distributions import install_command
 
 _PASS_ON = 'a wrapper must pass its arguments on, as "$@" does'
@@ -25,6 +26,8 @@ _TREE_HINTS = {
     "electron": f"desklane adds --force-renderer-accessibility to the command; {_PASS_ON}. "
     "Or call app.setAccessibilitySupportEnabled(true) in the app",
     "flutter": "call SemanticsBinding.instance.ensureSemantics() in the app",
+    "gtk2": "GTK 2 needs the modules gail and atk-bridge, which desklane puts in GTK_MODULES: "
+    + install_command("libgail-common", "libatk-adaptor"),
     "gtk3": f"NO_AT_BRIDGE must not be set; {_GTK}",
     "gtk4": f"GTK_A11Y must not be none; {_GTK}",
     "java": f"Swing and AWT need the ATK wrapper: {install_command('libatk-wrapper-java-jni')}. "
@@ -32,11 +35,13 @@ _TREE_HINTS = {
     "qt": _QT,
     "qt5": _QT,
     "qt6": _QT,
+    "qtwebengine": f"{_WEBKIT}. {_QT}",
     "tauri": _WEBKIT,
     "tk": "Tk 8 has no tree on Linux",
     "webkitgtk": _WEBKIT,
 }
-KNOWN = tuple(_TREE_HINTS)
+_QT_TOOLKITS = ("qt", "qt5", "qt6", "qtwebengine")
+_GTK2_MODULES = ("gail", "atk-bridge")
 _ATK_JAR = Path("/usr/share/java/java-atk-wrapper.jar")
 _ATK_WRAPPER = "-Djavax.accessibility.assistive_technologies=org.GNOME.Accessibility.AtkWrapper"
 _BROWSER = re.compile(r"(google-)?(chrome|chromium)(-\w+)?")
@@ -52,7 +57,14 @@ _USUAL_PROFILES = (
 def tree_hint(toolkit: str) -> str:
     """Return what to try when an app shows a window, but its tree has nothing in it."""
     unknown = f"the app must speak AT-SPI; set its toolkit, if it is one of {', '.join(KNOWN)}"
-    return _TREE_HINTS.get(toolkit, unknown)
+    return _TREE_HINTS.get(known_toolkit(toolkit) or "", misspelling_note(toolkit) or unknown)
+
+
+def misspelling_note(toolkit: str) -> str:
+    """Return a warning about a name that is close to a known toolkit's, and else nothing."""
+    if not (likely := likely_toolkit(toolkit)):
+        return ""
+    return f'toolkit = "{toolkit}" is only a label, and sets nothing up; did you mean "{likely}"?'
 
 
 def toolkit_named_by(program: str) -> str | None:
@@ -85,7 +97,7 @@ def _chromium_flags(app: AppConfig, appearance: DesktopConfig) -> list[str]:
     flags = ["--force-renderer-accessibility", "--password-store=basic"]
     # This brings the uncaught errors of its pages into its output.
     flags.append("--enable-logging=stderr")
-    if app.toolkit == "chromium":
+    if app.known_toolkit == "chromium":
         flags += ["--no-first-run", "--no-default-browser-check"]
         flags += ["--disable-background-networking", "--disable-component-update"]
         # Without it, a bar that warns of other flags moves the page down.
@@ -107,21 +119,33 @@ def _chromium_flags(app: AppConfig, appearance: DesktopConfig) -> list[str]:
 
 def variables_for(app: AppConfig, env: Mapping[str, str]) -> dict[str, str]:
     """Return what the toolkit needs on top of `env`, which holds the app's own variables."""
-    options = env.get("JAVA_TOOL_OPTIONS", "")
-    # Java won't start if it is told of a wrapper that isn't there.
-    if app.toolkit == "java" and _ATK_JAR.exists() and "assistive_technologies" not in options:
-        options = f"{options} -Xbootclasspath/a:{_ATK_JAR} {_ATK_WRAPPER}"
-        return {"JAVA_TOOL_OPTIONS": options.strip()}
+    if app.known_toolkit == "java" or toolkit_named_by(app.command[0]) == "java":
+        return {"JAVA_TOOL_OPTIONS": _java_options(app, env)}
+    if app.known_toolkit == "gtk2" and app.tree:
+        modules = [*env.get("GTK_MODULES", "").split(":"), *_GTK2_MODULES]
+        return {"GTK_MODULES": ":".join(dict.fromkeys(filter(None, modules)))}
     # A variable also gets through a wrapper that drops its arguments.
-    if app.toolkit == "electron" and not can_sandbox():
+    if app.known_toolkit == "electron" and not can_sandbox():
         switch = "ELECTRON_DISABLE_SANDBOX"
-    elif app.toolkit in ("qt", "qt5", "qt6") and not can_sandbox():
+    elif app.known_toolkit in _QT_TOOLKITS and not can_sandbox():
         switch = "QTWEBENGINE_DISABLE_SANDBOX"
-    elif app.toolkit in ("tauri", "webkitgtk") and not _has_user_namespaces():
+    elif app.known_toolkit in ("tauri", "webkitgtk") and not _has_user_namespaces():
         switch = "WEBKIT_DISABLE_SANDBOX_THIS_IS_DANGEROUS"
     else:
         return {}
     return {switch: app.env.get(switch, "1")}
+
+
+def _java_options(app: AppConfig, env: Mapping[str, str]) -> str:
+    options = [own := env.get("JAVA_TOOL_OPTIONS", "")]
+    # Java takes the home from the list of users, and not from HOME.
+    if "-Duser.home=" not in app.env.get("JAVA_TOOL_OPTIONS", "") and (home := env.get("HOME")):
+        quote = "'" if '"' in home else '"'
+        options.append(f"-Duser.home={quote}{home}{quote}")
+    # Java won't start if it is told of a wrapper that isn't there.
+    if app.known_toolkit == "java" and _ATK_JAR.exists() and "assistive_technologies" not in own:
+        options += [f"-Xbootclasspath/a:{_ATK_JAR}", _ATK_WRAPPER]
+    return " ".join(options).strip()
 
 
 def can_sandbox() -> bool:
@@ -148,7 +172,7 @@ def with_own_profile(app: AppConfig, arguments: list[str], home: Path, command: 
     own = [f"{_PROFILE_FLAG}={home / _PROFILE_FOLDER}"]
     if sys.platform != "linux":
         own.append("--use-mock-keychain")
-    elif app.toolkit == "electron" or _PROFILE_FLAG in command or _chooses_profile(app):
+    elif app.known_toolkit == "electron" or _PROFILE_FLAG in command or _chooses_profile(app):
         # Electron has no such rule, and our flag would overrule the folder that the user chose.
         return arguments
     # Among the flags that we added, which are where the browser gets them.
@@ -172,7 +196,9 @@ def prepare_profile(app: AppConfig, home: Path, *, is_debugged: bool) -> dict[st
 
     The variable also gets through a wrapper that drops its arguments, and any flag overrules it.
     """
-    is_browser = app.toolkit == "chromium" or (is_debugged and app.toolkit != "electron")
+    is_browser = app.known_toolkit == "chromium" or (
+        is_debugged and app.known_toolkit != "electron"
+    )
     if sys.platform != "linux" or not is_browser or _chooses_profile(app):
         return {}
     (profile := home / _PROFILE_FOLDER).mkdir()

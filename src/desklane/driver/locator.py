@@ -15,6 +15,7 @@ from desklane.driver import query, searching, snapshot
 from desklane.driver.actions import Plan, click_tool, perform, press_at_focus
 from desklane.driver.app_session import AppSession
 from desklane.driver.effects import Effect
+from desklane.driver.file_dialog import dialogs_since, has_taken_path
 from desklane.driver.query import Query, QueryStep, SearchResult, TextPattern, find_again
 from desklane.driver.routes import Route
 from desklane.driver.targeting import Target, await_in_view, await_one, await_target
@@ -248,22 +249,28 @@ class Locator(Finder):
         self._click("right", 1, timeout)
 
     def fill(self, text: str, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
-        """Replace the text of a field, or set a slider to a number.
+        """Replace the text of a field, or set a slider to a number, and wait until it has it.
+
+        The field may format the text, complete it or hide it.
 
         Args:
             text: The new text or number. A tab is an error, as is a line break in a one-line field.
             timeout: How long to wait for the widget, in milliseconds.
 
+        Raises:
+            ActionError: The field ends up with another text, a part of the text, or none.
+
         Example:
             `app.get_by_role("textbox", name="Name").fill("todo.txt")`
         """
-        text = query.require_str(text).replace("\r\n", "\n")
+        self._fill(query.require_str(text).replace("\r\n", "\n"), timeout)
 
+    def _fill(self, text: str, timeout: float, *, reads_back: bool = True) -> None:
         def plan(route: Route, target: Target) -> Send:
-            node = target.node
+            node = (target := _field_of(target)).node
+            effect = Effect(self._session, node, timeout)
             if node.role == "slider":
                 number = _number(text)
-                effect = Effect(self._session, node, timeout)
                 return partial(effect.slide, route.slide(target, number), number)
             if "editable" not in node.states:
                 raise ActionError(f"{self} can't be filled: {node} isn't editable")
@@ -272,7 +279,8 @@ class Locator(Finder):
                     f"a tab or line break would leave or submit {node}; "
                     "if that is meant, use type()"
                 )
-            return route.fill(target, text)
+            send = route.fill(target, text)
+            return partial(effect.fill, send, text, route, target.tree) if reads_back else send
 
         self._perform("set_value", plan, timeout, text=text)
 
@@ -287,7 +295,9 @@ class Locator(Finder):
             `app.get_by_role("textbox").type("milk")`
         """
         text = query.require_str(text).replace("\r\n", "\n")
-        self._perform("type_text", lambda route, at: route.type(at, text), timeout, text=text)
+        self._perform(
+            "type_text", lambda route, at: route.type(_field_of(at), text), timeout, text=text
+        )
 
     def press(self, key: str, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
         """Give the widget the focus, and press a key or a chord.
@@ -387,6 +397,9 @@ class Locator(Finder):
     def choose_file(self, path: str | Path, *, timeout: float = ACTION_TIMEOUT_MS) -> None:
         """Enter a path in this GTK or Qt file dialog, confirm it, and wait for the dialog to go.
 
+        It also returns when another dialog asks something first, such as whether to replace the
+        file or which options to use. The cell then answers that dialog.
+
         Args:
             path: The file to open or to save.
             timeout: How long each of these waits may take, in milliseconds.
@@ -407,19 +420,21 @@ class Locator(Finder):
             # Completions open below the field, and Enter would pick one that the pointer rests on.
             field._perform("move_cursor", lambda route, at: route.move(at), timeout)
         locked = self._disabled_buttons(dialog)
-        field.fill(whole_path := os.path.abspath(path), timeout=timeout)  # noqa: PTH100
+        whole_path = os.path.abspath(path)  # noqa: PTH100
+        field._fill(whole_path, timeout, reads_back=False)
         # GTK ignores Enter until it enables Open, 150 ms after the last key.
         for _ in attempts(_UNLOCK_MS if locked else 0):
             if locked - self._disabled_buttons(dialog):
                 break
         field._undo_completion(whole_path, timeout)
+        earlier = self._session.app.tree()
         # At the focus, since a list of completions may cover the field.
         press_at_focus(self._session, "Enter")
         for _ in attempts(timeout):
-            if not find_again(dialog, tree := self._session.app.tree()):
+            if has_taken_path(dialog, earlier, tree := self._session.app.tree()):
                 return
-        questions = [query.text_of(top) for top in tree.children if top.role == "alertdialog"]
-        raise ActionError(f"{dialog} didn't take {path}", asks="\n".join(questions))
+        complaints = map(query.text_of, dialogs_since(earlier, tree))
+        raise ActionError(f"{dialog} didn't take {path}", says="\n".join(complaints))
 
     def _undo_completion(self, path: str, timeout: float) -> None:
         """Take back what GTK's completion added to the path, which may name another file."""
@@ -433,7 +448,7 @@ class Locator(Finder):
                 for _ in shown[len(path) :]:
                     press_at_focus(self._session, "Backspace")
             else:
-                self.fill(path, timeout=timeout)
+                self._fill(path, timeout, reads_back=False)
         raise ActionError(f"the file dialog changed the path {path} to {shown}")
 
     def _disabled_buttons(self, dialog: Node) -> set[str]:
@@ -470,6 +485,15 @@ class Locator(Finder):
 def require_notches(dx: int, dy: int) -> None:
     if not (isinstance(dx, int) and isinstance(dy, int) and (dx or dy)):
         raise ActionError("scrolling needs a whole number of wheel notches, such as dy=3")
+
+
+def _field_of(target: Target) -> Target:
+    """Return the field inside an editable combobox, and any other target as it is."""
+    inside = target.node.walk() if target.node.role == "combobox" else ()
+    field = next((n for n in inside if n.role == "textbox" and "editable" in n.states), None)
+    if not field:
+        return target
+    return target._replace(node=field, point=field.bounds.centre if field.bounds else target.point)
 
 
 def _number(text: str) -> float:

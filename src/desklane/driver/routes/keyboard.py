@@ -4,6 +4,7 @@ from functools import partial
 
 from desklane.desktop.keys import END_OF_TEXT, SELECT_ALL, keys_for
 from desklane.desktop.protocol import Send
+from desklane.driver.app_session import STILL_AFTER_ACTION
 from desklane.driver.query import find_again
 from desklane.driver.routes import Chord, Route
 from desklane.driver.targeting import Target
@@ -13,9 +14,19 @@ from desklane.records.tree import Node
 
 __tracebackhide__ = True
 
+# An editor lays its text out anew for each key, so thousands of keys take many seconds.
+_LONGEST_TYPED = 2000
+_BACKSPACE: Chord = ([], "Backspace")
+_FIELDS = ("textbox", "spinbutton", "combobox")
+_CELLS = ("cell", "treeitem", "option")
+_PARTS_OF_A_DOCUMENT = ("paragraph", "heading", "listitem", "caption", "blockquote")
+
 
 class KeyboardRoute(Route):
     """Sends keys as a person does, which needs the target's window in front."""
+
+    # What the field held when `fill` had one key to go, if that is known.
+    text_before_last_key: str | None = None
 
     def press(self, target: Target, modifiers: list[str], key: str) -> Send:
         return partial(self._press, target, [(modifiers, key)])
@@ -24,14 +35,71 @@ class KeyboardRoute(Route):
         return partial(self._press, target, [([], key) for key in keys_for(text)])
 
     def fill(self, target: Target, text: str) -> Send:
-        clear = [SELECT_ALL, ([], "Backspace")]
-        return partial(self._press, target, clear + [([], key) for key in keys_for(text)])
+        return partial(self._fill, target, text, [([], key) for key in keys_for(text)])
+
+    def _fill(self, target: Target, text: str, chords: list[Chord]) -> None:
+        self._take_focus(target)
+        self._clear(target, is_typed_over=bool(chords))
+        if not (len(text) > _LONGEST_TYPED and self._insert(target, text[:-1])):
+            self._send(target, chords[:-1])
+        if chords[:-1]:
+            self._session.app.catch_up()
+            self.text_before_last_key = self._session.desktop.accessibility.text(target.node)
+        self._send(target, chords[-1:])
+
+    def _insert(self, target: Target, text: str) -> bool:
+        """Put a long text into an empty field at once, if its toolkit and the cell allow that."""
+        node, session = target.node, self._session
+        if node.role != "textbox" or session.case.driver_route != "composite":
+            return False
+        session.app.catch_up()
+        try:
+            session.desktop.controls.set_text(node, text)()
+        except ActionError:
+            return False
+        if session.desktop.accessibility.text(node) != text:
+            self._clear(target, is_typed_over=True)
+            return False
+        self._place_caret_at_end(node, target)
+        return True
+
+    def _clear(self, target: Target, *, is_typed_over: bool) -> None:
+        """Remove a field's text, or leave it to be typed over, and touch nothing around it."""
+        node, session = target.node, self._session
+        if node.role in _FIELDS:
+            self._send(target, [SELECT_ALL, _BACKSPACE])
+            return
+        keys: list[Chord]
+        # In a cell or a paragraph, the keys for "select all" take the whole sheet or document.
+        if node.role in _CELLS:
+            keys = [] if is_typed_over else [([], "Delete")]
+        elif node.role not in _PARTS_OF_A_DOCUMENT:
+            keys = [SELECT_ALL, _BACKSPACE]
+        elif not node.text:
+            keys = []
+        elif session.desktop.accessibility.select_text(node):
+            keys = [] if is_typed_over else [_BACKSPACE]
+        else:
+            raise ActionError(
+                f"the text of {node} can't be selected on its own",
+                fix="select it with press(), and then use type()",
+            )
+        for chord in keys:
+            self._send(target, [chord])
+            # LibreOffice puts a command off until it has typed all the keys that are waiting.
+            session.wait_until_still(STILL_AFTER_ACTION)
 
     def _press(self, target: Target, chords: list[Chord]) -> None:
-        if target.is_widget and not _has_focus(target.node):
-            self._focus(target)
+        self._take_focus(target)
+        self._send(target, chords)
+
+    def _send(self, target: Target, chords: list[Chord]) -> None:
         for modifiers, key in self._paced(target, chords):
             self._session.desktop.input.press(modifiers, key, target.window)
+
+    def _take_focus(self, target: Target) -> None:
+        if target.is_widget and not _has_focus(target.node):
+            self._focus(target)
 
     def _focus(self, target: Target) -> None:
         session, is_editable = self._session, "editable" in target.node.states
@@ -66,7 +134,9 @@ class KeyboardRoute(Route):
 
     def _place_caret_at_end(self, node: Node, target: Target) -> None:
         """Move the caret to the end: on focus, GTK selects all and Chromium goes to the start."""
-        if "multiline" in node.states:
+        if node.role in _CELLS:
+            return
+        if "multiline" in node.states and node.role not in _PARTS_OF_A_DOCUMENT:
             # Rich text keeps its caret in one of its paragraphs.
             self._session.desktop.input.press(*END_OF_TEXT, target.window)
             return

@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from PIL import Image
 
 from desklane import desktop as desktops
-from desklane.config.model import AppConfig, DesktopConfig, Project
+from desklane.config.model import DEFAULT_START_TIMEOUT, AppConfig, DesktopConfig, Project
+from desklane.config.toolkit_names import KNOWN, known_toolkit
 from desklane.desktop.gaps import in_view
 from desklane.driver.running_app import RunningApp
 from desklane.driver.waiting import attempts
@@ -34,6 +35,7 @@ from desklane.text import suggest
 UNKNOWN = "unknown"
 # The first that fits counts: a browser loads GTK too, and so may Qt's and Java's themes.
 _MARKERS = {
+    "qtwebengine": r"/libQt[56]WebEngineCore[.-]",
     "chromium": r"/chrome_100_percent\.pak",
     "flutter": r"/libflutter_linux_gtk\.so",
     "java": r"/libawt_xawt\.so",
@@ -42,6 +44,7 @@ _MARKERS = {
     "webkitgtk": r"/libwebkit2?gtk-",
     "gtk4": r"/libgtk-4\.so",
     "gtk3": r"/libgtk-3\.so",
+    "gtk2": r"/libgtk-x11-2\.0\.so",
     "tk": r"/libtk8",
 }
 _NO_SANDBOX = re.compile("without --no-sandbox|No usable sandbox|SUID sandbox helper")
@@ -51,9 +54,20 @@ _LAUNCHERS = re.compile(
     r"|flutter|run|start|launch|main|app|"
 )
 # No signal says that an app has filled its window, so its tree must stay the same for this long.
-_QUIET_SECONDS = 0.5
+# An app that is slow to start gets half its starting time, since its dialogs come late too.
+_QUIET_SECONDS, _LONGEST_QUIET_SECONDS = 0.5, 3
 _SETTLE_MS = 6000
+# Nobody has said yet how slow the app is.
+_FIRST_TIMEOUT = 90
+_DETECTION_INTERVAL = 1
+# Qt WebEngine would end before it could be recognized.
+_WHILE_UNKNOWN = {"QTWEBENGINE_DISABLE_SANDBOX": "1"}
+_NO_TREE = "the app shows no tree"
 _NOT_CONTENT = ("window", "dialog", "generic", "group", "scrollarea")
+
+
+class _NoTreeError(AppError):
+    """The app shows a window, and waiting longer won't bring its tree."""
 
 
 class AppSurvey(NamedTuple):
@@ -63,6 +77,7 @@ class AppSurvey(NamedTuple):
     full_tree: Node
     screen: Image.Image
     programs: list[Path]
+    start_seconds: float
 
     @property
     def tree(self) -> Node:
@@ -101,10 +116,10 @@ def project_for(command: list[str], toolkit: str | None) -> Project:
 
 
 def checked_toolkit(toolkit: str | None) -> str | None:
-    """Return the value of `--toolkit`. Raises UsageError for an unknown one."""
-    if toolkit is not None and toolkit not in toolkits.KNOWN:
-        raise UsageError(f'there is no --toolkit "{toolkit}"; {suggest(toolkit, toolkits.KNOWN)}')
-    return toolkit
+    """Return the toolkit that `--toolkit` names. Raises UsageError for an unknown one."""
+    if toolkit is not None and not known_toolkit(toolkit):
+        raise UsageError(f'there is no --toolkit "{toolkit}"; {suggest(toolkit, KNOWN)}')
+    return toolkit and known_toolkit(toolkit)
 
 
 def _as_name(text: str) -> str:
@@ -146,12 +161,15 @@ def survey_app(project: Project, name: str) -> AppSurvey:
 
 
 def _launch_options(app: AppConfig, appearance: DesktopConfig) -> object:
-    """Return what a toolkit changes for an app that did start: its flags, and Java's variables."""
-    return toolkits.arguments_for(app, appearance), app.toolkit == "java"
+    """Return what a toolkit changes for an app that did start: its flags and its modules."""
+    has_modules = app.known_toolkit in ("java", "gtk2")
+    return toolkits.arguments_for(app, appearance), has_modules
 
 
 def _start(project: Project, name: str, app: AppConfig) -> AppSurvey:
-    project = replace(project, apps={name: app})
+    env = _WHILE_UNKNOWN if app.toolkit == UNKNOWN and not toolkits.can_sandbox() else {}
+    timeout = _FIRST_TIMEOUT if app.timeout == DEFAULT_START_TIMEOUT else app.timeout
+    project = replace(project, apps={name: replace(app, env=env | app.env, timeout=timeout)})
     with ExitStack() as stack:
         scratch = stack.enter_context(scratch_folder())
         desktop = desktops.start_desktop(project.desktop, scratch / "desktop.log")
@@ -159,7 +177,12 @@ def _start(project: Project, name: str, app: AppConfig) -> AppSurvey:
         running = RunningApp(project, name, desktop, scratch / "app.log")
         stack.callback(running.stop)
         try:
-            tree = _await_tree(running, app)
+            began = time.monotonic()
+            has_tree = _await_start(running, app)
+            seconds = time.monotonic() - began
+            tree = (
+                _settled_tree(running, app, seconds) if has_tree else running.empty_tree(_NO_TREE)
+            )
         except AppError as error:
             # The log is about to go, so more of it is shown.
             stderr = without_notices(last_lines(scratch / "app.log", 40))
@@ -168,29 +191,57 @@ def _start(project: Project, name: str, app: AppConfig) -> AppSurvey:
         pids = [process.pid for process in running.processes()]
         if app.toolkit == UNKNOWN:
             app = replace(app, toolkit=_toolkit_of_processes(pids, project.folder_of(name)))
-        return AppSurvey(app, tree, desktop.grab().image(), _programs_of(pids))
+        return AppSurvey(app, tree, desktop.grab().image(), _programs_of(pids), seconds)
 
 
-def _await_tree(running: RunningApp, app: AppConfig) -> Node:
+def _await_start(running: RunningApp, app: AppConfig) -> bool:
+    """Wait until the app is ready, and return whether it has a tree."""
+    appearance, folder = running.project.desktop, running.project.folder_of(running.name)
+    first_shown = last_look = 0.0
+
+    def stop_if_hopeless() -> None:
+        nonlocal first_shown, last_look
+        now = time.monotonic()
+        last_look = last_look or now
+        if now - last_look < _DETECTION_INTERVAL:
+            return
+        last_look = now
+        if app.toolkit == UNKNOWN:
+            pids = [process.pid for process in running.processes()]
+            found = replace(app, toolkit=_toolkit_of_processes(pids, folder))
+            if _launch_options(found, appearance) != _launch_options(app, appearance):
+                raise _NoTreeError(_NO_TREE)
+        if any(not (window.is_splash or window.is_frameless) for window in running.windows()):
+            first_shown = first_shown or now
+            if now - first_shown > app.timeout:
+                raise _NoTreeError(_NO_TREE)
+
     try:
-        running.wait_until_ready()
+        running.wait_until_ready(stop_if_hopeless)
+    except _NoTreeError:
+        return False
     except AppError:
-        if running.has_crashed or not running.main_window():
+        if running.has_crashed or not (window := running.main_window()) or window.is_splash:
             raise
-        return running.empty_tree("the app shows no tree")
+        return False
+    return True
+
+
+def _settled_tree(running: RunningApp, app: AppConfig, start_seconds: float) -> Node:
+    quiet = min(max(_QUIET_SECONDS, start_seconds / 2), _LONGEST_QUIET_SECONDS)
     shape, since = None, time.monotonic()
-    for _ in attempts(_SETTLE_MS):
-        tree = running.full_tree()
+    for _ in attempts(_SETTLE_MS + 2000 * quiet):
+        began, tree = time.monotonic(), running.full_tree()
         if (now := [(node.role, node.bounds) for node in tree.walk()]) != shape:
             shape, since = now, time.monotonic()
-        elif time.monotonic() - since > _QUIET_SECONDS and not _lacks_page(app, tree):
+        elif began - since > quiet and not _lacks_page(app, tree):
             break
     return tree
 
 
 def _lacks_page(app: AppConfig, tree: Node) -> bool:
     has_page = any(node.role == "document" and node.children for node in tree.walk())
-    return (app.shows_pages or app.toolkit == "tauri") and not has_page
+    return (app.shows_pages or app.known_toolkit == "tauri") and not has_page
 
 
 def toolkit_of_command(command: list[str], folder: Path) -> str:

@@ -3,9 +3,11 @@
 import itertools
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from desklane.authoring.locators import Locators, literal
 from desklane.authoring.templating import config_text
@@ -24,6 +26,8 @@ from desklane.text import one_line
 _WORD = "desklane"
 # A menu bar's other entries might act at once.
 _MENUS = ("Help", "View", "Edit", "File")
+_DIALOGS = ("dialog", "alertdialog")
+_DISMISSALS = ("close", "not now", "later", "no thanks", "skip", "no", "cancel", "got it", "ok")
 _LINE_LENGTH = 88
 _PYTEST_TIMEOUT = 120
 
@@ -41,6 +45,10 @@ class Draft(NamedTuple):
         return f"{head}@pytest.mark.cell(app={literal(app)})\ndef test_{self.test}(app):\n{body}"
 
 
+# Yields the drafts of one kind for some widgets, given locators with names and without.
+_Kind = Callable[[list[Node], Locators, Locators], Iterator[Draft]]
+
+
 def _is_stable(name: str) -> bool:
     """Return whether a name has no time, count or path, and is short and plain for linters."""
     is_plain = re.fullmatch(r"\d|[A-Za-zÀ-ÖØ-öø-ÿ][A-Za-zÀ-ÖØ-öø-ÿ .:&-]*", name)
@@ -48,19 +56,68 @@ def _is_stable(name: str) -> bool:
 
 
 def drafts(full_tree: Node) -> Iterator[Draft]:
-    """Yield possible first cells, the best first. A browser's own bars are left alone."""
+    """Yield possible first cells, the best first. A page comes before a browser's own bars."""
     tree = in_view(full_tree)
-    pages = [node for node in tree.walk() if node.role == "document" and node.children]
-    dialogs = [top for top in tree.children if top.role in ("dialog", "alertdialog")]
-    nodes = [n for n in (dialogs or pages or [tree])[-1].walk() if "disabled" not in n.states]
     named, nameless = Locators(full_tree, _is_stable), Locators(full_tree, lambda name: False)
-    for kind in (_press_digit, _fill_field, _open_menu, _switch_tab, _see_controls):
-        found = kind(nodes, named, nameless)
-        fitting = (d for d in found if all(len(line) + 4 <= _LINE_LENGTH for line in d.lines))
-        yield from itertools.islice(fitting, 2)
+    dialogs = [node for node in tree.walk() if node.role in _DIALOGS and _is_own(node, tree)]
+
+    def within(scopes: list[Node], *kinds: _Kind) -> Iterator[Draft]:
+        seen = []
+        for scope, kind in itertools.product(scopes, kinds):
+            nodes = [node for node in scope.walk() if "disabled" not in node.states]
+            fitting = (d for d in kind(nodes, named, nameless) if _fits(d.lines) and d not in seen)
+            for draft in itertools.islice(fitting, 2):
+                seen.append(draft)
+                yield draft
+
+    acting = (_press_digit, _fill_field, _open_menu, _switch_tab, _tick_box)
+    behind = _without(tree, dialogs)
+    pages = [node for node in behind.walk() if node.role == "document" and node.children]
+    scopes = [*pages[-1:], behind]
+    closing = [_closing(dialog, named) for dialog in dialogs[::-1]]
+    if all(closing) and _fits(closing):
+        for draft in within(scopes, *acting):
+            yield _after_closing(closing, draft) if closing else draft
+    yield from within(dialogs[-1:], *acting)
+    if dialogs and behind.children and closing[0] and _fits(closing[:1]):
+        lines = [f"button = {closing[0].removesuffix('.click()')}", "button.click()"]
+        yield Draft("a_dialog_closes", "closes a dialog", [*lines, "expect(button).to_be_hidden()"])
+    yield from within(dialogs[-1:] or scopes[:1], _see_controls)
     if tree.children:
         check = f"expect(app.get_by_role({literal(tree.children[0].role)}).first).to_be_visible()"
         yield Draft("shows_a_window", "checks that a window shows", [check])
+
+
+def _fits(lines: list[str]) -> bool:
+    return all(len(line) + 4 <= _LINE_LENGTH for line in lines)
+
+
+def _is_own(dialog: Node, tree: Node) -> bool:
+    """Return whether a dialog is a window, or blocks the window that it is drawn in."""
+    return "modal" in dialog.states or any(dialog is top for top in tree.children)
+
+
+def _without(node: Node, dialogs: list[Node]) -> Node:
+    """Return a tree without some dialogs. A branch that holds none of them is not copied."""
+    kept = [_without(c, dialogs) for c in node.children if all(c is not d for d in dialogs)]
+    is_same = [*map(id, kept)] == [*map(id, node.children)]
+    return node if is_same else replace(node, children=kept)
+
+
+def _closing(dialog: Node, named: Locators) -> str:
+    """Return the line that closes a dialog and agrees to as little as can be, or else nothing."""
+    usable = (n for n in dialog.walk() if n.role == "button" and "disabled" not in n.states)
+    buttons = {one_line(node.name).casefold(): node for node in usable}
+    button = next((buttons[name] for name in _DISMISSALS if name in buttons), None)
+    return f"{named.of(button)}.click()" if button else ""
+
+
+def _after_closing(closing: list[str], draft: Draft) -> Draft:
+    lines = [
+        "# Each cell has a new home folder, so the app starts as for the first time.",
+        *closing,
+    ]
+    return Draft(draft.test, f"closes a dialog, and {draft.summary}", [*lines, *draft.lines])
 
 
 def _press_digit(nodes: list[Node], named: Locators, nameless: Locators) -> Iterator[Draft]:
@@ -83,7 +140,7 @@ def _fill_field(nodes: list[Node], named: Locators, nameless: Locators) -> Itera
     fields = [
         node
         for node in nodes
-        if node.role == "textbox"
+        if node.role in ("textbox", "paragraph")
         and {"editable", "password"} & {*node.states} == {"editable"}
         and not text_of(node).strip()
     ]
@@ -109,6 +166,13 @@ def _switch_tab(nodes: list[Node], named: Locators, nameless: Locators) -> Itera
         if tab.role == "tab" and "selected" not in tab.states:
             lines = [f"tab = {named.of(tab)}", "tab.click()", "expect(tab).to_be_selected()"]
             yield Draft("a_tab_opens", "switches to another tab", lines)
+
+
+def _tick_box(nodes: list[Node], named: Locators, nameless: Locators) -> Iterator[Draft]:
+    for box in nodes:
+        if box.role == "checkbox" and not {"checked", "mixed"} & {*box.states}:
+            lines = [f"box = {named.of(box)}", "box.check()", "expect(box).to_be_checked()"]
+            yield Draft("a_box_is_ticked", "ticks a checkbox", lines)
 
 
 def _see_controls(nodes: list[Node], named: Locators, nameless: Locators) -> Iterator[Draft]:
@@ -151,6 +215,6 @@ def _failure_of(draft: Draft, project: Project, name: str, scratch: Path) -> str
     env |= toolchains.xdg_toolchain_variables()
     env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     with ManagedProcess(command, cwd=scratch, env=env, log=scratch / "pytest.log") as pytest:
-        if pytest.wait(_PYTEST_TIMEOUT) == 0:
+        if pytest.wait(_PYTEST_TIMEOUT + app.timeout) == 0:
             return ""
         return pytest.last_output() or pytest.describe_exit()

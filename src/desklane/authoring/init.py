@@ -1,5 +1,6 @@
 """The `init` command, which sets up a project whose first run is green. It replaces no file."""
 
+import math
 import os
 import shlex
 from contextlib import ExitStack
@@ -17,7 +18,7 @@ from desklane.authoring.requirements import NODE_PROGRAMS, find_node_setup, find
 from desklane.authoring.templating import LANE_FOLDER
 from desklane.config.find import configs_in
 from desklane.config.load import load_project
-from desklane.config.model import DesktopConfig, Project
+from desklane.config.model import AppConfig, DesktopConfig, Project
 from desklane.errors import ExitCode, NotReadyError, UsageError
 from desklane.evidence import playback
 from desklane.records.jsonfiles import UnreadableError, read_text
@@ -25,6 +26,8 @@ from desklane.report.terminal import indented, say
 from desklane.system.app_setup.toolkits import tree_hint
 from desklane.system.distributions import install_command
 from desklane.system.programs import missing_for_app, require_none_missing
+
+_START_MARGIN = 4
 
 
 class _File(NamedTuple):
@@ -53,7 +56,7 @@ def init(command: list[str], toolkit: str | None) -> int:
             "config by hand, with tree = false",
         )
     say(f"toolkit: {survey.app.toolkit}")
-    project = replace(project, apps={name: survey.app})
+    project = replace(project, apps={name: _with_time_to_start(survey)})
     cell = first_that_passes(project, name, survey.full_tree).source(name)
 
     program = Path(project.locate(name, survey.app.command[0]) or survey.app.command[0])
@@ -82,6 +85,12 @@ def init(command: list[str], toolkit: str | None) -> int:
     say("\nNext:\n" + indented("\n".join(steps)), "bold")
     say(f"`desklane inspect {name}` prints locators for more cells.")
     return ExitCode.GREEN
+
+
+def _with_time_to_start(survey: AppSurvey) -> AppConfig:
+    """Return the app with a timeout that leaves room for a slower machine than this one."""
+    needed = 10 * math.ceil(survey.start_seconds * _START_MARGIN / 10)
+    return replace(survey.app, timeout=max(survey.app.timeout, needed))
 
 
 def _plan(command: list[str], toolkit: str | None) -> tuple[Project, str, Project | None]:
@@ -177,6 +186,11 @@ def _caveats(
     caveats = []
     if survey.lacks_content:
         caveats.append(f"the app's tree shows little: {tree_hint(survey.app.toolkit)}")
+    if survey.app.known_toolkit == "qtwebengine":
+        caveats.append(
+            'a cell with targeting="page" opens a port to the app\'s pages, which any local user '
+            "can connect to while it runs"
+        )
     local_paths = (str(project.root), f"{Path.home()}/")
     if any(path in word for word in survey.app.command for path in local_paths):
         caveats.append("the command names a path of this machine; have a script work it out")

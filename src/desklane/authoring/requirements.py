@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit, urlunsplit
 
 from desklane.config.model import Project
+from desklane.config.toolkit_names import known_toolkit
 from desklane.system.distributions import package_manager, runner_name
 
 DESKTOP = ("xvfb", "openbox", "dbus-daemon", "at-spi2-core", "ffmpeg", "fonts-dejavu-core")
@@ -20,6 +21,7 @@ _WEBKIT = ("libwebkit2gtk-4.1-0", "librsvg2-common")
 _RUNTIMES = {
     "electron": ("libgtk-3-0", "libnss3", "libgbm1"),
     "flutter": ("libgtk-3-0", "libegl1", "libgles2"),
+    "gtk2": ("libgtk2.0-0", "libgail-common", "libatk-adaptor", "librsvg2-common"),
     "gtk3": ("libgtk-3-0", "librsvg2-common"),
     "gtk4": ("libgtk-4-1", "librsvg2-common"),
     "java": ("default-jre", "libatk-wrapper-java-jni", "x11-utils"),
@@ -64,7 +66,7 @@ class Packages(NamedTuple):
 def packages_for(toolkit: str, programs: Iterable[Path]) -> Packages:
     """Return the desktop's packages, the toolkit's, and those that hold the app's programs."""
     programs = list(programs)
-    common = [*DESKTOP, *_RUNTIMES.get(toolkit, ())]
+    common = [*DESKTOP, *_RUNTIMES.get(known_toolkit(toolkit) or "", ())]
     own = [name for name in owners_of(programs) if not _LEFT_OUT.fullmatch(name)]
     wanted = [name for name in own if not _ON_THE_RUNNER.fullmatch(name)]
     # A package that is named for its program has that name in other distributions too.
@@ -153,7 +155,7 @@ class NodeSetup(NamedTuple):
 def find_node_setup(project: Project, name: str, top: Path) -> NodeSetup | None:
     """Return the steps for an app that Node.js starts, and None for any other."""
     app, start = project.apps[name], project.folder_of(name).resolve()
-    if app.toolkit != "electron" and Path(app.command[0]).stem not in NODE_PROGRAMS:
+    if app.known_toolkit != "electron" and Path(app.command[0]).stem not in NODE_PROGRAMS:
         return None
     top = top.resolve()
     folders = [path for path in (start, *start.parents) if path.is_relative_to(top)]

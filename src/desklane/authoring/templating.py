@@ -10,9 +10,10 @@ import jinja2
 
 from desklane.authoring.app_survey import UNKNOWN
 from desklane.authoring.requirements import NodeSetup
-from desklane.config.model import AppConfig
+from desklane.config.model import DEFAULT_START_TIMEOUT, AppConfig
 
 LANE, LANE_FOLDER = "native", "lanes/native"
+_SECONDS_AFTER_START = 60
 TASKS = "from desklane.tasks import *  # noqa: F403\n"
 
 
@@ -26,7 +27,8 @@ def _toml(value: object) -> str:
 def app_table(name: str, app: AppConfig, more: Mapping[str, object], prefix: str = "") -> str:
     """Return an app's TOML table, with `more` keys and a `prefix` before its header."""
     toolkit = {} if app.toolkit == UNKNOWN else {"toolkit": app.toolkit}
-    keys = {"command": app.command, **toolkit, **more}
+    timeout = {} if app.timeout == DEFAULT_START_TIMEOUT else {"timeout": app.timeout}
+    keys = {"command": app.command, **toolkit, **timeout, **more}
     header = name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _toml(name)
     return f"[{prefix}apps.{header}]\n" + "".join(f"{k} = {_toml(v)}\n" for k, v in keys.items())
 
@@ -36,6 +38,9 @@ def config_text(
 ) -> str:
     """Return a whole config with one app, and one lane whose cells are in that folder."""
     lane = f"[lanes.{LANE}]\npaths = {_toml([cells])}\n"
+    if app.timeout > DEFAULT_START_TIMEOUT:
+        # A cell's time includes the start of its app.
+        lane += f"timeout = {_toml(app.timeout + _SECONDS_AFTER_START)}\n"
     return f"name = {_toml(project)}\n\n{app_table(name, app, more)}\n{lane}"
 
 

@@ -80,3 +80,11 @@ def test_its_screenshot_replaces_only_its_own(tmp_path):
     places = [save_screenshot(Image.new("RGB", (n, n)), mine) for n in (1, 2)]
     assert (places, mine.read_bytes()) == ([tmp_path / "calc-2.png"] * 2, before)
     assert Image.open(places[0]).size == (2, 2)
+
+
+def test_a_first_cell_closes_a_first_run_dialog_and_agrees_to_nothing():
+    tree = window(node("paragraph", states=["editable"]))
+    tree.children.append(node("dialog", "Updates", node("button", "Yes"), node("button", "No")))
+    source = next(drafts(tree)).source("x")
+    assert re.search(r'name="No", exact=True\)\.click\(\)\n.*"paragraph"', source)
+    assert "Yes" not in source

@@ -59,7 +59,7 @@ def drafts(full_tree: Node) -> Iterator[Draft]:
     """Yield possible first cells, the best first. A page comes before a browser's own bars."""
     tree = in_view(full_tree)
     named, nameless = Locators(full_tree, _is_stable), Locators(full_tree, lambda name: False)
-    dialogs = [node for node in tree.walk() if node.role in _DIALOGS and _is_own(node, tree)]
+    dialogs = [node for node in tree.walk() if _is_dialog(node, tree)]
 
     def within(scopes: list[Node], *kinds: _Kind) -> Iterator[Draft]:
         seen = []
@@ -92,9 +92,11 @@ def _fits(lines: list[str]) -> bool:
     return all(len(line) + 4 <= _LINE_LENGTH for line in lines)
 
 
-def _is_own(dialog: Node, tree: Node) -> bool:
-    """Return whether a dialog is a window, or blocks the window that it is drawn in."""
-    return "modal" in dialog.states or any(dialog is top for top in tree.children)
+def _is_dialog(node: Node, tree: Node) -> bool:
+    """Return whether a node is a dialog with a window of its own, or blocks what is behind it."""
+    if "modal" in node.states:
+        return node.role in (*_DIALOGS, "window")
+    return node.role in _DIALOGS and any(node is top for top in tree.children)
 
 
 def _without(node: Node, dialogs: list[Node]) -> Node:

@@ -147,6 +147,12 @@ class Xa11y:
             return "asked" if self._ask("act", node.ref, "focus") else "refused"
         return "refused"
 
+    def text(self, node: Node) -> str | None:
+        return None
+
+    def select_text(self, node: Node) -> bool:
+        return False
+
     def caret_is_at_end(self, node: Node) -> bool:
         # xa11y can't read a caret, so it is there only once we have put it there.
         return self._caret_moved_in == node.ref

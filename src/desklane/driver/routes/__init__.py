@@ -13,6 +13,8 @@ __tracebackhide__ = True
 # Apps such as galculator hold a button down for 0.1 s when a key or an accessibility action presses
 # it, and drop a second press that comes meanwhile.
 _HELD_SECONDS = 0.12
+# With more keys waiting, a slow app would seem not to respond.
+_KEYS_AHEAD = 32
 
 # The modifiers, and the key.
 Chord = tuple[list[str], str]
@@ -75,7 +77,9 @@ class Route:
     def _paced(self, target: Target, chords: Iterable[Chord]) -> Iterator[Chord]:
         """Yield each chord once it can't be dropped. In a field, a character presses no button."""
         is_field = any("editable" in node.states for node in target.typed_into())
-        for modifiers, key in chords:
+        for number, (modifiers, key) in enumerate(chords, 1):
+            if number % _KEYS_AHEAD == 0:
+                self._session.app.catch_up()
             if len(key) == 1 and ("Alt" in modifiers or not is_field):
                 self._await_release(key)
             yield modifiers, key

@@ -138,6 +138,17 @@ class AtSpi:
         was_taken = ask(self.bus, [Ref.of(node).call("Component", "GrabFocus")])[0] is True
         return "asked" if was_taken else "refused"
 
+    def text(self, node: Node) -> str | None:
+        if not (widget := self.widget(node)):
+            return None
+        answer = ask(self.bus, [widget.toolkit.text_call(widget.ref)])[0]
+        return answer if isinstance(answer, str) else None
+
+    def select_text(self, node: Node) -> bool:
+        ref = Ref.of(node)
+        length = unwrap(ask(self.bus, [ref.get("Text", "CharacterCount")])[0], 0)
+        return ask(self.bus, [ref.call("Text", "SetSelection", "iii", 0, 0, length)])[0] is True
+
     def caret_is_at_end(self, node: Node) -> bool:
         ref = Ref.of(node)
         calls = [ref.get("Text", name) for name in ("CharacterCount", "CaretOffset")]

@@ -66,8 +66,10 @@ def test_cover_in_no_tree(app):
 @in_each("qt6")
 def test_corrected(app):
     click(app, "Pressed 3")
+    click(app, "Menu")
     click(app, "Item 2", "menuitem")
-    has_activated(app, "Pressed 3", "Item 2")
+    click(app, "Pressed 2")  # While a menu that never closes is showing.
+    has_activated(app, "Pressed 3", "Menu", "Item 2", "Pressed 2")
 
 @in_each("qt6")
 def test_not_correctable(app):

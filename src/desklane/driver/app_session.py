@@ -23,6 +23,8 @@ __tracebackhide__ = True
 PAINT_INTERVAL = 0.034
 _FRAME, _LATE_FRAME, _SAMPLE_INTERVAL = PAINT_INTERVAL / 2, 0.004, 0.003
 STILL_AFTER_ACTION, _STILL_AT_END = 0.3, 1.0
+# The longest that toolkits wait for the next click of a double click, and how near it must be.
+_DOUBLE_CLICK_SECONDS, _DOUBLE_CLICK_PIXELS = 0.55, 6
 
 
 class AppSession:
@@ -35,7 +37,7 @@ class AppSession:
         self.desktop, self.scope = app.desktop, case.scope
         self.is_background = case.delivery == "background"
         self.screen = Rect(0, 0, *self.desktop.size)
-        self.last_click: tuple[Point, float] | None = None
+        self._last_click: tuple[Point, float] | None = None
         # Keys and widgets whose button may still be down.
         self.recent_presses: set[object] = set()
         self.last_aim: Point | None = None
@@ -96,12 +98,27 @@ class AppSession:
         self.action_log.note_action(route)
         self._recording.note(f"{turn} at {tuple(aim) if aim else 'the window'}, by {route}")
 
-    def note_aim(self, point: Point) -> None:
-        """Record where the current action's click really goes, if that isn't where it was aimed."""
+    def move_pointer(self, point: Point) -> None:
+        """Move the pointer, and wait until the app knows."""
+        self.desktop.input.move(point)
+        self.app.catch_up()
+
+    @contextlib.contextmanager
+    def clicking(self, point: Point, *, may_merge: bool = False) -> Iterator[None]:
+        """Wrap a click, and put its point in the turn if the aim has been corrected.
+
+        Unless `may_merge`, it first waits so that no earlier click makes this one double.
+        """
+        if self._last_click and not may_merge:
+            last, when = self._last_click
+            if max(abs(last.x - point.x), abs(last.y - point.y)) <= _DOUBLE_CLICK_PIXELS:
+                time.sleep(max(when + _DOUBLE_CLICK_SECONDS - time.monotonic(), 0))
         if self._turn and point != self.last_aim:
             self.last_aim = point
             self._turn.mark(point)
-            self._recording.note(f"{self._turn} goes to {tuple(point)}")
+            self._recording.note(f"{self._turn} clicks at {tuple(point)}")
+        yield
+        self._last_click = (point, time.monotonic())
 
     def _end(self, turn: Turn, error: str | None, tree: Node | None = None) -> None:
         self._recording.note(f"{turn}: {error or 'done'}")

@@ -42,14 +42,18 @@ class Cover(NamedTuple):
         return self.kind in ("button", "control", "dialog")
 
 
-def control_in(path: Sequence[Node]) -> Node | None:
-    """Return the control that takes a click on the last widget of a path: it, or one around it."""
-    for node in reversed(path):
-        if node.role in CONTROL_ROLES:
-            return node
+def path_to_control(path: list[Node]) -> list[Node]:
+    """Cut a path at the control that takes a click on its last widget. It is empty if none does."""
+    for end in range(len(path), 0, -1):
+        if (node := path[end - 1]).role in CONTROL_ROLES:
+            return path[:end]
         if opens_in_popup(node) or node.role in ("scrollarea", "document"):
             break
-    return None
+    return []
+
+
+def _control_in(path: list[Node]) -> Node | None:
+    return next(reversed(path_to_control(path)), None)
 
 
 def choose_point(
@@ -88,7 +92,7 @@ def _layer_index(path: list[Node]) -> int:
 def _overlapping(path: list[Node], screen: Rect) -> list[Cover]:
     """Return the widgets that share a place with the last of a path, and may be drawn over it."""
     node, start = path[-1], _layer_index(path)
-    layer, control = path[start], control_in(path)
+    layer, control = path[start], _control_in(path)
     own = control or node
     family = {id(one) for one in (*path, *own.walk())}
     # Most toolkits draw in the order of the tree, but a list may scroll beneath an earlier bar.
@@ -115,7 +119,7 @@ def _kind_of(other: Node, control: Node | None) -> Kind | None:
 
 def _blocker(path: list[Node], windows: Sequence[Window]) -> Cover | None:
     """Return a dialog or a menu that is open elsewhere, and may take all of the window's input."""
-    control = control_in(path)
+    control = _control_in(path)
     if not control or any(map(opens_in_popup, path)):
         return None
     family, has_menu = {id(node) for node in path}, False

@@ -66,6 +66,11 @@ def is_displaced(patch: Rect, box: Rect, scale: int) -> bool:
     return False
 
 
+def fits(patch: Rect, box: Rect) -> bool:
+    """Return whether a patch has about the place and the size of a box."""
+    return patch.intersect(box).area > 0.6 * patch.union(box).area
+
+
 def _run_around(marks: list[int], index: int) -> range:
     start = end = index
     while end < len(marks) and marks[end]:

@@ -1,6 +1,5 @@
 """Scrolls a row out from under a bar, or into a view whose edges the tree doesn't tell."""
 
-from desklane.driver.aim import move
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
 from desklane.driver.covers import ROW_ROLES, choose_point
 from desklane.driver.query import find_again
@@ -37,7 +36,7 @@ def _scroll_to(session: AppSession, row: Node, place: Point) -> bool:
     if not (box := row.bounds):
         return False
     direction = 1 if box.centre.y > place.y else -1
-    move(session, place)
+    session.move_pointer(place)
     for _ in range(_MAX_NOTCHES):
         session.desktop.input.wheel(0, direction)
         session.wait_until_still(2 * STILL_AFTER_ACTION)

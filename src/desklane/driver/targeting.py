@@ -29,7 +29,7 @@ class Target(NamedTuple):
     """Where an action goes. Unless `is_widget`, that is a point or a window, and `node` is there.
 
     `obstacle` says what keeps a background action from reaching it, and `cover` what may keep the
-    pointer from it. `find_anew` waits for the same target again, in the time that is left.
+    pointer from it. `deadline` is when its action's time is up.
     """
 
     node: Node
@@ -40,7 +40,11 @@ class Target(NamedTuple):
     obstacle: str = ""
     cover: Cover | None = None
     deadline: float = 0
-    find_anew: Callable[[], "Target"] | None = None
+    find: Callable[[], "Target"] | None = None
+
+    def found_anew(self) -> "Target":
+        """Wait for the same widget again, in the time that is left."""
+        return self.find() if self.find else self
 
     def typed_into(self) -> list[Node]:
         if self.is_widget:
@@ -77,7 +81,7 @@ def await_target(session: AppSession, query: Query, timeout_ms: float) -> Target
     def find() -> Target:
         left_ms = max(deadline - time.monotonic(), 0) * 1000
         if isinstance(outcome := _await_outcome(session, query, left_ms), Target):
-            return outcome._replace(deadline=deadline, find_anew=find)
+            return outcome._replace(deadline=deadline, find=find)
         raise ActionError(f"after {timeout_ms:g} ms, {query} {outcome}")
 
     return find()

@@ -74,12 +74,11 @@ static QPushButton *button(const QString &name, int column, int y) {
 }
 
 int main(int argc, char **argv) {
-    // Before the application, whose own factory would come first.
+    QApplication app(argc, argv);
     QAccessible::installFactory([](const QString &, QObject *object) -> QAccessibleInterface * {
         QVariant role = object->property("role");
         return role.isValid() ? new Told(static_cast<QWidget *>(object), QAccessible::Role(role.toInt())) : nullptr;
     });
-    QApplication app(argc, argv);
     window = new QWidget;
     window->resize(800, 420);
     note("started");
@@ -92,6 +91,8 @@ int main(int argc, char **argv) {
         at(drawn("Tab " + number, QAccessible::PageTab, "selects", -40), 2, 10 + 40 * row);
         at(drawn("Item " + number, QAccessible::MenuItem, "follows", -40), 0, 40 * row, menu);
     }
+    menu->hide();
+    QObject::connect(button("Menu", 4, 280), &QPushButton::clicked, menu, &QWidget::show);
     button("Under a button", 0, 220);
     button("Cover", 0, 220);
     button("Under a label", 1, 220);

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from functools import partial
 
 from desklane.desktop.protocol import Button, Send
-from desklane.driver.aim import Aim, BlockedError, UnansweredError, await_single_click, move
+from desklane.driver.aim import Aim, BlockedError, UnansweredError
 from desklane.driver.app_session import PAINT_INTERVAL
+from desklane.driver.covers import path_to_control
 from desklane.driver.routes.chooser import Chooser
 from desklane.driver.routes.keyboard import KeyboardRoute
 from desklane.driver.row_scrolling import scroll_row_inwards
@@ -24,49 +25,49 @@ class PointerRoute(KeyboardRoute):
     """Sends input as a person does, which needs the target's window in front."""
 
     def click(self, target: Target, button: Button, count: int) -> Send:
-        if target.is_widget:
-            return partial(self._at_widget, target, lambda aim: aim.click(button, count))
-        return partial(self._click_point, target.point, button, count)
+        def at_point(point: Point) -> None:
+            with self._session.clicking(point):
+                self._session.desktop.input.click(button, count)
+
+        def at_control(aim: Aim, may_probe: bool) -> None:
+            aim.click(button, count, may_probe=may_probe)
+
+        return partial(self._reach, target, at_point, at_control)
 
     def move(self, target: Target) -> Send:
-        return partial(move, self._session, target.point)
+        return partial(self._session.move_pointer, target.point)
 
     def wheel(self, target: Target, right: int, down: int) -> Send:
-        return partial(self._from, target, lambda _: self._session.desktop.input.wheel(right, down))
+        return partial(
+            self._reach, target, lambda _: self._session.desktop.input.wheel(right, down)
+        )
 
     def drag(self, target: Target, end: Point) -> Send:
-        return partial(self._from, target, lambda start: self._drag(start, end))
+        return partial(self._reach, target, partial(self._drag, end=end))
 
     def select(self, target: Target, label: str) -> Send:
         return Chooser(self, self._session, target, label, self._timeout_ms).choose
 
-    def _from(self, target: Target, send: Callable[[Point], None]) -> None:
-        """Bring the pointer to the target, and send input that can't be called off."""
-
-        def act(aim: Aim) -> None:
-            aim.require_free()
-            send(aim.point)
-
-        if target.is_widget:
-            self._at_widget(target, act)
-        else:
-            move(self._session, target.point)
-            send(target.point)
-
-    def _at_widget(self, target: Target, act: Callable[[Aim], None]) -> None:
-        """Bring the pointer onto a widget and act. While something is in the way, wait for it."""
-        session, probed, has_scrolled = self._session, set(), False
+    def _reach(
+        self,
+        target: Target,
+        at_point: Callable[[Point], None],
+        at_control: Callable[[Aim, bool], None] | None = None,
+    ) -> None:
+        """Bring the pointer to the target and act. While something is in the way, wait for it."""
+        session, has_scrolled = self._session, False
+        probed: set[str] = set()
         for _ in attempts((target.deadline - time.monotonic()) * 1000):
-            cover, is_last = target.cover, time.monotonic() >= target.deadline
-            if cover and not has_scrolled and scroll_row_inwards(session, target):
-                has_scrolled, target = True, target.find_anew() if target.find_anew else target
-                cover = target.cover
+            is_last = time.monotonic() >= target.deadline
+            if target.cover and not has_scrolled and scroll_row_inwards(session, target):
+                has_scrolled, target = True, target.found_anew()
+            if (cover := target.cover) and cover.kind == "menu" and cover.reason in probed:
+                target = target._replace(cover=None)  # One that a press doesn't close takes none.
             # A control that acts at once gets a press only as a last resort, and a dialog never.
             harmful = ("dialog",) if is_last else ("dialog", "control")
             may_probe = bool(cover and cover.kind not in harmful and cover.reason not in probed)
             try:
-                (aim := Aim(session, target, may_probe=may_probe)).hover()
-                act(aim)
+                self._try(target, at_point, at_control, may_probe=may_probe)
             except BlockedError as blocked:
                 reason = blocked.cause
                 if may_probe:
@@ -77,22 +78,38 @@ class PointerRoute(KeyboardRoute):
                 has_scrolled, reason = True, "is clipped"
             else:
                 return
-            if target.find_anew and not is_last:
-                target = target.find_anew()
+            target = target if is_last else target.found_anew()
         raise ActionError(f"after {self._timeout_ms:g} ms, {target.node} {reason}")
 
-    def _click_point(self, point: Point, button: Button, count: int) -> None:
-        await_single_click(self._session, point)
-        move(self._session, point)
-        self._session.desktop.input.click(button, count)
-        self._session.last_click = (point, time.monotonic())
+    def _try(
+        self,
+        target: Target,
+        at_point: Callable[[Point], None],
+        at_control: Callable[[Aim, bool], None] | None,
+        *,
+        may_probe: bool,
+    ) -> None:
+        path = path_to_control(target.tree.path_to(target.node)) if target.is_widget else []
+        if not path:
+            # A label or a canvas can't say that it has the pointer.
+            if target.is_widget and target.cover and target.cover.is_solid:
+                raise BlockedError(target.cover.reason)
+            self._session.move_pointer(target.point)
+            at_point(target.point)
+            return
+        (aim := Aim(self._session, target, path)).hover()
+        if at_control:
+            at_control(aim, may_probe)
+        else:
+            aim.require_free()
+            at_point(aim.point)
 
     def _drag(self, start: Point, end: Point) -> None:
         self._session.desktop.input.button("left", down=True)
         try:
             for step in range(1, _DRAG_STEPS + 1):
                 x, y = (a + (b - a) * step // _DRAG_STEPS for a, b in zip(start, end, strict=True))
-                move(self._session, Point(x, y))
+                self._session.move_pointer(Point(x, y))
                 # Toolkits merge the motion of one frame, and a drag needs several.
                 time.sleep(PAINT_INTERVAL / 2)
         finally:

@@ -4,6 +4,7 @@ import functools
 
 from desklane.desktop.linux.atspi.toolkit import Toolkit
 from desklane.desktop.linux.atspi.toolkits.chromium import CHROMIUM
+from desklane.desktop.linux.atspi.toolkits.gtk2 import GTK2
 from desklane.desktop.linux.atspi.toolkits.gtk3 import GTK3
 from desklane.desktop.linux.atspi.toolkits.gtk4 import Gtk4
 from desklane.desktop.linux.atspi.toolkits.qt import QT
@@ -12,6 +13,8 @@ from desklane.desktop.linux.atspi.toolkits.qt import QT
 @functools.cache
 def identify(name: str, version: str) -> Toolkit:
     """Return the toolkit of an app, from the name and version that it reports."""
+    if name == "GAIL":
+        return GTK2
     if name.lower() == "gtk":
         return GTK3 if version.startswith("3.") else Gtk4(version)
     return {"Qt": QT, "Chromium": CHROMIUM}.get(name) or Toolkit(name or "this toolkit")

@@ -61,7 +61,8 @@ def test_other_covers(app):
 @in_each("qt6")
 def test_cover_in_no_tree(app):
     is_refused(app, "Under nothing", "showed no sign of the click")
-    has_activated(app, "Unlisted")
+    click(app, "Cover")
+    has_activated(app, "Unlisted", "Cover")
 
 @in_each("qt6")
 def test_corrected(app):
@@ -75,7 +76,8 @@ def test_corrected(app):
 def test_not_correctable(app):
     is_refused(app, "Lit 2", "isn't where the app's tree puts it")
     is_refused(app, "Tab 3", 'landed on tab "Tab 2"', "tab")
-    has_activated(app, "Tab 2")
+    click(app, "Cover")
+    has_activated(app, "Tab 2", "Cover")
 """
 
 

@@ -12,6 +12,7 @@ from signal import SIGINT, SIGTERM
 
 import contestants
 import growth
+import long_lists
 import replays
 from contestants import DESKLANE, NOX
 from tables import spread, table
@@ -32,7 +33,7 @@ WAITS = {
     "ctrl-c": "From Ctrl-C in mid-lane to the report",
     "sigterm": "From SIGTERM to nox in mid-lane to the report",
 }
-PARTS = [*RACERS, *WAITS, "reports", "growth", "replays"]
+PARTS = [*RACERS, *WAITS, "reports", "growth", "replays", "rows"]
 HELPS_A_ROUND = 5
 
 
@@ -144,6 +145,8 @@ def sections(options):
         yield growth.render(*(in_scratch(growth.measure, options.tests * n) for n in (1, 10)))
     if "replays" in options.parts:
         yield replays.render(in_scratch(replays.measure, options.rounds))
+    if "rows" in options.parts:
+        yield long_lists.render(in_scratch(long_lists.measure, options.rounds))
 
 
 def main(arguments):

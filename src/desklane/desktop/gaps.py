@@ -2,7 +2,8 @@
 
 A backend's *full* tree has the widgets that are scrolled away, and a *gap* node in the place of
 each part that wasn't read. Locators search that tree, so that they never take a gap for an
-absence. The evidence keeps only what is in view.
+absence. A gap's `value`, if it has one, is the number of children that it stands for. The evidence
+keeps only what is in view.
 """
 
 from typing import Literal
@@ -18,6 +19,10 @@ OFFSCREEN = "offscreen"
 MAYBE_HIDDEN = "maybe_hidden"
 # The state of a gap that a read with a higher limit may fill.
 READABLE = "readable"
+# The state of a gap in a long list, whose rows can be searched by their text.
+SEARCHABLE = "searchable"
+# The state of a gap whose rows all come into the tree as a scrollbar moves, a pixel for each unit.
+PAGEABLE = "pageable"
 # How many widgets out of view an ordinary read takes in, and how many a thorough one does.
 USUAL_LIMIT, THOROUGH_LIMIT = 200, 10_000
 
@@ -34,10 +39,9 @@ _NOT_IN_ROWS = {
 }
 
 
-def new_gap(content: Content, reason: str, *, is_readable: bool = False) -> Node:
+def new_gap(content: Content, reason: str, *states: str) -> Node:
     """Return a gap. `reason` completes "the driver can't see", as in "the rows of the table"."""
-    states = [content, READABLE] if is_readable else [content]
-    return Node(role=GAP, name="", states=list(states), note=reason, children=[])
+    return Node(role=GAP, name="", states=[content, *states], note=reason, children=[])
 
 
 def is_gap(node: Node) -> bool:

@@ -2,11 +2,12 @@
 
 import re
 import textwrap
+import time
 from collections.abc import Callable, Sequence
 from typing import Literal
 
 from desklane.desktop.gaps import OFFSCREEN, in_view
-from desklane.driver import query, searching, snapshot
+from desklane.driver import paging, query, searching, snapshot
 from desklane.driver.action_log import ActionLog
 from desklane.driver.app import App
 from desklane.driver.app_session import STILL_AFTER_ACTION
@@ -519,11 +520,19 @@ class LocatorExpectation(PictureExpectation):
         def open_unknowns(found: SearchResult) -> list[Node]:
             return [] if len(found.nodes) > count else found.unknowns
 
+        paged, deadline = None, time.monotonic() + timeout / 1000
         for found in searching.cell_searches(self._session, self._query, timeout, open_unknowns):
             # To say that there are none, or too few, is to say that something is absent.
             is_absence = len(found.nodes) == count == 0 if wanted else len(found.nodes) < count
             if is_absence and not found.unknowns:
                 found = self._with_pixels(found.tree)
+            elif is_absence and not found.nodes and timeout:
+                # Paging may outlast the timeout. What it has found is then the last word.
+                if paged and time.monotonic() >= deadline:
+                    found = paged
+                    break
+                found = paging.rule_out_by_paging(self._session, self._query, usual := found)
+                paged = None if found is usual else found
             if (len(found.nodes) == count) == wanted and not open_unknowns(found):
                 ActionLog.note_check()
                 return

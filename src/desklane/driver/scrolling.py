@@ -1,12 +1,14 @@
 """Finds how much of a widget is in view, and scrolls it there for an action."""
 
-import time
+import functools
+import itertools
+import math
 from collections.abc import Callable
 
 from desklane.desktop.gaps import OFFSCREEN, in_view, is_gap
 from desklane.desktop.protocol import NoRouteError, window_of
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
-from desklane.driver.query import Query, SearchResult, find_again
+from desklane.driver.query import find_again
 from desklane.driver.waiting import attempts
 from desklane.records.tree import CLIPPING_ROLES, SCROLLING_ROLES, Node, Point, Rect, opens_in_popup
 
@@ -15,7 +17,7 @@ __tracebackhide__ = True
 
 # Chromium reports new positions only twice a second.
 TREE_LAG_MS = 1500
-_MAX_MOVES = 40
+_MAX_MOVES, _MAX_LEAPS = 40, 5
 # The wheel would change their value instead of scrolling what they lie in.
 _WHEEL_INPUT_ROLES = ("combobox", "slider", "spinbutton", "tab", "scrollbar")
 # Scrolls by a signed number of its own units.
@@ -49,33 +51,14 @@ def scroll_into_view(session: AppSession, node: Node, tree: Node) -> None:
                 return
     holders = [above for above in path[:-1] if above.role in SCROLLING_ROLES]
     goal = next((holder for holder in holders if OFFSCREEN in holder.states), node)
-    order = {inner.ref: index for index, inner in enumerate(tree.walk())}
+    order = _order_of(tree)
     for holder in holders[::-1]:
         if OFFSCREEN not in holder.states and _AreaScroller(session, holder, goal, order).run():
             return
 
 
-def search_by_scrolling(
-    session: AppSession, query: Query, found: SearchResult, deadline: float
-) -> None:
-    """Page through the lists whose unread rows may match. One with no match is put back."""
-    gaps = [gap for gap in found.unknowns if is_gap(gap)]
-    areas = (next((n for n in found.tree.path_to(g)[::-1] if _bar_of(n)), None) for g in gaps)
-    for area in {area.ref: area for area in areas if area}.values():
-        if not ((bar := _bar_of(area)) and bar.bounds):
-            continue
-        controls, is_at_the_end = session.desktop.controls, False
-        position, highest, _ = controls.value_range(bar)
-        # A page, or less for a bar that doesn't count in pixels, as Qt Quick's goes up to 100.
-        step = min(bar.bounds.height / session.desktop.appearance.scale, highest / 4)
-        while not is_at_the_end and time.monotonic() < deadline:
-            controls.set_value(bar, position)()
-            session.wait_until_still(STILL_AFTER_ACTION)
-            if query.find(session.app.full_tree()):
-                return
-            is_at_the_end = position >= highest
-            position = min(position + step, highest)
-        controls.set_value(bar, bar.value or 0)()
+def _order_of(tree: Node) -> dict[str, int]:
+    return {node.ref: index for index, node in enumerate(tree.walk())}
 
 
 def _own_scrollbars(holder: Node) -> list[Node]:
@@ -91,7 +74,8 @@ def scrollbar_of(holder: Node, is_upright: bool) -> Node | None:
     return next(fitting, None)
 
 
-def _bar_of(holder: Node, is_upright: bool = True) -> Node | None:
+def bar_of(holder: Node, is_upright: bool = True) -> Node | None:
+    """Return a scroll area's scrollbar, or None for any other widget."""
     return scrollbar_of(holder, is_upright) if holder.role == "scrollarea" else None
 
 
@@ -110,10 +94,39 @@ class _AreaScroller:
 
     def run(self) -> bool:
         """Return whether the widget has come into view."""
+        self._leap()
         for is_upright in (True, False):
             if self._side(is_upright) and (method := self._scroll_method(is_upright)):
                 self._bisect(*method, is_upright)
         return bool(find_again(self._goal, in_view(self._tree)))
+
+    def _leap(self) -> None:
+        """Cross the rows of a long list that weren't read, by their number and their height."""
+        path = self._tree.path_to(self._holder_now())
+        bar = next(filter(None, map(bar_of, path[:-3:-1])), None)
+        for _ in range(_MAX_LEAPS):
+            if not (bar and (pixels := self._distance_over_gaps())):
+                return
+            self._by_scrollbar(bar)(pixels / self._session.desktop.appearance.scale)
+            self._session.wait_until_still(STILL_AFTER_ACTION)
+            self._tree = self._session.app.full_tree()
+
+    def _distance_over_gaps(self) -> float:
+        """Estimate how far the widget is from the middle of the view, if a gap lies between."""
+        goal, area = find_again(self._goal, self._tree), self._holder_now()
+        for holder, row in itertools.pairwise([area, *area.path_to(goal)] if goal else ()):
+            rows = holder.children
+            shown = [i for i, r in enumerate(rows) if r.bounds and OFFSCREEN not in r.states]
+            if not shown:
+                continue
+            own, middle = [*map(id, rows)].index(id(row)), shown[len(shown) // 2]
+            between = rows[min(own, middle) : max(own, middle)]
+            if OFFSCREEN in row.states and any(map(is_gap, between)):
+                count = sum((r.value or 1) if is_gap(r) else 1 for r in between)
+                boxes = (box for index in shown if (box := rows[index].bounds))
+                height = functools.reduce(Rect.union, boxes).height / len(shown)
+                return math.copysign(count * height, own - middle)
+        return 0
 
     def _bisect(self, move: Scroll, step: float, least: float, is_upright: bool) -> None:
         side, has_passed = self._side(is_upright), False
@@ -165,8 +178,10 @@ class _AreaScroller:
         if not is_upright and goal and len(path := self._tree.path_to(goal)) > 1:
             beside = {node.ref for node in path[-2].walk()}
             shown = [node for node in shown if node.ref in beside] or shown
-        places = [self._order[node.ref] for node in shown if node.ref in self._order]
-        own = self._order[self._goal.ref]
+        # The first tree may lack what is in view now, and this one may lack the widget.
+        order = _order_of(self._tree) if goal else self._order
+        places = [order[node.ref] for node in shown if node.ref in order]
+        own = order[self._goal.ref]
         return (own > max(places)) - (own < min(places)) if places else if_lost
 
     def _scroll_method(self, is_upright: bool) -> tuple[Scroll, float, float] | None:
@@ -174,7 +189,7 @@ class _AreaScroller:
         path = self._tree.path_to(self._holder_now())
         # A table of GTK has its bars in the area around it.
         for area in path[:-3:-1]:
-            if (bar := _bar_of(area, is_upright)) and bar.bounds:
+            if (bar := bar_of(area, is_upright)) and bar.bounds:
                 length = max(bar.bounds.width, bar.bounds.height)
                 return self._by_scrollbar(bar), length // self._session.desktop.appearance.scale, 4
         if any(map(_own_scrollbars, path[-2:])) or self._is_in_its_own_view():

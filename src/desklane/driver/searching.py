@@ -11,7 +11,15 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from PIL import Image, ImageChops, ImageFilter
 
-from desklane.desktop.gaps import OFFSCREEN, READABLE, WINDOW_ROLES, Content, is_gap, new_gap
+from desklane.desktop.gaps import (
+    OFFSCREEN,
+    READABLE,
+    SEARCHABLE,
+    WINDOW_ROLES,
+    Content,
+    is_gap,
+    new_gap,
+)
 from desklane.desktop.protocol import Window, window_of
 from desklane.driver.app_session import AppSession
 from desklane.driver.query import Query, SearchResult, explain_unknown, gaps_in_text
@@ -53,18 +61,37 @@ def searches(
 ) -> Iterator[SearchResult]:
     """Yield what the query finds, until the time is up.
 
-    A thorough read of a big tree takes seconds, so such reads get a third of the time at most.
+    A long list is searched by the query's text. A thorough read of a big tree takes seconds, so
+    such reads get a third of the time at most.
     """
     app.require_tree()
     deadline = time.monotonic() + timeout_ms / 1000
-    due = time.monotonic() + _SECONDS_BEFORE_A_THOROUGH_READ
+    search_due = due = time.monotonic() + _SECONDS_BEFORE_A_THOROUGH_READ
     for _ in attempts(timeout_ms):
         found = query.search(app.full_tree())
+        if time.monotonic() >= min(search_due, deadline) and open_unknowns(found):
+            found = _search_long_lists(app, query, found)
         is_due = (began := time.monotonic()) >= min(due, deadline)
         if is_due and any(READABLE in unknown.states for unknown in open_unknowns(found)):
             found = query.search(app.full_tree(is_thorough=True))
             due = began + 3 * (time.monotonic() - began)
+            if time.monotonic() > deadline and open_unknowns(found):
+                yield found
+                return
         yield found
+
+
+def _search_long_lists(app: RunningApp, query: Query, found: SearchResult) -> SearchResult:
+    """Have the rows with the query's text read, if nothing matches so far."""
+    text = next((step.label for step in query.steps[::-1] if step.label), "")
+    lists = {gap.ref: gap for gap in found.unknowns if SEARCHABLE in gap.states}
+    if found.nodes or not (text and lists):
+        return found
+    with app.responding():
+        for gap in lists.values():
+            app.desktop.accessibility.search(gap, text)
+    app.remember(None)
+    return query.search(app.full_tree())
 
 
 def cell_searches(

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from jeepney import DBusAddress, HeaderFields, Message, MessageType, new_method_call
 from jeepney.bus import get_bus
 from jeepney.io.blocking import prep_socket
+from jeepney.low_level import Header, parse_signature
 
 from desklane.desktop.protocol import DEADLINE
 from desklane.errors import NotReadyError
@@ -20,7 +21,8 @@ DAEMON = ("org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus
 _CALLS_IN_FLIGHT = 200
 _CACHE_SIZE, _MAX_CACHED_BYTES = 8192, 2048
 _FIXED_HEADER, _LITTLE_ENDIAN = 16, ord("l")
-_DESTINATION_FIELD = b"\x06\x01s\0"
+_PATH_FIELD, _DESTINATION_FIELD = b"\x01\x01o\0", b"\x06\x01s\0"
+_ONE = struct.pack("<I", 1)
 _REPLIES = (MessageType.method_return.value, MessageType.error.value)
 
 
@@ -48,6 +50,10 @@ class ErrorReply(NamedTuple):
         return False
 
 
+class OverdueError(TimeoutError):
+    """The time that the caller gave for all of its calls is up."""
+
+
 class Bus:
     """A connection to a bus, or with `is_direct` to one app that listens with no daemon.
 
@@ -61,50 +67,61 @@ class Bus:
         self._serials = itertools.count(1)
         self._unread = bytearray()
 
+    def another(self) -> "Bus":
+        """Return a new connection to the same bus."""
+        return Bus(self._address, self._name, is_direct=self._is_direct)
+
     def call(self, call: Call) -> Any:
         return self.call_all([call])[0]
 
-    def call_all(self, calls: Sequence[Call]) -> list[Any]:
-        """Return each reply's first value, or an ErrorReply. A late one raises TimeoutError."""
+    def call_all(self, calls: Sequence[Call], until: float | None = None) -> list[Any]:
+        """Return each reply's first value, or an ErrorReply.
+
+        All must be answered by `until`, on the monotonic clock, or else this raises OverdueError.
+        A peer that is silent for DEADLINE, or takes that long with no `until`, raises TimeoutError.
+        """
+        end = until or time.monotonic() + DEADLINE
         try:
-            stream = self._socket or self._open()
+            stream = self._socket or self._open(end)
             return [
                 answer
                 for start in range(0, len(calls), _CALLS_IN_FLIGHT)
-                for answer in self._exchange(stream, calls[start : start + _CALLS_IN_FLIGHT])
+                for answer in self._exchange(stream, calls[start : start + _CALLS_IN_FLIGHT], end)
             ]
         except BaseException as failure:
             # A call that was cut off may leave half a message in the stream.
             self.close()
+            if isinstance(failure, TimeoutError) and until and time.monotonic() >= until:
+                raise OverdueError from None
             if isinstance(failure, OSError) and not isinstance(failure, TimeoutError):
                 raise NotReadyError(f"{self._name} is gone: {failure.strerror}") from None
             raise
 
-    def _open(self) -> socket.socket:
-        stream: socket.socket = prep_socket(get_bus(self._address), timeout=DEADLINE)
+    def _open(self, end: float) -> socket.socket:
+        stream: socket.socket = prep_socket(get_bus(self._address), timeout=_patience(end))
         self._socket = stream
         if not self._is_direct:
-            self._exchange(stream, [Call(*DAEMON, "Hello")])
+            self._exchange(stream, [Call(*DAEMON, "Hello")], end)
         return stream
 
-    def _exchange(self, stream: socket.socket, calls: Sequence[Call]) -> list[Any]:
+    def _exchange(self, stream: socket.socket, calls: Sequence[Call], end: float) -> list[Any]:
         numbered = {next(self._serials): _serialise(call) for call in calls}
-        stream.settimeout(DEADLINE)
+        stream.settimeout(_patience(end))
         stream.sendall(
             b"".join(data[:8] + struct.pack("<I", n) + data[12:] for n, data in numbered.items())
         )
         answers: dict[int, Any] = {}
-        deadline = time.monotonic() + DEADLINE
+        deadline = time.monotonic() + _patience(end)
         while len(answers) < len(calls):
             for message in self._receive(stream, deadline):
                 serial, answer = _read_reply(message)
                 if serial in numbered:
-                    answers[serial] = answer
+                    answers[serial], deadline = answer, min(time.monotonic() + DEADLINE, end)
         return [answers[serial] for serial in numbered]
 
     def _receive(self, stream: socket.socket, deadline: float) -> list[bytes]:
         """Read once, and return the messages that are now whole."""
-        stream.settimeout(max(deadline - time.monotonic(), 0.001))
+        stream.settimeout(_patience(deadline))
         if not (data := stream.recv(2**17)):
             raise ConnectionResetError(0, "it closed the connection")
         unread = self._unread
@@ -122,22 +139,29 @@ class Bus:
         self._socket, self._unread = None, bytearray()
 
 
+def _patience(end: float) -> float:
+    """Return how long one wait may last. Raises TimeoutError once the end has come."""
+    if (left := end - time.monotonic()) <= 0:
+        raise TimeoutError
+    return min(left, DEADLINE)
+
+
 @functools.lru_cache(_CACHE_SIZE)
 def _serialise(call: Call) -> bytes:
-    """Encode a call. All but the peer is cached, since each new copy of an app has a new name."""
-    start, fields, body = _without_peer(*call[1:])
-    peer = call.peer.encode()
-    fields += _DESTINATION_FIELD + struct.pack("<I", len(peer)) + peer + b"\0"
+    """Encode a call. jeepney encodes all but its address, which is new for each widget."""
+    start, fields, body = _without_address(*call[2:])
+    for code, text in ((_PATH_FIELD, call.path.encode()), (_DESTINATION_FIELD, call.peer.encode())):
+        fields += bytes(-len(fields) % 8) + code + struct.pack("<I", len(text)) + text + b"\0"
     return start + struct.pack("<I", len(fields)) + fields + bytes(-len(fields) % 8) + body
 
 
 @functools.lru_cache(_CACHE_SIZE)
-def _without_peer(
-    path: str, interface: str, method: str, signature: str | None, arguments: tuple[Any, ...]
+def _without_address(
+    interface: str, method: str, signature: str | None, arguments: tuple[Any, ...]
 ) -> tuple[bytes, bytes, bytes]:
     """Return a message in three parts: its fixed header, its padded fields, and its body."""
-    message = new_method_call(DBusAddress(path, DAEMON[0], interface), method, signature, arguments)
-    del message.header.fields[HeaderFields.destination]
+    message = new_method_call(DBusAddress("/", DAEMON[0], interface), method, signature, arguments)
+    del message.header.fields[HeaderFields.destination], message.header.fields[HeaderFields.path]
     data = bytes(message.serialise(serial=1))
     body_at = len(data) - struct.unpack_from("<I", data, 4)[0]
     return data[:12], data[_FIXED_HEADER:body_at], data[body_at:]
@@ -153,22 +177,36 @@ def _size_at(unread: bytearray, start: int) -> int:
 
 def _read_reply(message: bytes) -> tuple[int, Any]:
     """Return the serial of the call that a message answers, or 0, and the answer."""
-    # A header field starts at a multiple of 8, and no name in another field holds these bytes.
-    field = message.find(b"\x05\x01u\x00", _FIXED_HEADER, _MAX_CACHED_BYTES)
-    is_usual = message[0] == _LITTLE_ENDIAN and message[1] in _REPLIES
-    if not is_usual or field % 8 or len(message) > _MAX_CACHED_BYTES:
-        return _parse.__wrapped__(message)
-    without_serials = b"\1\0\0\0".join([message[:8], message[12 : field + 4], message[field + 8 :]])
-    return struct.unpack_from("<I", message, field + 4)[0], _parse(without_serials)[1]
+    try:
+        # A header field starts at a multiple of 8, and no name in another field holds these bytes.
+        field = message.find(b"\x05\x01u\x00", _FIXED_HEADER, _MAX_CACHED_BYTES)
+        is_usual = message[0] == _LITTLE_ENDIAN and message[1] in _REPLIES
+        if not is_usual or field % 8 or len(message) > _MAX_CACHED_BYTES:
+            reply = Message.from_buffer(message)
+            serial = reply.header.fields.get(HeaderFields.reply_serial, 0)
+            return serial, _answer(reply.header, reply.body)
+        body_at = len(message) - struct.unpack_from("<I", message, 4)[0]
+        # Without its body's length and its two serials.
+        header = message[:4] + _ONE * 2 + message[12 : field + 4] + _ONE
+        answer = _parse_body(header + message[field + 8 : body_at], message[body_at:])
+        return struct.unpack_from("<I", message, field + 4)[0], answer
+    except (AssertionError, LookupError, RecursionError, TypeError, ValueError, struct.error):
+        raise ConnectionError(0, "it sent a message that is ill-formed") from None
 
 
 @functools.lru_cache(_CACHE_SIZE)
-def _parse(data: bytes) -> tuple[int, Any]:
-    try:
-        reply = Message.from_buffer(data)
-    except (AssertionError, LookupError, RecursionError, TypeError, ValueError, struct.error):
-        raise ConnectionError(0, "it sent a message that is ill-formed") from None
-    value = reply.body[0] if reply.body else None
-    failed = reply.header.message_type == MessageType.error
-    serial = reply.header.fields.get(HeaderFields.reply_serial, 0)
-    return serial, ErrorReply(str(value)) if failed else value
+def _parse_body(header_data: bytes, body: bytes) -> Any:
+    header, body_type = _parse_header(header_data)
+    return _answer(header, body_type.parse_data(body, 0, header.endianness)[0] if body_type else ())
+
+
+@functools.lru_cache(_CACHE_SIZE)
+def _parse_header(data: bytes) -> tuple[Header, Any]:
+    header = Header.from_buffer(data)[0]
+    signature = header.fields.get(HeaderFields.signature)
+    return header, signature and parse_signature(list(f"({signature})"))
+
+
+def _answer(header: Header, body: tuple[Any, ...]) -> Any:
+    value = body[0] if body else None
+    return ErrorReply(str(value)) if header.message_type == MessageType.error else value

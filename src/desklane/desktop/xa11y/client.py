@@ -110,6 +110,9 @@ class Xa11y:
                 return tree
         raise NotRespondingError(f"its accessibility tree can't be read: {cause}")
 
+    def search(self, gap: Node, text: str) -> None:
+        """Do nothing, since none of its gaps is searchable."""
+
     def idle_token(self, pids: Container[int]) -> object:
         return None
 

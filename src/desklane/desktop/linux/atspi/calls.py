@@ -1,10 +1,10 @@
 """Addresses of AT-SPI objects, and sending calls to them."""
 
 import contextlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from desklane.desktop.linux.dbus import Bus, Call
+from desklane.desktop.linux.dbus import Bus, Call, OverdueError
 from desklane.desktop.protocol import DEADLINE, NotRespondingError
 from desklane.errors import NotReadyError
 from desklane.records.tree import Node, Rect
@@ -37,6 +37,9 @@ class Ref(NamedTuple):
         """Build a call of one of the object's methods."""
         return Call(*self, PREFIX + interface, method, signature, values)
 
+    def child_call(self, index: int) -> Call:
+        return self.call("Accessible", "GetChildAtIndex", "i", index)
+
     def get(self, interface: str, name: str) -> Call:
         """Build a call that reads one of the object's properties."""
         return Call(*self, _PROPERTIES, "Get", "ss", (PREFIX + interface, name))
@@ -50,10 +53,14 @@ class Ref(NamedTuple):
 LIST_APPS = Ref(PREFIX + "Registry", ROOT_PATH).call("Accessible", "GetChildren")
 
 
+# Sends calls to an app, and returns the answers.
+Ask = Callable[[Sequence[Call]], list[Any]]
+
+
 class CallSender(Protocol):
     """Anything that sends calls as `Bus.call_all` does."""
 
-    def call_all(self, calls: Sequence[Call]) -> list[Any]: ...
+    def call_all(self, calls: Sequence[Call], until: float | None = None) -> list[Any]: ...
 
 
 class DirectBus:
@@ -66,21 +73,22 @@ class DirectBus:
         self._bus = bus
         self._direct: dict[str, Bus | None] = {}
 
-    def find(self, app: Ref) -> None:
+    def find(self, app: Ref, until: float) -> None:
         """Look up an app's own socket, unless that was done before."""
         if app.peer not in self._direct:
-            address = ask(self._bus, [app.call("Application", "GetApplicationBusAddress")])[0]
+            call = app.call("Application", "GetApplicationBusAddress")
+            address = ask(self._bus, [call], until)[0]
             is_local = isinstance(address, str) and address.startswith("unix:path=")
             self._direct[app.peer] = Bus(address, "the app", is_direct=True) if is_local else None
 
-    def call_all(self, calls: Sequence[Call]) -> list[Any]:
+    def call_all(self, calls: Sequence[Call], until: float | None = None) -> list[Any]:
         peers = {call.peer for call in calls}
         if len(peers) == 1 and (direct := self._direct.get(peer := peers.pop())):
             # The bus then tells whether the app has gone, or only its socket.
             with contextlib.suppress(NotReadyError):
-                return direct.call_all(calls)
+                return direct.call_all(calls, until)
             self._direct[peer] = None
-        return self._bus.call_all(calls)
+        return self._bus.call_all(calls, until)
 
     def keep_only(self, peers: Collection[str]) -> None:
         """Close the connections to all other apps."""
@@ -89,10 +97,15 @@ class DirectBus:
                 direct.close()
 
 
-def ask(bus: CallSender, calls: Sequence[Call]) -> list[Any]:
-    """Send calls to an app and return the answers, or raise NotRespondingError."""
+def ask(bus: CallSender, calls: Sequence[Call], until: float | None = None) -> list[Any]:
+    """Send calls to an app and return the answers, or raise NotRespondingError.
+
+    Calls that are part of a longer read pass its deadline as `until`, and may raise OverdueError.
+    """
     try:
-        return bus.call_all(calls)
+        return bus.call_all(calls, until)
+    except OverdueError:
+        raise
     except TimeoutError:
         raise NotRespondingError(f"its tree gave no answer in {DEADLINE:g} s") from None
 
@@ -105,6 +118,13 @@ def unwrap(answer: Any, default: Any) -> Any:
 def refs_in(answers: Any) -> list[Ref]:
     """Return the addresses in an answer, without the null ones."""
     return [ref for answer in answers or [] if answer and (ref := Ref(*answer))]
+
+
+def children_at(ask: Ask, holder: Ref, indexes: Iterable[int]) -> dict[int, Ref]:
+    """Return a widget's children at these positions, as far as it has them."""
+    places = sorted(indexes)
+    answers = zip(places, ask([holder.child_call(index) for index in places]), strict=True)
+    return {index: ref for index, answer in answers for ref in refs_in([answer])}
 
 
 def as_rect(extents: Any) -> Rect | None:

@@ -1,12 +1,14 @@
 """The apps on one accessibility bus: their trees, and questions about their widgets."""
 
+import contextlib
+import time
 from collections.abc import Callable, Container, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from desklane.desktop.gaps import USUAL_LIMIT
-from desklane.desktop.linux.atspi import roles
+from desklane.desktop.linux.atspi import plugs, roles
 from desklane.desktop.linux.atspi.alignment import align
 from desklane.desktop.linux.atspi.calls import (
     LIST_APPS,
@@ -17,15 +19,18 @@ from desklane.desktop.linux.atspi.calls import (
     refs_in,
     unwrap,
 )
+from desklane.desktop.linux.atspi.long_lists import LongList
 from desklane.desktop.linux.atspi.normalize import normalize_window, to_pixels
-from desklane.desktop.linux.atspi.reader import TreeReader
+from desklane.desktop.linux.atspi.reader import FEW, TooBigError, TreeReader
 from desklane.desktop.linux.atspi.toolkit import Display, Toolkit, Widget
 from desklane.desktop.linux.atspi.toolkits import identify
-from desklane.desktop.linux.dbus import Bus, ErrorReply, pid_call
-from desklane.desktop.protocol import DEADLINE, Window, lacks_window
+from desklane.desktop.linux.dbus import Bus, ErrorReply, OverdueError, pid_call
+from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window, lacks_window
 from desklane.errors import NotReadyError
 from desklane.records.tree import Node, Point
 
+# The deadline of a whole read. A thorough one leaves time for a usual one in its place.
+READ_SECONDS, _THOROUGH_SECONDS = 20.0, 15.0
 _ANYWHERE = 6
 # Moves a window's widgets to their bounds on the screen, and returns whether it is there.
 Placer = Callable[[Node, Toolkit, Sequence[Window]], bool]
@@ -39,29 +44,61 @@ class AtSpi:
         # Each app's widgets, as of its last tree.
         self._widgets: dict[Ref, dict[Ref, Widget]] = {}
         self._owners: dict[Ref, int] = {}
+        self._long_lists: dict[Ref, LongList] = {}
         self._direct_bus = DirectBus(bus)
         self._timeout_error: NotReadyError | None = None
 
     def tree(
         self, pids: Container[int], windows: Sequence[Window] = (), limit: int = USUAL_LIMIT
     ) -> Node | None:
+        began = time.monotonic()
+        apps = self._apps(pids)
+        if limit > USUAL_LIMIT:
+            # What is out of view may stay a gap, so this read may give up.
+            with contextlib.suppress(OverdueError, TooBigError):
+                return self._read(apps, windows, limit, began + _THOROUGH_SECONDS, is_final=True)
+        try:
+            until, is_final = began + READ_SECONDS, limit > USUAL_LIMIT
+            return self._read(apps, windows, min(limit, USUAL_LIMIT), until, is_final=is_final)
+        except OverdueError:
+            cause = f"its tree answers too slowly, or is too big, to be read in {READ_SECONDS:g} s"
+            raise NotRespondingError(cause) from None
+
+    def _read(
+        self,
+        apps: list[Ref],
+        windows: Sequence[Window],
+        limit: int,
+        until: float,
+        *,
+        is_final: bool,
+    ) -> Node | None:
         root = None
-        for app in self._apps(pids):
+        for app in apps:
             questions = [
                 app.get("Accessible", "Name"),
                 app.get("Application", "ToolkitName"),
                 app.get("Application", "Version"),
-                app.call("Accessible", "GetChildren"),
+                app.get("Accessible", "ChildCount"),
             ]
-            name, toolkit_name, version, tops = ask(self.bus, questions)
-            if isinstance(tops, ErrorReply):
+            name, toolkit_name, version, count = ask(self.bus, questions, until)
+            if isinstance(count, ErrorReply):
                 continue  # It went while we asked.
+            if unwrap(count, 0) > FEW:
+                raise TooBigError(f"its tree has over {FEW} windows")
             toolkit = identify(unwrap(toolkit_name, ""), unwrap(version, ""))
             own = Node(role="application", name=unwrap(name, ""), children=[])
             if toolkit.has_own_socket:
-                self._direct_bus.find(app)
-            bus = self._direct_bus if toolkit.has_own_socket else self.bus
-            reader = TreeReader(bus, limit, windows)
+                self._direct_bus.find(app, until)
+            reader = TreeReader(
+                partial(ask, self._direct_bus, until=until),
+                windows,
+                limit,
+                is_final=is_final,
+                long_lists=self._long_lists,
+                release=partial(plugs.release, self.bus, until=until),
+            )
+            tops = reader.ask([app.call("Accessible", "GetChildren")])[0]
             reader.read_app(own, refs_in(tops), toolkit)
             self._widgets[app] = reader.widgets
             for top in own.children:
@@ -74,11 +111,18 @@ class AtSpi:
             for top in own.children:
                 align(top, reader.widgets, windows)
                 normalize_window(top, toolkit, reader.widgets)
+                reader.mark_unread_columns(top)
             if root:
                 root.children += own.children
             else:
                 root = own
         return root
+
+    def search(self, gap: Node, text: str) -> None:
+        if long_list := self._long_lists.get(Ref.of(gap)):
+            until = time.monotonic() + READ_SECONDS
+            with contextlib.suppress(OverdueError):
+                long_list.search(partial(ask, self._direct_bus, until=until), text)
 
     def toolkits_of(self, pids: Container[int]) -> set[Toolkit]:
         """Return the toolkits of these processes, as of their last tree."""
@@ -165,6 +209,9 @@ class AtSpi:
             self._timeout_error = NotReadyError(cause)
             raise self._timeout_error from None
         self._widgets = {app: self._widgets[app] for app in apps if app in self._widgets}
+        holders = self._long_lists.keys()
+        for gone in [ref for ref in holders if not any(ref in w for w in self._widgets.values())]:
+            del self._long_lists[gone]
         self._owners = dict(zip(apps, owners, strict=True))
         self._direct_bus.keep_only([app.peer for app in apps])
         return [app for app, owner in self._owners.items() if owner in pids]

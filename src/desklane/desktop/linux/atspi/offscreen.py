@@ -3,7 +3,7 @@
 AT-SPI calls both "visible" but not "showing", and each toolkit leaves other clues.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from desklane.desktop.gaps import OFFSCREEN, mark_offscreen
 from desklane.desktop.linux.atspi.toolkit import Toolkit, Widget
@@ -21,11 +21,36 @@ def view_of(widget: Widget) -> Rect | None:
     return outer
 
 
-def mark_unshown(widgets: Iterable[Widget]) -> None:
+def lies_out_of_view(widget: Widget) -> bool:
+    """Return whether a widget is scrolled away, by its states or by its box."""
+    view = widget.holder.view if widget.holder and not opens_in_popup(widget.node) else None
+    is_outside = view and widget.rect and not view.intersect(widget.rect).area
+    return not widget.is_showing or bool(is_outside)
+
+
+def mark_unshown(widgets: Collection[Widget]) -> None:
     """Mark the widgets that were read though they aren't showing."""
+    # For each widget, the height of its lowest child.
+    lowest: dict[int, int] = {}
+    for widget in widgets:
+        holder, height = id(widget.holder), widget.size[1]
+        lowest[holder] = min(lowest.get(holder, height), height)
     for widget in widgets:
         if widget.toolkit.is_out_of_view(widget):
             widget.node.states = [*widget.node.states, OFFSCREEN]
+            if _may_be_filtered_out(widget, lowest[id(widget.holder)]):
+                mark_offscreen(widget.node, may_be_hidden=True)
+
+
+def _may_be_filtered_out(row: Widget, least_height: int) -> bool:
+    """Return whether a row with no place is in a list, read in part, that lacks room for all."""
+    holder = row.holder
+    if row.rect or not holder or row.node.role not in ("option", "listitem"):
+        return False
+    count, read = holder.details["child_count"], holder.details.get("read")
+    if read is None or len(read) == count or holder.row_length:
+        return False
+    return bool(holder.size[1] < count * least_height)
 
 
 def mark_clipped(node: Node, toolkit: Toolkit, view: Rect | None, *, scrolls: bool) -> None:

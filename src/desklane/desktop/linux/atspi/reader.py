@@ -1,57 +1,99 @@
 """Reading an app's tree a level at a time, with all of a level's calls in flight."""
 
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from desklane.desktop import gaps
-from desklane.desktop.linux.atspi import offscreen, roles
+from desklane.desktop.linux.atspi import offscreen, plugs, roles
 from desklane.desktop.linux.atspi.calls import (
-    SCREEN,
-    CallSender,
+    Ask,
     Ref,
     as_rect,
-    ask,
+    children_at,
     labels_in,
     refs_in,
     short_names,
     unwrap,
 )
+from desklane.desktop.linux.atspi.long_lists import ENDS, LongList
+from desklane.desktop.linux.atspi.tables import cells_to_read
 from desklane.desktop.linux.atspi.toolkit import Toolkit, Widget
 from desklane.desktop.linux.dbus import Call, ErrorReply
 from desklane.desktop.protocol import Window
 from desklane.errors import AppError
-from desklane.records.tree import Node, Rect
+from desklane.records.tree import Node
 from desklane.text import shorten
 
 MAX_NODES = 20_000
 MAX_DEPTH = 150
+# No widget with more children is asked for all of them at once.
+FEW = 300
 
 _NAMED_BY_LABEL = ("textbox", "combobox", "spinbutton", "slider", "listbox", "switch")
-_PROBE_STEP, _ENDS = 8, 2
+# Reading a longer list whole takes seconds, so it is first searched by text.
+_WORTH_SEARCHING = 1000
+# How many children are listed in widgets out of view, for each widget that the limit allows.
+_LISTED_FOR_EACH = 3
+_MAX_PICKED = 500
+
+
+class TooBigError(AppError):
+    """A tree has more widgets or levels than a read takes in."""
 
 
 class TreeReader:
     """Implements `Reading`: it reads one app's tree, as its toolkit directs.
 
-    `limit` is the number of widgets out of view that it takes in. It leaves gaps for the rest.
+    `limit` is the number of widgets out of view that it takes in. It leaves gaps for the rest, and
+    with `is_final` no other read will fill them. `long_lists` is kept from one read to the next.
+    `release` is `plugs.release`.
     """
 
-    def __init__(self, bus: CallSender, limit: int, windows: Sequence[Window]) -> None:
-        self._bus, self._limit, self._remaining = bus, limit, limit
+    def __init__(
+        self,
+        ask: Ask,
+        windows: Sequence[Window],
+        limit: int,
+        *,
+        is_final: bool,
+        long_lists: dict[Ref, LongList],
+        release: Callable[[Ref, Ref], bool],
+    ) -> None:
+        self._ask, self._long_lists, self._release = ask, long_lists, release
+        self._limit, self._remaining, self._is_final = limit, limit, is_final
+        self._listable = _LISTED_FOR_EACH * limit
         self.windows = windows
         self.widgets: dict[Ref, Widget] = {}
-        # For each widget with children that weren't read, the positions of those.
-        self._unread: dict[Ref, list[int]] = {}
+        # For each widget with children that weren't read, the runs of their positions.
+        self._unread: dict[Ref, list[range]] = {}
+        # The rows that were picked from a long list, with what they hold. The limit spares them.
+        self._picked: set[Ref] = set()
+        self._plugs: list[Widget] = []
 
     def ask(self, calls: Sequence[Call]) -> list[Any]:
-        return ask(self._bus, calls)
+        return self._ask(calls) if calls else []
 
     def read_app(self, root: Node, tops: list[Ref], toolkit: Toolkit) -> None:
         """Add an app's windows that are showing to root."""
         self.read(root, tops, toolkit)
         offscreen.mark_unshown(self.widgets.values())
+        plugs.place(plug for plug in self._plugs if plug.ref in self.widgets)
         toolkit.finish(root, self)
+
+    def mark_unread_columns(self, top: Node) -> None:
+        """Put a gap at each end of a row at which it lacks cells, once cells are in rows."""
+        for row in [node for node in top.walk() if node.ref.endswith("#row")]:
+            cells = [self.widgets[Ref.of(cell)] for cell in row.children]
+            if not ((table := cells[0].holder) and table.row_length):
+                continue
+            start = cells[0].index - cells[0].index % table.row_length
+            read = [i - start for i in table.details["read"] if 0 <= i - start < table.row_length]
+            if len(read) < table.row_length and len(table.details["read"]) < _count_of(table):
+                row.children.append(self._gap_in(table))
+                if read[: len(cells)] != [*range(len(cells))]:
+                    row.children.insert(0, self._gap_in(table))
 
     def read(self, parent: Node, refs: list[Ref], toolkit: Toolkit) -> None:
         level = [Widget(parent, ref, toolkit) for ref in refs]
@@ -64,23 +106,27 @@ class TreeReader:
                 self._add_gaps()
                 return
             level = self._read_details(self._read_basics(level))
-            if len(self.widgets) > MAX_NODES:
+            if len(self.widgets) > MAX_NODES or len(level) > _LISTED_FOR_EACH * MAX_NODES:
                 break
-        raise AppError(f"its tree has over {MAX_NODES} widgets or {MAX_DEPTH} levels")
+        raise TooBigError(f"its tree has over {MAX_NODES} widgets or {MAX_DEPTH} levels")
 
     def _read_basics(self, level: list[Widget]) -> list[Widget]:
         """Give each widget its node, and return those that are showing or scrolled away."""
+        for widget in filter(plugs.is_in_own_socket, level):
+            if widget.holder and self._release(widget.ref, widget.holder.ref):
+                self._plugs.append(widget)
         states = self.ask([widget.ref.call("Accessible", "GetState") for widget in level])
         wanted = self._worth_reading(list(zip(level, states, strict=True)))
         questions = [_basics(widget, state) for widget, state in wanted]
         answers = iter(self.ask([call for asked in questions for call in asked]))
         found = []
         for (widget, state), asked in zip(wanted, questions, strict=True):
-            role, name, interfaces, *placed = (next(answers) for _ in asked)
+            role, name, interfaces, count, *placed = (next(answers) for _ in asked)
             extents = placed[0] if placed else None
             widget.rect, widget.interfaces = as_rect(extents), short_names(interfaces)
             if isinstance(role, ErrorReply):
                 continue
+            widget.details["child_count"] = max(unwrap(count, 0), 0)
             widget.is_joint = widget.toolkit.is_joint(state)
             widget.role_number, widget.size = role, tuple(extents[2:]) if extents else (0, 0)
             if widget.holder and widget.toolkit.fills_its_holder(widget):
@@ -111,33 +157,38 @@ class TreeReader:
             ):
                 wanted.append((widget, state))
                 # A table has chosen its cells already.
-                if not widget.is_showing and widget.holder and not widget.holder.row_length:
-                    away.setdefault(widget.holder.ref, []).append(widget)
+                is_chosen = widget.ref in self._picked or (above and above.row_length)
+                if above and not (widget.is_showing or is_chosen):
+                    away.setdefault(above.ref, []).append(widget)
         is_too_many = sum(map(len, away.values())) > self._remaining
         left_out: set[Ref] = set()
         for holder, children in away.items():
             # Those at the two ends are what `first` and `last` ask for.
-            skipped = children[_ENDS:-_ENDS] if is_too_many else []
+            skipped = children[ENDS:-ENDS] if is_too_many else []
             if len(children) - len(skipped) > self._remaining:
                 skipped = children
             self._remaining -= len(children) - len(skipped)
             if skipped:
-                self._unread.setdefault(holder, []).extend(child.index for child in skipped)
+                runs = (range(child.index, child.index + 1) for child in skipped)
+                self._unread.setdefault(holder, []).extend(runs)
                 left_out.update(child.ref for child in skipped)
         return [(widget, state) for widget, state in wanted if widget.ref not in left_out]
 
     def _add_gaps(self) -> None:
         """Put one gap in the place of each run of children that weren't read."""
         while self._unread:
-            ref, indexes = self._unread.popitem()
+            ref, runs = self._unread.popitem()
             holder = self.widgets[ref]
             node = holder.node
             read = [(self.widgets[Ref.of(child)].index, child) for child in node.children]
-            entries = sorted([*read, *((index, None) for index in indexes)], key=lambda e: e[0])
+            entries = sorted([*read, *((run.start, run) for run in runs)], key=lambda e: e[0])
             node.children = []
-            for _, child in entries:
-                if child or not (node.children and gaps.is_gap(node.children[-1])):
-                    node.children.append(child or self._gap_in(holder))
+            for is_read, group in itertools.groupby(entries, lambda e: isinstance(e[1], Node)):
+                parts = [part for _, part in group]
+                node.children += [part for part in parts if isinstance(part, Node)]
+                if not is_read:
+                    node.children.append(gap := self._gap_in(holder))
+                    gap.value = sum(len(part) for part in parts if isinstance(part, range))
 
     def _gap_in(self, holder: Widget) -> Node:
         content: gaps.Content = "page" if holder.toolkit.shows_pages else "widgets"
@@ -147,7 +198,13 @@ class TreeReader:
             content = "rows"
         title = f'{holder.node.role} "{holder.node.name}"'.removesuffix(' ""')
         reason = f"all that is scrolled away in the {shorten(title, 80)}, which is too big to read"
-        return gaps.new_gap(content, reason, is_readable=self._limit < gaps.THOROUGH_LIMIT)
+        gap, count = gaps.new_gap(content, reason), _count_of(holder)
+        gap.ref = f"{holder.node.ref}#gap"
+        if not self._is_final and _fits(holder, gaps.THOROUGH_LIMIT):
+            gap.states.append(gaps.READABLE)
+        if holder.ref in self._long_lists and count > _WORTH_SEARCHING:
+            gap.states.append(gaps.SEARCHABLE)
+        return gap
 
     def _read_details(self, level: list[Widget]) -> list[Widget]:
         """Add the widgets to their parents. Returns the next level."""
@@ -157,7 +214,8 @@ class TreeReader:
         # A label that gives a widget its name, or the chosen option that gives it its text.
         borrowed: list[tuple[Node, str, Ref]] = []
         for widget, asked in zip(level, questions, strict=True):
-            widget.details = details = {topic: next(answers) for topic in asked}
+            details = widget.details
+            details |= {topic: next(answers) for topic in asked}
             if not widget.toolkit.accept(widget, self):
                 continue
             node = widget.node
@@ -167,7 +225,10 @@ class TreeReader:
                 node.text = text
             if math.isfinite(value := unwrap(details.get("value"), math.nan)):
                 node.value = value
-            children = widget.toolkit.children(widget, self._children(widget, details), self)
+            children = widget.toolkit.children(widget, self._children(widget), self)
+            is_picked_away = widget.ref in self._picked and offscreen.lies_out_of_view(widget)
+            if is_picked_away and len(self._picked) < _MAX_PICKED:
+                self._picked.update(children.values())
             if node.role == "combobox" and "editable" not in node.states:
                 chosen = widget.toolkit.choice(widget, [*children.values()], self)
                 borrowed += [(node, "text", ref) for ref in chosen]
@@ -189,9 +250,9 @@ class TreeReader:
         if is_table := "Table" in widget.interfaces and toolkit.has_flat_tables:
             yield "rows", ref.get("Table", "NRows")
             yield "columns", ref.get("Table", "NColumns")
-        if widget.is_joint or is_table:
-            yield "child_count", ref.get("Accessible", "ChildCount")
-        else:
+        # A joint lists no children, though it has one.
+        has_few = 0 < _count_of(widget) <= FEW and not (widget.is_joint or is_table)
+        if has_few and self._may_list(widget):
             yield "children", ref.call("Accessible", "GetChildren")
         if "Text" in widget.interfaces:
             yield "text", toolkit.text_call(ref)
@@ -201,40 +262,68 @@ class TreeReader:
             yield "relations", ref.call("Accessible", "GetRelationSet")
         yield from toolkit.questions(widget)
 
-    def _children(self, widget: Widget, details: dict[str, Any]) -> dict[int, Ref]:
-        """Return the children that are to be read, by their position."""
+    def _may_list(self, widget: Widget) -> bool:
+        """Return whether to list a widget's children. Out of view, only so many are listed."""
+        if widget.ref in self._picked or not offscreen.lies_out_of_view(widget):
+            return True
+        if _count_of(widget) > self._listable:
+            return False
+        self._listable -= _count_of(widget)
+        return True
+
+    def _children(self, widget: Widget) -> dict[int, Ref]:
+        """Return the children that are to be read, by their position, and note the others."""
+        details, count = widget.details, _count_of(widget)
         if "children" in details:
             return dict(enumerate(refs_in(details["children"])))
-        count = unwrap(details["child_count"], 0)
-        indexes: Sequence[int] = range(count)
+        rows = unwrap(details.get("rows"), 0)
         if "rows" in details:
-            rows, columns = unwrap(details["rows"], 0), max(unwrap(details["columns"], 1), 1)
+            columns = max(unwrap(details["columns"], 1), 1)
             # A table of Qt has a header before each row, as well as above each column.
             widget.row_length = columns + (count == (rows + 1) * (columns + 1))
-        if count > self._limit and widget.row_length:
-            indexes = self._cells_to_read(widget, count)
-            starts = {index + 1 for index in indexes} - {*indexes, count}
-            self._unread[widget.ref] = sorted(starts)
-        calls = [widget.ref.call("Accessible", "GetChildAtIndex", "i", i) for i in indexes]
-        answers = zip(indexes, self.ask(calls), strict=True)
-        return {index: ref for index, answer in answers for ref in refs_in([answer])}
+        if widget.row_length and count > self._limit:
+            chosen = cells_to_read(self.ask, widget, count, rows)
+            self._note_unread_rows(widget, [*chosen], max(count, rows * widget.row_length))
+        elif widget.row_length or not count or (widget.is_joint and count <= FEW):
+            chosen = children_at(self.ask, widget.ref, range(count))
+        else:
+            chosen = self._some_children(widget, count)
+            self._note_unread(widget, [*chosen], count)
+        details["read"] = [*chosen]
+        return chosen
 
-    def _cells_to_read(self, table: Widget, count: int) -> list[int]:
-        """Return the cells of a big table's header, first and last row, and rows in view."""
-        area, length = table.rect or Rect(0, 0, 0, 0), table.row_length
-        # In Qt, the left edge may be a row's header, and the middle may be empty.
-        insets = {_PROBE_STEP, min(8 * _PROBE_STEP, area.width // 4), area.width // 2}
-        probes = [
-            table.ref.call("Component", "GetAccessibleAtPoint", "iiu", area.x + inset, y, SCREEN)
-            for inset in insets
-            for y in range(area.y, area.bottom, _PROBE_STEP)
-        ]
-        hits = set(refs_in(self.ask(probes)))
-        calls = [ref.call("Accessible", "GetIndexInParent") for ref in hits]
-        found = [index // length for index in self.ask(calls) if isinstance(index, int)]
-        rows = {0, 1, (count - 1) // length, *(row + step for row in found for step in (-1, 0, 1))}
-        cells = (row * length + column for row in sorted(rows) for column in range(length))
-        return [index for index in cells if 0 <= index < count]
+    def _some_children(self, widget: Widget, count: int) -> dict[int, Ref]:
+        """Return children of a widget that has many, or that lies beyond the limit."""
+        if count <= FEW:
+            return {}
+        if _fits(widget, self._remaining) and self._may_list(widget):
+            return children_at(self.ask, widget.ref, range(count))
+        known = self._long_lists.get(widget.ref)
+        if not known or known.count != count:
+            known = self._long_lists[widget.ref] = LongList(widget.ref, count)
+        rows = known.rows_to_read(self.ask, widget)
+        self._picked.update(rows.values())
+        return rows
+
+    def _note_unread(self, widget: Widget, read: list[int], count: int, width: int = 1) -> None:
+        """Note the runs between the positions that are read, each of which covers `width`."""
+        runs = (range(a + width, b) for a, b in itertools.pairwise([-width, *read, count]))
+        if unread := [run for run in runs if run]:
+            self._unread[widget.ref] = unread
+
+    def _note_unread_rows(self, table: Widget, read: list[int], count: int) -> None:
+        starts = sorted({index - index % table.row_length for index in read})
+        self._note_unread(table, starts, count, table.row_length)
+
+
+def _count_of(widget: Widget) -> int:
+    count: int = widget.details["child_count"]
+    return count
+
+
+def _fits(holder: Widget, limit: int) -> bool:
+    """Return whether all children may fit a limit. A cell is one widget, and a row is more."""
+    return _count_of(holder) <= limit if holder.row_length else _count_of(holder) < limit
 
 
 def _role_of(widget: Widget, name: str) -> str:
@@ -258,6 +347,7 @@ def _basics(widget: Widget, state: Any) -> list[Call]:
         widget.ref.call("Accessible", "GetRole"),
         widget.ref.get("Accessible", "Name"),
         widget.ref.call("Accessible", "GetInterfaces"),
+        widget.ref.get("Accessible", "ChildCount"),
     ]
     toolkit = widget.toolkit
     return [*calls, toolkit.extents_call(widget.ref)] if toolkit.has_extents(state) else calls

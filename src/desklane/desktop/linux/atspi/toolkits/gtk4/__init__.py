@@ -67,7 +67,8 @@ class Gtk4(Toolkit):
         return accept(widget, reading)
 
     def children(self, widget: Widget, listed: dict[int, Ref], reading: Reading) -> dict[int, Ref]:
-        if widget.node.role == "listbox" and widget.rect and self.version >= (4, 14):
+        is_whole = "children" in widget.details or len(listed) == widget.details["child_count"]
+        if widget.node.role == "listbox" and is_whole and widget.rect and self.version >= (4, 14):
             rows = with_unlisted_rows(reading, widget, widget.rect, [*listed.values()])
             return dict(enumerate(rows))
         return listed

@@ -1,6 +1,6 @@
 """Giving the widgets of GTK 4 and libadwaita the roles and names that they have elsewhere."""
 
-from desklane.desktop.gaps import new_gap
+from desklane.desktop.gaps import PAGEABLE, new_gap
 from desklane.desktop.linux.atspi.roles import NAMED_BY_CONTENT, content_of
 from desklane.desktop.linux.atspi.toolkits.gtk4.reading import CLASS_NAME, PAGE, outside_popups
 from desklane.records.tree import Node
@@ -115,6 +115,6 @@ def _add_gaps_to_list_view(area: Node) -> None:
     last = body.children[-1].bounds if body.children else None
     reason = f"the rows of {view} that are scrolled away, which GTK 4 makes only when they show"
     if is_scrolled := bool(upright[0].value):
-        body.children.insert(0, new_gap("rows", reason))
+        body.children.insert(0, new_gap("rows", reason, PAGEABLE))
     if not (is_scrolled and last and last.bottom <= area.bounds.bottom):
-        body.children.append(new_gap("rows", reason))
+        body.children.append(new_gap("rows", reason, PAGEABLE))

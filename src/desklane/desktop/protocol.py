@@ -144,6 +144,9 @@ class Accessibility(Protocol):
         It has about `limit` of the widgets that are scrolled away, and gaps for the rest.
         """
 
+    def search(self, gap: Node, text: str) -> None:
+        """Look in a searchable gap, for a moment, for rows with a text. Later trees have them."""
+
     def idle_token(self, pids: Container[int]) -> object:
         """Return a token that stays equal only while the processes' tree can't have changed.
 

@@ -9,9 +9,10 @@ from desklane.desktop.protocol import NoRouteError, Window, window_of
 from desklane.driver import searching
 from desklane.driver.app_session import PAINT_INTERVAL, AppSession
 from desklane.driver.covers import Cover, choose_point
+from desklane.driver.paging import search_by_scrolling
 from desklane.driver.query import Query, SearchResult, find_again
 from desklane.driver.running_app import RunningApp
-from desklane.driver.scrolling import scroll_into_view, search_by_scrolling, visible_part
+from desklane.driver.scrolling import scroll_into_view, visible_part
 from desklane.driver.searching import OpenUnknowns, unless_found
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError

@@ -186,6 +186,10 @@ class AtSpi:
         if not (widget := self.widget(node)):
             return None
         answer = ask(self.bus, [widget.toolkit.text_call(widget.ref)])[0]
+        if answer == "" and "password" in node.states:
+            # Qt tells only how long a password is.
+            count = ask(self.bus, [widget.ref.get("Text", "CharacterCount")])[0]
+            return "•" * int(unwrap(count, 0))
         return answer if isinstance(answer, str) else None
 
     def select_text(self, node: Node) -> bool:

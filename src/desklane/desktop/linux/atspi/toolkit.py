@@ -89,6 +89,8 @@ class Toolkit:
     clipping_roles: tuple[str, ...] = ()
     # A widget can show outside its parent, as in Qt Quick, so a box that lies there may be right.
     draws_outside_parents = False
+    # X11 wraps the corner of what it scrolls at 16 bits, and it tells no position out of view.
+    wraps_positions = False
     has_own_socket = False
     shows_pages = False
     # Its tree can change only while the app's main thread runs.

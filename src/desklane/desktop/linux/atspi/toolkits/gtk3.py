@@ -16,6 +16,7 @@ class Gtk3(Toolkit):
 
     posted_keys = "all"
     clipping_roles = SCROLLING_ROLES
+    wraps_positions = True
     has_own_socket = True
     is_single_threaded = True
     has_flat_tables = True

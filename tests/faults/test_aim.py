@@ -60,9 +60,9 @@ def test_other_covers(app):
 
 @in_each("qt6")
 def test_cover_in_no_tree(app):
+    click(app, "Cover")  # It lights up, and goes dark again as the pointer leaves.
     is_refused(app, "Under nothing", "showed no sign of the click")
-    click(app, "Cover")
-    has_activated(app, "Unlisted", "Cover")
+    has_activated(app, "Cover", "Unlisted")
 
 @in_each("qt6")
 def test_corrected(app):

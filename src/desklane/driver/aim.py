@@ -9,7 +9,7 @@ from desklane.desktop.protocol import Button
 from desklane.driver import repaint
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
 from desklane.driver.control_states import ControlStates
-from desklane.driver.covers import BUTTON_ROLES, ROW_ROLES, Cover
+from desklane.driver.covers import BUTTON_ROLES, CONTROL_ROLES, ROW_ROLES, Cover
 from desklane.driver.query import find_again
 from desklane.driver.repaint import Picture
 from desklane.driver.scrolling import visible_part
@@ -53,6 +53,7 @@ class Aim:
         self._is_in_menu = is_item and any(map(opens_in_popup, path[:-1]))
         self._is_displaced = self._is_confirmed = False
         self._first_picture = None if self._is_in_page else session.picture()
+        self._origin = session.pointer
         self._states = ControlStates(session.app, path, self.point)
 
     def hover(self) -> None:
@@ -96,8 +97,9 @@ class Aim:
         if role in _CHOSEN_ROLES and not self._is_in_menu:
             self._require_not_on_neighbour()
         is_silent = can_hold and is_button and not self._is_confirmed
-        if is_silent and (role in ROW_ROLES or "focusable" in self._control.states):
-            self._require_sign()
+        should_answer = role in ROW_ROLES or "focusable" in self._control.states
+        if is_silent and should_answer and self._first_picture:
+            self._require_sign(self._first_picture)
 
     def _follow_highlight(self) -> None:
         """Move on until a menu's highlight is on the control, if the menu tells of it."""
@@ -238,11 +240,17 @@ class Aim:
         if taker and _is_unchanged(self._control, tree) and _is_unchanged(taker, tree):
             raise ActionError(f"the click on {self._node} landed on {taker}", fix=_BY_POINT)
 
-    def _require_sign(self) -> None:
+    def _require_sign(self, before: Picture) -> None:
         """Raise if the control hasn't answered the pointer, and nothing else has changed."""
+        # The control that the pointer has left loses its highlight, wherever the click goes.
+        controls = (node.bounds for node in self._path[0].walk() if node.role in CONTROL_ROLES)
+        left = [box for box in controls if box and self._origin and box.contains(self._origin)]
         for _ in attempts(_ANY_SIGN_MS):
             self._states.refresh()
-            if self._states.has_answered or self._session.picture() != self._first_picture:
+            now = self._session.picture()
+            if self._states.has_answered or repaint.has_changed(before, now, self._box):
+                return
+            if repaint.differs_outside(before, now, left, self._scale):
                 return
             if self._states.is_current and self._control.role in ROW_ROLES:
                 return

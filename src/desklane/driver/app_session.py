@@ -41,6 +41,8 @@ class AppSession:
         # Keys and widgets whose button may still be down.
         self.recent_presses: set[object] = set()
         self.last_aim: Point | None = None
+        # Where `move_pointer` has last put the pointer.
+        self.pointer: Point | None = None
         # The tree that the last turn kept as its after state.
         self.last_seen: Node | None = None
         self.updates_baselines = False
@@ -101,6 +103,7 @@ class AppSession:
     def move_pointer(self, point: Point) -> None:
         """Move the pointer, and wait until the app knows."""
         self.desktop.input.move(point)
+        self.pointer = point
         self.app.catch_up()
 
     @contextlib.contextmanager

@@ -122,16 +122,20 @@ def _blocker(path: list[Node], windows: Sequence[Window]) -> Cover | None:
     control = _control_in(path)
     if not control or any(map(opens_in_popup, path)):
         return None
-    family, has_menu = {id(node) for node in path}, False
+    family, reason = {id(node) for node in path}, ""
     in_dialog = any(node.role in _DIALOG_ROLES for node in path[1:])
     pending = [*path[0].children]
     while pending:
-        if (other := pending.pop()).role in _DIALOG_ROLES and not in_dialog:
-            return Cover(f"doesn't answer the pointer while the {other} is open", "dialog")
-        has_menu = has_menu or (other.role == "menu" and id(other) not in family)
+        other = pending.pop()
+        is_dialog = other.role in _DIALOG_ROLES and not in_dialog
+        if is_dialog or (other.role == "menu" and id(other) not in family):
+            reason = f"doesn't answer the pointer while the {other} is open"
+        # A dialog that blocks its window takes the focus. Another may only close, like a menu.
+        if is_dialog and any("focused" in node.states for node in (other, *other.walk())):
+            return Cover(reason, "dialog")
         pending += other.children if other.role != "document" else ()
     popups = [window for window in windows if window.is_popup and not window.is_tooltip]
     is_inside = any(control.bounds and w.bounds.contains(control.bounds.centre) for w in popups)
-    if (popups or has_menu) and not (is_inside or _OPENER_STATES.intersection(control.states)):
-        return Cover("doesn't answer the pointer while a menu is open", "menu")
+    if (popups or reason) and not (is_inside or _OPENER_STATES.intersection(control.states)):
+        return Cover(reason or "doesn't answer the pointer while a menu is open", "menu")
     return None

@@ -33,6 +33,19 @@ def has_changed(before: Picture, after: Picture, area: Rect) -> bool:
     return before.crop(area) != after.crop(area)
 
 
+def differs_outside(before: Picture, after: Picture, boxes: list[Rect], scale: int) -> bool:
+    """Return whether two pictures differ anywhere but in and just around some boxes."""
+    if before.area != after.area:
+        return True
+    difference, margin = ImageChops.difference(before.image, after.image), _TOLERANCE * scale
+    for box in boxes:
+        x, y = box.x - before.area.x, box.y - before.area.y
+        difference.paste(
+            0, (x - margin, y - margin, x + box.width + margin, y + box.height + margin)
+        )
+    return difference.getbbox() is not None
+
+
 def repainted_at(before: Picture, after: Picture, point: Point) -> Rect | None:
     """Return the patch that has changed around a point, if one has."""
     if not (area := before.area.intersect(after.area)).contains(point):

@@ -21,7 +21,8 @@ def scroll_row_inwards(session: AppSession, target: Target) -> bool:
     row, above = path[index], path[:index]
     places = []
     for other in above[-1].children:
-        if other.role == row.role and other is not row and other.bounds:
+        # The rows of several lists may be siblings, if those have no nodes.
+        if other.role == row.role and other is not row and other.bounds and _is_in_line(other, row):
             edge = Point(other.bounds.x + 2, other.bounds.centre.y)
             is_inside = target.window.bounds.contains(edge)
             if is_inside and not choose_point([*above, other], [edge], (), session.screen)[1]:
@@ -29,6 +30,11 @@ def scroll_row_inwards(session: AppSession, target: Target) -> bool:
     middle = len(places) // 2
     tried = dict.fromkeys([middle, middle // 2, (middle + len(places)) // 2, 0, len(places) - 1])
     return any(_scroll_to(session, row, places[at]) for at in tried if places)
+
+
+def _is_in_line(one: Node, other: Node) -> bool:
+    boxes = one.bounds, other.bounds
+    return len({box and (box.x, box.width) for box in boxes}) == 1
 
 
 def _scroll_to(session: AppSession, row: Node, place: Point) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from desklane.desktop.gaps import GAP, MAYBE_HIDDEN, is_gap, may_hold
 from desklane.errors import ActionError
-from desklane.records.tree import ROLES, Node, Rect
+from desklane.records.tree import PLACE_MARK, ROLES, Node, Rect
 from desklane.text import one_line, suggest
 
 TextPattern = str | re.Pattern[str]
@@ -41,10 +41,14 @@ def matches(wanted: TextPattern, found: str, *, exact: bool) -> bool:
 
 def text_of(node: Node) -> str:
     """Return the text that a person reads in a widget: its own, its children's, or its name."""
-    if node.role in _EDITED_ROLES or (node.text and node.text.strip()):
+    if _is_field(node) or (node.text and node.text.strip()):
         return node.text or ""
     inner = " ".join(filter(None, map(text_of, node.children)))
     return inner or node.name
+
+
+def _is_field(node: Node) -> bool:
+    return node.role in _EDITED_ROLES or (node.role == "combobox" and "editable" in node.states)
 
 
 def gaps_in_text(node: Node) -> list[Node]:
@@ -57,7 +61,11 @@ def value_of(node: Node) -> str:
         return node.text
     if node.value is not None:
         return f"{node.value:.15g}"
-    if node.role == "combobox" and node.text:
+    if node.role == "combobox":
+        if node.text is None:
+            raise ActionError(
+                f"{node} tells no choice; choose one with select_option, or check what it changes"
+            )
         return node.text
     raise ActionError(f"{node} has no value; for what it shows, use to_have_text")
 
@@ -67,7 +75,7 @@ def is_checked(node: Node) -> bool | None:
     if "mixed" in node.states:
         return None
     is_on = "checked" in node.states or "pressed" in node.states
-    if not is_on and node.role not in _CHECKED_ROLES:
+    if not is_on and node.role not in _CHECKED_ROLES and "checkable" not in node.states:
         # Or else a check that it isn't checked could never fail.
         raise ActionError(f"{node} tells no checked state; check what it switches instead")
     return is_on
@@ -85,6 +93,9 @@ def is_password_field(node: Node) -> bool:
 
 def find_again(node: Node, tree: Node) -> Node | None:
     """Return the same widget in another tree, even if its locator no longer describes it."""
+    _, mark, place = node.ref.rpartition(PLACE_MARK)
+    if mark:
+        return next((other for other in tree.walk() if other.ref.endswith(mark + place)), None)
     return next((other for other in tree.walk() if other.ref == node.ref), None)
 
 
@@ -142,15 +153,32 @@ def require_role(role: str) -> None:
         raise ActionError(f'there is no role "{role}"; {suggest(str(role), ROLES)}')
 
 
+def _has_role(node: Node, role: str) -> bool:
+    if role == "menuitemcheckbox" and node.role == "menuitem":
+        return "checkable" in node.states or "checked" in node.states  # As Qt has it.
+    return node.role == role
+
+
 def by_role(role: str, name: TextPattern | None, exact: bool) -> QueryStep:
     require_role(role)
     if name is not None:
         require_text(name)
 
     def keep(node: Node) -> bool:
-        return node.role == role and (name is None or matches(name, node.name, exact=exact))
+        return _has_role(node, role) and (name is None or matches(name, node.name, exact=exact))
 
-    narrow = partial(_below, keep=keep, may_be_in=partial(may_hold, role=role))
+    def shows_name(node: Node) -> bool:
+        return (
+            node.role == role and name is not None and matches(name, node.text or "", exact=exact)
+        )
+
+    def narrow(parents: list[Node]) -> list[Node]:
+        found = _below(parents, keep, partial(may_hold, role=role))
+        # Many a combobox has no label, so each also goes by its choice.
+        if role == "combobox" and all(map(is_gap, found)):
+            return _below(parents, shows_name, partial(may_hold, role=role))
+        return found
+
     named = "" if name is None else f", name={_written(name, exact)}"
     return QueryStep(f"get_by_role({role!r}{named})", narrow, role, _label(name))
 
@@ -161,7 +189,12 @@ def by_label(name: TextPattern, exact: bool) -> QueryStep:
     def keep(node: Node) -> bool:
         return node.role not in _NOT_CONTROLS and matches(name, node.name, exact=exact)
 
-    narrow = partial(_below, keep=keep, may_be_in=partial(may_hold, role=None))
+    def narrow(parents: list[Node]) -> list[Node]:
+        found = _below(parents, keep, partial(may_hold, role=None))
+        # An open menu has the name of its item.
+        opened = {id(n) for item in found if item.role == "menuitem" for n in item.children}
+        return [node for node in found if node.role != "menu" or id(node) not in opened]
+
     return QueryStep(f"get_by_label({_written(name, exact)})", narrow, label=_label(name))
 
 
@@ -207,7 +240,7 @@ def option_of(holder: Node, label: str | None) -> QueryStep:
         if inside or holder.role != "combobox":
             return inside
         # GTK 3 and WebKitGTK show a combobox's options in a window of their own.
-        tops = [top for root in roots for top in root.children]
+        tops = [top for root in roots for top in root.children if not top.name]
         others = [top for top in tops if all(node.ref != holder.ref for node in top.walk())]
         return _below(others, is_wanted)
 

@@ -21,11 +21,11 @@ ROLES = tuple(_ROLE_NAMES.split())
 SCROLLING_ROLES = ("document", "scrollarea", "listbox", "table", "tree", "treegrid")
 # Nothing inside these is drawn outside them.
 CLIPPING_ROLES = ("window", "dialog", "alertdialog", *SCROLLING_ROLES)
+MENU_ITEM_ROLES = ("menuitem", "menuitemcheckbox", "menuitemradio")
 # These act on each click, wherever on them it lands.
-PRESSED_ROLES = (
-    *("button", "checkbox", "radio", "switch", "link", "tab"),
-    *("menuitem", "menuitemcheckbox", "menuitemradio"),
-)
+PRESSED_ROLES = ("button", "checkbox", "radio", "switch", "link", "tab", *MENU_ITEM_ROLES)
+# In the ref of a widget whose handle changes with each read, its lasting place follows this.
+PLACE_MARK = "#at:"
 
 
 class Point(NamedTuple):

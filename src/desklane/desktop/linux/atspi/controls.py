@@ -19,7 +19,7 @@ from desklane.desktop.linux.atspi.toolkits.gtk3 import GTK3
 from desklane.desktop.linux.dbus import Bus, Call, ErrorReply
 from desklane.desktop.protocol import NoRouteError, Send
 from desklane.errors import ActionError, NotReadyError
-from desklane.records.tree import PRESSED_ROLES, Node
+from desklane.records.tree import PLACE_MARK, PRESSED_ROLES, Node
 
 # Never "activate": on an entry it is Enter, and on a table's cell a double click.
 _CLICKS = ("click", "press", "toggle", "check", "uncheck", "select", "jump")
@@ -77,7 +77,7 @@ class AtSpiControls:
             raise NoRouteError(f"{toolkit.name} matches no shortcut in an inactive window")
 
     def _widget(self, node: Node) -> Widget:
-        if "#" in node.ref or not (widget := self._client.widget(node)):
+        if "#" in node.ref.partition(PLACE_MARK)[0] or not (widget := self._client.widget(node)):
             raise NoRouteError(f"{node} is no widget of its own")
         return widget
 

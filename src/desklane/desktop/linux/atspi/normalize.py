@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from desklane.desktop.gaps import OFFSCREEN
 from desklane.desktop.linux.atspi.calls import Ref
 from desklane.desktop.linux.atspi.offscreen import mark_clipped
+from desklane.desktop.linux.atspi.popups import normalize_menu_item
 from desklane.desktop.linux.atspi.roles import CELLS, NAMED_BY_CONTENT, content_of
 from desklane.desktop.linux.atspi.toolkit import Toolkit, Widget
 from desklane.desktop.protocol import Window
@@ -18,7 +19,7 @@ _CONTAINERS = ("generic", "window", "dialog", "document", "group", "list", "tabl
 
 def normalize_window(top: Node, toolkit: Toolkit, widgets: Mapping[Ref, Widget]) -> None:
     """Correct the roles, names, rows and states of a window's node and all below it."""
-    _inline_embedded_text(top)
+    _inline_embedded_text(top, toolkit)
     # From the leaves up, since a name may come from what is inside.
     for node in reversed([top, *top.walk()]):
         toolkit.normalize(node)
@@ -26,10 +27,38 @@ def normalize_window(top: Node, toolkit: Toolkit, widgets: Mapping[Ref, Widget])
             _group_into_rows(node, widgets)
         if not node.name and node.role in NAMED_BY_CONTENT:
             node.name = content_of(node)
+        if node.role == "menuitem":
+            normalize_menu_item(node)
+        elif node.role == "combobox":
+            _read_field(node)
     if toolkit.clipping_roles:
         mark_clipped(top, toolkit, None, scrolls=False)
     if toolkit.inherits_disabled:
         _spread_disabled(top)
+
+
+def move_pages_out_of_tabs(tablist: Node) -> None:
+    """Put each page beside its tab, whose text it would otherwise become."""
+    tabs = [child for child in tablist.children if child.role == "tab"]
+    tablist.children += [page for tab in tabs for page in tab.children]
+    for tab in tabs:
+        tab.children = []
+
+
+def _read_field(combobox: Node) -> None:
+    """Make a combobox that holds a field editable, with the field's text as its own."""
+    pending = [*combobox.children]
+    while pending:
+        node = pending.pop(0)
+        if node.role == "textbox" and "editable" in node.states:
+            combobox.states = list(dict.fromkeys([*combobox.states, "editable"]))
+            combobox.text = node.text
+            if node.name == combobox.name:
+                node.name = ""  # Or else its label would match twice.
+            return
+        # A popup may have a field for searching.
+        if node.role in ("generic", "group") and "popup" not in node.states:
+            pending += node.children
 
 
 def _group_into_rows(table: Node, widgets: Mapping[Ref, Widget]) -> None:
@@ -70,14 +99,15 @@ def _spread_disabled(top: Node) -> None:
                 child.states = list(dict.fromkeys([*child.states, "disabled"]))
 
 
-def _inline_embedded_text(top: Node) -> None:
+def _inline_embedded_text(top: Node, toolkit: Toolkit) -> None:
     """Replace the placeholder that a browser leaves in a text for each child element."""
     containers = []
     for node in reversed([top, *top.walk()]):
         if node.text and _EMBEDDED_CHILD in node.text:
             if not node.text.strip(_EMBEDDED_CHILD) and node.role in _CONTAINERS:
                 containers.append(node)
-            inner = (child.text or "" for child in node.children if child.role != "text")
+            embedded = (n for n in node.children if toolkit.embeds_labels or n.role != "text")
+            inner = (child.text or "" for child in embedded)
             first, *rest = node.text.split(_EMBEDDED_CHILD)
             node.text = first + "".join(next(inner, "") + part for part in rest)
     # They have no text of their own, and a copy at every level would swell the state files.

@@ -83,8 +83,9 @@ _STATES = {
     32: "mixed",
 }
 _INPUT_STATES = {2: "armed"} | {bit: _STATES[bit] for bit in (4, 10, 12, 20, 23)}
-MENU, PANEL, PASSWORD, SCROLL_PANE, VIEWPORT = 33, 39, 40, 49, 68
+FRAME, MENU, PANEL, PASSWORD, SCROLL_PANE, VIEWPORT = 23, 33, 39, 40, 49, 68
 ENABLED, SENSITIVE, SHOWING, VISIBLE, CHECKABLE, READ_ONLY = 8, 24, 25, 30, 41, 43
+HAS_POPUP = 42
 
 
 def role_name(number: int, name: str, parent_role: str) -> str:

@@ -91,6 +91,8 @@ class Toolkit:
     draws_outside_parents = False
     has_own_socket = False
     shows_pages = False
+    # A text has a placeholder for each child, and not only for those that are no labels.
+    embeds_labels = False
     # Its tree can change only while the app's main thread runs.
     is_single_threaded = False
     takes_focus_requests = True
@@ -133,6 +135,9 @@ class Toolkit:
 
     def role_of(self, widget: Widget, role: str, state: State) -> str:
         """Return a widget's role, given the one that its number stands for."""
+        # A page may put a menu straight into a menu bar, where GTK has only items.
+        if self.shows_pages and widget.role_number == roles.MENU:
+            return "menuitem" if has_state(state, roles.HAS_POPUP) else "menu"
         return role
 
     def states_of(self, names: list[str], state: State) -> list[str]:

@@ -1,13 +1,16 @@
 """GTK 3."""
 
 import itertools
+from collections.abc import Iterator
 
 from desklane.desktop.gaps import is_gap, mark_offscreen
 from desklane.desktop.linux.atspi import roles
-from desklane.desktop.linux.atspi.calls import Ref
+from desklane.desktop.linux.atspi.calls import Ref, labels_in
+from desklane.desktop.linux.atspi.normalize import move_pages_out_of_tabs
 from desklane.desktop.linux.atspi.roles import has_state
 from desklane.desktop.linux.atspi.toolkit import Reading, State, Toolkit, Widget
 from desklane.desktop.linux.atspi.toolkits.webkit import WEBKIT
+from desklane.desktop.linux.dbus import Call
 from desklane.records.tree import SCROLLING_ROLES, Node, Rect
 
 
@@ -48,6 +51,9 @@ class Gtk3(Toolkit):
         return "menuitem" if opens_submenu else role
 
     def is_hidden(self, widget: Widget, holder: Widget, state: State) -> bool:
+        # LibreOffice keeps a menu bar of its own, with no height, beside the one of GTK.
+        if widget.node.role == "menubar" and not widget.size[1]:
+            return True
         if widget.is_showing and holder.is_showing:
             return False
         if widget.node.role == "scrollbar":
@@ -58,6 +64,10 @@ class Gtk3(Toolkit):
             return True  # It is inside a closed expander.
         return widget.node.role != "tab" and min(widget.size) <= 1
 
+    def questions(self, widget: Widget) -> Iterator[tuple[str, Call]]:
+        if widget.node.role == "combobox" and widget.node.name:
+            yield "labels", widget.ref.call("Accessible", "GetRelationSet")
+
     def is_out_of_view(self, widget: Widget) -> bool:
         # Every cell of a table is called showing, but only those that are have a place.
         is_cell = widget.holder and widget.holder.view and widget.node.role in roles.CELLS
@@ -67,6 +77,13 @@ class Gtk3(Toolkit):
         children: dict[int, list[Widget]] = {}
         for widget in reading.widgets.values():
             children.setdefault(id(widget.parent), []).append(widget)
+            for ref in labels_in(widget.details.get("labels"))[:1]:
+                # A combobox with no name of its own is named after its choice.
+                if (label := reading.widgets.get(ref)) and widget.node.text in (
+                    None,
+                    widget.node.name,
+                ):
+                    widget.node.name = label.node.name
         for rows in children.values():
             holder = rows[0].holder
             if holder and holder.toolkit is self and rows[0].node.role in ("option", "listitem"):
@@ -74,11 +91,7 @@ class Gtk3(Toolkit):
 
     def normalize(self, node: Node) -> None:
         if node.role == "tablist":
-            # A page is inside its tab, whose text it would become.
-            tabs = [child for child in node.children if child.role == "tab"]
-            node.children += [page for tab in tabs for page in tab.children]
-            for tab in tabs:
-                tab.children = []
+            move_pages_out_of_tabs(node)
         if node.role == "dialog" and node.name == "File Chooser Widget":
             node.role = "group"  # It is only the inside of a dialog.
         for socket in node.children:

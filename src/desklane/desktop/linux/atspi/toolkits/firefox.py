@@ -1,0 +1,62 @@
+"""Firefox, and other apps that are built on Gecko."""
+
+from desklane.desktop.linux.atspi.popups import as_options, move_into
+from desklane.desktop.linux.atspi.toolkit import Reading, Toolkit, Widget
+from desklane.records.tree import Node
+
+# Its window keeps these for later, empty and with no box, and calls them showing.
+_KEPT_ROLES = ("alert", "alertdialog", "dialog", "toolbar", "tooltip")
+
+
+class Firefox(Toolkit):
+    """The corrections for Firefox's windows and pages."""
+
+    draws_outside_parents = True
+    embeds_labels = True
+    shows_pages = True
+
+    def accept(self, widget: Widget, reading: Reading) -> bool:
+        # A <select> holds a list that is never drawn. The window shows a copy of it.
+        holder = widget.holder
+        is_in_combobox = holder and holder.node.role == "combobox" and holder.rect == widget.rect
+        return not (is_in_combobox and widget.node.role == "menu")
+
+    def finish(self, root: Node, reading: Reading) -> None:
+        widgets = [*reading.widgets.values()]
+        comboboxes = [w.node for w in widgets if w.node.role == "combobox" and w.rect]
+        for widget in widgets:
+            if widget.node.role != "menu" or not widget.holder:
+                continue
+            if widget.parent.role == "combobox" and widget.holder.rect:
+                as_options(widget.node)
+            elif _is_copied_list(widget) and (opener := _opener_of(widget.node, comboboxes)):
+                as_options(widget.node)
+                move_into(opener, widget)
+
+    def normalize(self, node: Node) -> None:
+        node.children = [
+            child
+            for child in node.children
+            if child.bounds or child.children or child.role not in _KEPT_ROLES
+        ]
+
+
+def _is_copied_list(menu: Widget) -> bool:
+    """Return whether a menu is the window's copy of a list: it has a current entry."""
+    return bool(menu.holder and not menu.holder.rect and "Selection" in menu.interfaces)
+
+
+def _opener_of(menu: Node, comboboxes: list[Node]) -> Node | None:
+    """Return the combobox whose choice is the list's name, and that lies nearest to it."""
+
+    def distance(combobox: Node) -> int:
+        own, box = menu.bounds, combobox.bounds
+        if not (own and box):
+            return 0
+        return abs(own.x - box.x) + min(abs(own.y - box.bottom), abs(own.bottom - box.y))
+
+    closed = [node for node in comboboxes if "editable" not in node.states]
+    return min(closed, key=distance, default=None)
+
+
+FIREFOX = Firefox("Firefox")

@@ -9,11 +9,12 @@ from desklane.driver.routes import Route
 from desklane.driver.scrolling import TREE_LAG_MS, visible_part
 from desklane.driver.targeting import Target, await_target
 from desklane.driver.waiting import attempts
+from desklane.errors import ActionError
 from desklane.records.tree import Node, Point, Rect
 
 __tracebackhide__ = True
 
-_SLIVER, _ARROW_WIDTH, _MAX_STRIDE = 6, 20, 6
+_SLIVER, _ARROW_WIDTH, _ARROW_HEIGHT, _MAX_STRIDE = 6, 20, 32, 6
 
 
 class Chooser:
@@ -27,11 +28,25 @@ class Chooser:
         self._wanted = Query((query.option_of(target.node, label),))
 
     def choose(self) -> None:
-        if self._target.node.role == "combobox":
-            self._open()
-        if self._session.desktop.accessibility.misplaces_options(self._target.node):
+        holder = self._target.node
+        if holder.role != "combobox":
+            self._choose_in_list()
+            return
+        is_untold = self._session.app.seen_choices.forget(holder) or holder.text is None
+        self._open()
+        if self._session.desktop.accessibility.misplaces_options(holder):
             self._choose_by_typing()
             return
+        self._await_list(is_open=True)
+        try:
+            self._choose_in_list()
+        except ActionError:
+            self._close()
+            raise
+        if is_untold:
+            self._look_at_choice()
+
+    def _choose_in_list(self) -> None:
         target = self._target
         in_page = any(above.role == "document" for above in target.tree.path_to(target.node))
         is_page_listbox = in_page and target.node.role == "listbox"
@@ -53,6 +68,32 @@ class Chooser:
             point = Point(box.bounds.right - _ARROW_WIDTH // 2, point.y)
         self._route.click(self._at(point), "left", 1)()
         self._session.wait_until_still(STILL_AFTER_ACTION)
+
+    def _await_list(self, *, is_open: bool) -> None:
+        for _ in attempts(TREE_LAG_MS):
+            if bool(self._options_in_view()) == is_open:
+                return
+
+    def _close(self) -> None:
+        # With no list open, the key could close a dialog.
+        if self._options_in_view():
+            self._route.press(self._at(self._target.point), [], "Escape")()
+            self._await_list(is_open=False)
+            self._session.wait_until_still(STILL_AFTER_ACTION)
+
+    def _look_at_choice(self) -> None:
+        """Open the list once more, if only that tells which option is chosen."""
+        app = self._session.app
+        self._await_list(is_open=False)
+        if not (holder := query.find_again(self._target.node, app.tree())) or holder.text:
+            return
+        self._open()
+        self._await_list(is_open=True)
+        self._scroll_to_it()
+        is_chosen = any("selected" in option.states for option in self._wanted.find(app.tree()))
+        self._close()
+        if is_chosen:
+            app.seen_choices.note(holder, self._label, app.windows())
 
     def _choose_by_typing(self) -> None:
         keyboard = self._at(self._target.point)
@@ -98,7 +139,14 @@ class Chooser:
         tree = self._session.app.tree()
         options = Query((query.option_of(self._target.node, None),)).find(tree)
         boxes = [(n.name, visible_part(tree.path_to(n), self._session.screen)) for n in options]
-        return [(name, box) for name, box in boxes if box.height > _SLIVER]
+        shown = [(name, box) for name, box in boxes if box.height > _SLIVER]
+        if not shown or options[0].role != "menuitem":
+            return shown
+        # A menu that scrolls has an arrow over its entries, at each end that has more.
+        arrow = _ARROW_HEIGHT * self._session.desktop.appearance.scale
+        top = shown[0][1].y + arrow * (shown[0] != boxes[0])
+        bottom = shown[-1][1].bottom - arrow * (shown[-1] != boxes[-1])
+        return [(name, box) for name, box in shown if top <= box.centre.y < bottom]
 
 
 def _notches_in_a_view(before: list[tuple[str, Rect]], after: list[tuple[str, Rect]]) -> int:
@@ -112,10 +160,10 @@ def _notches_in_a_view(before: list[tuple[str, Rect]], after: list[tuple[str, Re
 def has_chosen(label: str, earlier: Node, holder: Node) -> bool:
     """Return whether a combobox or listbox shows this choice. `earlier` is its state before."""
     if holder.role == "combobox":
-        # Some report their choice only through their field, and some not at all.
+        # Some report their choice only through their field.
         fields = (node.text for node in holder.walk() if "editable" in node.states)
-        shown = holder.text or next(fields, None)
-        return not shown or query.matches(label, shown, exact=True)
+        shown = holder.text or next(fields, holder.text)
+        return shown is not None and query.matches(label, shown, exact=True)
     options = [node for node in holder.walk() if node.role in ("option", "cell")]
     before = [node.name for node in earlier.walk() if node.role in ("option", "cell")]
     if named := [node for node in options if query.matches(label, node.name, exact=True)]:

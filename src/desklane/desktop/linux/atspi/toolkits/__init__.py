@@ -6,6 +6,7 @@ from desklane.desktop.linux.atspi.toolkit import Toolkit
 from desklane.desktop.linux.atspi.toolkits.accesskit import ACCESSKIT
 from desklane.desktop.linux.atspi.toolkits.chromium import CHROMIUM
 from desklane.desktop.linux.atspi.toolkits.firefox import FIREFOX
+from desklane.desktop.linux.atspi.toolkits.gtk2 import GTK2
 from desklane.desktop.linux.atspi.toolkits.gtk3 import GTK3
 from desklane.desktop.linux.atspi.toolkits.gtk4 import Gtk4
 from desklane.desktop.linux.atspi.toolkits.qt import QT
@@ -15,6 +16,7 @@ _BY_NAME = {
     "AccessKit": ACCESSKIT,
     "Chromium": CHROMIUM,
     "egui": ACCESSKIT,
+    "GAIL": GTK2,
     "Gecko": FIREFOX,
     "J2SE-access-bridge": SWING,
     "Qt": QT,

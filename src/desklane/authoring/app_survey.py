@@ -162,7 +162,7 @@ def survey_app(project: Project, name: str) -> AppSurvey:
 
 def _launch_options(app: AppConfig, appearance: DesktopConfig) -> object:
     """Return what a toolkit changes for an app that did start: its flags and its modules."""
-    has_modules = app.known_toolkit in ("java", "gtk2")
+    has_modules = app.known_toolkit in ("java", "gtk2", "qtwebengine")
     return toolkits.arguments_for(app, appearance), has_modules
 
 

@@ -49,7 +49,7 @@ class Effect:
         app = self._session.app
         send()
         app.catch_up()
-        if not app.is_read_as_page and app.desktop.accessibility.text(self._node) == text:
+        if self._current_text() == text:
             return
         seen = route.text_before_last_key if isinstance(route, KeyboardRoute) else None
         for _ in attempts(self._timeout_ms):
@@ -57,6 +57,10 @@ class Effect:
             if not (found := find_again(self._node, later)):
                 return
             now, shown = found, _text_in(found, later, text)
+            if "password" in now.states and not shown:
+                if (dots := self._current_text()) is None:
+                    return  # Its system tells nothing at all of a password.
+                shown = dots
             if self._holds(now, shown, text):
                 return
             # An app may take the text and clear the field, as for a barcode or a tag.
@@ -70,12 +74,16 @@ class Effect:
             fix="if the app is meant to refuse or change this text, enter it with type()",
         )
 
+    def _current_text(self) -> str | None:
+        app = self._session.app
+        return None if app.is_read_as_page else app.desktop.accessibility.text(self._node)
+
     def _holds(self, field: Node, shown: str, text: str) -> bool:
         if holds(shown, text) or hides(shown, text):
             return True
         if "password" in field.states and not is_dots(shown):
-            # Some toolkits tell nothing of a password, and some show a letter of their own for it.
-            return field.text is None or (len(set(shown)) == 1 and len(shown) == len(text))
+            # An app may choose any letter to show in place of a dot.
+            return len(set(shown)) == 1 and len(shown) == len(text)
         if not text:
             # It may fall back to a number, or show its placeholder.
             return field.role == "spinbutton" or shown == field.name

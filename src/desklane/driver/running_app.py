@@ -21,7 +21,7 @@ from desklane.driver.splash import splash_kind
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError, AppError, NotReadyError, OutOfTimeError
 from desklane.records.failure import ProcessFacts
-from desklane.records.tree import Node, Point
+from desklane.records.tree import Node, Point, Rect
 from desklane.redaction import secret
 from desklane.system.app_setup import electron
 from desklane.system.app_setup.toolkits import tree_hint
@@ -84,7 +84,7 @@ class RunningApp:
         self._process = process = self._new_process(self.project, debugs_pages=debugs_pages)
         self.home = process.home
         self._page_processes = PageProcesses(process.managed_process.pids)
-        pages = Pages(process.channel) if process.channel else None
+        pages = Pages(process.channel, self._web_views) if process.channel else None
         self._pages = pages if self.is_read_as_page else None
         self.console = Console(process.output, pages, needs_pages=self._config.shows_pages)
 
@@ -322,6 +322,14 @@ class RunningApp:
         if tree := self.desktop.accessibility.tree(self._process.managed_process, windows, limit):
             _add_unlisted_tooltips(self.desktop, tree, windows)
         return tree
+
+    def _web_views(self) -> list[Rect]:
+        """Return where a Qt app shows pages. Unlike a browser, it may put them anywhere."""
+        if not (self._config.known_toolkit or "").startswith("qt"):
+            return []
+        tree = self.desktop.accessibility.tree(self._process.managed_process, self._all_windows())
+        nodes = tree.walk() if tree else ()
+        return [node.bounds for node in nodes if node.role == "document" and node.bounds]
 
     def _bare_windows(self) -> Node | None:
         if not (windows := self._all_windows()):

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from playwright import async_api
 
 Subscribe = Callable[["async_api.CDPSession"], Coroutine[Any, Any, None]]
+# Returns the areas of the screen in which the app's widgets show pages, where that is known.
+ListViews = Callable[[], list[Rect]]
+_ROUNDING = 4
 _PAGE_INFO = (
     "[document.title, innerWidth, innerHeight, devicePixelRatio, !document.hidden"
     " && document.readyState != 'loading' && !!document.body?.hasChildNodes()]"
@@ -44,6 +47,7 @@ class Page:
         self.prefix = f"page-{number}/"
         self._session = self.run(page.context.new_cdp_session(page))
         self._origin, self._scale = Point(0, 0), 1.0
+        self._placed_for: tuple[Rect, int, int] | None = None
         self._is_reporting = False
 
     def listen(self, subscribe: Subscribe) -> None:
@@ -60,7 +64,7 @@ class Page:
         """Convert a point from the screen's pixels to the page's."""
         return (point.x - self._origin.x) / self._scale, (point.y - self._origin.y) / self._scale
 
-    def read(self, free_windows: list[Window]) -> Node | None:
+    def read(self, free_windows: list[Window], list_views: ListViews) -> Node | None:
         """Return the page's tree if it shows, and take its window out of `free_windows`."""
         facts = self.send("Runtime.evaluate", expression=_PAGE_INFO, returnByValue=True)["result"]
         title, width, height, self._scale, is_shown = facts.get("value") or ("", 0, 0, 1, False)
@@ -73,9 +77,7 @@ class Page:
             return not (title and title in window.title), spare
 
         free_windows.remove(window := min(free_windows, key=distance))
-        # A browser's own parts are above the page, and its border is the same on the other sides.
-        border = max(window.bounds.width - width, 0) // 2
-        self._origin = Point(window.bounds.x + border, window.bounds.bottom - border - height)
+        self._place(window, width, height, list_views)
         snapshot = self.send("DOMSnapshot.captureSnapshot", computedStyles=list(STYLES))
         trees = (self.send("Accessibility.getFullAXTree", frameId=id) for id in frame_ids(snapshot))
         ax_nodes = [node for tree in trees for node in tree["nodes"]]
@@ -89,6 +91,23 @@ class Page:
             ref=f"{self.prefix}window",
             children=[document],
         )
+
+    def _place(self, window: Window, width: int, height: int, list_views: ListViews) -> None:
+        """Work out where the page's corner is on the screen."""
+        if self._placed_for == (window.bounds, width, height):
+            return
+        for view in list_views():
+            is_as_big = abs(view.width - width) + abs(view.height - height) <= _ROUNDING
+            if is_as_big and window.bounds.contains(view.centre):
+                self._origin, self._placed_for = (
+                    Point(view.x, view.y),
+                    (window.bounds, width, height),
+                )
+                return
+        # A browser's own parts are above the page, and its border is the same on the other sides.
+        border = max(window.bounds.width - width, 0) // 2
+        self._origin = Point(window.bounds.x + border, window.bounds.bottom - border - height)
+        self._placed_for = None
 
     def matching(self, selector: str) -> set[str]:
         """Return the refs of what a selector finds in the page, its frames and its shadow roots."""
@@ -108,7 +127,9 @@ class Page:
 
     def ref_at(self, point: Point) -> str:
         """Return the ref of the element that a click at this point of the screen would hit."""
-        view = self.send("Page.getLayoutMetrics")["cssLayoutViewport"]
+        metrics = self.send("Page.getLayoutMetrics")
+        # The Chromium in Qt 5 has only the second.
+        view = metrics.get("cssLayoutViewport") or metrics["layoutViewport"]
         x, y = self.inside(point)
         x, y = int(x + view["pageX"]), int(y + view["pageY"])
         hit = self.send("DOM.getNodeForLocation", x=x, y=y)
@@ -137,8 +158,8 @@ class Page:
 class Pages:
     """All pages of one app. It connects to them on first use."""
 
-    def __init__(self, channel: DebuggingPipe | DebuggingPort) -> None:
-        self._channel = channel
+    def __init__(self, channel: DebuggingPipe | DebuggingPort, list_views: ListViews) -> None:
+        self._channel, self._list_views = channel, list_views
         self._browser: async_api.Browser | None = None
         self._pages: dict[async_api.Page, Page] = {}
         self._numbers = itertools.count(1)
@@ -164,7 +185,7 @@ class Pages:
         for page in pages:
             # It may close, or go to another address, while we read.
             with contextlib.suppress(PageError):
-                root.children += filter(None, [self._attached(page).read(free)])
+                root.children += filter(None, [self._attached(page).read(free, self._list_views)])
         return root
 
     def has_moved(self, node: Node) -> bool:

@@ -124,6 +124,21 @@ def variables_for(app: AppConfig, env: Mapping[str, str]) -> dict[str, str]:
     if app.known_toolkit == "gtk2" and app.tree:
         modules = [*env.get("GTK_MODULES", "").split(":"), *_GTK2_MODULES]
         return {"GTK_MODULES": ":".join(dict.fromkeys(filter(None, modules)))}
+    return _page_tree_variables(app, env) | _sandbox_variables(app)
+
+
+def _page_tree_variables(app: AppConfig, env: Mapping[str, str]) -> dict[str, str]:
+    """Return what puts Qt WebEngine's pages in the tree."""
+    if app.known_toolkit != "qtwebengine":
+        return {}
+    switch, flags = "QTWEBENGINE_ENABLE_LINUX_ACCESSIBILITY", "QTWEBENGINE_CHROMIUM_FLAGS"
+    return {
+        switch: env.get(switch, "1"),
+        flags: f"{env.get(flags, '')} --force-renderer-accessibility".strip(),
+    }
+
+
+def _sandbox_variables(app: AppConfig) -> dict[str, str]:
     # A variable also gets through a wrapper that drops its arguments.
     if app.known_toolkit == "electron" and not can_sandbox():
         switch = "ELECTRON_DISABLE_SANDBOX"

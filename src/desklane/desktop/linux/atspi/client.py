@@ -148,7 +148,8 @@ class AtSpi:
     def has_moved(self, node: Node) -> bool:
         if not (widget := self.widget(node)):
             return True
-        return as_rect(ask(self.bus, [widget.toolkit.extents_call(widget.ref)])[0]) != widget.rect
+        rect = as_rect(ask(self.bus, [widget.toolkit.extents_call(widget.ref)])[0])
+        return rect != widget.details.get("reported", widget.rect)
 
     def input_states(self, nodes: Sequence[Node]) -> list[set[str]]:
         states = ask(self.bus, [Ref.of(node).call("Accessible", "GetState") for node in nodes])

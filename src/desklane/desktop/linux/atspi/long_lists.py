@@ -7,9 +7,10 @@ Each step here therefore asks for as few as it can. A wrong guess only leaves a 
 import contextlib
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from desklane.desktop.linux.atspi.calls import Ask, Ref, as_rect, children_at, unwrap
+from desklane.desktop.linux.atspi.offscreen import WRAP, unwrapped
 from desklane.desktop.linux.atspi.toolkit import Widget
 from desklane.records.tree import Rect, opens_in_popup
 
@@ -134,11 +135,17 @@ def _view_of(holder: Widget) -> Rect | None:
     return view if view and (holder.rect or view).intersect(view).area else None
 
 
+def _rects_of(ask: Ask, holder: Widget, rows: dict[int, Ref]) -> dict[int, Rect | None]:
+    answers = ask([holder.toolkit.extents_call(ref) for ref in rows.values()])
+    return {i: unwrapped(as_rect(answer), holder) for i, answer in zip(rows, answers, strict=True)}
+
+
 class _RowsInView:
     """The search for a list's rows in view: first for one of them, and then outwards from it."""
 
     def __init__(self, ask: Ask, holder: Widget, view: Rect, count: int) -> None:
         self._ask, self._holder, self._view, self._count = ask, holder, view, count
+        self._box = holder.rect
         self._refs: dict[int, Ref] = {}
         self._rects: dict[int, Rect | None] = {}
         self._fruitless_seconds = 0.0
@@ -152,39 +159,35 @@ class _RowsInView:
 
     def is_unchanged(self, ask: Ask, holder: Widget, view: Rect) -> bool:
         """Return whether the same rows still fill the view, which is cheap to ask."""
-        if not self._is_whole or (holder.rect, view) != (self._holder.rect, self._view):
+        if not self._is_whole or (holder.rect, view) != (self._box, self._view):
             return False
         rows = self.rows()
-        answers = ask([holder.toolkit.extents_call(ref) for ref in rows.values()])
-        return [*map(as_rect, answers)] == [self._rects[index] for index in rows]
+        return _rects_of(ask, holder, rows) == {index: self._rects[index] for index in rows}
 
     def _find_one(self) -> int:
         """Return the position of a row in view, or else the best guess."""
-        box = self._holder.rect or self._view
-        rows_a_pixel = self._count / box.height
-        guess = min(int(max(self._view.y - box.y, 0) * rows_a_pixel), self._count - 1)
-        low, high = 0, self._count - 1
-        while low <= high:
-            self._probe([guess])
-            if (side := self._side(guess)) is None:
-                break
-            if side == 0:
-                return guess
+        box = self._box or self._view
+        rows_a_pixel, scrolled = self._count / box.height, max(self._view.y - box.y, 0)
+        offsets = [scrolled]
+        if self._holder.toolkit.wraps_positions:
+            offsets = [*range(scrolled % WRAP, box.height, WRAP)] or offsets
+        guesses = [min(int(offset * rows_a_pixel), self._count - 1) for offset in offsets]
+        if shown := self._probe(guesses):
+            return shown[0]
+        low, high, guess = 0, self._count - 1, guesses[0]
+        while (side := self._side(guess)) and low < high:
             low, high = (low, guess - 1) if side > 0 else (guess + 1, high)
-            guess = min(max((low + high) // 2, 0), self._count - 1)
+            self._probe([guess := max((low + high) // 2, 0)])
+        if side is not None:
+            return guess
         # GTK 3 tells no position for a row that is out of view, so nothing shows the way.
         stride = min(max(int(self._view.height * rows_a_pixel / 2), 1), _MAX_STRIDE)
-        for batch in self._around(guess, stride) if low <= high else ():
-            if shown := self._probe(batch):
+        for distance in range(stride, self._count, stride):
+            if shown := self._probe([one + s * distance for one in guesses for s in (1, -1)]):
                 return shown[0]
             if self._must_stop():
                 break
         return guess
-
-    def _around(self, middle: int, stride: int) -> Iterator[list[int]]:
-        for start in range(stride, self._count, stride * _BATCH // 2):
-            distances = range(start, start + stride * _BATCH // 2, stride)
-            yield [middle + sign * distance for distance in distances for sign in (1, -1)]
 
     def _extend(self, index: int, step: int) -> bool:
         """Take in rows in one direction. Returns whether it got past the view or to the end."""
@@ -212,9 +215,8 @@ class _RowsInView:
         began = time.monotonic()
         new = [index for index in indexes if 0 <= index < self._count and index not in self._refs]
         refs = children_at(self._ask, self._holder.ref, new)
-        answers = self._ask([self._holder.toolkit.extents_call(ref) for ref in refs.values()])
         self._refs |= refs
-        self._rects |= zip(refs, map(as_rect, answers), strict=True)
+        self._rects |= _rects_of(self._ask, self._holder, refs)
         if not (shown := [index for index in indexes if self._side(index) == 0]):
             self._fruitless_seconds += time.monotonic() - began
         return shown

@@ -9,6 +9,8 @@ from desklane.desktop.gaps import OFFSCREEN, mark_offscreen
 from desklane.desktop.linux.atspi.toolkit import Toolkit, Widget
 from desklane.records.tree import SCROLLING_ROLES, Node, Rect, opens_in_popup
 
+WRAP = 2**16
+
 
 def view_of(widget: Widget) -> Rect | None:
     """Return the area in which a widget's children can be seen, or None if nothing scrolls them."""
@@ -19,6 +21,28 @@ def view_of(widget: Widget) -> Rect | None:
     if widget.node.role in SCROLLING_ROLES and widget.rect:
         return outer.intersect(widget.rect) if outer else widget.rect
     return outer
+
+
+def unwrapped(rect: Rect | None, holder: Widget | None) -> Rect | None:
+    """Return the true box of a widget's child, where positions wrap around far down a list."""
+    if not (rect and holder and holder.toolkit.wraps_positions and (view := holder.view)):
+        return rect
+    moved = Rect(rect.x, view.bottom - (view.bottom - rect.y) % WRAP, rect.width, rect.height)
+    # A row that only touches the view still has a position.
+    is_at_view = view.y <= rect.bottom and rect.y <= view.bottom
+    return moved if view.y <= moved.bottom and not is_at_view else rect
+
+
+def unwrap_position(widget: Widget) -> None:
+    """Correct a widget's `rect`. It also shows how often that of a tall holder has wrapped."""
+    reported, holder = widget.rect, widget.holder
+    widget.rect = unwrapped(reported, holder)
+    if not (reported and widget.rect and holder and holder.toolkit.wraps_positions):
+        return
+    widget.details["reported"] = reported
+    if (box := holder.details.get("reported")) and box.height > WRAP // 2:
+        y = box.y + widget.rect.y - reported.y
+        holder.rect = holder.node.bounds = Rect(box.x, y, box.width, box.height)
 
 
 def lies_out_of_view(widget: Widget) -> bool:

@@ -126,6 +126,7 @@ class TreeReader:
             widget.rect, widget.interfaces = as_rect(extents), short_names(interfaces)
             if isinstance(role, ErrorReply):
                 continue
+            offscreen.unwrap_position(widget)
             widget.details["child_count"] = max(unwrap(count, 0), 0)
             widget.is_joint = widget.toolkit.is_joint(state)
             widget.role_number, widget.size = role, tuple(extents[2:]) if extents else (0, 0)

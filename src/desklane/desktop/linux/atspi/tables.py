@@ -17,7 +17,7 @@ _MAX_PIXELS = 4096
 def cells_to_read(ask: Ask, table: Widget, count: int, row_count: int) -> dict[int, Ref]:
     """Return the cells that are in view, in the header, or in the first or the last row."""
     length, is_overflowing = table.row_length, count == _MAX_COUNT
-    indexes = _indexes_in_view(ask, table)
+    indexes = _indexes_in_view(ask, table, is_full=is_overflowing)
     if is_overflowing:
         indexes = _unwrapped(ask, table, indexes, row_count)
     rows = {0, 1, *_with_neighbours({index // length for index in indexes})}
@@ -44,19 +44,18 @@ def _with_neighbours(numbers: set[int]) -> set[int]:
     return {number + step for number in numbers for step in (-1, 0, 1)}
 
 
-def _indexes_in_view(ask: Ask, table: Widget) -> set[int]:
+def _indexes_in_view(ask: Ask, table: Widget, *, is_full: bool) -> set[int]:
     """Return the positions of the cells that hit tests find, down the table and across it."""
     box = table.view or table.rect or Rect(0, 0, 0, 0)
     area = box.intersect(Rect(box.x, box.y, _MAX_PIXELS, _MAX_PIXELS))
-    # In Qt, an edge may be a header, and the middle may be empty.
-    points = [
-        (area.x + inset, y)
-        for inset in _insets(area.width)
-        for y in range(area.y, area.bottom, _PROBE_STEP)
-    ]
+    # Unless it is full of cells, as a sheet is, an edge may be a header and the middle empty.
+    lefts, tops = _insets(area.width, 8), _insets(area.height, 5)
+    if is_full:
+        lefts = tops = {1}
+    points = [(area.x + left, y) for left in lefts for y in range(area.y, area.bottom, _PROBE_STEP)]
     if table.row_length > _FEW_COLUMNS:
         across = range(area.x, area.right, _PROBE_STEP)
-        points += [(x, area.y + inset) for inset in _insets(area.height, 5) for x in across]
+        points += [(x, area.y + top) for top in tops for x in across]
     probes = [
         table.ref.call("Component", "GetAccessibleAtPoint", "iiu", *p, SCREEN) for p in points
     ]
@@ -65,7 +64,7 @@ def _indexes_in_view(ask: Ask, table: Widget) -> set[int]:
     return {index % _WRAP for index in answers if isinstance(index, int) and index != -1}
 
 
-def _insets(size: int, steps: int = 8) -> set[int]:
+def _insets(size: int, steps: int) -> set[int]:
     return {_PROBE_STEP, min(steps * _PROBE_STEP, size // 4), size // 2}
 
 

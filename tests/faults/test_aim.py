@@ -61,19 +61,23 @@ def test_other_covers(app):
 @in_each("qt6")
 def test_cover_in_no_tree(app):
     is_refused(app, "Under nothing", "showed no sign of the click")
-    has_activated(app, "Unlisted")
+    click(app, "Cover")
+    has_activated(app, "Unlisted", "Cover")
 
 @in_each("qt6")
 def test_corrected(app):
     click(app, "Pressed 3")
+    click(app, "Menu")
     click(app, "Item 2", "menuitem")
-    has_activated(app, "Pressed 3", "Item 2")
+    click(app, "Pressed 2")  # While a menu that never closes is showing.
+    has_activated(app, "Pressed 3", "Menu", "Item 2", "Pressed 2")
 
 @in_each("qt6")
 def test_not_correctable(app):
     is_refused(app, "Lit 2", "isn't where the app's tree puts it")
     is_refused(app, "Tab 3", 'landed on tab "Tab 2"', "tab")
-    has_activated(app, "Tab 2")
+    click(app, "Cover")
+    has_activated(app, "Tab 2", "Cover")
 """
 
 

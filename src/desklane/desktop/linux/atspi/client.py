@@ -24,6 +24,7 @@ from desklane.desktop.linux.atspi.normalize import normalize_window, to_pixels
 from desklane.desktop.linux.atspi.reader import FEW, TooBigError, TreeReader
 from desklane.desktop.linux.atspi.toolkit import Display, Toolkit, Widget
 from desklane.desktop.linux.atspi.toolkits import identify
+from desklane.desktop.linux.atspi.tooltips import name_icon_buttons
 from desklane.desktop.linux.dbus import Bus, ErrorReply, OverdueError, pid_call
 from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window, lacks_window
 from desklane.errors import NotReadyError
@@ -112,6 +113,7 @@ class AtSpi:
                 align(top, reader.widgets, windows)
                 normalize_window(top, toolkit, reader.widgets)
                 reader.mark_unread_columns(top)
+                name_icon_buttons(reader.ask, top)
             if root:
                 root.children += own.children
             else:

@@ -37,6 +37,7 @@ UNKNOWN = "unknown"
 _MARKERS = {
     "qtwebengine": r"/libQt[56]WebEngineCore[.-]",
     "chromium": r"/chrome_100_percent\.pak",
+    "firefox": r"/libxul\.so",
     "flutter": r"/libflutter_linux_gtk\.so",
     "java": r"/libawt_xawt\.so",
     "qt6": r"/libQt6Gui[.-]",
@@ -162,7 +163,7 @@ def survey_app(project: Project, name: str) -> AppSurvey:
 
 def _launch_options(app: AppConfig, appearance: DesktopConfig) -> object:
     """Return what a toolkit changes for an app that did start: its flags and its modules."""
-    has_modules = app.known_toolkit in ("java", "gtk2", "qtwebengine")
+    has_modules = app.known_toolkit in ("java", "gtk2", "qtwebengine", "firefox")
     return toolkits.arguments_for(app, appearance), has_modules
 
 
@@ -241,7 +242,7 @@ def _settled_tree(running: RunningApp, app: AppConfig, start_seconds: float) -> 
 
 def _lacks_page(app: AppConfig, tree: Node) -> bool:
     has_page = any(node.role == "document" and node.children for node in tree.walk())
-    return (app.shows_pages or app.known_toolkit == "tauri") and not has_page
+    return (app.shows_pages or app.known_toolkit in ("tauri", "firefox")) and not has_page
 
 
 def toolkit_of_command(command: list[str], folder: Path) -> str:

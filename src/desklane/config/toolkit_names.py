@@ -7,6 +7,7 @@ import re
 _SPELLINGS = {
     "chromium": r"(google)?chrome|chromium(browser)?|(ms|microsoft)?edge|brave|vivaldi",
     "electron": r"electron(js|\d+)?",
+    "firefox": r"(mozilla)?firefox(esr)?|gecko",
     "flutter": r"flutter|flet",
     "gtk2": r"(py)?gtk2\d*",
     "gtk3": r"gtk(mm)?(3\d*)?|pygobject",

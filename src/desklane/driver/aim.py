@@ -16,11 +16,17 @@ from desklane.driver.scrolling import visible_part
 from desklane.driver.targeting import Target
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
-from desklane.records.tree import PRESSED_ROLES, SCROLLING_ROLES, Node, Point, opens_in_popup
+from desklane.records.tree import (
+    MENU_ITEM_ROLES,
+    PRESSED_ROLES,
+    SCROLLING_ROLES,
+    Node,
+    Point,
+    opens_in_popup,
+)
 
 __tracebackhide__ = True
 
-_MENU_ITEM_ROLES = ("menuitem", "menuitemcheckbox", "menuitemradio")
 _CHOSEN_ROLES = (*ROW_ROLES, "tab", "cell", "row", "textbox")
 _MAX_CORRECTIONS = 4
 # How long an answer may take, in milliseconds. A press must end before it counts as a long one.
@@ -49,7 +55,7 @@ class Aim:
         roles = [node.role for node in path[:-1]]
         # A page has a hit test of its own, tells its states late, and may repaint anything.
         self._is_in_page = "document" in roles and "combobox" not in roles
-        is_item = self._control.role in (*_MENU_ITEM_ROLES, "option")
+        is_item = self._control.role in (*MENU_ITEM_ROLES, "option")
         self._is_in_menu = is_item and any(map(opens_in_popup, path[:-1]))
         self._is_displaced = self._is_confirmed = False
         self._first_picture = None if self._is_in_page else session.picture()
@@ -81,7 +87,7 @@ class Aim:
         """
         role = self._control.role
         # A menu that opens under a held button may take the release for a choice.
-        opens_menu = role in (*_MENU_ITEM_ROLES, "combobox") or "haspopup" in self._control.states
+        opens_menu = role in (*MENU_ITEM_ROLES, "combobox") or "haspopup" in self._control.states
         can_hold = (button, count) == ("left", 1) and not (opens_menu or self._is_in_page)
         has_view = any(node.role in SCROLLING_ROLES for node in self._path)
         is_button = role in BUTTON_ROLES or (role in ROW_ROLES and not has_view)

@@ -13,7 +13,7 @@ from desklane.driver.page import channels
 from desklane.errors import AppError
 from desklane.records.failure import ProcessFacts
 from desklane.records.tree import Node
-from desklane.system.app_setup import toolchains
+from desklane.system.app_setup import firefox, toolchains
 from desklane.system.app_setup.electron import command_text
 from desklane.system.app_setup.toolchains import without_notices
 from desklane.system.app_setup.toolkits import (
@@ -69,6 +69,8 @@ class AppProcess:
         with folder_for_keeper() as self.home:
             env = desktop.environment(self.home)
             env |= prepare_profile(config, self.home, is_debugged=is_debugged)
+            if config.known_toolkit == "firefox":
+                env |= firefox.prepare(config, desktop.appearance, self.home, command)
             env = toolchains.for_app(env, config.env, command)
             arguments = with_own_profile(config, arguments, self.home, command)
             self.managed_process = ManagedProcess(

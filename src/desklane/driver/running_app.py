@@ -17,6 +17,7 @@ from desklane.driver.app_process import AppProcess, PageProcesses
 from desklane.driver.console import Console, errors_in
 from desklane.driver.page import channels
 from desklane.driver.page.pages import Pages
+from desklane.driver.seen_choices import SeenChoices
 from desklane.driver.splash import splash_kind
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError, AppError, NotReadyError, OutOfTimeError
@@ -67,6 +68,7 @@ class RunningApp:
         self._remembered: tuple[_Trees, object, float] | None = None
         self._has_lost_a_page = False
         self._awaited_restart_of = 0
+        self.seen_choices = SeenChoices(desktop)
         self.is_read_as_page = by_page
         require_none_missing(missing_for_app(project, name, built=True))
         # A lane has done this with its builds, but plain pytest hasn't.
@@ -321,6 +323,7 @@ class RunningApp:
         windows = self._all_windows()
         if tree := self.desktop.accessibility.tree(self._process.managed_process, windows, limit):
             _add_unlisted_tooltips(self.desktop, tree, windows)
+            self.seen_choices.add_to(tree, windows)
         return tree
 
     def _web_views(self) -> list[Rect]:

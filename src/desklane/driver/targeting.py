@@ -279,6 +279,9 @@ def _points(node: Node, visible: Rect) -> Iterator[Point]:
             if is_label and label.bounds and (box := label.bounds.intersect(visible)).area:
                 yield box.centre
                 break
+    if node.role == "button" and "expandable" in node.states:
+        # Its label may be in no tree, but its arrow is in its first corner.
+        yield Point(visible.x + 2 * _EDGE, visible.y + min(2 * _EDGE, visible.height // 2))
     if node.role == "spinbutton" and visible.height < visible.width < 5 * visible.height:
         # The middle of a narrow one may be its minus button.
         yield Point(visible.x + visible.height // 3, visible.centre.y)

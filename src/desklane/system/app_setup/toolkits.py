@@ -25,6 +25,7 @@ _TREE_HINTS = {
     "chromium": f"desklane adds --force-renderer-accessibility to the command; {_PASS_ON}",
     "electron": f"desklane adds --force-renderer-accessibility to the command; {_PASS_ON}. "
     "Or call app.setAccessibilitySupportEnabled(true) in the app",
+    "firefox": "accessibility.force_disabled must not be 1 in the profile",
     "flutter": "call SemanticsBinding.instance.ensureSemantics() in the app",
     "gtk2": "GTK 2 needs the modules gail and atk-bridge, which desklane puts in GTK_MODULES: "
     + install_command("libgail-common", "libatk-adaptor"),
@@ -72,6 +73,8 @@ def toolkit_named_by(program: str) -> str | None:
     name = PurePosixPath(program).name
     if _BROWSER.fullmatch(name):
         return "chromium"
+    if name in ("firefox", "firefox-esr"):
+        return "firefox"
     return name if name in ("electron", "java") else None
 
 

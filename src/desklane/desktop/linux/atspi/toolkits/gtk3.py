@@ -13,6 +13,8 @@ from desklane.desktop.linux.atspi.toolkits.webkit import WEBKIT
 from desklane.desktop.linux.dbus import Call
 from desklane.records.tree import SCROLLING_ROLES, Node, Rect
 
+_EXPANDABLE = 9
+
 
 class Gtk3(Toolkit):
     """The corrections for GTK 3."""
@@ -50,6 +52,9 @@ class Gtk3(Toolkit):
         # The entry that opens a submenu has the role of the menu itself.
         opens_submenu = widget.role_number == roles.MENU and widget.parent.role == "menuitem"
         return "menuitem" if opens_submenu else role
+
+    def states_of(self, names: list[str], state: State) -> list[str]:
+        return [*names, "expandable"] if has_state(state, _EXPANDABLE) else names
 
     def is_hidden(self, widget: Widget, holder: Widget, state: State) -> bool:
         # LibreOffice keeps a menu bar of its own, with no height, beside the one of GTK.

@@ -45,7 +45,11 @@ class Cover(NamedTuple):
 def path_to_control(path: list[Node]) -> list[Node]:
     """Cut a path at the control that takes a click on its last widget. It is empty if none does."""
     for end in range(len(path), 0, -1):
-        if (node := path[end - 1]).role in CONTROL_ROLES:
+        node = path[end - 1]
+        # An expander holds all that it shows, and only its label takes a click for it.
+        if node.role == "button" and "expanded" in node.states and node.name != path[-1].name:
+            break
+        if node.role in CONTROL_ROLES:
             return path[:end]
         if opens_in_popup(node) or node.role in ("scrollarea", "document"):
             break

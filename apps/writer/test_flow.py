@@ -28,7 +28,6 @@ def test_a_letter_with_a_table(app):
     dialog.get_by_role("group", name="Search For").get_by_role("textbox").fill("colour")
     dialog.get_by_role("group", name="Replace With").get_by_role("textbox").fill("reader")
     dialog.get_by_role("button", name="Replace All").click()
-    app.get_by_role("alertdialog").get_by_role("button", name="OK").click()
     dialog.get_by_role("button", name="Close").click()
     expect(app.get_by_role("paragraph")).to_have_text("Dear reader")
 

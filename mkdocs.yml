@@ -93,6 +93,7 @@ nav:
           - versions.md
   - Explanations:
       - explanation/runs.md
+      - explanation/aim.md
       - explanation/embedded-judge.md
       - performance.md
       - architecture.md

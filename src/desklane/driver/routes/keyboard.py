@@ -16,6 +16,7 @@ __tracebackhide__ = True
 
 # An editor lays its text out anew for each key, so thousands of keys take many seconds.
 _LONGEST_TYPED = 2000
+_SELECTION_MS = 1000
 _BACKSPACE: Chord = ([], "Backspace")
 _FIELDS = ("textbox", "spinbutton", "combobox")
 _CELLS = ("cell", "treeitem", "option")
@@ -66,6 +67,9 @@ class KeyboardRoute(Route):
     def _clear(self, target: Target, *, is_typed_over: bool) -> None:
         """Remove a field's text, or leave it to be typed over, and touch nothing around it."""
         node, session = target.node, self._session
+        if node.role in _FIELDS and any(n.role == "document" for n in target.tree.path_to(node)):
+            self._clear_in_page(target)
+            return
         if node.role in _FIELDS:
             self._send(target, [SELECT_ALL, _BACKSPACE])
             return
@@ -88,6 +92,20 @@ class KeyboardRoute(Route):
             self._send(target, [chord])
             # LibreOffice puts a command off until it has typed all the keys that are waiting.
             session.wait_until_still(STILL_AFTER_ACTION)
+
+    def _clear_in_page(self, target: Target) -> None:
+        """Empty a page's field. A browser may select all only after later keys have arrived."""
+        session, node = self._session, target.node
+        accessibility = session.desktop.accessibility
+        if accessibility.text(node) == "":
+            return
+        self._send(target, [SELECT_ALL])
+        session.wait_until_still(STILL_AFTER_ACTION)
+        # Not every field tells of its selection.
+        for _ in attempts(_SELECTION_MS):
+            if not accessibility.caret_is_at_end(node):
+                break
+        self._send(target, [_BACKSPACE])
 
     def _press(self, target: Target, chords: list[Chord]) -> None:
         self._take_focus(target)

@@ -22,12 +22,12 @@ def test_a_letter_with_a_table(app):
     tip.get_by_role("button", name="OK").click()
     app.get_by_role("paragraph").fill("Dear colour")
 
-    choose(app, "Edit", "Find and Replace...")
+    choose(app, "Edit")
+    app.get_by_role("menuitemcheckbox", name="Find and Replace").click()
     dialog = app.get_by_role("dialog", name="Find and Replace")
-    dialog.get_by_role("combobox", name="Find:").fill("colour")
-    dialog.get_by_role("combobox", name="Replace:").fill("reader")
+    dialog.get_by_role("group", name="Search For").get_by_role("textbox").fill("colour")
+    dialog.get_by_role("group", name="Replace With").get_by_role("textbox").fill("reader")
     dialog.get_by_role("button", name="Replace All").click()
-    app.get_by_role("alertdialog").get_by_role("button", name="OK").click()
     dialog.get_by_role("button", name="Close").click()
     expect(app.get_by_role("paragraph")).to_have_text("Dear reader")
 

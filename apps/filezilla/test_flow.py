@@ -8,7 +8,7 @@ from desklane import expect
 @pytest.mark.cell(app="filezilla")
 def test_adds_a_site_and_exports_it(app):
     role, exported = app.get_by_role, app.home / "sites.xml"
-    role("button", name="OK").click()  # The welcome dialog.
+    role("button", name="OK", exact=True).click()  # The welcome dialog.
 
     role("toolbar").get_by_role("button", name="Open the Site Manager").click()
     manager = role("window", name="Site Manager")
@@ -18,13 +18,16 @@ def test_adds_a_site_and_exports_it(app):
     manager.get_by_role("textbox", name="Port").fill("2121")
     manager.get_by_role("combobox", name="Logon Type").select_option("Ask for password")
     manager.get_by_role("textbox", name="User").fill("zoe")
-    manager.get_by_role("button", name="OK").click()
+    manager.get_by_role("button", name="OK", exact=True).click()
+    question = role("window", name="Remember passwords?")
+    question.get_by_role("radio", name="Do not save passwords").check()
+    question.get_by_role("button", name="OK").click()
     expect(manager).to_be_hidden()
 
     role("menuitem", name="File", exact=True).click()
     role("menuitem", name="Export").click()
     role("checkbox", name="Export Site Manager entries").check()
-    role("button", name="OK").click()
+    role("button", name="OK", exact=True).click()
     role("dialog", name="Select file").choose_file(exported)
 
     def site():

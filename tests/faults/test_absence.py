@@ -10,6 +10,9 @@ CLOSES_PIPE = '["./closes-pipe"]\ntoolkit = "chromium"'
 APPS = {
     "gtk3": GTK.format('"3.0", "tree", "120"'),
     "gtk3-huge": GTK.format('"3.0", "tree", "12000"'),
+    "gtk3-long": GTK.format('"3.0", "box", "10000"') + "\ntimeout = 60",
+    "plug": '["./plug"]\n'
+    'build = ["sh", "-c", "gcc plug.c -o plug $(pkg-config --cflags --libs gtk+-3.0)"]',
     "gtk4": GTK.format('"4.0"'),
     "gtk4-tree": GTK.format('"4.0", "tree", "3"'),
     "gtk4-list": GTK.format('"4.0", "list", "40"'),
@@ -120,6 +123,30 @@ def test_rows_made_on_demand(app):
     is_not_hidden(text(app, "Rock 30"), "makes only when they show")
     choose(app, "Rock 30")
     is_not_hidden(text(app, "Rock 0"), "makes only when they show")
+    # With time to page through the list, it tells what is there from what isn't.
+    box = text(app, "Rock 30").bounding_box()
+    expect(text(app, "Rock 40")).to_be_hidden()
+    for words in ("Rock 0", "Rock 39"):
+        with pytest.raises(AssertionError, match="1 matching"):
+            expect(text(app, words)).to_be_hidden(timeout=1)
+    with pytest.raises(AssertionError, match="makes only when they show"):
+        expect(app.get_by_text("Rock").nth(30)).to_be_hidden(timeout=1)
+    assert text(app, "Rock 30").bounding_box() == box
+
+@pytest.mark.cell(app="gtk3-long")
+def test_long_list_box(app):
+    is_not_hidden(text(app, "Rock 9000"), "1 matching, 1 of them scrolled away")
+    is_not_hidden(text(app, "Rock 10000"), "too big to read")
+    choose(app, "Rock 9000")
+    with pytest.raises(AssertionError, match="1 matching, but .* too big to read"):
+        expect(text(app, "Rock 9000")).to_have_count(1, timeout=0)
+
+@pytest.mark.cell(app="plug")
+def test_plug_in_its_own_process(app):
+    inner, outer = app.get_by_role("button", name="Plugged"), app.get_by_role("button", name="Real")
+    box = outer.bounding_box()
+    corner = {"x": box["x"] + 10, "y": box["y"] + box["height"] + 20}
+    assert inner.bounding_box() == {**corner, "width": 30, "height": 40}
 
 @in_each("chromium", "page", "webkitgtk")
 def test_web(app):
@@ -237,7 +264,7 @@ def test_the_other_cells_pass(run):
     results = {cell.removeprefix("calc-"): result for cell, result in run.results().items()}
     others = {name: result["message"] for name, result in results.items() if name not in FAILURES}
     assert others == dict.fromkeys(others, "")
-    assert len(others) == 17
+    assert len(others) == 19
 
 
 @pytest.mark.parametrize(("name", "phrase"), FAILURES.items())

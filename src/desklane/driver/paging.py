@@ -3,12 +3,13 @@
 import time
 from collections.abc import Iterator
 
-from desklane.desktop.gaps import PAGEABLE, SEARCHABLE, is_gap
+from desklane.desktop.gaps import PAGEABLE, SEARCHABLE, in_view, is_gap
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
 from desklane.driver.query import Query, SearchResult, find_again
-from desklane.driver.scrolling import bar_of
+from desklane.driver.scrolling import TREE_LAG_MS, bar_of
 from desklane.driver.searching import search_with_pixels
-from desklane.records.tree import Node
+from desklane.driver.waiting import attempts
+from desklane.records.tree import Node, Rect
 
 __tracebackhide__ = True
 
@@ -89,40 +90,60 @@ class _Pager:
 
     def __init__(self, session: AppSession, area: Node) -> None:
         self._session, self._controls = session, session.desktop.controls
-        self._bar = bar = bar_of(area) or area
-        self._start = bar.value or 0
-        self._page = (bar.bounds.height if bar.bounds else 1) / session.desktop.appearance.scale
-        self._has_moved = self.has_seen_all = False
+        self._area, self._bar = area, bar_of(area) or area
+        self._start = self._position = self._bar.value or 0
+        height = self._bar.bounds.height if self._bar.bounds else 1
+        self._page = height / session.desktop.appearance.scale
+        self._layout = _layout_of(area)
+        # Whether it got to the end, and each page began where the one before it ended.
+        self.has_seen_all = False
 
     def page_count(self) -> float:
         lowest, highest, _ = self._controls.value_range(self._bar)
         return (highest - lowest) / (self._page * _PAGE_SHARE)
 
     def pages(self, deadline: float) -> Iterator[Node]:
-        """Yield the full tree at each page, until the end, the deadline, or a move that fails."""
-        position, highest, _ = self._controls.value_range(self._bar)
+        """Yield the full tree at each page, until the end or the deadline."""
+        lowest, highest, _ = self._controls.value_range(self._bar)
         # Less than a page for a bar that doesn't count in pixels, as Qt Quick's goes up to 100.
         step = min(self._page * _PAGE_SHARE, highest / 4)
-        reached = position - step
+        tree, is_unbroken = self._move_to(lowest)
+        is_unbroken = is_unbroken and self._position == lowest
         while time.monotonic() < deadline:
-            tree = self._move_to(position)
             yield tree
-            if not (bar := find_again(self._bar, tree)):
-                return
             # A list guesses the height of rows that it hasn't made, so its range changes.
-            last, reached, highest = reached, bar.value or 0, self._controls.value_range(bar)[1]
-            # A bar stops short of its highest value by the length of its page.
-            if reached <= last or reached >= highest:
-                self.has_seen_all = reached + self._page / _PAGE_SHARE >= highest
+            highest = self._controls.value_range(self._bar)[1]
+            last_position, last_layout = self._position, self._layout
+            tree, _ = self._move_to(min(last_position + step, highest))
+            if self._position <= last_position:
+                # A bar may stop short of its highest value by the length of its page.
+                is_at_the_end = self._position + self._page / _PAGE_SHARE >= highest
+                self.has_seen_all = is_unbroken and is_at_the_end
                 return
-            position = min(reached + step, highest)
-
-    def _move_to(self, position: float) -> Node:
-        self._has_moved = True
-        self._controls.set_value(self._bar, position)()
-        self._session.wait_until_still(STILL_AFTER_ACTION)
-        return self._session.app.full_tree()
+            has_moved_on = (self._layout.get(key, box) != box for key, box in last_layout.items())
+            is_unbroken = is_unbroken and any(has_moved_on)
 
     def put_back(self) -> None:
-        if self._has_moved:
+        if self._position != self._start:
             self._move_to(self._start)
+
+    def _move_to(self, position: float) -> tuple[Node, bool]:
+        """Return the tree after a move, and whether its rows have followed the scrollbar."""
+        self._controls.set_value(self._bar, position)()
+        self._session.wait_until_still(STILL_AFTER_ACTION)
+        for _ in attempts(TREE_LAG_MS):
+            tree = self._session.app.full_tree()
+            area, bar = (find_again(node, tree) for node in (self._area, self._bar))
+            if not (area and bar):
+                return tree, False
+            reached, layout = bar.value or 0, _layout_of(area)
+            if has_followed := reached == self._position or layout != self._layout:
+                break
+        self._position, self._layout = reached, layout
+        return tree, has_followed
+
+
+def _layout_of(area: Node) -> dict[tuple[str, str], Rect | None]:
+    """Return where each widget in view is. A row's widget may be used again for another row."""
+    inside = (node for node in in_view(area).walk() if node.role != "scrollbar")
+    return {(node.ref, node.name): node.bounds for node in inside}

@@ -103,6 +103,7 @@ button("Odd", lambda: items.set_filter_func(lambda row: row.get_index() % 2))
 add(page, scrolled(form()))
 kind, count = sys.argv[2:] or (None, 0)
 if kind:
-    add(page, scrolled({"tree": tree_view, "list": list_view}[kind]("Rock", int(count))))
+    make = {"tree": tree_view, "list": list_view, "box": list_box}[kind]
+    add(page, scrolled(make("Rock", int(count))))
 window.present() if IS_GTK4 else window.show_all()
 GLib.MainLoop().run()

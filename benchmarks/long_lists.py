@@ -11,8 +11,8 @@ from tables import spread, table
 SIZES = (100, 10_000)
 PYTHON = "/usr/bin/python3"
 APPS = {
-    "gtk3": ("GtkListBox, GTK 3", "gtk3", [PYTHON, "list_box.py", "3.0", "{rows}"]),
-    "gtk4": ("GtkListBox, GTK 4", "gtk4", [PYTHON, "list_box.py", "4.0", "{rows}"]),
+    "gtk3": ("GtkListBox, GTK 3", "gtk3", [PYTHON, "list_box.py", "3.0", "{rows}.txt"]),
+    "gtk4": ("GtkListBox, GTK 4", "gtk4", [PYTHON, "list_box.py", "4.0", "{rows}.txt"]),
     "chromium": ("A page in Chromium", "chromium", ["chromium", "--app=file://{page}"]),
     "webkitgtk": ("A page in WebKitGTK", "webkitgtk", [PYTHON, "web_view.py", "{page}"]),
 }
@@ -29,7 +29,7 @@ from desklane import expect
 def timed(app, numbers):
     began = time.perf_counter()
     for number in numbers:
-        app.get_by_text(f"Row {{number}}", exact=True).click(timeout=30_000)
+        app.get_by_text(f"Row {{number}}", exact=True).click(timeout=300_000)
         expect(app.get_by_text(f"Chose {{number}}", exact=True)).to_be_visible()
     return (time.perf_counter() - began) / len(numbers)
 
@@ -44,9 +44,11 @@ def test_rows(app, name, rows):
     far = rows * 9 // 10
     seconds = {{
         "In view, at the top": timed(app, range(2, 8)),
-        "Nine tenths down, found by its text": timed(app, [far]),
+        "Nine tenths down, in sorted order": timed(app, [far]),
         "In view, down there": timed(app, [far - 1, far + 1, far - 2, far]),
     }}
+    timed(app, [1])
+    seconds["Eight tenths down, out of order"] = timed(app, ["astray"])
     with open("times.jsonl", "a") as times:
         print(json.dumps([name, rows, seconds]), file=times)
 """
@@ -57,7 +59,9 @@ def measure(scratch, rounds, names=tuple(APPS)):
     config = ['name = "rows"', 'lanes.native = { paths = ["lanes"], timeout = 600 }']
     for rows in SIZES:
         page = folder / f"{rows}.html"
-        page.write_text(PAGE.format("".join(f"<li>Row {number}</li>" for number in range(rows))))
+        labels = [f"Row {'astray' if n == rows * 8 // 10 else n}" for n in range(rows)]
+        page.write_text(PAGE.format("".join(f"<li>{label}</li>" for label in labels)))
+        page.with_suffix(".txt").write_text("\n".join(labels))
         for name, (_, toolkit, words) in APPS.items():
             command = json.dumps([word.format(rows=rows, page=page) for word in words])
             keys = f'command = {command}, toolkit = "{toolkit}", timeout = 120'

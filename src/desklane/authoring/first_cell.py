@@ -26,6 +26,8 @@ from desklane.text import one_line
 _WORD = "desklane"
 # A menu bar's other entries might act at once.
 _MENUS = ("Help", "View", "Edit", "File")
+# Buttons that only show something.
+_OPENERS = ("about", "settings", "preferences", "options", "menu", "main menu")
 _DIALOGS = ("dialog", "alertdialog")
 _DISMISSALS = ("close", "not now", "later", "no thanks", "skip", "no", "cancel", "got it", "ok")
 _LINE_LENGTH = 88
@@ -70,7 +72,7 @@ def drafts(full_tree: Node) -> Iterator[Draft]:
                 seen.append(draft)
                 yield draft
 
-    acting = (_press_digit, _fill_field, _open_menu, _switch_tab, _tick_box)
+    acting = (_press_digit, _fill_field, _open_menu, _switch_tab, _tick_box, _open_dialog)
     behind = _without(tree, dialogs)
     pages = [node for node in behind.walk() if node.role == "document" and node.children]
     scopes = [*pages[-1:], behind]
@@ -175,6 +177,17 @@ def _tick_box(nodes: list[Node], named: Locators, nameless: Locators) -> Iterato
         if box.role == "checkbox" and not {"checked", "mixed"} & {*box.states}:
             lines = [f"box = {named.of(box)}", "box.check()", "expect(box).to_be_checked()"]
             yield Draft("a_box_is_ticked", "ticks a checkbox", lines)
+
+
+def _open_dialog(nodes: list[Node], named: Locators, nameless: Locators) -> Iterator[Draft]:
+    shown = {node.role for node in nodes}
+    for opener, button in itertools.product(_OPENERS, nodes):
+        role = "menu" if "menu" in opener else "dialog"
+        name = one_line(button.name).rstrip(".…").casefold()
+        if button.role == "button" and name == opener and role not in shown:
+            check = f'expect(app.get_by_role("{role}")).to_be_visible()'
+            lines = [f"{named.of(button)}.click()", check]
+            yield Draft(f"a_{role}_opens", f"opens a {role} with a button", lines)
 
 
 def _see_controls(nodes: list[Node], named: Locators, nameless: Locators) -> Iterator[Draft]:

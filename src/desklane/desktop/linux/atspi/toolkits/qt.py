@@ -6,7 +6,7 @@ from desklane.desktop.linux.atspi import roles
 from desklane.desktop.linux.atspi.calls import Ref
 from desklane.desktop.linux.atspi.roles import has_state
 from desklane.desktop.linux.atspi.toolkit import Reading, State, Toolkit, Widget
-from desklane.desktop.linux.atspi.toolkits import qt_quick
+from desklane.desktop.linux.atspi.toolkits import qt_menus, qt_quick
 from desklane.desktop.linux.dbus import Call
 from desklane.records.tree import CLIPPING_ROLES, Node
 
@@ -52,6 +52,7 @@ class Qt(Toolkit):
         return []
 
     def finish(self, root: Node, reading: Reading) -> None:
+        qt_menus.add_unlisted_menus(root, reading, self)
         qt_quick.finish(reading)
 
     def normalize(self, node: Node) -> None:

@@ -241,7 +241,9 @@ def _settled_tree(running: RunningApp, app: AppConfig, start_seconds: float) -> 
 
 
 def _lacks_page(app: AppConfig, tree: Node) -> bool:
-    has_page = any(node.role == "document" and node.children for node in tree.walk())
+    # Without an address, Firefox rightly shows a blank page.
+    may_be_blank = app.known_toolkit == "firefox" and len(app.command) == 1
+    has_page = may_be_blank or any(n.role == "document" and n.children for n in tree.walk())
     return (app.shows_pages or app.known_toolkit in ("tauri", "firefox")) and not has_page
 
 

@@ -78,9 +78,9 @@ def drafts(full_tree: Node) -> Iterator[Draft]:
     scopes = [*pages[-1:], behind]
     closing = [_closing(dialog, named) for dialog in dialogs[::-1]]
     if all(closing) and _fits(closing):
-        for draft in within(scopes, *acting):
+        for draft in itertools.chain(within(scopes, *acting), within(scopes, _move_focus)):
             yield _after_closing(closing, draft) if closing else draft
-    yield from within(dialogs[-1:], *acting)
+    yield from within(dialogs[-1:], *acting, _move_focus)
     if dialogs and behind.children and closing[0] and _fits(closing[:1]):
         lines = [f"button = {closing[0].removesuffix('.click()')}", "button.click()"]
         yield Draft("a_dialog_closes", "closes a dialog", [*lines, "expect(button).to_be_hidden()"])
@@ -144,13 +144,16 @@ def _fill_field(nodes: list[Node], named: Locators, nameless: Locators) -> Itera
     fields = [
         node
         for node in nodes
-        if node.role in ("textbox", "paragraph")
+        if node.role in ("textbox", "paragraph", "combobox")
         and {"editable", "password"} & {*node.states} == {"editable"}
-        and not text_of(node).strip()
+        and not (node.text or "").strip()
     ]
     for field in sorted(fields, key=lambda node: "focused" not in node.states):
-        lines = [f"field = {named.of(field)}", f'field.fill("{_WORD}")']
-        check = f'expect(field).to_have_text("{_WORD}")'
+        # Some comboboxes change their name as they suggest things.
+        locators = nameless if field.role == "combobox" else named
+        lines = [f"field = {locators.of(field)}", f'field.fill("{_WORD}")']
+        matcher = "to_have_value" if field.role == "combobox" else "to_have_text"
+        check = f'expect(field).{matcher}("{_WORD}")'
         yield Draft("typed_text_shows", "types into a field and reads it back", [*lines, check])
 
 
@@ -188,6 +191,15 @@ def _open_dialog(nodes: list[Node], named: Locators, nameless: Locators) -> Iter
             check = f'expect(app.get_by_role("{role}")).to_be_visible()'
             lines = [f"{named.of(button)}.click()", check]
             yield Draft(f"a_{role}_opens", f"opens a {role} with a button", lines)
+
+
+def _move_focus(nodes: list[Node], named: Locators, nameless: Locators) -> Iterator[Draft]:
+    for node in nodes:
+        can_take_it = {"focusable", "focused"} & {*node.states} == {"focusable"}
+        if node.role == "button" and can_take_it and _is_stable(one_line(node.name)):
+            lines = [f"button = {named.of(node)}", 'button.press("Shift")']
+            check = "expect(button).to_be_focused()"
+            yield Draft("a_button_takes_the_focus", "gives a button the focus", [*lines, check])
 
 
 def _see_controls(nodes: list[Node], named: Locators, nameless: Locators) -> Iterator[Draft]:

@@ -10,7 +10,7 @@ from desklane.driver.field_text import completes, hides, holds, is_dots
 from desklane.driver.query import find_again, is_checked, is_password_field
 from desklane.driver.routes import Route
 from desklane.driver.routes.chooser import has_chosen
-from desklane.driver.routes.keyboard import KeyboardRoute
+from desklane.driver.routes.keyboard import KeyboardRoute, find_field
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
 from desklane.records.tree import Node
@@ -54,7 +54,7 @@ class Effect:
         seen = route.text_before_last_key if isinstance(route, KeyboardRoute) else None
         for _ in attempts(self._timeout_ms):
             later = app.full_tree()
-            if not (found := find_again(self._node, later)):
+            if not (found := find_field(self._node, later)):
                 return
             now, shown = found, _text_in(found, later, text)
             if "password" in now.states and not shown:
@@ -108,8 +108,8 @@ def _text_in(field: Node, tree: Node, entered: str) -> str:
     """Return a field's text, from wherever its toolkit keeps it."""
     if field.role in ("cell", "treeitem", "option"):
         # A cell is edited in a field that opens over it.
-        editors = (n for n in tree.walk() if {"focused", "editable"} <= {*n.states})
-        return _own_text(next((editor for editor in editors if editor is not field), field))
+        texts = (n for n in tree.walk() if n.role in ("textbox", "spinbutton", "paragraph"))
+        return _own_text(next((text for text in texts if "focused" in text.states), field))
     if field.role == "paragraph" and "\n" in entered:
         # Each line break has begun a new paragraph, and the field is the first or the last.
         siblings = [tree, *tree.path_to(field)][-2].children

@@ -68,6 +68,9 @@ def test_a_first_cell_leaves_alone_what_may_do_harm_or_change():
         (node("textbox", "Up 12:30", states=["editable"]), 'app.get_by_role("textbox")\n'),
         (node("menubar", "", node("menuitem", "Help")), 'name="Help", exact=True).click()'),
         (node("tab", "More"), "tab.click()"),
+        (node("combobox", "Address", states=["editable"]), "to_have_value"),
+        (node("checkbox", "Gift"), "box.check()"),
+        (node("button", "Delete", states=["focusable"]), 'button.press("Shift")'),
     ],
 )
 def test_a_first_cell_acts_where_that_is_harmless(widget, action):

@@ -122,14 +122,14 @@ class KeyboardRoute(Route):
     def _focus(self, target: Target) -> None:
         session, is_editable = self._session, "editable" in target.node.states
         way = session.desktop.accessibility.focus(target.node)
-        # A click is harmless only in a field.
-        if was_clicked := is_editable and way != "asked":
+        # A click is harmless only in a field. A sheet agrees to a request, and ignores it.
+        if was_clicked := is_editable and (way != "asked" or target.node.role == "cell"):
             self.click(target, "left", 1)()
         visited: list[list[str]] = []
         # Even after a refusal: a window that has just opened learns of its focus late.
         for _ in attempts(self._timeout_ms):
             tree = session.app.tree()
-            node = find_again(target.node, tree)
+            node = find_field(target.node, tree)
             is_hidden_in_it = was_clicked and way == "by_keys" and _hides_its_focus(tree)
             if node and (_has_focus(node) or is_hidden_in_it):
                 if is_editable:
@@ -165,6 +165,13 @@ class KeyboardRoute(Route):
         accessibility.move_caret_to_end(node)
         if not any(accessibility.caret_is_at_end(node) for _ in attempts(self._timeout_ms)):
             raise ActionError(f"the caret wouldn't go to the end of {node}; click() it first")
+
+
+def find_field(field: Node, tree: Node) -> Node | None:
+    """Return a field in a later tree. A sheet makes its cells anew, so their names count too."""
+    cells = (node for node in tree.walk() if node.role == field.role == "cell")
+    twins = (cell for cell in cells if (cell.name, cell.bounds) == (field.name, field.bounds))
+    return find_again(field, tree) or next(twins, None)
 
 
 def _hides_its_focus(tree: Node) -> bool:

@@ -9,6 +9,8 @@ name = "calc"
 apps.fields.command = [{COMMAND}]
 apps.splash.command = [{COMMAND}, "splash"]
 apps.bare.command = [{COMMAND}, "bare"]
+apps.labelled.command = ["sh", "-c", 'test $# = 0 && exec galculator', "wrapper"]
+apps.labelled.toolkit = "Chromium"
 lanes.native.paths = ["lanes/native"]
 lanes.wayland = {{ paths = ["lanes/wayland"], server = "wayland" }}
 """
@@ -83,6 +85,10 @@ def test_dialogs_over_the_chooser_and_the_tray(app):
     app.minimize()
     expect(app.get_by_role("window")).to_have_count(0)
 
+@pytest.mark.cell(app="labelled")
+def test_a_label_whose_wrapper_takes_no_flags(app):
+    expect(app.get_by_role("button", name="7", exact=True)).to_be_visible()
+
 @pytest.mark.cell(app="fields")
 def test_crash_after_a_restart(app):
     first = app.pid
@@ -101,13 +107,19 @@ def results(new_project):
     project.commit()
     done = project.desklane("e2e")
     found = project.results() | project.results("wayland")
-    assert len(found) == 5, done.output
+    assert len(found) == 6, done.output
     return {result["node_id"].rpartition("::")[2]: result for result in found.values()}
 
 
 @pytest.mark.parametrize(
     "cell",
-    ["fill", "layouts_on_x11", "layouts_on_wayland", "dialogs_over_the_chooser_and_the_tray"],
+    [
+        "fill",
+        "layouts_on_x11",
+        "layouts_on_wayland",
+        "dialogs_over_the_chooser_and_the_tray",
+        "a_label_whose_wrapper_takes_no_flags",
+    ],
 )
 def test_the_cell_passes(results, cell):
     result = results[f"test_{cell}"]

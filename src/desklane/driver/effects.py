@@ -108,8 +108,8 @@ def _text_in(field: Node, tree: Node, entered: str) -> str:
     """Return a field's text, from wherever its toolkit keeps it."""
     if field.role in ("cell", "treeitem", "option"):
         # A cell is edited in a field that opens over it.
-        texts = (n for n in tree.walk() if n.role in ("textbox", "spinbutton", "paragraph"))
-        return _own_text(next((text for text in texts if "focused" in text.states), field))
+        editors = (n for n in tree.walk() if n.role in ("textbox", "spinbutton", "paragraph"))
+        return _own_text(next((editor for editor in editors if "focused" in editor.states), field))
     if field.role == "paragraph" and "\n" in entered:
         # Each line break has begun a new paragraph, and the field is the first or the last.
         siblings = [tree, *tree.path_to(field)][-2].children

@@ -76,7 +76,8 @@ class KeyboardRoute(Route):
         keys: list[Chord]
         # In a cell or a paragraph, the keys for "select all" take the whole sheet or document.
         if node.role in _CELLS:
-            keys = [] if is_typed_over else [([], "Delete")]
+            # Any key opens the cell's editor with nothing else in it.
+            keys = [] if is_typed_over else [([], "0"), _BACKSPACE]
         elif node.role not in _PARTS_OF_A_DOCUMENT:
             keys = [SELECT_ALL, _BACKSPACE]
         elif not node.text:

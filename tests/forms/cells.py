@@ -4,7 +4,8 @@ import pytest
 
 from desklane import ActionError, expect
 
-APPS = ("gtk3", "gtk4", "qt", "quick", "quick-newest", "swing", "slint", "firefox", "chromium")
+PAGES = ("firefox", "chromium", "webkitgtk")
+APPS = ("gtk2", "gtk3", "gtk4", "qt", "quick", "quick-newest", "swing", "slint", *PAGES)
 
 
 def in_all(*, but=()):
@@ -21,7 +22,7 @@ def expect_status(app, text):
 
 def open_menu(app, title):
     # Slint's menu bar is a row of plain labels.
-    app.get_by_text(title, exact=True).first.click()
+    app.get_by_text(title, exact=True).last.click()
 
 
 @in_all()
@@ -41,7 +42,7 @@ def test_fields(app):
     expect_status(app, "Ada/gift/Medium/Country 97/Oslo")
 
 
-@in_all(but=["gtk4", "slint", "firefox", "chromium"])
+@in_all(but=["gtk4", "slint", *PAGES])
 def test_editable_combobox(app):
     city = app.get_by_role("combobox", name="City")
     expect(city).to_have_value("Oslo")
@@ -85,7 +86,7 @@ def test_dialog(app):
     expect_status(app, "Discarded")
 
 
-@in_all(but=["quick", "quick-newest"])
+@in_all(but=["gtk2", "quick", "quick-newest"])
 def test_list_and_table(app):
     (tab := app.get_by_role("tab", name="Items")).click()
     expect(tab).to_be_selected()

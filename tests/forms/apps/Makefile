@@ -4,6 +4,10 @@ build/qt: qt.cpp
 	$(CXX) -std=c++17 -fPIC -o $@ $< -I$$(qmake6 -query QT_INSTALL_HEADERS) \
 		-lQt6Widgets -lQt6Gui -lQt6Core
 
+build/gtk2: gtk2.c
+	mkdir -p build
+	$(CC) -Wno-deprecated-declarations -o $@ $< $$(pkg-config --cflags --libs gtk+-2.0)
+
 build/webkitgtk: ../../../lanes/apps/webkitgtk.c
 	mkdir -p build
 	$(CC) -o $@ $< $$(pkg-config --cflags --libs webkit2gtk-4.1)

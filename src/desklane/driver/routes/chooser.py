@@ -2,9 +2,12 @@
 
 import time
 
+from msgspec.structs import replace
+
 from desklane.driver import query
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
 from desklane.driver.query import Query
+from desklane.driver.repaint import Picture
 from desklane.driver.routes import Route
 from desklane.driver.scrolling import TREE_LAG_MS, visible_part
 from desklane.driver.targeting import Target, await_target
@@ -14,7 +17,8 @@ from desklane.records.tree import Node, Point, Rect
 
 __tracebackhide__ = True
 
-_SLIVER, _ARROW_WIDTH, _ARROW_HEIGHT, _MAX_STRIDE = 6, 20, 32, 6
+_SLIVER, _ARROW_WIDTH, _ARROW_HEIGHT = 6, 20, 32
+_MAX_STRIDE, _MAX_JUMPS = 6, 4
 
 
 class Chooser:
@@ -33,11 +37,11 @@ class Chooser:
             self._choose_in_list()
             return
         is_untold = self._session.app.seen_choices.forget(holder) or holder.text is None
-        self._open()
         if self._session.desktop.accessibility.misplaces_options(holder):
+            self._click_it()
             self._choose_by_typing()
             return
-        self._await_list(is_open=True)
+        self._open()
         try:
             self._choose_in_list()
         except ActionError:
@@ -62,6 +66,22 @@ class Chooser:
         return self._target._replace(point=point, is_widget=False)
 
     def _open(self) -> None:
+        before = self._pictures_beside()
+        self._click_it()
+        # GTK 4.8 drops a click that comes after another combobox's list has closed over this one.
+        if not self._await_list(is_open=True) and self._pictures_beside() == before:
+            self._click_it()
+            self._await_list(is_open=True)
+
+    def _pictures_beside(self) -> list[Picture]:
+        """Return what lies just above and just below the combobox, where its list would show."""
+        if not (box := self._target.node.bounds):
+            return []
+        strips = (replace(box, y=box.y + way * (box.height + _SLIVER)) for way in (-1, 1))
+        areas = (strip.intersect(self._session.screen) for strip in strips)
+        return [self._session.picture(area) for area in areas if area.area]
+
+    def _click_it(self) -> None:
         box, point = self._target.node, self._target.point
         # The middle of one that can be edited is its field.
         if box.bounds and any("editable" in node.states for node in box.walk()):
@@ -69,10 +89,8 @@ class Chooser:
         self._route.click(self._at(point), "left", 1)()
         self._session.wait_until_still(STILL_AFTER_ACTION)
 
-    def _await_list(self, *, is_open: bool) -> None:
-        for _ in attempts(TREE_LAG_MS):
-            if bool(self._options_in_view()) == is_open:
-                return
+    def _await_list(self, *, is_open: bool) -> bool:
+        return any(bool(self._options_in_view()) == is_open for _ in attempts(TREE_LAG_MS))
 
     def _close(self) -> None:
         # With no list open, the key could close a dialog.
@@ -88,7 +106,6 @@ class Chooser:
         if not (holder := query.find_again(self._target.node, app.tree())) or holder.text:
             return
         self._open()
-        self._await_list(is_open=True)
         self._scroll_to_it()
         is_chosen = any("selected" in option.states for option in self._wanted.find(app.tree()))
         self._close()
@@ -105,12 +122,31 @@ class Chooser:
         self._route.type(keyboard, self._label)()
         self._route.press(keyboard, [], "Enter")()
 
+    def _jump_to_it(self) -> list[tuple[str, Rect]]:
+        """Scroll straight to an option whose place the tree tells. Return the options in view."""
+        notches, last_y = 0, 0
+        for _ in range(_MAX_JUMPS):
+            tree = self._session.app.full_tree()
+            in_view = self._options_in(self._session.app.view_of(tree))
+            boxes = [option.bounds for option in self._wanted.find(tree) if option.bounds]
+            if not (in_view and boxes) or self._is_among(in_view):
+                return in_view
+            middle, y = in_view[len(in_view) // 2][1].centre, boxes[0].centre.y
+            if notches and y == last_y:
+                return in_view
+            # The first notch measures how far one goes.
+            needed = abs((y - middle.y) * notches // (last_y - y)) if notches else 1
+            notches, last_y = max(needed, 1) * (1 if y > middle.y else -1), y
+            self._route.wheel(self._at(middle), 0, notches)()
+            self._session.wait_until_still(STILL_AFTER_ACTION)
+        return self._options_in_view()
+
     def _scroll_to_it(self) -> None:
         """Scroll down the list and then up it, until the option is in view.
 
         The time counts from the last new option, so that a list of any length can be searched.
         """
-        in_view = self._options_in_view()
+        in_view = self._jump_to_it()
         for direction in (1, -1):
             # Measured each way, since the end of the list may have cut the first notch short.
             stride, deadline = 0, 0.0
@@ -136,7 +172,9 @@ class Chooser:
         return any(query.matches(self._label, name, exact=True) for name, _ in options)
 
     def _options_in_view(self) -> list[tuple[str, Rect]]:
-        tree = self._session.app.tree()
+        return self._options_in(self._session.app.tree())
+
+    def _options_in(self, tree: Node) -> list[tuple[str, Rect]]:
         options = Query((query.option_of(self._target.node, None),)).find(tree)
         boxes = [(n.name, visible_part(tree.path_to(n), self._session.screen)) for n in options]
         shown = [(name, box) for name, box in boxes if box.height > _SLIVER]

@@ -45,6 +45,19 @@ def move_pages_out_of_tabs(tablist: Node) -> None:
         tab.children = []
 
 
+def caption_of(widget: Widget) -> str:
+    """Return the text of a label that comes just before the widget, on its left or above it."""
+    siblings = widget.parent.children
+    index = next(index for index, node in enumerate(siblings) if node is widget.node)
+    label = siblings[index - 1]
+    if not (index and label.role == "text" and label.bounds and widget.rect):
+        return ""
+    own, other = widget.rect, label.bounds
+    is_beside = own.y <= other.centre.y < own.bottom
+    is_above = other.centre.y < own.y and other.x < own.right and own.x < other.right
+    return label.name if is_beside or is_above else ""
+
+
 def _read_field(combobox: Node) -> None:
     """Make a combobox that holds a field editable, with the field's text as its own."""
     pending = [*combobox.children]

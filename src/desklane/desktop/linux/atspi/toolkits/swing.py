@@ -7,8 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from desklane.desktop.linux.atspi import roles
-from desklane.desktop.linux.atspi.calls import Ref, refs_in, unwrap
-from desklane.desktop.linux.atspi.normalize import move_pages_out_of_tabs
+from desklane.desktop.linux.atspi.calls import Ref, refs_in
+from desklane.desktop.linux.atspi.normalize import caption_of, move_pages_out_of_tabs
 from desklane.desktop.linux.atspi.popups import move_into
 from desklane.desktop.linux.atspi.toolkit import Reading, State, Toolkit, Widget
 from desklane.desktop.linux.dbus import Call
@@ -36,13 +36,14 @@ class Swing(Toolkit):
         is_drawn = role in ("text", "generic")
         return _ENTRY_ROLES.get(widget.parent.role, role) if is_drawn else role
 
+    def is_hidden(self, widget: Widget, holder: Widget, state: State) -> bool:
+        # An entry that is scrolled away has no box.
+        return holder.node.role not in _ENTRY_ROLES and super().is_hidden(widget, holder, state)
+
     def questions(self, widget: Widget) -> Iterator[tuple[str, Call]]:
-        node = widget.node
         # Only the label knows which widget it is for.
-        if node.role == "text" and node.name:
+        if widget.node.role == "text" and widget.node.name:
             yield "labelled", widget.ref.call("Accessible", "GetRelationSet")
-        if node.role == "button" and not node.name:
-            yield "tooltip", widget.ref.get("Accessible", "Description")
 
     def accept(self, widget: Widget, reading: Reading) -> bool:
         return widget.ref not in reading.widgets
@@ -65,10 +66,11 @@ class Swing(Toolkit):
 
     def finish(self, root: Node, reading: Reading) -> None:
         self._join_menus(reading)
+        for widget in reading.widgets.values():
+            if widget.node.role == "combobox" and widget.node.name in ("", widget.node.text):
+                widget.node.name = caption_of(widget) or widget.node.name
         for widget in [*reading.widgets.values()]:
             node, holder = widget.node, widget.holder
-            if "tooltip" in widget.details:
-                node.name = unwrap(widget.details["tooltip"], "").strip()
             for ref in _labelled_by(widget.details.get("labelled")):
                 if (named := reading.widgets.get(ref)) and named.node.role == "combobox":
                     named.node.name = node.name
@@ -83,6 +85,8 @@ class Swing(Toolkit):
                 # An entry is a new object each time that it is asked for.
                 place = holder.node.ref.rpartition(PLACE_MARK)[2]
                 node.ref += f"{PLACE_MARK}{place}:{widget.index}"
+            if holder and node.role == "option" and not node.bounds:
+                node.bounds = _share_of(holder, widget.index)
             if node.role == "scrollarea":
                 _move_header_into_table(node, reading)
         for top in root.children:
@@ -120,6 +124,14 @@ def _move_entries_into(menu: Node) -> None:
         middle = functools.reduce(Rect.union, boxes).centre
         for entry in menu.children:
             entry.shift(room.centre.x - middle.x, room.centre.y - middle.y)
+
+
+def _share_of(listbox: Widget, index: int) -> Rect | None:
+    """Return where an option that is scrolled away lies, if all have the same height."""
+    if not (box := listbox.rect):
+        return None
+    height = box.height / listbox.details["child_count"]
+    return replace(box, y=box.y + round(index * height), height=round(height))
 
 
 def _labelled_by(relations: Any) -> list[Ref]:

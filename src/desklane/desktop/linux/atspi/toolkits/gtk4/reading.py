@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from desklane.desktop.linux.atspi.calls import WINDOW, Ref, as_rect, labels_in, refs_in, unwrap
+from desklane.desktop.linux.atspi.normalize import caption_of
 from desklane.desktop.linux.atspi.reader import MAX_DEPTH
 from desklane.desktop.linux.atspi.roles import MENU, NAMED_BY_CONTENT
 from desklane.desktop.linux.atspi.toolkit import Reading, Toolkit, Widget
@@ -179,7 +180,7 @@ def _name_drop_downs(reading: Reading) -> None:
         # A label has a role of its own, and the widget that shows the choice has none.
         choices = {Ref.of(node) for node in widget.node.walk() if node.role == "generic"}
         if choices.intersection(labels_in(widget.details.get("labels"))):
-            widget.node.name = _caption_of(widget) or _tooltip(reading, ref) or widget.node.name
+            widget.node.name = caption_of(widget) or _tooltip(reading, ref) or widget.node.name
 
 
 def _name_popover_holders(reading: Reading) -> None:
@@ -218,16 +219,3 @@ def _drop_markup(root: Node) -> None:
     shown = {n.name: str(n.text).strip() for n in labels if "_" in n.name or "<" in n.name}
     for node in root.walk() if shown else ():
         node.name = shown.get(node.name, node.name)
-
-
-def _caption_of(widget: Widget) -> str:
-    """Return the text of a label that comes just before the widget, on its left or above it."""
-    siblings = widget.parent.children
-    index = next(index for index, node in enumerate(siblings) if node is widget.node)
-    label = siblings[index - 1]
-    if not (index and label.role == "text" and label.bounds and widget.rect):
-        return ""
-    own, other = widget.rect, label.bounds
-    is_beside = own.y <= other.centre.y < own.bottom
-    is_above = other.centre.y < own.y and other.x < own.right and own.x < other.right
-    return label.name if is_beside or is_above else ""

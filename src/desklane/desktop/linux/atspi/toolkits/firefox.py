@@ -1,8 +1,11 @@
 """Firefox, and other apps that are built on Gecko."""
 
+from collections.abc import Sequence
+
 from desklane.desktop.linux.atspi.popups import as_options, move_into
-from desklane.desktop.linux.atspi.toolkit import Reading, Toolkit, Widget
-from desklane.records.tree import Node
+from desklane.desktop.linux.atspi.toolkit import Display, Reading, Toolkit, Widget
+from desklane.desktop.protocol import Window
+from desklane.records.tree import Node, Rect
 
 # Its window keeps these for later, empty and with no box, and calls them showing.
 _KEPT_ROLES = ("alert", "alertdialog", "dialog", "toolbar", "tooltip")
@@ -33,6 +36,14 @@ class Firefox(Toolkit):
                 as_options(widget.node)
                 move_into(opener, widget)
 
+    def place(self, top: Node, windows: Sequence[Window], display: Display) -> bool:
+        # Nothing but its box tells that a panel, such as the main menu, has a window of its own.
+        for window in windows:
+            panels = (n for n in top.walk() if window.is_popup and _fills(n, window.bounds))
+            if (panel := next(panels, None)) and panel.role not in ("menu", "listbox"):
+                panel.states = [*panel.states, "popup"]
+        return super().place(top, windows, display)
+
     def normalize(self, node: Node) -> None:
         node.children = [
             child
@@ -41,13 +52,19 @@ class Firefox(Toolkit):
         ]
 
 
+def _fills(node: Node, area: Rect) -> bool:
+    """Return whether a node takes up an area, but for the room that a shadow needs."""
+    box = node.bounds
+    return bool(box and area.intersect(box) == box and 4 * box.area > 3 * area.area)
+
+
 def _is_copied_list(menu: Widget) -> bool:
-    """Return whether a menu is the window's copy of a list: it has a current entry."""
+    """Return whether a menu is the window's copy of a list. No other has a selection."""
     return bool(menu.holder and not menu.holder.rect and "Selection" in menu.interfaces)
 
 
 def _opener_of(menu: Node, comboboxes: list[Node]) -> Node | None:
-    """Return the combobox whose choice is the list's name, and that lies nearest to it."""
+    """Return the combobox that lies nearest to a list."""
 
     def distance(combobox: Node) -> int:
         own, box = menu.bounds, combobox.bounds

@@ -55,8 +55,9 @@ class Swing(Toolkit):
             # Its popup lists them too, and has the true box.
             widget.details["entries"] = [*listed.values()]
             return {}
-        # Each run of a document's text is a child, with no box.
-        return {} if widget.node.role == "textbox" else listed
+        # Each run of a document's text is a child, and so is each branch that is folded away.
+        is_folded = widget.node.role == "treeitem" and "expanded" not in widget.node.states
+        return {} if is_folded or widget.node.role in ("textbox", "scrollbar") else listed
 
     def choice(self, combobox: Widget, children: list[Ref], reading: Reading) -> list[Ref]:
         # Unless it has a field, the wrapper names it after its choice.
@@ -114,8 +115,6 @@ class Swing(Toolkit):
         if node.role == "tablist":
             node.name = ""  # It is that of the selected tab.
             move_pages_out_of_tabs(node)
-        if node.role == "scrollbar":
-            node.children = []
 
 
 def _move_entries_into(menu: Node) -> None:

@@ -96,3 +96,16 @@ def test_list_and_table(app):
     expect(table.get_by_role("columnheader", name="Count")).to_be_visible()
     table.get_by_role("row", name="Nut").get_by_role("cell", name="7").click()
     expect_status(app, "Row 1")
+
+
+@pytest.mark.cell(app="slint")
+def test_a_choice_that_was_seen_holds_only_until_it_changes(app):
+    country = app.get_by_role("combobox", name="Country")
+    country.select_option("Country 5")
+    app.get_by_role("textbox", name="Name").click()
+    expect(country).to_have_value("Country 5")
+    country.press("ArrowDown")
+    app.get_by_role("button", name="Save").click()
+    expect_status(app, "/plain/Small/Country 6/Oslo")
+    with pytest.raises(Exception, match="tells no choice"):
+        expect(country).to_have_value("Country 5", timeout=500)

@@ -14,6 +14,7 @@ build/webkitgtk: ../../../lanes/apps/webkitgtk.c
 
 # A current Slint needs a newer Python than Debian 12 has.
 build/python/installed:
-	micromamba create --quiet --yes --prefix ./build/python --channel conda-forge python=3.13 pip
+	micromamba create --quiet --yes --prefix ./build/python \
+		--override-channels --channel conda-forge python=3.13 pip
 	build/python/bin/python -m pip install --quiet "slint>=1.18.1b1" PySide6-Essentials
 	touch $@

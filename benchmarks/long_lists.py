@@ -14,6 +14,7 @@ APPS = {
     "gtk3": ("GtkListBox, GTK 3", "gtk3", [PYTHON, "list_box.py", "3.0", "{rows}.txt"]),
     "gtk4": ("GtkListBox, GTK 4", "gtk4", [PYTHON, "list_box.py", "4.0", "{rows}.txt"]),
     "chromium": ("A page in Chromium", "chromium", ["chromium", "--app=file://{page}"]),
+    "page": ("The same, with page targeting", "chromium", ["chromium", "--app=file://{page}"]),
     "webkitgtk": ("A page in WebKitGTK", "webkitgtk", [PYTHON, "web_view.py", "{page}"]),
 }
 PAGE = """<!doctype html><title>Rows</title>
@@ -34,7 +35,8 @@ def timed(app, numbers):
     return (time.perf_counter() - began) / len(numbers)
 
 def cell(name, rows):
-    return pytest.param(name, rows, marks=pytest.mark.cell(app=f"{{name}}-{{rows}}"))
+    mark = pytest.mark.cell(app=f"{{name}}-{{rows}}", targeting="page" if name == "page" else "ax")
+    return pytest.param(name, rows, marks=mark)
 
 @pytest.mark.parametrize(("name", "rows"), [cell(n, rows) for n in {names} for rows in {sizes}])
 def test_rows(app, name, rows):

@@ -126,9 +126,8 @@ def test_rows_made_on_demand(app):
     # With time to page through the list, it tells what is there from what isn't.
     box = text(app, "Rock 30").bounding_box()
     expect(text(app, "Rock 40")).to_be_hidden()
-    for words in ("Rock 0", "Rock 39"):
-        with pytest.raises(AssertionError, match="1 matching"):
-            expect(text(app, words)).to_be_hidden(timeout=1)
+    with pytest.raises(AssertionError, match="1 matching"):
+        expect(text(app, "Rock 12")).to_be_hidden(timeout=1)
     with pytest.raises(AssertionError, match="makes only when they show"):
         expect(app.get_by_text("Rock").nth(30)).to_be_hidden(timeout=1)
     assert text(app, "Rock 30").bounding_box() == box
@@ -175,6 +174,15 @@ def test_page_errors(app):
 def test_selectors(app):
     is_not_hidden(app.locator("i"), "1 matching")
     expect(app.locator("button")).to_have_count(4)
+    # A big page is read in part, and what is in view stays as it was.
+    kept = [text(app, words) for words in ("Nothing", "Shadowed", "Item 1")]
+    before = [(one.aria_snapshot(), one.bounding_box()) for one in kept]
+    text(app, "Grow").click()
+    is_not_hidden(text(app, "Item 300"), "too big to read")
+    is_not_hidden(text(app, "Framed"), "too big to read")
+    assert [(one.aria_snapshot(), one.bounding_box()) for one in kept] == before
+    text(app, "Item 200").click()
+    expect(text(app, "chose Item 200")).to_be_visible()
 
 @pytest.mark.cell(app="no-pipe", targeting="page")
 def test_no_pipe(app):

@@ -87,10 +87,8 @@ def _search_long_lists(app: RunningApp, query: Query, found: SearchResult) -> Se
     lists = {gap.ref: gap for gap in found.unknowns if SEARCHABLE in gap.states}
     if found.nodes or not (text and lists):
         return found
-    with app.responding():
-        for gap in lists.values():
-            app.desktop.accessibility.search(gap, text)
-    app.remember(None)
+    for gap in lists.values():
+        app.search(gap, text)
     return query.search(app.full_tree())
 
 

@@ -20,7 +20,7 @@ _BATCH, _MAX_STRIDE, _MAX_IN_VIEW = 8, 16, 2000
 # How long one read looks for rows where it finds none, as in a list that is filtered.
 _FRUITLESS_SECONDS = 1
 # A search by text stops this often, so that its caller sees the rest of the app change.
-_SLICE_SECONDS, _ROWS_A_SCAN, _MAX_FOUND = 0.4, 50, 8
+_SLICE_SECONDS, _ROWS_A_SCAN, _MAX_FOUND = 1, 50, 8
 # The part of a row in which its texts are looked for.
 _ROW_DEPTH, _ROW_WIDTH, _SORT_COLUMNS = 4, 8, 3
 

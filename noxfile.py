@@ -75,6 +75,21 @@ def apps(session: nox.Session) -> None:
 
 
 @nox.session(python=False, default=False)
+def forms(session: nox.Session) -> None:
+    """Run the same cells on one form in every toolkit. To store its trees anew: -- record.py"""
+    packages = ["default-jdk", "libatk-wrapper-java-jni", "firefox-esr", "libreoffice-gtk3"]
+    packages += ["libreoffice-writer", "libgtk2.0-dev", "libgail-common", "libatk-adaptor"]
+    packages += ["qml-qt6", "qml6-module-qtquick-controls", "qml6-module-qtquick-layouts"]
+    packages += ["qml6-module-qtquick-window", "qml6-module-qtqml-workerscript", "libxcb-cursor0"]
+    require_packages(session, packages)
+    if not shutil.which("micromamba"):
+        session.error("put micromamba on PATH, to install a Python for Slint with")
+    session.chdir("tests/forms")
+    session.run(BIN / "desklane", "build")
+    session.run(BIN / "python", "-m", "pytest", *(session.posargs or ["cells.py"]))
+
+
+@nox.session(python=False, default=False)
 def wine(session: nox.Session) -> None:
     """Test the Windows backend under Wine, with a Windows CPython."""
     require_packages(session, ["wine", "wine64"])

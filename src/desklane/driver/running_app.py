@@ -317,7 +317,7 @@ class RunningApp:
 
     def _read_tree(self, limit: int = USUAL_LIMIT) -> Node | None:
         if self._pages:
-            return self._pages.tree(self.name, self.windows())
+            return self._pages.tree(self.name, self.windows(), limit > USUAL_LIMIT)
         if not self._config.tree:
             return self._bare_windows()
         windows = self._all_windows()
@@ -356,6 +356,12 @@ class RunningApp:
     def has_moved(self, node: Node) -> bool:
         with self.responding():
             return (self._pages or self.desktop.accessibility).has_moved(node)
+
+    def search(self, gap: Node, text: str) -> None:
+        """Look in a searchable gap for rows with a text, which later trees then include."""
+        self._remembered = None
+        with self.responding():
+            (self._pages or self.desktop.accessibility).search(gap, text)
 
     def scroll_to(self, node: Node) -> bool:
         """Ask the toolkit or the page to scroll to a widget. Returns False if it can't."""

@@ -16,6 +16,7 @@ from desklane.driver.page.channels import (
     shared_client,
 )
 from desklane.driver.page.dom import STYLES, frame_ids, is_root, read_document, walk_dom
+from desklane.driver.page.excerpt import Excerpt
 from desklane.errors import ActionError
 from desklane.records.tree import Node, Point, Rect
 
@@ -46,6 +47,7 @@ class Page:
         self.mouse, self.keyboard = page.mouse, page.keyboard
         self.prefix = f"page-{number}/"
         self._session = self.run(page.context.new_cdp_session(page))
+        self.excerpt = Excerpt(self._session, self.prefix)
         self._origin, self._scale = Point(0, 0), 1.0
         self._placed_for: tuple[Rect, int, int] | None = None
         self._is_reporting = False
@@ -64,7 +66,9 @@ class Page:
         """Convert a point from the screen's pixels to the page's."""
         return (point.x - self._origin.x) / self._scale, (point.y - self._origin.y) / self._scale
 
-    def read(self, free_windows: list[Window], list_views: ListViews) -> Node | None:
+    def read(
+        self, free_windows: list[Window], list_views: ListViews, is_thorough: bool
+    ) -> Node | None:
         """Return the page's tree if it shows, and take its window out of `free_windows`."""
         facts = self.send("Runtime.evaluate", expression=_PAGE_INFO, returnByValue=True)["result"]
         title, width, height, self._scale, is_shown = facts.get("value") or ("", 0, 0, 1, False)
@@ -78,11 +82,9 @@ class Page:
 
         free_windows.remove(window := min(free_windows, key=distance))
         self._place(window, width, height, list_views)
-        snapshot = self.send("DOMSnapshot.captureSnapshot", computedStyles=list(STYLES))
-        trees = (self.send("Accessibility.getFullAXTree", frameId=id) for id in frame_ids(snapshot))
-        ax_nodes = [node for tree in trees for node in tree["nodes"]]
         view = Rect(*self._origin, width, height)
-        document = read_document(snapshot, ax_nodes, view, self.prefix, self._scale)
+        excerpt = self.run(self.excerpt.read(view, self._scale, is_thorough=is_thorough))
+        document = excerpt or self._read_whole(view)
         document.name = title
         return Node(
             role="window",
@@ -91,6 +93,12 @@ class Page:
             ref=f"{self.prefix}window",
             children=[document],
         )
+
+    def _read_whole(self, view: Rect) -> Node:
+        snapshot = self.send("DOMSnapshot.captureSnapshot", computedStyles=list(STYLES))
+        trees = (self.send("Accessibility.getFullAXTree", frameId=id) for id in frame_ids(snapshot))
+        ax_nodes = [node for tree in trees for node in tree["nodes"]]
+        return read_document(snapshot, ax_nodes, view, self.prefix, self._scale)
 
     def _place(self, window: Window, width: int, height: int, list_views: ListViews) -> None:
         """Work out where the page's corner is on the screen."""
@@ -122,6 +130,7 @@ class Page:
             if "DOM Error while querying" in error.cause:
                 raise ActionError(f"{selector!r} is no CSS selector") from None
             raise
+        self.excerpt.selector = selector
         # An element that is newer than the list of nodes is newer than the tree too.
         return {f"{self.prefix}{backend_ids[one]}" for one in found if one in backend_ids}
 
@@ -174,7 +183,7 @@ class Pages:
                 is_reporting = True
         return is_reporting
 
-    def tree(self, name: str, windows: Sequence[Window]) -> Node | None:
+    def tree(self, name: str, windows: Sequence[Window], is_thorough: bool = False) -> Node | None:
         """Return the tree of all pages, or None before the app answers and after it has gone."""
         pages = self._open_pages()
         if not (self._browser and self._browser.is_connected()):
@@ -185,8 +194,13 @@ class Pages:
         for page in pages:
             # It may close, or go to another address, while we read.
             with contextlib.suppress(PageError):
-                root.children += filter(None, [self._attached(page).read(free, self._list_views)])
+                top = self._attached(page).read(free, self._list_views, is_thorough)
+                root.children += filter(None, [top])
         return root
+
+    def search(self, gap: Node, text: str) -> None:
+        """Have later trees include the rows of a big page that show a text."""
+        self.holding(gap).excerpt.text = text
 
     def has_moved(self, node: Node) -> bool:
         tree = self.tree("", self._last_windows)

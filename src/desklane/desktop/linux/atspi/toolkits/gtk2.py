@@ -1,9 +1,13 @@
 """GTK 2, whose tree comes from the module GAIL."""
 
+from collections.abc import Iterator
+
 from desklane.desktop.linux.atspi import roles
+from desklane.desktop.linux.atspi.calls import refs_in
 from desklane.desktop.linux.atspi.roles import has_state
-from desklane.desktop.linux.atspi.toolkit import State, Widget
+from desklane.desktop.linux.atspi.toolkit import Reading, State, Widget
 from desklane.desktop.linux.atspi.toolkits.gtk3 import Gtk3
+from desklane.desktop.linux.dbus import Call
 
 
 class Gtk2(Gtk3):
@@ -18,6 +22,17 @@ class Gtk2(Gtk3):
         if _is_in_menu(widget):
             return not widget.rect
         return super().is_hidden(widget, holder, state)
+
+    def questions(self, widget: Widget) -> Iterator[tuple[str, Call]]:
+        yield from super().questions(widget)
+        # Only the list knows which tab is selected.
+        if widget.node.role == "tablist":
+            yield "tab", widget.ref.call("Selection", "GetSelectedChild", "i", 0)
+
+    def accept(self, widget: Widget, reading: Reading) -> bool:
+        if widget.holder and widget.ref in refs_in([widget.holder.details.get("tab")]):
+            widget.node.states = list(dict.fromkeys([*widget.node.states, "selected"]))
+        return super().accept(widget, reading)
 
 
 def _is_in_menu(widget: Widget) -> bool:

@@ -9,8 +9,6 @@ name = "calc"
 apps.fields.command = [{COMMAND}]
 apps.splash.command = [{COMMAND}, "splash"]
 apps.bare.command = [{COMMAND}, "bare"]
-apps.labelled.command = ["sh", "-c", 'test $# = 0 && exec galculator', "wrapper"]
-apps.labelled.toolkit = "Chromium"
 lanes.native.paths = ["lanes/native"]
 lanes.wayland = {{ paths = ["lanes/wayland"], server = "wayland" }}
 """
@@ -84,10 +82,6 @@ def test_dialogs_over_the_chooser_and_the_tray(app):
     logged(app, "saved a.txt")
     app.minimize()
     expect(app.get_by_role("window")).to_have_count(0)
-
-@pytest.mark.cell(app="labelled")
-def test_a_label_whose_wrapper_takes_no_flags(app):
-    expect(app.get_by_role("button", name="7", exact=True)).to_be_visible()
 
 @pytest.mark.cell(app="fields")
 def test_crash_after_a_restart(app):

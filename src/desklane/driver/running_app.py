@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-from msgspec.structs import replace
 
 from desklane.config.model import Project
 from desklane.desktop.gaps import THOROUGH_LIMIT, USUAL_LIMIT, in_view
@@ -75,15 +74,13 @@ class RunningApp:
         electron.ensure_downloaded(project, name, log)
         # In the middle, the pointer would hover over whatever opens there.
         desktop.input.move(Point(desktop.size[0] - 1, desktop.size[1] - 1))
-        self._new_process = partial(
-            AppProcess, name=name, desktop=desktop, log=log, by_page=by_page
-        )
+        self._new_process = partial(AppProcess, project, name, desktop, log, by_page=by_page)
         # The ids of the windows that were taken for splash screens.
         self._splashes: set[int] = set()
         self._start(debugs_pages=by_page or captures or project.vision.gate)
 
     def _start(self, *, debugs_pages: bool) -> None:
-        self._process = process = self._new_process(self.project, debugs_pages=debugs_pages)
+        self._process = process = self._new_process(debugs_pages=debugs_pages)
         self.home = process.home
         self._page_processes = PageProcesses(process.managed_process.pids)
         pages = Pages(process.channel, self._web_views) if process.channel else None
@@ -116,7 +113,7 @@ class RunningApp:
             self.desktop.require_alive()
             self._process.require_no_flood()
             if self.has_crashed or self._process.managed_process.is_empty():
-                self._start_again(missing)
+                self._start_without_pipe(missing)
             if not (windows := self._by_age()):
                 continue
             now = time.monotonic()
@@ -167,19 +164,15 @@ class RunningApp:
             return has_waited or not any(window.is_splash for window in windows)
         return ("possible" in listed and has_waited) or ("likely" in listed and is_late)
 
-    def _start_again(self, missing: str) -> None:
-        """Start an app again that has ended over something of ours that it can do without."""
-        process, config = self._process, self._config
+    def _start_without_pipe(self, missing: str) -> None:
+        """Start an app again that has ended for lack of a pipe which this cell can do without."""
+        process = self._process
         is_the_pipe = bool(process.channel) and channels.PIPE_IS_CLOSED in process.output()
-        if config.shows_pages and config.toolkit != config.known_toolkit and not is_the_pipe:
-            # Its toolkit may be meant as a label, for a wrapper that takes no flags.
-            self._config = replace(config, toolkit="unknown")
-            self.project = replace(self.project, apps=self.project.apps | {self.name: self._config})
-        elif self._pages or not is_the_pipe:
+        if self._pages or not is_the_pipe:
             ending = f"{process.managed_process.describe_exit()} before it showed a {missing}"
             raise process.error(ending, self._pages_fix if is_the_pipe else "")
         self.stop()
-        self._start(debugs_pages=self.is_read_as_page)
+        self._start(debugs_pages=False)
 
     def _await_first_paint(self, window: Window) -> None:
         """Wait until the window isn't blank, as a browser's is at first."""

@@ -113,7 +113,8 @@ def test_no_page(app):
 @background
 def test_driver_falls_back(app, monkeypatch):
     def by_pointer(route, target, *how):
-        return PointerRoute(route.name, route._session, 0).click(target, *how)
+        point = target._replace(is_widget=False)
+        return PointerRoute(route.name, route._session, 0).click(point, *how)
     monkeypatch.setattr(ActionRoute, "click", by_pointer)
     button(app).click()
     assert app.pid

@@ -95,17 +95,9 @@ def test_gtk2_gets_its_modules_beside_the_apps_own():
     assert "gail" in toolkits.tree_hint("GTK2")
 
 
-def test_java_gets_the_cells_home_unless_the_app_names_one():
-    def options(**env):
-        app = AppConfig(command=["java"], env=env)
-        return toolkits.variables_for(app, {"HOME": "/a b", **env})["JAVA_TOOL_OPTIONS"]
-
-    assert options() == '-Duser.home="/a b"'
-    assert options(JAVA_TOOL_OPTIONS="-Duser.home=/own") == "-Duser.home=/own"
-
-
-def test_qt_webengine_opens_a_port_only_for_a_page_cell_and_on_loopback():
-    app = AppConfig(command=["x"], toolkit="qtwebengine")
+@pytest.mark.parametrize("toolkit", ["qtwebengine", "qt6"])
+def test_qt_webengine_opens_a_port_only_for_a_page_cell_and_on_loopback(toolkit):
+    app = AppConfig(command=["x"], toolkit=toolkit)
     assert channels.qt_variables(app, "x", by_page=False) == {}
     (address,) = channels.qt_variables(app, "x", by_page=True).values()
     assert address.startswith("127.0.0.1:")

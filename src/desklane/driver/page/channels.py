@@ -32,7 +32,7 @@ PIPE_FLAG, PORT_FLAG = "--remote-debugging-pipe", "--remote-debugging-port"
 # What Chromium prints, before it exits, when a wrapper has closed its end of the pipe.
 PIPE_IS_CLOSED = "Remote debugging pipe file descriptors are not open"
 _ANNOUNCEMENT = re.compile(rb"DevTools listening on (ws://127\.0\.0\.1:(\d+)/[\w/-]+)\s")
-_QT, _QT_PORT = "qtwebengine", "QTWEBENGINE_REMOTE_DEBUGGING"
+_QT_PORT = "QTWEBENGINE_REMOTE_DEBUGGING"
 _GREETING = b'{"id":0,"method":"Browser.getVersion"}\0'
 
 
@@ -49,8 +49,8 @@ def flag_for(app: AppConfig, command: str) -> str | None:
 
 def qt_variables(app: AppConfig, command: str, *, by_page: bool) -> dict[str, str]:
     """Return the variable that opens Qt WebEngine's pages, for which there is no pipe."""
-    is_asked = app.debugging_port or _QT_PORT in app.env
-    if not (_is_qt(app, command) and (is_asked or (by_page and app.known_toolkit == _QT))):
+    is_asked = by_page or app.debugging_port or _QT_PORT in app.env
+    if not (is_asked and _is_qt(app, command)):
         return {}
     # It rejects port 0.
     return {_QT_PORT: app.env.get(_QT_PORT) or f"127.0.0.1:{free_port()}"}
@@ -62,12 +62,8 @@ def _is_qt(app: AppConfig, command: str) -> bool:
 
 
 def remedy_for(name: str, app: AppConfig | None = None) -> str:
-    if app and app.known_toolkit == _QT:
-        return f"the app must show a page when it starts, and must neither set nor unset {_QT_PORT}"
     if app and _is_qt(app, ""):
-        return (
-            f'if the app shows its pages with Qt WebEngine, set toolkit = "{_QT}" in [apps.{name}]'
-        )
+        return f"the app must show a page when it starts, and must neither set nor unset {_QT_PORT}"
     port = f"set debugging_port = true in [apps.{name}], which any local user can then connect to"
     if sys.platform == "win32":
         return f"on Windows no pipe reaches an app's pages, so {port}"

@@ -122,8 +122,11 @@ def _chromium_flags(app: AppConfig, appearance: DesktopConfig) -> list[str]:
 
 def variables_for(app: AppConfig, env: Mapping[str, str]) -> dict[str, str]:
     """Return what the toolkit needs on top of `env`, which holds the app's own variables."""
-    if app.known_toolkit == "java" or toolkit_named_by(app.command[0]) == "java":
-        return {"JAVA_TOOL_OPTIONS": _java_options(app, env)}
+    options = env.get("JAVA_TOOL_OPTIONS", "")
+    # Java won't start if it is told of a wrapper that isn't there.
+    if app.known_toolkit == "java" and _ATK_JAR.exists() and "assistive_tech" not in options:
+        options = f"{options} -Xbootclasspath/a:{_ATK_JAR} {_ATK_WRAPPER}"
+        return {"JAVA_TOOL_OPTIONS": options.strip()}
     if app.known_toolkit == "gtk2" and app.tree:
         modules = [*env.get("GTK_MODULES", "").split(":"), *_GTK2_MODULES]
         return {"GTK_MODULES": ":".join(dict.fromkeys(filter(None, modules)))}
@@ -152,18 +155,6 @@ def _sandbox_variables(app: AppConfig) -> dict[str, str]:
     else:
         return {}
     return {switch: app.env.get(switch, "1")}
-
-
-def _java_options(app: AppConfig, env: Mapping[str, str]) -> str:
-    options = [own := env.get("JAVA_TOOL_OPTIONS", "")]
-    # Java takes the home from the list of users, and not from HOME.
-    if "-Duser.home=" not in app.env.get("JAVA_TOOL_OPTIONS", "") and (home := env.get("HOME")):
-        quote = "'" if '"' in home else '"'
-        options.append(f"-Duser.home={quote}{home}{quote}")
-    # Java won't start if it is told of a wrapper that isn't there.
-    if app.known_toolkit == "java" and _ATK_JAR.exists() and "assistive_technologies" not in own:
-        options += [f"-Xbootclasspath/a:{_ATK_JAR}", _ATK_WRAPPER]
-    return " ".join(options).strip()
 
 
 def can_sandbox() -> bool:

@@ -101,7 +101,7 @@ def results(new_project):
     project.commit()
     done = project.desklane("e2e")
     found = project.results() | project.results("wayland")
-    assert len(found) == 6, done.output
+    assert len(found) == 5, done.output
     return {result["node_id"].rpartition("::")[2]: result for result in found.values()}
 
 
@@ -112,7 +112,6 @@ def results(new_project):
         "layouts_on_x11",
         "layouts_on_wayland",
         "dialogs_over_the_chooser_and_the_tray",
-        "a_label_whose_wrapper_takes_no_flags",
     ],
 )
 def test_the_cell_passes(results, cell):

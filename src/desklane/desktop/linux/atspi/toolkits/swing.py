@@ -90,6 +90,8 @@ class Swing(Toolkit):
                 node.bounds = _share_of(holder, widget.index)
             if node.role == "scrollarea":
                 _move_header_into_table(node, reading)
+        # A popup that sticks out of its window has one of its own, which is empty by now.
+        root.children = [top for top in root.children if top.name or not _is_empty(top)]
         for top in root.children:
             # A window's own box is missing or wrong, and that of its root pane is right.
             top.bounds = next((pane.bounds for pane in top.children if pane.bounds), top.bounds)
@@ -123,6 +125,10 @@ def _move_entries_into(menu: Node) -> None:
         middle = functools.reduce(Rect.union, boxes).centre
         for entry in menu.children:
             entry.shift(room.centre.x - middle.x, room.centre.y - middle.y)
+
+
+def _is_empty(top: Node) -> bool:
+    return all(node.role == "generic" for node in top.walk())
 
 
 def _share_of(listbox: Widget, index: int) -> Rect | None:

@@ -21,6 +21,7 @@ def expect_status(app, text):
 
 
 def open_menu(app, title):
+    expect_status(app, "Ready")
     # Slint's menu bar is a row of plain labels.
     app.get_by_text(title, exact=True).last.click()
 

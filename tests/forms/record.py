@@ -35,6 +35,11 @@ def test_form(app, name):
     expect(app.get_by_role("menuitem", name="As CSV", exact=True)).to_be_visible()
     store(app, f"{name}-menus")
 
+    if name == "gtk2":
+        app.get_by_role("menuitem", name="As CSV").click()
+        expect(app.get_by_text("Exported")).to_be_visible()
+        store(app, "gtk2-closed")
+
 
 @pytest.mark.cell(app="writer")
 def test_writer(app):

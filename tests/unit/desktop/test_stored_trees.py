@@ -146,6 +146,10 @@ def test_an_entry_of_swing_is_found_again_as_another_object():
     assert query.find_again(earlier, tree) is banana
 
 
+def test_a_menu_of_gtk_2_is_absent_once_it_has_closed():
+    assert names(find(form("gtk2", "closed"), "menuitem")) == ["File", "View"]
+
+
 def test_writer_has_one_menu_bar():
     tree = read_stored("writer-start")
     assert one(one(tree, "menubar"), "menuitem", "File") is one(tree, "menuitem", "File")

@@ -2,12 +2,9 @@
 
 import time
 
-from msgspec.structs import replace
-
 from desklane.driver import query
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
 from desklane.driver.query import Query
-from desklane.driver.repaint import Picture
 from desklane.driver.routes import Route
 from desklane.driver.scrolling import TREE_LAG_MS, visible_part
 from desklane.driver.targeting import Target, await_target
@@ -47,6 +44,7 @@ class Chooser:
         except ActionError:
             self._close()
             raise
+        self._return_to_it()
         if is_untold:
             self._look_at_choice()
 
@@ -66,20 +64,13 @@ class Chooser:
         return self._target._replace(point=point, is_widget=False)
 
     def _open(self) -> None:
-        before = self._pictures_beside()
         self._click_it()
-        # GTK 4.8 drops a click that comes after another combobox's list has closed over this one.
-        if not self._await_list(is_open=True) and self._pictures_beside() == before:
-            self._click_it()
-            self._await_list(is_open=True)
+        self._await_list(is_open=True)
 
-    def _pictures_beside(self) -> list[Picture]:
-        """Return what lies just above and just below the combobox, where its list would show."""
-        if not (box := self._target.node.bounds):
-            return []
-        strips = (replace(box, y=box.y + way * (box.height + _SLIVER)) for way in (-1, 1))
-        areas = (strip.intersect(self._session.screen) for strip in strips)
-        return [self._session.picture(area) for area in areas if area.area]
+    def _return_to_it(self) -> None:
+        """Move the pointer back. After a list has closed, GTK 4.8 misses its first move."""
+        self._session.wait_until_still(STILL_AFTER_ACTION)
+        self._route.move(self._at(Point(self._target.point.x - 1, self._target.point.y)))()
 
     def _click_it(self) -> None:
         box, point = self._target.node, self._target.point
@@ -89,8 +80,10 @@ class Chooser:
         self._route.click(self._at(point), "left", 1)()
         self._session.wait_until_still(STILL_AFTER_ACTION)
 
-    def _await_list(self, *, is_open: bool) -> bool:
-        return any(bool(self._options_in_view()) == is_open for _ in attempts(TREE_LAG_MS))
+    def _await_list(self, *, is_open: bool) -> None:
+        for _ in attempts(TREE_LAG_MS):
+            if bool(self._options_in_view()) == is_open:
+                return
 
     def _close(self) -> None:
         # With no list open, the key could close a dialog.

@@ -51,14 +51,9 @@ def scroll_into_view(session: AppSession, node: Node, tree: Node) -> None:
                 return
     holders = [above for above in path[:-1] if above.role in SCROLLING_ROLES]
     goal = next((holder for holder in holders if OFFSCREEN in holder.states), node)
-    order = _order_of(tree)
     for holder in holders[::-1]:
-        if OFFSCREEN not in holder.states and _AreaScroller(session, holder, goal, order).run():
+        if OFFSCREEN not in holder.states and _AreaScroller(session, holder, goal, tree).run():
             return
-
-
-def _order_of(tree: Node) -> dict[str, int]:
-    return {node.ref: index for index, node in enumerate(tree.walk())}
 
 
 def _own_scrollbars(holder: Node) -> list[Node]:
@@ -86,10 +81,8 @@ class _AreaScroller:
     only asks on which side it lies, doubles each step until it has passed it, and then halves them.
     """
 
-    def __init__(
-        self, session: AppSession, holder: Node, goal: Node, order: dict[str, int]
-    ) -> None:
-        self._session, self._holder, self._goal, self._order = session, holder, goal, order
+    def __init__(self, session: AppSession, holder: Node, goal: Node, tree: Node) -> None:
+        self._session, self._holder, self._goal, self._first_tree = session, holder, goal, tree
         self._tree = session.app.full_tree()
 
     def run(self) -> bool:
@@ -175,11 +168,12 @@ class _AreaScroller:
             middle = start + min(size, room) // 2
             return (middle >= first + room) - (start + size - min(size, room) // 2 < first)
         shown = [node for node in self._shown() if node.role not in ("columnheader", "rowheader")]
-        if not is_upright and goal and len(path := self._tree.path_to(goal)) > 1:
+        # The first tree may lack what is in view now, and this one may lack the widget.
+        tree = self._tree if goal else self._first_tree
+        if not is_upright and len(path := tree.path_to(goal or self._goal)) > 1:
             beside = {node.ref for node in path[-2].walk()}
             shown = [node for node in shown if node.ref in beside] or shown
-        # The first tree may lack what is in view now, and this one may lack the widget.
-        order = _order_of(self._tree) if goal else self._order
+        order = {node.ref: index for index, node in enumerate(tree.walk())}
         places = [order[node.ref] for node in shown if node.ref in order]
         own = order[self._goal.ref]
         return (own > max(places)) - (own < min(places)) if places else if_lost

@@ -70,6 +70,8 @@ class TreeReader:
         self._unread: dict[Ref, list[range]] = {}
         # The rows that were picked from a long list, with what they hold. The limit spares them.
         self._picked: set[Ref] = set()
+        # For each table with columns that weren't read, the numbers of the others.
+        self._columns_read: dict[Ref, set[int]] = {}
         self._plugs: list[Widget] = []
 
     def ask(self, calls: Sequence[Call]) -> list[Any]:
@@ -84,15 +86,13 @@ class TreeReader:
 
     def mark_unread_columns(self, top: Node) -> None:
         """Put a gap at each end of a row at which it lacks cells, once cells are in rows."""
-        for row in [node for node in top.walk() if node.ref.endswith("#row")]:
-            cells = [self.widgets[Ref.of(cell)] for cell in row.children]
-            if not ((table := cells[0].holder) and table.row_length):
-                continue
-            start = cells[0].index - cells[0].index % table.row_length
-            read = [i - start for i in table.details["read"] if 0 <= i - start < table.row_length]
-            if len(read) < table.row_length and len(table.details["read"]) < _count_of(table):
+        for row in [node for node in top.walk() if node.role == "row" and node.children]:
+            cell = self.widgets.get(Ref.of(row.children[0]))
+            if cell and (table := cell.holder) and table.ref in self._columns_read:
+                columns = self._columns_read[table.ref]
                 row.children.append(self._gap_in(table))
-                if read[: len(cells)] != [*range(len(cells))]:
+                # The first column is always read, but is dropped if it is out of view.
+                if cell.index % table.row_length or max(columns) >= len(columns):
                     row.children.insert(0, self._gap_in(table))
 
     def read(self, parent: Node, refs: list[Ref], toolkit: Toolkit) -> None:
@@ -284,7 +284,7 @@ class TreeReader:
             widget.row_length = columns + (count == (rows + 1) * (columns + 1))
         if widget.row_length and count > self._limit:
             chosen = cells_to_read(self.ask, widget, count, rows)
-            self._note_unread_rows(widget, [*chosen], max(count, rows * widget.row_length))
+            self._note_unread_cells(widget, [*chosen], max(count, rows * widget.row_length))
         elif widget.row_length or not count or (widget.is_joint and count <= FEW):
             chosen = children_at(self.ask, widget.ref, range(count))
         else:
@@ -312,9 +312,11 @@ class TreeReader:
         if unread := [run for run in runs if run]:
             self._unread[widget.ref] = unread
 
-    def _note_unread_rows(self, table: Widget, read: list[int], count: int) -> None:
+    def _note_unread_cells(self, table: Widget, read: list[int], count: int) -> None:
         starts = sorted({index - index % table.row_length for index in read})
         self._note_unread(table, starts, count, table.row_length)
+        if 0 < len(columns := {index % table.row_length for index in read}) < table.row_length:
+            self._columns_read[table.ref] = columns
 
 
 def _count_of(widget: Widget) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from desklane.desktop.gaps import GAP, MAYBE_HIDDEN, is_gap, may_hold
 from desklane.errors import ActionError
-from desklane.records.tree import PLACE_MARK, ROLES, Node, Rect
+from desklane.records.tree import NAMED_BY_TOOLTIP, PLACE_MARK, ROLES, Node, Rect
 from desklane.text import one_line, suggest
 
 TextPattern = str | re.Pattern[str]
@@ -156,6 +156,8 @@ def require_role(role: str) -> None:
 def _has_role(node: Node, role: str) -> bool:
     if role == "menuitemcheckbox" and node.role == "menuitem":
         return "checkable" in node.states or "checked" in node.states  # As Qt has it.
+    if role == "dialog" and node.role == "window":
+        return "modal" in node.states  # As wxWidgets has it.
     return node.role == role
 
 
@@ -255,6 +257,12 @@ def _is_unknown(node: Node) -> bool:
     return is_gap(node) or MAYBE_HIDDEN in node.states
 
 
+def _without_tooltips(found: list[Node]) -> list[Node]:
+    """Leave out what matches only by its tooltip, if anything else matches."""
+    others = [node for node in found if NAMED_BY_TOOLTIP not in node.states]
+    return found if all(map(is_gap, others)) else others
+
+
 def _nth(found: list[Node], index: int, tree: Node) -> list[Node]:
     """Return the match at that index, or else the unknowns that keep it from being certain."""
     ordered, wanted = (found, index) if index >= 0 else (found[::-1], -index - 1)
@@ -307,6 +315,8 @@ class Query(NamedTuple):
         for step in self.steps:
             index = step.position
             found = step.narrow(found) if index is None else _nth(found, index, tree)
+            if step.label:
+                found = _without_tooltips(found)
         certain = [node for node in found if not _is_unknown(node)]
         return SearchResult(tree, certain, [*filter(_is_unknown, found)])
 

@@ -70,8 +70,8 @@ def scrollbar_of(holder: Node, is_upright: bool) -> Node | None:
 
 
 def bar_of(holder: Node, is_upright: bool = True) -> Node | None:
-    """Return a scroll area's scrollbar, or None for any other widget."""
-    return scrollbar_of(holder, is_upright) if holder.role == "scrollarea" else None
+    """Return the scrollbar of a scroll area or of a list, or None for any other widget."""
+    return scrollbar_of(holder, is_upright) if holder.role in ("scrollarea", "list") else None
 
 
 class _AreaScroller:

@@ -24,6 +24,8 @@ CLIPPING_ROLES = ("window", "dialog", "alertdialog", *SCROLLING_ROLES)
 MENU_ITEM_ROLES = ("menuitem", "menuitemcheckbox", "menuitemradio")
 # These act on each click, wherever on them it lands.
 PRESSED_ROLES = ("button", "checkbox", "radio", "switch", "link", "tab", *MENU_ITEM_ROLES)
+# The state of a button that shows only an icon, and has its tooltip as its name.
+NAMED_BY_TOOLTIP = "named_by_tooltip"
 # In the ref of a widget whose handle changes with each read, its lasting place follows this.
 PLACE_MARK = "#at:"
 

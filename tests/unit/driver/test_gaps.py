@@ -75,6 +75,14 @@ def test_a_long_list_of_qt_quick_may_have_more_rows(count, has_gap):
     assert any(map(is_gap, window.walk())) == has_gap
 
 
+@pytest.mark.parametrize(("count", "has_gap"), [(14, False), (17, True)])
+def test_a_list_of_qt_quick_that_overflows_may_have_more_rows(count, has_gap):
+    rows = [node("listitem", bounds=Rect(0, 25 * row, 400, 25)) for row in range(count)]
+    view = node("list", "Items", *rows, bounds=Rect(0, 0, 400, 400))
+    normalize_window(node("window", "", view, bounds=Rect(0, 0, 400, 500)), QT, {})
+    assert is_gap(view.children[-1]) is has_gap
+
+
 def blind_spots(widgets, draw, scale=1):
     picture = Image.new("RGB", (400, 300), "white")
     draw(ImageDraw.Draw(picture))

@@ -44,7 +44,6 @@ class Chooser:
         except ActionError:
             self._close()
             raise
-        self._return_to_it()
         if is_untold:
             self._look_at_choice()
 
@@ -67,17 +66,12 @@ class Chooser:
         self._click_it()
         self._await_list(is_open=True)
 
-    def _return_to_it(self) -> None:
-        """Move the pointer back. After a list has closed, GTK 4.8 misses its first move."""
-        self._session.wait_until_still(STILL_AFTER_ACTION)
-        self._route.move(self._at(Point(self._target.point.x - 1, self._target.point.y)))()
-
     def _click_it(self) -> None:
         box, point = self._target.node, self._target.point
         # The middle of one that can be edited is its field.
         if box.bounds and any("editable" in node.states for node in box.walk()):
             point = Point(box.bounds.right - _ARROW_WIDTH // 2, point.y)
-        self._route.click(self._at(point), "left", 1)()
+        self._route.click(self._target._replace(point=point), "left", 1)()
         self._session.wait_until_still(STILL_AFTER_ACTION)
 
     def _await_list(self, *, is_open: bool) -> None:

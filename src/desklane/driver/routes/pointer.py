@@ -89,6 +89,9 @@ class PointerRoute(KeyboardRoute):
         *,
         may_probe: bool,
     ) -> None:
+        # After a popover has closed, GTK 4.8 misses the first move, and drops a click that follows.
+        if self._session.pointer != target.point:
+            self._session.desktop.input.move(target.point._replace(x=max(target.point.x - 1, 0)))
         path = path_to_control(target.tree.path_to(target.node)) if target.is_widget else []
         if not path:
             # A label or a canvas can't say that it has the pointer.

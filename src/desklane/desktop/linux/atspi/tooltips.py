@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from desklane.desktop.linux.atspi.calls import Ask, Ref, unwrap
-from desklane.records.tree import Node
+from desklane.records.tree import NAMED_BY_TOOLTIP, Node
 
 
 def name_icon_buttons(ask: Ask, top: Node) -> None:
@@ -11,7 +11,8 @@ def name_icon_buttons(ask: Ask, top: Node) -> None:
     buttons = [*_nameless_buttons(top)]
     answers = ask([Ref.of(button).get("Accessible", "Description") for button in buttons])
     for button, answer in zip(buttons, answers, strict=True):
-        button.name = str(unwrap(answer, "")).strip()
+        if name := str(unwrap(answer, "")).strip():
+            button.name, button.states = name, [*button.states, NAMED_BY_TOOLTIP]
 
 
 def _nameless_buttons(node: Node) -> Iterator[Node]:

@@ -78,7 +78,7 @@ def normalize(node: Node) -> None:
 
 def _add_gap_to_view(node: Node) -> None:
     """Mark where a view has more. It hides what lies past the window's edge."""
-    if not (area := node.bounds) or node.role in ("list", "listbox"):
+    if not (area := node.bounds) or node.role == "listbox":
         return
     parts = [(child.role, child.bounds) for child in node.children if child.bounds]
     bars = [rect for role, rect in parts if role == "scrollbar" and _runs_down(rect, area)]
@@ -86,9 +86,10 @@ def _add_gap_to_view(node: Node) -> None:
         node.role = "scrollarea"
         has_more = any(rect.intersect(area) != rect for _, rect in parts)
     elif rows := [rect for role, rect in parts if role == "listitem"]:
-        # A list view has no node of its own, so only its rows tell of it.
         span = functools.reduce(Rect.union, rows)
-        has_more = span.height >= _CACHE_PIXELS or span.intersect(area) != span
+        # A list view that was given no role has no node, so only its rows tell of it.
+        is_unlisted = node.role != "list" and span.height >= _CACHE_PIXELS
+        has_more = is_unlisted or span.intersect(area) != span
     else:
         return
     if has_more:

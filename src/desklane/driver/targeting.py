@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from desklane.desktop.gaps import OFFSCREEN, READABLE, is_gap
@@ -77,15 +78,15 @@ def await_in_view(session: AppSession, query: Query, timeout_ms: float) -> Node:
 
 def await_target(session: AppSession, query: Query, timeout_ms: float) -> Target:
     """Wait until the widget is in view, enabled, still and, in the foreground, in front."""
-    deadline = time.monotonic() + timeout_ms / 1000
+    return _await_until(time.monotonic() + timeout_ms / 1000, session, query, timeout_ms)
 
-    def find() -> Target:
-        left_ms = max(deadline - time.monotonic(), 0) * 1000
-        if isinstance(outcome := _await_outcome(session, query, left_ms), Target):
-            return outcome._replace(deadline=deadline, find=find)
+
+def _await_until(deadline: float, session: AppSession, query: Query, timeout_ms: float) -> Target:
+    left_ms = max(deadline - time.monotonic(), 0) * 1000
+    if isinstance(outcome := _await_outcome(session, query, left_ms), str):
         raise ActionError(f"after {timeout_ms:g} ms, {query} {outcome}")
-
-    return find()
+    find = partial(_await_until, deadline, session, query, timeout_ms)
+    return outcome._replace(deadline=deadline, find=find)
 
 
 def _await_outcome(session: AppSession, query: Query, timeout_ms: float) -> Target | str:

@@ -64,7 +64,7 @@ def player(new_project, tmp_path_factory, api):
     for name in FILES:
         shutil.copy(REPOSITORY / name, origin.root)
     config = (origin.root / "desklane.toml").read_text()
-    config = re.sub(rf"\[lanes\.(?!{'|'.join(LANES)})\w+]\n(.+\n)*", "", config)
+    config = re.sub(rf"\[lanes\.(?!{'|'.join(LANES)})[\w-]+]\n(.+\n)*", "", config)
     config = re.sub(r"(min_cells|shards) = \d+\n", "", config)
     # Each of its shards has too few cells alone.
     split = "[lanes.native]\nshards = 2\nmin_cells = 2"

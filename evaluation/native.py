@@ -12,6 +12,7 @@ from desklane.config.model import AppConfig, DesktopConfig, Project
 from desklane.desktop import start_desktop
 from desklane.desktop.protocol import Desktop
 from desklane.driver.capturing import relative_tree
+from desklane.driver.readiness import wait_until_ready
 from desklane.driver.running_app import RunningApp
 from desklane.driver.waiting import attempts
 from desklane.evidence.turn import png_bytes
@@ -102,7 +103,7 @@ def _take_screenshot(
     )
     app = RunningApp(project, plan.app, desktop, folder / "app.log")
     try:
-        app.wait_until_ready()
+        wait_until_ready(app)
         earlier = None
         # No signal says that an app has finished filling its window.
         for _ in attempts(10_000):

@@ -53,5 +53,6 @@ def _tree_of(page: Page, view: tuple[int, int, int]) -> Node:
     snapshot = session.send("DOMSnapshot.captureSnapshot", {"computedStyles": list(STYLES)})
     ax_nodes = session.send("Accessibility.getFullAXTree")["nodes"]
     session.detach()
-    document = read_document(snapshot, ax_nodes, Rect(0, 0, *view[:2]), "", view[2])
+    area = Rect(0, 0, *view[:2])
+    document, _ = read_document(snapshot, ax_nodes, area, area, "", view[2])
     return Node(role="application", name="", children=[document])

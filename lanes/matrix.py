@@ -85,6 +85,12 @@ WIDGETS = [
         foreground=(NONE, *each(INPUT)[1:]),
         page=(NONE, NONE),
     ),
+    Row(do.modified_click, ("pad", "Shift+middle"), page=(CDP, NO)),
+    Row(do.hover, ("count", "1"), page=(NONE, NONE)),
+    Row(do.held_key_and_button, ("drop", "Token"), page=(CDP, NONE)),
+    Row(do.clear_and_clipboard, ("text", UNICODE), page=(CDP, NONE)),
+    Row(do.scroll_into_view, ("scroll", "down"), foreground=each(MIXED), page=(NONE, MIXED)),
+    Row(do.resize_and_restart, ("count", "1"), page=(CDP, NONE)),
     # The rest are about GTK 4 and the widgets of libadwaita.
     *(
         Row(act, entry, foreground=only("gtk4", "adwaita"), page=(NONE, NONE))

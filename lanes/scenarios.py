@@ -1,7 +1,10 @@
 """What a fixture app is asked to do. matrix.py says where, and what must come of it."""
 
+import io
+
 import pytest
-from fixtures import UNICODE, button, centre_of, note, written
+from fixtures import UNICODE, button, centre_of, expect_entry, journal, note, written
+from PIL import Image
 
 from desklane import App, Locator, expect
 
@@ -194,6 +197,67 @@ def file_dialog(hand: ByLocator) -> None:
     open_more(hand.app)
     hand.button("Browse").click()
     hand.app.get_by_role("dialog").choose_file(path)
+
+
+def modified_click(hand: ByLocator) -> None:
+    pad = hand.button("Pad")
+    pad.click(modifiers=["Control"], delay=50)
+    expect_entry(hand.app, "pad", "Control")
+    pad.click(button="middle", modifiers=["Shift"], position={"x": 6, "y": 8})
+
+
+def hover(hand: ByLocator) -> None:
+    hand.app.get_by_role("button", description="Sign in first", disabled=True).hover()
+    expect(hand.app.get_by_role("tooltip")).to_have_text("Sign in first")
+    left_click(hand)
+    expect(hand.app.get_by_role("tooltip")).to_be_hidden()
+
+
+def held_key_and_button(hand: ByLocator) -> None:
+    app = hand.app
+    app.keyboard.down("Control")
+    app.keyboard.press("k")
+    expect_entry(app, "hotkey", "Control+K")
+    app.keyboard.up("Control")
+    hand.button("Token").hover()
+    app.mouse.down()
+    app.mouse.move(*centre_of(hand.button("Tray")), steps=4)
+    app.mouse.up()
+
+
+def clear_and_clipboard(hand: ByLocator) -> None:
+    app, field = hand.app, note(hand.app)
+    field.focus()
+    app.press("Control+A")
+    app.press("Control+C")
+    expect.poll(app.clipboard.read).to_equal("draft")
+    field.clear()
+    expect(field).to_be_empty()
+    app.clipboard.write(UNICODE)
+    app.press("Control+V")
+
+
+def scroll_into_view(hand: ByLocator) -> None:
+    last = hand.app.get_by_text("Row 12")
+    expect(last).not_to_be_in_viewport()
+    last.scroll_into_view_if_needed()
+    expect(last).to_be_in_viewport()
+
+
+def resize_and_restart(hand: ByLocator) -> None:
+    app = hand.app
+    app.resize(930, 600)
+    assert Image.open(io.BytesIO(app.screenshot())).size == (930, 600)
+    app.maximize()
+    assert Image.open(io.BytesIO(app.screenshot())).width == 960
+    left_click(hand)
+    expect_entry(app, "count", "1")
+    app.press("Alt+F4")
+    assert app.wait_for_exit() == 0
+    app.restart()
+    expect(app.get_by_text("ready", exact=True)).to_be_visible()
+    left_click(hand)
+    expect.poll(lambda: journal(app)).to_equal([("count", "1")] * 2)
 
 
 def padded_list(hand: ByLocator) -> None:

@@ -17,8 +17,7 @@ static GtkWidget *add_row(GtkWidget *box) {
 }
 
 static gboolean on_pad(GtkWidget *widget, GdkEventButton *event) {
-    if (event->type == GDK_2BUTTON_PRESS) note("pad", "double");
-    if (event->type == GDK_BUTTON_PRESS && event->button == GDK_BUTTON_SECONDARY) note("pad", "right");
+    note_pad(event->button, event->type == GDK_2BUTTON_PRESS ? 2 : 1, event->state);
     return FALSE;
 }
 
@@ -124,7 +123,7 @@ static GtkWidget *new_main_page(void) {
     add(row, gtk_button_new_with_label("Pad"), "button-press-event", on_pad);
     add(row, gtk_button_new_with_label("Ask"), "clicked", on_ask);
     add(row, gtk_button_new_with_label("Child"), "clicked", on_child);
-    gtk_widget_set_sensitive(add(row, gtk_button_new_with_label("Locked"), NULL, NULL), FALSE);
+    add(row, new_locked_button(), NULL, NULL);
 
     row = add_row(box);
     GtkWidget *label = add(row, gtk_label_new("Note"), NULL, NULL);

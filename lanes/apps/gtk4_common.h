@@ -26,8 +26,8 @@ static void watch(GtkWidget *widget, gpointer controller, const char *signal, gp
 }
 
 static void on_pad(GtkGestureSingle *gesture, int count) {
-    if (gtk_gesture_single_get_current_button(gesture) == GDK_BUTTON_SECONDARY) note("pad", "right");
-    else if (count == 2) note("pad", "double");
+    GdkModifierType held = gtk_event_controller_get_current_event_state(GTK_EVENT_CONTROLLER(gesture));
+    note_pad(gtk_gesture_single_get_current_button(gesture), count, held);
 }
 
 static void on_text(GtkEditable *entry) { note("text", gtk_editable_get_text(entry)); }
@@ -141,7 +141,7 @@ static void add_buttons(GtkWidget *box, gpointer on_ask) {
     watch(add(row, gtk_button_new_with_label("Pad"), NULL, NULL), any_click, "pressed", on_pad);
     add(row, gtk_button_new_with_label("Ask"), "clicked", on_ask);
     add(row, gtk_button_new_with_label("Child"), "clicked", on_child);
-    gtk_widget_set_sensitive(add(row, gtk_button_new_with_label("Locked"), NULL, NULL), FALSE);
+    add(row, new_locked_button(), NULL, NULL);
 }
 
 static void add_work_area(GtkWidget *box) {

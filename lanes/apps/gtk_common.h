@@ -37,6 +37,20 @@ static gboolean note_key(guint key, GdkModifierType held) {
     return TRUE;
 }
 
+static void note_pad(guint button, int count, GdkModifierType held) {
+    if (button == GDK_BUTTON_SECONDARY) note("pad", "right");
+    else if (button == GDK_BUTTON_MIDDLE) note("pad", held & GDK_SHIFT_MASK ? "Shift+middle" : "middle");
+    else if (count == 2) note("pad", "double");
+    else if (held & GDK_CONTROL_MASK) note("pad", "Control");
+}
+
+static GtkWidget *new_locked_button(void) {
+    GtkWidget *button = gtk_button_new_with_label("Locked");
+    gtk_widget_set_sensitive(button, FALSE);
+    gtk_widget_set_tooltip_text(button, "Sign in first");
+    return button;
+}
+
 static void on_save(void) {
     g_autofree char *text = NULL;
     g_object_get(gtk_text_view_get_buffer(GTK_TEXT_VIEW(editor)), "text", &text, NULL);

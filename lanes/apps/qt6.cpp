@@ -45,6 +45,11 @@ static QBoxLayout *addRow(QBoxLayout *box) {
 struct Pad : QPushButton {
     using QPushButton::QPushButton;
     void mouseDoubleClickEvent(QMouseEvent *) override { note("pad", "double"); }
+    void mousePressEvent(QMouseEvent *event) override {
+        if (event->button() == Qt::MiddleButton) note("pad", event->modifiers() & Qt::ShiftModifier ? "Shift+middle" : "middle");
+        else if (event->modifiers() & Qt::ControlModifier) note("pad", "Control");
+        QPushButton::mousePressEvent(event);
+    }
     void contextMenuEvent(QContextMenuEvent *) override { note("pad", "right"); }
 };
 
@@ -107,7 +112,9 @@ static QWidget *newMainPage() {
     add(row, new Pad("Pad"));
     addButton(row, "Ask", ask);
     addButton(row, "Child", openChild);
-    add(row, new QPushButton("Locked"))->setEnabled(false);
+    auto locked = add(row, new QPushButton("Locked"));
+    locked->setEnabled(false);
+    locked->setToolTip("Sign in first");
 
     row = addRow(box);
     auto label = add(row, new QLabel("Note"));

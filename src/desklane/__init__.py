@@ -10,13 +10,18 @@ __all__ = [
     "AppError",
     "AppExpectation",
     "CheckError",
+    "Clipboard",
     "DesklaneError",
+    "Dialog",
     "Executor",
     "ExpectationError",
+    "Keyboard",
+    "Launch",
     "Locator",
     "LocatorExpectation",
     "Mouse",
     "NotRespondingError",
+    "Notification",
     "PollExpectation",
     "RefusalError",
     "StepError",
@@ -31,11 +36,17 @@ _NAMES_BY_MODULE = {
     "desklane.agent.task": ["Executor", "StepError", "Task"],
     "desklane.desktop.protocol": ["NotRespondingError"],
     "desklane.driver.action_log": ["CheckError", "RefusalError"],
-    "desklane.driver.app": ["App", "Mouse"],
+    "desklane.driver.app": ["App"],
+    "desklane.driver.app_matchers": ["AppExpectation"],
+    "desklane.driver.checks": ["ExpectationError"],
+    "desklane.driver.devices": ["Clipboard", "Keyboard", "Mouse"],
     "desklane.driver.expect": ["PollExpectation", "expect"],
-    "desklane.driver.matchers": ["AppExpectation", "ExpectationError", "LocatorExpectation"],
+    "desklane.driver.matchers": ["LocatorExpectation"],
     "desklane.driver.locator": ["Locator"],
     "desklane.errors": ["ActionError", "AppError", "DesklaneError"],
+    "desklane.driver.page.dialogs": ["Dialog"],
+    "desklane.plugin.launch": ["Launch"],
+    "desklane.records.cells": ["Notification"],
     "desklane.redaction": ["secret"],
 }
 
@@ -45,10 +56,16 @@ if TYPE_CHECKING:
     from desklane.agent.task import Executor, StepError, Task
     from desklane.desktop.protocol import NotRespondingError
     from desklane.driver.action_log import CheckError, RefusalError
-    from desklane.driver.app import App, Mouse
+    from desklane.driver.app import App
+    from desklane.driver.app_matchers import AppExpectation
+    from desklane.driver.checks import ExpectationError
+    from desklane.driver.devices import Clipboard, Keyboard, Mouse
     from desklane.driver.expect import PollExpectation, expect
     from desklane.driver.locator import Locator
-    from desklane.driver.matchers import AppExpectation, ExpectationError, LocatorExpectation
+    from desklane.driver.matchers import LocatorExpectation
+    from desklane.driver.page.dialogs import Dialog
+    from desklane.plugin.launch import Launch
+    from desklane.records.cells import Notification
     from desklane.errors import ActionError, AppError, DesklaneError
     from desklane.redaction import secret
 else:

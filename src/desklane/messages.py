@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from desklane.config.launch import LaunchOptions
 from desklane.config.model import DesktopConfig
 from desklane.config.options import CellOptions
 from desklane.records.cells import Case, Proof, Result
@@ -56,6 +57,9 @@ class PlannedCell(Struct, kw_only=True):
     captures: bool = False
     # Whether its mark says that its last action is meant to change nothing.
     no_change: bool = False
+    launch: LaunchOptions = LaunchOptions()
+    # Whether it takes the `launch` fixture, and so starts its apps itself.
+    calls_launch: bool = False
     experiment: Experiment | None = None
 
 
@@ -69,6 +73,8 @@ class Requirements(Struct, kw_only=True):
     pages: bool = False
     # The apps that are only read through their pages, and so need no accessibility tree.
     only_by_page: frozenset[str] = frozenset()
+    # How to start an app that no cell starts plainly. With None, only its cells know.
+    launches: dict[str, LaunchOptions | None] = {}
     watch: bool = False
     services: tuple[str, ...] = ()
     command_lanes: tuple[str, ...] = ()

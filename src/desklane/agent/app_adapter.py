@@ -1,8 +1,10 @@
 """The interface through which a step sees and acts on an app, and the driver's version of it."""
 
 import contextlib
+import re
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from desklane.desktop.gaps import in_view
@@ -11,7 +13,7 @@ from desklane.driver.app import App
 from desklane.driver.app_session import AppSession
 from desklane.driver.locator import Locator
 from desklane.driver.query import Query, QueryStep
-from desklane.driver.targeting import Target, await_target
+from desklane.driver.targeting import Needs, Target, await_target
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
 from desklane.evidence.recording import Recording
@@ -100,19 +102,42 @@ class DriverAdapter:
         query = Query((QueryStep(label, lambda roots: find(in_view(roots[0])), label=label),))
         target = await_target(self._session, query, timeout_ms)
         locator = _FoundLocator(self._session, query, target)
-
-        def send(verb: Verb, text: str) -> None:
-            if verb == "scroll" and text not in _NOTCHES:
-                raise ActionError(f"scroll takes one of {', '.join(_NOTCHES)}, not {text!r}")
-            if verb == "scroll":
-                locator.scroll(*_NOTCHES[text])
-            else:
-                getattr(locator, verb)(*([text] if verb in WITH_TEXT else []))
-
-        return StepTarget(target.node, target.tree, send)
+        return StepTarget(target.node, target.tree, partial(_send_to_widget, locator))
 
     def aim_at_focus(self, tree: Node) -> StepTarget:
-        return StepTarget(None, tree, lambda verb, text: getattr(App(self._session), verb)(text))
+        return StepTarget(None, tree, partial(_send_to_app, App(self._session)))
+
+
+def _send_to_widget(locator: Locator, verb: Verb, text: str) -> None:
+    match verb:
+        case "scroll" if text not in _NOTCHES:
+            raise ActionError(f"scroll takes one of {', '.join(_NOTCHES)}, not {text!r}")
+        case "scroll":
+            locator.scroll(*_NOTCHES[text])
+        case "scroll_into_view":
+            locator.scroll_into_view_if_needed()
+        case "middle_click":
+            locator.click(button="middle")
+        case "click_with":
+            locator.click(modifiers=text.split("+"))
+        case _:
+            getattr(locator, verb)(*([text] if verb in WITH_TEXT else []))
+
+
+def _send_to_app(app: App, verb: Verb, text: str) -> None:
+    match verb:
+        case "key_down":
+            app.keyboard.down(text)
+        case "key_up":
+            app.keyboard.up(text)
+        case "write_clipboard":
+            app.clipboard.write(text)
+        case "resize":
+            if not (size := re.fullmatch(r"(\d+)x(\d+)", text)):
+                raise ActionError(f"resize takes a size such as 800x600, not {text!r}")
+            app.resize(int(size[1]), int(size[2]))
+        case _:
+            getattr(app, verb)(*([text] if verb in WITH_TEXT else []))
 
 
 class _FoundLocator(Locator):
@@ -122,7 +147,7 @@ class _FoundLocator(Locator):
         super().__init__(session, query)
         self._target = target
 
-    def _aim(self, timeout: float) -> Target:
+    def _aim(self, timeout: float, needs: Needs | None) -> Target:
         return self._target
 
 

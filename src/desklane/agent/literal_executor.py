@@ -22,6 +22,7 @@ _TEXT = rf"(?P<text>{_QUOTED})"
 _WIDGET = (
     rf"(?:(?P<role>{'|'.join(ROLES)})\s+)?(?P<name>{_QUOTED})(?:\s+in\s+(?P<holder>{_QUOTED}))?"
 )
+_MODIFIER = "(?:control|ctrl|shift|alt|meta)"
 _FORMS: list[tuple[Verb, str]] = [
     ("click", rf"click\s+{_WIDGET}"),
     ("dblclick", rf"double[- ]click\s+{_WIDGET}"),
@@ -33,6 +34,19 @@ _FORMS: list[tuple[Verb, str]] = [
     ("uncheck", rf"uncheck\s+{_WIDGET}"),
     ("select_option", rf"select\s+{_TEXT}\s+(?:in|from)\s+{_WIDGET}"),
     ("scroll", rf"scroll\s+{_WIDGET}\s+(?P<word>(?-i:up|down|left|right))"),
+    ("middle_click", rf"middle[- ]click\s+{_WIDGET}"),
+    ("click_with", rf"(?P<word>{_MODIFIER}(?:\+{_MODIFIER})*)[- ]click\s+{_WIDGET}"),
+    ("hover", rf"hover\s+(?:over\s+)?{_WIDGET}"),
+    ("focus", rf"focus\s+{_WIDGET}"),
+    ("clear", rf"clear\s+{_WIDGET}"),
+    ("scroll_into_view", rf"scroll\s+to\s+{_WIDGET}"),
+    ("key_down", r"hold\s+(?P<word>\S+?)"),
+    ("key_up", r"release\s+(?P<word>\S+?)"),
+    ("write_clipboard", rf"copy\s+{_TEXT}\s+to\s+the\s+clipboard"),
+    ("maximize", r"maximize(?:\s+the\s+window)?"),
+    ("resize", r"resize(?:\s+the\s+window)?\s+to\s+(?P<word>\d+(?-i:x)\d+)"),
+    ("close", r"close\s+the\s+app"),
+    ("restart", r"restart(?:\s+the\s+app)?"),
 ]
 _END = r"(?:[,;]?\s+(?:and\s+)?then\s+(?=\S)|\.?\Z)"
 _EXAMPLES = 'click "Save", type "x" into "Name" or press Ctrl+S, joined by `then`'
@@ -83,7 +97,7 @@ class LiteralExecutor:
         try:
             literals = parse(task.instruction)
             for literal in literals:
-                if literal.verb == "press":
+                if literal.verb in ("press", "key_down", "key_up"):
                     parse_chord(fill_placeholders(task, literal.text))
         except (UnclearError, ActionError) as error:
             what = error.cause if isinstance(error, ActionError) else f"{str(error)!r} is unclear"

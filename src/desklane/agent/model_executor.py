@@ -31,7 +31,13 @@ Choose the next action, and set `widget` to the number of its target:
 - press sends the key or chord in `text`, such as Enter or Control+S
 - select_option chooses the option named `text` in a combobox or listbox
 - scroll takes up, down, left or right as `text`
-For type and press, widget 0 is whatever has the focus.
+- middle_click, hover, focus, clear, scroll_into_view
+- click_with clicks while it holds the modifiers in `text`, such as Shift or Control+Shift
+For type and press, widget 0 is whatever has the focus. These take widget 0 alone:
+- key_down holds the key in `text`, and key_up lets it go
+- write_clipboard puts `text` on the clipboard
+- maximize, resize to a size such as 800x600 in `text`, and close are for the main window
+- restart ends the application and starts it again
 To enter one of the step's values, write its {name} in `text`; it is filled in for you.
 
 Answer done once the widgets show that the step is complete. Answer give_up if it can't be done,

@@ -102,7 +102,8 @@ class StepRecorder:
                 break
         if not moves:
             return None
-        return Flow(key=key, start=screens[0].as_start(), actions=moves, stops=stops)
+        schema, start = flows.schema_for(moves), screens[0].as_start()
+        return Flow(schema=schema, key=key, start=start, actions=moves, stops=stops)
 
     def _move(self, tried: _TriedAction, before: ScreenSummary, after: ScreenSummary) -> Move:
         verb, (node, tree, _), text, has_failed = tried
@@ -110,16 +111,16 @@ class StepRecorder:
             raise _GapError("it failed half way")
         if not self._values.is_reusable(text):
             raise _GapError("its text is secret or of this run; pass it as a value of the step")
-        if verb in ("type", "fill") and self._is_copied(text, tree):
+        if verb in ("type", "fill", "write_clipboard") and self._is_copied(text, tree):
             raise _GapError("its text comes from the screen, where it may change")
-        if verb == "press" and len(text) == 1 and _takes_password(node, tree):
+        if verb in ("press", "key_down", "key_up") and len(text) == 1 and _takes_password(node, tree):
             raise _GapError("it is a key of a password")
-        if verb == "scroll":
+        if verb in ("scroll", "scroll_into_view", "maximize"):
             after = before  # How far it goes depends on the window's size and on the desktop.
         return Move(
             verb=verb,
             target=self._selector(verb, node, tree) if node else None,
-            focus="" if node else before.focus,
+            focus=before.focus if not node and verb in flows.KEYBOARD else "",
             text=text,
             shows=after.added_since(before),
             hides=before.added_since(after),

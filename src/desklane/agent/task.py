@@ -9,7 +9,7 @@ from desklane.agent.replay import DoneAction, StepRecorder
 from desklane.agent.values import Values
 from desklane.driver.waiting import ACTION_TIMEOUT_MS
 from desklane.errors import ActionError, DesklaneError
-from desklane.records.flows import KEYBOARD, WITH_TEXT, Verb
+from desklane.records.flows import KEYBOARD, OF_THE_APP, WITH_TEXT, Verb
 from desklane.records.tree import Node
 from desklane.text import counted, suggest
 
@@ -113,9 +113,12 @@ class Task:
 
         Args:
             verb: `click`, `dblclick`, `right_click`, `fill`, `type`, `press`, `check`, `uncheck`,
-                `select_option` or `scroll`.
+                `select_option`, `scroll`, `middle_click`, `click_with`, `hover`, `focus`, `clear`
+                or `scroll_into_view`. These take no widget: `key_down`, `key_up`,
+                `write_clipboard`, `maximize`, `resize`, `close` and `restart`.
             widget: A widget from `tree()`. Without one, `type` and `press` go to the focus.
-            text: The text, key, option or direction. Placeholders in it are filled in.
+            text: The text, key, option or direction; modifiers such as `Control+Shift` for
+                `click_with`; or a size such as `800x600`. Placeholders in it are filled in.
 
         Raises:
             ActionError: The action is incomplete, or its widget can't be used.
@@ -128,8 +131,10 @@ class Task:
         self._use_budget()
         if verb not in get_args(Verb):
             raise ActionError(f'there is no action "{verb}"; {suggest(str(verb), get_args(Verb))}')
-        if widget is None and verb not in KEYBOARD:
+        if widget is None and verb not in (*KEYBOARD, *OF_THE_APP):
             raise ActionError(f"{verb} needs a widget")
+        if widget is not None and verb in OF_THE_APP:
+            raise ActionError(f"{verb} takes no widget")
         if not isinstance(text, str) or (verb in WITH_TEXT and verb != "fill" and not text):
             raise ActionError(f"{verb} needs a text, not {text!r}")
         if self._is_unsettled and widget:

@@ -7,7 +7,7 @@ import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import psutil
 from msgspec.structs import replace
@@ -16,7 +16,10 @@ from PIL import Image
 from desklane import desktop as desktops
 from desklane.config.model import DEFAULT_START_TIMEOUT, AppConfig, DesktopConfig, Project
 from desklane.config.toolkit_names import KNOWN, known_toolkit
-from desklane.desktop.gaps import in_view
+from desklane.desktop.gaps import in_view, is_gap
+from desklane.desktop.protocol import Attribute
+from desklane.driver.page.dom import Attributes
+from desklane.driver.readiness import wait_until_ready
 from desklane.driver.running_app import RunningApp
 from desklane.driver.waiting import attempts
 from desklane.errors import AppError, NotReadyError, UsageError
@@ -79,6 +82,7 @@ class AppSurvey(NamedTuple):
     screen: Image.Image
     programs: list[Path]
     start_seconds: float
+    attributes: Attributes
 
     @property
     def tree(self) -> Node:
@@ -192,7 +196,18 @@ def _start(project: Project, name: str, app: AppConfig) -> AppSurvey:
         pids = [process.pid for process in running.processes()]
         if app.toolkit == UNKNOWN:
             app = replace(app, toolkit=_toolkit_of_processes(pids, project.folder_of(name)))
-        return AppSurvey(app, tree, desktop.grab().image(), _programs_of(pids), seconds)
+        screen, attributes = desktop.grab().image(), _attributes_in(running, tree)
+        return AppSurvey(app, tree, screen, _programs_of(pids), seconds, attributes)
+
+
+def _attributes_in(running: RunningApp, tree: Node) -> Attributes:
+    nodes = [node for node in tree.walk() if node.ref and not is_gap(node)]
+    return {
+        (node.ref, name): value
+        for name in get_args(Attribute)
+        for node, value in zip(nodes, running.attributes(nodes, name), strict=True)
+        if value
+    }
 
 
 def _await_start(running: RunningApp, app: AppConfig) -> bool:
@@ -218,7 +233,7 @@ def _await_start(running: RunningApp, app: AppConfig) -> bool:
                 raise _NoTreeError(_NO_TREE)
 
     try:
-        running.wait_until_ready(stop_if_hopeless)
+        wait_until_ready(running, stop_if_hopeless)
     except _NoTreeError:
         return False
     except AppError:

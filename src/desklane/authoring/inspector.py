@@ -43,7 +43,7 @@ def inspect(
         with guarding_output():
             Builds(project, make_folder(folder)).ensure(name)
     survey = survey_app(project, name)
-    locators = Locators(survey.full_tree)
+    locators = Locators(survey.full_tree, attributes=survey.attributes)
     tree = survey.tree
     controls = [(n, code) for n in tree.walk() if _is_control(n) and (code := locators.of(n))]
     image = numbered(survey.screen, [node for node, _ in controls])

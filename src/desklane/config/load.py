@@ -275,6 +275,8 @@ def _app_faults(project: Project, key: Key, app: AppConfig) -> Faults:
             fault = f'has the bad pattern "{pattern}"; write a relative one, such as "src/**/*.c"'
             yield (*key, "inputs"), fault
     yield from _path_faults(project, (*key, "cwd"), app.cwd, folder_only=True)
+    if app.home and not app.build:  # A build may make it.
+        yield from _path_faults(project, (*key, "home"), app.home, folder_only=True)
 
 
 def _service_faults(project: Project, key: Key, service: ServiceConfig) -> Faults:

@@ -25,7 +25,7 @@ PLATFORM = _BY_PYTHONS_NAME.get(sys.platform, "linux")
 NAME_PATTERN = r"\A[^\W_](?:[\w.-]{0,62}\w)?\Z"
 NAME_RULE = "letters, digits, '-', '_' and '.', starting with a letter or digit"
 SIZE_RULE = 'a width and a height from 200 to 7999, such as "1280x800"'
-PORT_MARK = "{port}"
+PORT_MARK, HOME_MARK = "{port}", "{home}"
 DEFAULT_START_TIMEOUT = 30
 # The default `timeout` of a lane with a command, where it limits the whole command.
 COMMAND_TIMEOUT = 1800
@@ -86,6 +86,8 @@ class AppConfig(Struct, kw_only=True, frozen=True):
     inputs: Paths = []
     env: Variables = {}
     cwd: Folder = "."
+    home: Annotated[Word, Meta(description='a folder, such as "tests/home"')] = ""
+    keyring: Switch = False
     timeout: Seconds = DEFAULT_START_TIMEOUT
     tree: Switch = True
     debugging_port: Switch = False

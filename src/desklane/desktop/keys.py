@@ -1,6 +1,8 @@
 """Key names, which are Playwright's, and chords such as Control+Shift+S."""
 
-from desklane.desktop import PLATFORM
+import re
+
+from desklane.config.model import PLATFORM
 from desklane.errors import ActionError
 from desklane.text import suggest
 
@@ -23,7 +25,9 @@ _NAMES = {name.lower(): name for name in NAMED_KEYS} | {
     "return": "Enter",
     "esc": "Escape",
     **{side.lower(): f"Arrow{side}" for side in ("Left", "Right", "Up", "Down")},
+    **{f"{name.lower()}left": name for name in MODIFIERS},
 }
+_CODE = re.compile(r"Key([A-Z])|Digit(\d)")
 
 
 def parse_chord(chord: str) -> tuple[list[str], str]:
@@ -32,10 +36,24 @@ def parse_chord(chord: str) -> tuple[list[str], str]:
     *written, last = chord[:-1].split("+")
     modifiers = [_known(name, MODIFIERS, chord) for name in written]
     key = last + chord[-1:]
+    if code := _CODE.fullmatch(key):
+        return modifiers, (code[1] or code[2]).lower()
     if len(key) != 1:
         return modifiers, _known(key, NAMED_KEYS, chord)
     # People write Control+S for the S key, not for Control+Shift+S.
     return modifiers, key.lower() if modifiers and key.isascii() else _key_for(key)
+
+
+def parse_key(key: str) -> str:
+    """Return the one key that a name means, or raise ActionError."""
+    modifiers, last = parse_chord(key)
+    if modifiers:
+        raise ActionError(f'"{key}" is a chord', fix="hold or release each of its keys in turn")
+    return "Space" if last == " " else last
+
+
+def parse_modifiers(names: list[str]) -> list[str]:
+    return [_known(name, MODIFIERS, "+".join(names)) for name in names]
 
 
 def keys_for(text: str) -> list[str]:

@@ -4,8 +4,9 @@ Every call has a deadline. A desktop that is gone or frozen raises NotReadyError
 doesn't answer raises NotRespondingError.
 """
 
-from collections.abc import Callable, Container, Sequence
-from contextlib import AbstractContextManager
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
@@ -14,14 +15,20 @@ from PIL import Image
 
 from desklane.config.model import DesktopConfig
 from desklane.desktop.gaps import USUAL_LIMIT
+from desklane.desktop.keys import MODIFIERS
 from desklane.errors import ActionError, AppError
+from desklane.records.cells import Notification
 from desklane.records.sentinel import SentinelEvent
 from desklane.records.tree import Node, Point, Rect
 
 Button = Literal["left", "middle", "right"]
 # An action that has been planned. Nothing is sent until it is called.
 Send = Callable[[], None]
+# What a tree leaves out, and is asked for only when a locator or a check needs it.
+Attribute = Literal["description", "placeholder", "test_id"]
 DEADLINE = 10.0
+# How the ref of a tray icon starts, and that of each part of a menu which the tray shows for one.
+TRAY_REF = "#tray-"
 
 
 class NotRespondingError(AppError):
@@ -68,6 +75,7 @@ class Window(NamedTuple):
     is_splash: bool = False
     # Its app has turned the desktop's frame down, and may draw its own.
     is_frameless: bool = False
+    is_maximized: bool = False
 
 
 class Frame(NamedTuple):
@@ -83,14 +91,36 @@ class Frame(NamedTuple):
         return whole.crop((area.x, area.y, area.right, area.bottom)) if area else whole
 
 
-class Input(Protocol):
-    """The pointer and the keyboard."""
+class Input(ABC):
+    """The pointer and the keyboard, and which of their buttons and keys are held down.
 
+    A key is a character, or a name from `keys`.
+    """
+
+    def __init__(self) -> None:
+        self.held_buttons: set[Button] = set()
+        # Each with the function that lets it go.
+        self.held_keys: dict[str, Send] = {}
+
+    @abstractmethod
     def move(self, point: Point) -> None:
         """Move the pointer to a point on the screen."""
 
+    @abstractmethod
+    def wheel(self, notches_right: int, notches_down: int) -> None:
+        """Turn the wheel where the pointer is. Negative numbers scroll left and up."""
+
+    @abstractmethod
+    def _send_button(self, button: Button, *, down: bool) -> None: ...
+
+    @abstractmethod
+    def _push(self, modifiers: list[str], key: str, window: Window) -> Send:
+        """Put a chord down beside the held keys, and return the function that lets it go."""
+
     def button(self, button: Button, *, down: bool) -> None:
         """Press or release a button where the pointer is."""
+        self.held_buttons = self.held_buttons | {button} if down else self.held_buttons - {button}
+        self._send_button(button, down=down)
 
     def click(self, button: Button, count: int = 1) -> None:
         """Press and release a button, `count` times."""
@@ -98,14 +128,112 @@ class Input(Protocol):
             self.button(button, down=True)
             self.button(button, down=False)
 
-    def wheel(self, notches_right: int, notches_down: int) -> None:
-        """Turn the wheel where the pointer is. Negative numbers scroll left and up."""
+    def press(
+        self, modifiers: list[str], key: str, window: Window, while_down: Send = lambda: None
+    ) -> None:
+        """Press and release a chord in the active window. Other keys that are held stay down."""
+        self.release(key)
+        release = self._push([m for m in modifiers if m not in self.held_keys], key, window)
+        try:
+            while_down()
+        finally:
+            release()
 
-    def press(self, modifiers: list[str], key: str, window: Window) -> None:
-        """Press a key in the active window. It is a character, or a name from `keys`."""
+    def hold(self, key: str, window: Window) -> None:
+        """Put a key down, and leave it there. It doesn't repeat."""
+        if key not in self.held_keys:
+            self.held_keys[key] = self._push([], key, window)
 
-    def post_key(self, modifiers: list[str], key: str, window: Window) -> None:
+    def release(self, key: str) -> None:
+        if key in self.held_keys:
+            self.held_keys.pop(key)()
+
+    def release_all(self) -> None:
+        for button in list(self.held_buttons):
+            self.button(button, down=False)
+        for key in reversed(list(self.held_keys)):
+            self.release(key)
+
+    @contextmanager
+    def only_modifiers(self, wanted: Sequence[str], window: Window) -> Iterator[None]:
+        """Hold these modifiers and no others, and afterwards those that were held before."""
+
+        def change_to(names: Sequence[str]) -> None:
+            for name in MODIFIERS:
+                if name in names:
+                    self.hold(name, window)
+                else:
+                    self.release(name)
+
+        before = list(self.held_keys)
+        try:
+            change_to(wanted)
+            yield
+        finally:
+            change_to(before)
+
+    def post_key(
+        self, modifiers: list[str], key: str, window: Window, while_down: Send = lambda: None
+    ) -> None:
         """Send a key to one window, active or not. Some toolkits drop it."""
+        raise NoRouteError("keys reach only the active window here")
+
+
+class Clipboard(Protocol):
+    """The text on a desktop's clipboard."""
+
+    def read(self) -> str:
+        """Return the text, which is empty if the clipboard has none."""
+
+    def write(self, text: str) -> None:
+        """Offer a text until something else is copied, or the desktop is reset."""
+
+
+class SentNotification(NamedTuple):
+    """A notification. `senders` has its process and that one's ancestors, if they are known."""
+
+    senders: list[int]
+    content: Notification
+
+
+class TrayIcon(Protocol):
+    """An icon in the tray. Only one that an app draws there itself has `bounds`."""
+
+    @property
+    def pid(self) -> int:
+        """The process that shows it."""
+
+    def read(self) -> Node | None:
+        """Return the icon, with its menu if the tray shows that for it. None if it is hidden."""
+
+    def describe(self) -> str | None:
+        """Return its tooltip, or None if only its app knows that."""
+
+    def plan(self, node: Node, button: Button) -> Send:
+        """Plan a click on a node that has no bounds. For the icon with bounds, uncover it."""
+
+    def close_menu(self) -> None:
+        """Close the menu that the tray shows for it."""
+
+
+class DesktopServices(Protocol):
+    """What a desktop offers to its apps. One that lacks a service raises ActionError for it."""
+
+    @property
+    def clipboard(self) -> Clipboard:
+        """Its clipboard."""
+
+    def require(self, service: str) -> None:
+        """Raise unless the desktop has services of its own. Otherwise the two lists are empty."""
+
+    def notifications(self) -> list[SentNotification]:
+        """Return the notifications since the desktop was reset, the oldest first."""
+
+    def tray_icons(self) -> list[TrayIcon]:
+        """Return the icons of all apps."""
+
+    def start_keyring(self, env: dict[str, str], home: Path) -> AbstractContextManager[object]:
+        """Start an unlocked keyring in a home. It ends with the block, and removes the home."""
 
 
 class Windows(Protocol):
@@ -125,6 +253,15 @@ class Windows(Protocol):
 
     def minimize(self, window: Window) -> None:
         """Ask to minimize a window."""
+
+    def maximize(self, window: Window) -> None:
+        """Ask to maximize a window."""
+
+    def place(self, window: Window, bounds: Rect) -> None:
+        """Ask to give a window's content a size and a place."""
+
+    def close(self, window: Window) -> None:
+        """Ask a window's app to close it, as its close button does."""
 
     def await_manager(self) -> None:
         """Return once the window manager has dealt with all that was asked so far."""
@@ -165,8 +302,8 @@ class Accessibility(Protocol):
     def ref_at(self, document: Node, point: Point) -> str | None:
         """Return the ref of what a page has on top at a point, if that can be known."""
 
-    def description(self, node: Node) -> str:
-        """Return the widget's accessible description, which is usually its tooltip."""
+    def attributes(self, nodes: Sequence[Node], name: Attribute) -> list[str | None]:
+        """Return an attribute of each widget, or None where its toolkit never tells that."""
 
     def scroll_to(self, node: Node) -> bool:
         """Ask the toolkit to scroll a widget into view. Return False if it won't."""
@@ -263,8 +400,12 @@ class Desktop(Protocol):
     def controls(self) -> Controls:
         """The actions that widgets take without the pointer or the focus."""
 
+    @property
+    def services(self) -> DesktopServices:
+        """Its clipboard, notifications, tray and keyring."""
+
     def reset(self) -> bool:
-        """Undo what a cell has left in the keyboard, the pointer and the clipboard.
+        """Undo what a cell has left in the keyboard, the pointer and the services.
 
         Return False if only a new desktop would be as this one was at first. A user's own desktop
         is left as it is.

@@ -6,17 +6,21 @@ from typing import Any
 
 from desklane.desktop import backend_for
 from desklane.desktop.keys import parse_chord
-from desklane.desktop.protocol import Button, NoRouteError, Send
+from desklane.desktop.protocol import NoRouteError, Send
 from desklane.driver import query
 from desklane.driver.action_log import RefusalError
 from desklane.driver.app_session import AppSession
-from desklane.driver.query import find_again
+from desklane.driver.arguments import given, require_delay
+from desklane.driver.query import Query, find_again
 from desklane.driver.routes import Route
 from desklane.driver.routes.page import PageRoute
 from desklane.driver.routes.pointer import PointerRoute
+from desklane.driver.routes.tray import TrayRoute
 from desklane.driver.routes.widgets import ActionRoute, PostedKeysRoute, ValueRoute
-from desklane.driver.targeting import Target, await_keyboard
-from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
+from desklane.driver.scrolling import show_whole
+from desklane.driver.targeting import Needs, Target, await_keyboard, await_target
+from desklane.driver.tray import is_in_tray
+from desklane.driver.waiting import ACTION_TIMEOUT_MS
 from desklane.errors import ActionError
 from desklane.evidence.turn import Turn
 from desklane.records.rules import PAGE_ROUTE, READ_ONLY_ROUTES
@@ -27,11 +31,6 @@ __tracebackhide__ = True
 
 # Prepares an action on a route. It returns None if there is nothing to do, as for a checked box.
 Plan = Callable[[Route, Target], Send | None]
-
-
-def click_tool(button: Button, count: int) -> str:
-    """Return the name under which a click is recorded in its turn."""
-    return "double_click" if count == 2 else "right_click" if button == "right" else "click"
 
 
 def perform(
@@ -49,6 +48,9 @@ def perform(
             _refuse(session, turn, elevation_refusal)
             return
         target = aim()
+        if is_in_tray(target.node):
+            # No image of the app shows the point of such a click.
+            turn.name_tool(f"tray_{tool}")
         fields = target.typed_into() if {"text", "key"} & arguments.keys() else []
         _mask_if_password(fields, turn, arguments)
         # An empty field shows only afterwards that it hides its text.
@@ -58,18 +60,26 @@ def perform(
         except RefusalError as refusal:
             _refuse(session, turn, refusal, target)
             return
-        session.begin(turn, target.tree, target.point, route.name if send else None)
+        session.begin(turn, target.tree, target.point, (send and route.name) or None)
         if send and not session.action_log.is_withholding:
+            if not is_in_tray(target.node):
+                session.app.tray.leave()
             session.last_aim = target.point
             send()
 
 
-def press_at_focus(session: AppSession, key: str) -> None:
-    """Press a key or a chord at whichever of the app's widgets has the focus."""
+def plan_press(key: str, delay_ms: float) -> tuple[str, dict[str, Any], Plan]:
+    """Return the tool, the arguments and the plan for a press of a key or a chord."""
     modifiers, last = parse_chord(query.require_str(key))
+    arguments = {"key": key, **given(delay=require_delay(delay_ms))}
     tool = "hotkey" if modifiers else "press_key"
-    aim = partial(await_keyboard, session)
-    perform(session, tool, {"key": key}, aim, lambda route, at: route.press(at, modifiers, last))
+    return tool, arguments, lambda route, at: route.press(at, modifiers, last, delay_ms)
+
+
+def press_at_focus(session: AppSession, key: str, delay_ms: float = 0) -> None:
+    """Press a key or a chord at whichever of the app's widgets has the focus."""
+    tool, arguments, plan = plan_press(key, delay_ms)
+    perform(session, tool, arguments, partial(await_keyboard, session), plan)
 
 
 def _mask_if_password(fields: list[Node], turn: Turn, arguments: dict[str, Any]) -> None:
@@ -95,21 +105,31 @@ def _check_elevation(session: AppSession, tool: str) -> RefusalError | None:
     return RefusalError("background_uipi_blocked", tool, why)
 
 
-def change_window(session: AppSession, tool: str, change: Callable[[], bool], failure: str) -> None:
-    """Call `change`, which asks the window manager for something, until it returns True."""
-    with session.turn(tool) as turn:
-        if session.is_background:
-            why = "it would change what is in front"
-            _refuse(session, turn, RefusalError("background_unavailable", tool, why))
+def act_on_app(
+    session: AppSession, tool: str, send: Send, why_refused: str = "", **arguments: Any
+) -> None:
+    """Carry out an action that has no target as a turn. `why_refused` bars it in the background."""
+    with session.turn(tool, **arguments) as turn:
+        if session.is_background and why_refused:
+            _refuse(session, turn, RefusalError("background_unavailable", tool, why_refused))
             return
+        session.begin(turn, session.app.tree())
+        if not session.action_log.is_withholding:
+            send()
+
+
+def bring_into_view(session: AppSession, found_by: Query, timeout_ms: float) -> None:
+    """Scroll to a widget as a turn. Unlike in other actions, the before state is from before."""
+    tool = "scroll_into_view"
+    with session.turn(tool, locator=str(found_by)) as turn:
         session.begin(turn, session.app.tree())
         if session.action_log.is_withholding:
             return
-        for _ in attempts(ACTION_TIMEOUT_MS):
-            session.app.require_no_crash()
-            if change():
-                return
-        raise ActionError(f'app "{session.app.name}" {failure}')
+        target = await_target(session, found_by, timeout_ms, Needs(enabled=False, reach=False))
+        if target.obstacle:
+            _refuse(session, turn, RefusalError("background_occluded", tool, target.obstacle))
+        elif not is_in_tray(target.node):
+            show_whole(session, target.node, target.tree)
 
 
 def _refuse(
@@ -129,13 +149,16 @@ def _choose(
     if target.obstacle:
         raise RefusalError("background_occluded", tool, target.obstacle)
     reasons = []
-    for route in _routes(session, timeout_ms):
+    in_tray = is_in_tray(target.node)
+    for route in [TrayRoute("", session, timeout_ms)] if in_tray else _routes(session, timeout_ms):
         try:
             return route, plan(route, target)
         except NoRouteError as no_route:
             reasons.append(no_route.cause)
     declared = session.case.driver_route
     why = "; ".join(filter(None, reasons))
+    if in_tray and not (why and session.is_background):
+        raise ActionError(f"{target.node} is in the tray, where {why or 'only clicks work'}")
     if not session.is_background:
         fix = "" if declared == "composite" else "leave driver_route out of the cell's mark"
         raise ActionError(

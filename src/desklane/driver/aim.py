@@ -5,7 +5,7 @@ names it. And it repaints itself, which shows where it is. A box that is wrong i
 control that answers in its place, and a click that can't reach its control fails.
 """
 
-from desklane.desktop.protocol import Button
+from desklane.desktop.protocol import Send
 from desklane.driver import repaint
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
 from desklane.driver.control_states import ControlStates
@@ -80,15 +80,16 @@ class Aim:
         if self._cover and self._cover.is_solid:
             raise BlockedError(self._cover.reason)
 
-    def click(self, button: Button, count: int, *, may_probe: bool) -> None:
+    def click(self, send: Send, count: int, *, is_simple: bool, may_probe: bool) -> None:
         """Click, after `hover`. Raises ActionError if another control, or none, takes the click.
 
+        A click that `is_simple` is a short one of the left button, and may be sent in another way.
         `may_probe` says whether a press may be spent on finding out if a cover takes it.
         """
         role = self._control.role
         # A menu that opens under a held button may take the release for a choice.
         opens_menu = role in (*MENU_ITEM_ROLES, "combobox") or "haspopup" in self._control.states
-        can_hold = (button, count) == ("left", 1) and not (opens_menu or self._is_in_page)
+        can_hold = is_simple and not (opens_menu or self._is_in_page)
         has_view = any(node.role in SCROLLING_ROLES for node in self._path)
         is_button = role in BUTTON_ROLES or (role in ROW_ROLES and not has_view)
         if can_hold and self._cover and not may_probe:
@@ -99,7 +100,7 @@ class Aim:
             self.require_free()
             # A button acts on each click, whether or not the toolkit sees a double click in two.
             with self._session.clicking(self.point, may_merge=count == 1 and role in PRESSED_ROLES):
-                self._session.desktop.input.click(button, count)
+                send()
         if role in _CHOSEN_ROLES and not self._is_in_menu:
             self._require_not_on_neighbour()
         is_silent = can_hold and is_button and not self._is_confirmed

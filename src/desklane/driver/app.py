@@ -1,119 +1,29 @@
-"""The `app` fixture that a cell is given, and its mouse."""
+"""The `app` fixture that a cell is given."""
 
-from functools import partial
+import os
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Literal
 
-from desklane.desktop.protocol import Button, Window
-from desklane.driver.actions import Plan, change_window, click_tool, perform, press_at_focus
+from desklane.config.launch import as_variables, as_words, with_home
+from desklane.config.secret_variables import learn_from
+from desklane.driver import lifecycle
+from desklane.driver.actions import act_on_app
+from desklane.driver.app_home import run_program
 from desklane.driver.app_session import AppSession
-from desklane.driver.locator import Finder, require_notches
-from desklane.driver.query import Query, require_str
-from desklane.driver.targeting import aim_at, await_keyboard
+from desklane.driver.arguments import require_count
+from desklane.driver.devices import Clipboard, Keyboard, Mouse
+from desklane.driver.locator import Finder, Locator
+from desklane.driver.page.dialogs import Dialog, Dialogs
+from desklane.driver.query import Query, QueryStep
+from desklane.driver.waiting import ACTION_TIMEOUT_MS
 from desklane.errors import ActionError
-from desklane.records.tree import Point
+from desklane.records.cells import Notification
 
 __tracebackhide__ = True
 
-
-class Mouse:
-    """The pointer of `app.mouse`, which acts by pixel and not by widget.
-
-    Coordinates start at the top left corner of the app's main window, or of the screen in a cell
-    with `scope="desktop"`.
-    """
-
-    def __init__(self, session: AppSession) -> None:
-        self._session = session
-
-    def click(self, x: float, y: float, *, button: Button = "left") -> None:
-        """Click at a point.
-
-        Args:
-            x: Pixels from the left.
-            y: Pixels from the top.
-            button: `"left"`, `"middle"` or `"right"`.
-
-        Example:
-            `app.mouse.click(40, 120, button="right")`
-        """
-        self._click(x, y, button, 1)
-
-    def dblclick(self, x: float, y: float) -> None:
-        """Double-click at a point.
-
-        Args:
-            x: Pixels from the left.
-            y: Pixels from the top.
-
-        Example:
-            `app.mouse.dblclick(40, 120)`
-        """
-        self._click(x, y, "left", 2)
-
-    def move(self, x: float, y: float) -> None:
-        """Move the pointer to a point, without clicking.
-
-        Args:
-            x: Pixels from the left.
-            y: Pixels from the top.
-
-        Example:
-            `app.mouse.move(40, 120)`
-        """
-        self._perform("move_cursor", x, y, lambda route, target: route.move(target))
-
-    def wheel(self, dx: int, dy: int, *, at: tuple[float, float] | None = None) -> None:
-        """Turn the mouse wheel.
-
-        Args:
-            dx: Notches to the right, or to the left if negative.
-            dy: Notches down, or up if negative.
-            at: The point `(x, y)` to turn it at. By default, it is where the last action aimed.
-
-        Example:
-            `app.mouse.wheel(0, 3, at=(200, 150))`
-        """
-        require_notches(dx, dy)
-        if at is None:
-            if not (last := self._session.last_aim):
-                raise ActionError("the pointer is nowhere yet; give wheel() its place, at=(x, y)")
-            origin = self._session.area_of(self._session.scope)
-            at = last.x - origin.x, last.y - origin.y
-        x, y = at
-        self._perform("scroll", x, y, lambda route, to: route.wheel(to, dx, dy), dx=dx, dy=dy)
-
-    def drag(self, x: float, y: float, to_x: float, to_y: float) -> None:
-        """Press the left button at one point, move to another in steps, and release it there.
-
-        Args:
-            x: The start, in pixels from the left.
-            y: The start, in pixels from the top.
-            to_x: The end, in pixels from the left.
-            to_y: The end, in pixels from the top.
-
-        Example:
-            `app.mouse.drag(40, 120, 240, 120)`
-        """
-        end = self._on_screen(to_x, to_y)
-        self._perform("drag", x, y, lambda route, at: route.drag(at, end), to_x=to_x, to_y=to_y)
-
-    def _click(self, x: float, y: float, button: Button, count: int) -> None:
-        if button not in get_args(Button):
-            raise ActionError(f"button must be left, middle or right, not {button!r}")
-        tool = click_tool(button, count)
-        self._perform(tool, x, y, lambda route, at: route.click(at, button, count), button=button)
-
-    def _perform(self, tool: str, x: float, y: float, plan: Plan, **arguments: Any) -> None:
-        session, arguments = self._session, {"x": float(x), "y": float(y), **arguments}
-        perform(session, tool, arguments, lambda: aim_at(session, self._on_screen(x, y)), plan)
-
-    def _on_screen(self, x: float, y: float) -> Point:
-        origin = self._session.area_of(self._session.scope)
-        point = Point(origin.x + int(x), origin.y + int(y))
-        if not self._session.screen.contains(point):
-            raise ActionError(f"({x}, {y}) is off the screen")
-        return point
+_RUN_TIMEOUT_MS = 30_000
 
 
 class App(Finder):
@@ -123,11 +33,15 @@ class App(Finder):
 
     Attributes:
         mouse: The pointer, for input by pixel.
+        keyboard: The keyboard, which can also hold keys down.
+        clipboard: The desktop's clipboard.
     """
 
     def __init__(self, session: AppSession) -> None:
         super().__init__(session, Query())
         self.mouse = Mouse(session)
+        self.keyboard = Keyboard(session)
+        self.clipboard = Clipboard(session)
 
     def __repr__(self) -> str:
         return f"<app {self._session.app.name}>"
@@ -143,16 +57,31 @@ class App(Finder):
         """The app's `HOME`, which holds its XDG folders and is removed when the cell ends."""
         return self._session.app.home
 
-    def press(self, key: str) -> None:
+    @property
+    def notifications(self) -> list[Notification]:
+        """The desktop notifications that the app has sent so far, the oldest first."""
+        self._session.desktop.services.require("list of notifications")
+        self._session.app.catch_up()
+        return self._session.app.notifications()
+
+    @property
+    def tray(self) -> Locator:
+        """A locator for the app's tray icon. The items of its menu are inside it."""
+        self._session.desktop.services.require("tray")
+        step = QueryStep("tray", lambda roots: roots[0].children, "button")
+        return Locator(self._session, Query((step,), self._session.app.tray_tree))
+
+    def press(self, key: str, *, delay: float = 0) -> None:
         """Press a key or a chord, wherever the focus is.
 
         Args:
             key: A character, a key such as `Enter` or `ArrowDown`, or a chord such as `Control+S`.
+            delay: How long the key stays down, in milliseconds. It is never less than two frames.
 
         Example:
             `app.press("Control+S")`
         """
-        press_at_focus(self._session, key)
+        self.keyboard.press(key, delay=delay)
 
     def type(self, text: str) -> None:
         """Type a text key by key, wherever the focus is.
@@ -163,10 +92,7 @@ class App(Finder):
         Example:
             `app.type("77*6=")`
         """
-        text = require_str(text).replace("\r\n", "\n")
-        session = self._session
-        aim = partial(await_keyboard, session)
-        perform(session, "type_text", {"text": text}, aim, lambda route, at: route.type(at, text))
+        self.keyboard.type(text)
 
     def bring_to_front(self) -> None:
         """Restore the app's minimized windows, and raise and focus the uppermost one.
@@ -174,19 +100,7 @@ class App(Finder):
         Example:
             `app.bring_to_front()`
         """
-        app = self._session.app
-
-        def change() -> bool:
-            if minimized := app.minimized_windows():
-                app.bring_forward(minimized[0])
-                return False
-            managed = app.managed_windows()
-            return bool(managed) and app.bring_forward(managed[-1])
-
-        failure = "wouldn't come to the front"
-        if not (app.windows() or app.minimized_windows()):
-            failure = "has no window to bring to the front; only the app can come out of the tray"
-        change_window(self._session, "bring_to_front", change, failure)
+        lifecycle.bring_to_front(self._session)
 
     def minimize(self) -> None:
         """Minimize all of the app's windows. Locators find nothing in a minimized window.
@@ -196,18 +110,143 @@ class App(Finder):
         Example:
             `app.minimize()`
         """
+        lifecycle.minimize(self._session)
+
+    def maximize(self) -> None:
+        """Make the main window fill the screen, and wait until it does.
+
+        Example:
+            `app.maximize()`
+        """
+        lifecycle.maximize(self._session)
+
+    def resize(self, width: int, height: int) -> None:
+        """Give the main window a size, not counting the desktop's frame, and wait until it has it.
+
+        Args:
+            width: The width, in the pixels of `app.mouse`.
+            height: The height.
+
+        Raises:
+            ActionError: The app allows no such size.
+
+        Example:
+            `app.resize(640, 480)`
+        """
+        size = require_count("width", width), require_count("height", height)
+        lifecycle.resize(self._session, *size)
+
+    def close(self) -> None:
+        """Ask the main window to close, as its close button does. The app may refuse.
+
+        Example:
+            `app.close()`
+        """
+        lifecycle.close(self._session)
+
+    def wait_for_exit(self, *, timeout: float = ACTION_TIMEOUT_MS) -> int:
+        """Wait until the app has ended, and return its exit status.
+
+        A status other than 0 fails the cell unless the cell compares it. A crash always does.
+
+        Args:
+            timeout: How long to wait, in milliseconds.
+
+        Returns:
+            The status, or the negative number of the signal that ended the app.
+
+        Raises:
+            ActionError: The app is still running.
+
+        Example:
+            `assert app.wait_for_exit() == 0`
+        """
+        return lifecycle.await_exit(self._session.app, timeout)
+
+    def restart(self) -> None:
+        """End the app if it still runs, and start it again with the same home and arguments.
+
+        It first asks the windows to close, so that the app can save its state. An app that stays,
+        as to ask about unsaved work, is then ended. Locators go on to work in the new one.
+
+        Example:
+            `app.restart()`
+        """
+        lifecycle.restart(self._session)
+
+    def run(
+        self,
+        command: Sequence[str | os.PathLike[str]],
+        *,
+        env: Mapping[str, str | os.PathLike[str]] | None = None,
+        timeout: float = _RUN_TIMEOUT_MS,
+    ) -> subprocess.CompletedProcess[str]:
+        """Run a program to its end, with the app's desktop, home, variables and working folder.
+
+        Args:
+            command: The program and its arguments. `{home}` stands for the app's home.
+            env: More variables.
+            timeout: How long it may take, in milliseconds. The default is 30,000.
+
+        Returns:
+            Its `returncode`, and its `stdout` and `stderr` as text.
+
+        Raises:
+            ActionError: There is no such program, or it didn't end in time.
+
+        Example:
+            `assert app.run(["editor", "{home}/todo.txt"]).returncode == 0`
+        """
         app = self._session.app
+        given = [command] if isinstance(command, str | os.PathLike) else command
+        if not (words := [with_home(word, app.home) for word in as_words("command", given)]):
+            raise ActionError("the command is empty")
+        variables = {k: with_home(v, app.home) for k, v in as_variables(env or {}).items()}
+        learn_from(variables, app.project)
+        done = subprocess.CompletedProcess(words, 1, "", "desklane didn't run it")
 
-        asked: list[Window] = []
+        def send() -> None:
+            nonlocal done
+            folder, whole_env = app.project.folder_of(app.name), app.process.env | variables
+            done, pid = run_program(words, whole_env, folder, timeout, app.cleanup)
+            app.former_pids.add(pid)
 
-        def change() -> bool:
-            asked.extend(managed := app.managed_windows())
-            for window in managed:
-                app.desktop.windows.minimize(window)
-            is_in_tray = bool(asked) and not app.has_quit
-            return not managed and (is_in_tray or bool(app.minimized_windows()))
+        act_on_app(self._session, "run", send, command=words)
+        return done
 
-        change_window(self._session, "minimize", change, "wouldn't be minimized")
+    def on(self, event: Literal["dialog"], handler: Callable[[Dialog], object]) -> None:
+        """Answer each `alert`, `confirm` and `prompt` of a page. The cell needs `targeting="page"`.
+
+        A dialog that no handler answers is dismissed. Each shows in its turn.
+
+        Args:
+            event: `"dialog"`.
+            handler: A function that gets the `Dialog`. An error in it fails the cell.
+
+        Example:
+            `app.on("dialog", lambda dialog: dialog.accept())`
+        """
+        self._dialogs(event, handler).handlers.append((handler, False))
+
+    def once(self, event: Literal["dialog"], handler: Callable[[Dialog], object]) -> None:
+        """Answer the next dialog of a page, as `on` does.
+
+        Args:
+            event: `"dialog"`.
+            handler: A function that gets the `Dialog`.
+
+        Example:
+            `app.once("dialog", lambda dialog: dialog.dismiss())`
+        """
+        self._dialogs(event, handler).handlers.append((handler, True))
+
+    def _dialogs(self, event: str, handler: object) -> Dialogs:
+        if event != "dialog":
+            raise ActionError(f'there is no event {event!r}; the only one is "dialog"')
+        if not callable(handler):
+            raise TypeError(f"expected a function, not {handler!r}")
+        self._session.app.require_pages("a handler of dialogs")
+        return self._session.app.dialogs
 
     def screenshot(
         self, *, path: str | Path | None = None, scope: Literal["window", "desktop"] | None = None

@@ -1,4 +1,4 @@
-"""Starts an app's processes in a fresh home folder, and notices when one of them has died."""
+"""Starts an app's processes in its home folder, and notices when one of them has died."""
 
 import sys
 from collections.abc import Callable, Iterable
@@ -12,6 +12,7 @@ from desklane.desktop.protocol import Desktop
 from desklane.driver.page import channels
 from desklane.errors import AppError
 from desklane.records.failure import ProcessFacts
+from desklane.records.output_guard import live_path
 from desklane.records.tree import Node
 from desklane.system.app_setup import firefox, toolchains
 from desklane.system.app_setup.electron import command_text
@@ -23,7 +24,6 @@ from desklane.system.app_setup.toolkits import (
     with_own_profile,
 )
 from desklane.system.distributions import file_search_command, install_command
-from desklane.system.filesystem import folder_for_keeper
 from desklane.system.process.keeper.cleanup import MAX_OUTPUT_BYTES
 from desklane.system.process.managed import ManagedProcess, describe_status, is_alive
 
@@ -41,10 +41,20 @@ _FIXES = {
     "without --no-sandbox": 'set the app\'s toolkit to "chromium", "electron" or "qtwebengine"',
 }
 _PAGE_PROCESS_SIGNS = ("--type=renderer", "WebKitWebProcess")
+# SIGHUP, SIGINT, SIGKILL and SIGTERM, which Windows has no names for.
+_REQUESTS_TO_END = (1, 2, 9, 15)
+
+
+def is_crash(status: int) -> bool:
+    """Return whether a status tells of a fault, and not of the app's choice or a request to end."""
+    return status >= 2**31 or (status < 0 and -status not in _REQUESTS_TO_END)
 
 
 class AppProcess:
-    """The app's command and all that it starts. `channel` leads to its web pages, if any."""
+    """The app's command and all that it starts. `channel` leads to its web pages, if any.
+
+    `stop` also removes the home.
+    """
 
     def __init__(
         self,
@@ -52,6 +62,7 @@ class AppProcess:
         name: str,
         desktop: Desktop,
         log: Path,
+        home: Path,
         *,
         debugs_pages: bool,
         by_page: bool,
@@ -66,28 +77,32 @@ class AppProcess:
         pipe = channels.DebuggingPipe() if flag == channels.PIPE_FLAG else None
         is_debugged = bool(flag) or channels.PORT_FLAG in command
         qt_port = channels.qt_variables(config, command, by_page=by_page) if debugs_pages else {}
-        with folder_for_keeper() as self.home:
-            env = desktop.environment(self.home)
-            env |= prepare_profile(config, self.home, is_debugged=is_debugged)
-            if config.known_toolkit == "firefox":
-                env |= firefox.prepare(config, desktop.appearance, self.home, command)
-            env = toolchains.for_app(env, config.env, command)
-            arguments = with_own_profile(config, arguments, self.home, command)
-            self.managed_process = ManagedProcess(
-                [project.locate(name, program) or program, *arguments],
-                cwd=project.folder_of(name),
-                env=env | variables_for(config, env) | qt_port,
-                log=log,
-                passed_fds=pipe.descriptors() if pipe else {},
-                remove=[self.home],
-            )
+        env = desktop.environment(home)
+        env |= prepare_profile(config, home, is_debugged=is_debugged)
+        if config.known_toolkit == "firefox":
+            env |= firefox.prepare(config, desktop.appearance, home, command)
+        env = toolchains.for_app(env, config.env, command)
+        self.env = env | variables_for(config, env)
+        # After a restart, the log begins with the earlier output.
+        log_size = live.stat().st_size if (live := live_path(log)).exists() else 0
+        arguments = with_own_profile(config, arguments, home, command)
+        self.managed_process = ManagedProcess(
+            [project.locate(name, program) or program, *arguments],
+            cwd=project.folder_of(name),
+            env=self.env | qt_port,
+            log=log,
+            passed_fds=pipe.descriptors() if pipe else {},
+            remove=[home],
+        )
         if pipe:
             pipe.close_app_end()
-        port = channels.DebuggingPort(self.managed_process) if flag or qt_port else None
+        port = channels.DebuggingPort(self.managed_process, log_size) if flag or qt_port else None
         self.channel = pipe or port
         # The process that owns the main window, once there is one.
         self.pid = self.managed_process.pid
         self._followed: psutil.Process | None = None
+        # Whether the cell has checked its exit status, which is then no failure.
+        self.is_status_checked = False
         if sys.platform == "linux":
             self._watch: ExitWatch | None = None
 
@@ -111,9 +126,21 @@ class AppProcess:
 
     def status(self) -> int | None:
         """Return the exit status of the app or its command. 0 and None are no crash."""
-        if sys.platform == "linux" and self._watch and (own := self._watch.status()):
-            return own
-        return self.managed_process.wait() or self.managed_process.orphan_status(self.pid)
+        status = self._own_status() or self.managed_process.wait()
+        status = status or self.managed_process.orphan_status(self.pid)
+        return 0 if status and self.is_status_checked and not is_crash(status) else status
+
+    def final_status(self) -> int | None:
+        """Return the status of the process that is followed, or None until that is known."""
+        if self._followed and is_alive(self._followed):
+            return None
+        own = self._own_status()
+        return self.managed_process.wait() if own is None else own
+
+    def _own_status(self) -> int | None:
+        if sys.platform == "linux" and self._watch:
+            return self._watch.status()
+        return None
 
     def require_no_flood(self) -> None:
         if self.managed_process.has_flooded():

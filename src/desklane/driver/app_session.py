@@ -6,8 +6,11 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from desklane.desktop.protocol import DEADLINE, Window
 from desklane.driver.action_log import ActionLog
+from desklane.driver.app_process import is_crash
 from desklane.driver.repaint import Picture
 from desklane.driver.running_app import RunningApp
 from desklane.driver.waiting import attempts
@@ -50,6 +53,7 @@ class AppSession:
         self._recording = recording
         self._still_picture: object = None
         self._turn: Turn | None = None
+        self._last_ended: Turn | None = None
 
     def screenshot(self, area: Rect | None) -> bytes:
         """Return a PNG of the app's windows in an area, covered or not, or else of the screen."""
@@ -73,16 +77,29 @@ class AppSession:
             raise ActionError(f'app "{self.app.name}" is minimized', fix="call bring_to_front()")
         raise ActionError(f'app "{self.app.name}" shows no window')
 
+    def oversize(self) -> str:
+        """Return the end of a message that blames a main window larger than the screen, if any."""
+        window, screen = self.app.main_window(), self.screen
+        if not window or (window.outer.width <= screen.width and window.outer.height <= screen.height):
+            return ""
+        return (
+            f". The app's window, at {window.outer.width}x{window.outer.height} pixels, is larger "
+            f"than the screen, at {screen.width}x{screen.height}; give the cell or the desktop a "
+            "larger size, or use app.maximize()"
+        )
+
     @contextlib.contextmanager
     def turn(self, tool: str, **arguments: Any) -> Iterator[Turn]:
         """Record an action. Its body calls `begin` just before it sends any input."""
         with self.action_log.action(_describe(tool, arguments)):
+            self._record_dialogs()
             turn = self._recording.new_turn(tool, {"pid": self.app.pid, **arguments})
             refusals = len(self.action_log.refusals)
             try:
                 with self.app.responding():
                     yield turn
                 tree = self.settle(STILL_AFTER_ACTION)
+                self.app.dialogs.raise_errors()
             except BaseException as failure:
                 self._end(turn, str(failure) or type(failure).__name__)
                 raise
@@ -132,6 +149,13 @@ class AppSession:
         if not turn.has_begun:
             turn.begin(state)
         turn.end(state, self._recording.elapsed_ms(), error)
+        self._last_ended = turn
+        self._record_dialogs()
+
+    def _record_dialogs(self) -> None:
+        """Put a page's new dialogs in the last turn, which may have led to them."""
+        if self._last_ended and (dialogs := self.app.dialogs.take()):
+            self._last_ended.add_dialogs(dialogs)
 
     def show_final_state(self) -> None:
         """Let the screen catch up with what the cell saw. A cell with no action gets a turn."""
@@ -140,6 +164,7 @@ class AppSession:
                 self.wait_until_still(_STILL_AT_END)
         if not self._recording.turn_count:
             self._end(self._recording.new_turn("observe", {"pid": self.app.pid}), None)
+        self._record_dialogs()
 
     def settle(self, timeout: float) -> Node | None:
         """Wait until the app is still, and return its tree if that could be read meanwhile."""
@@ -201,8 +226,15 @@ class AppSession:
             tree = tree or self.app.tree()
         except DesklaneError as failure:
             tree = self.app.empty_tree(failure.cause)
-            has_crashed = isinstance(failure, AppError) and self.app.has_crashed
-            blind = "app_exited" if has_crashed else "tree_unreadable"
+            status = self.app.process.status() if isinstance(failure, AppError) else None
+            # An app that chose to exit has no tree that we could have missed.
+            if not status or is_crash(status):
+                has_crashed = isinstance(failure, AppError) and self.app.has_crashed
+                blind = "app_exited" if has_crashed else "tree_unreadable"
+        with contextlib.suppress(DesklaneError):
+            if not blind and self.app.tray.in_use:
+                icons = [replace(n, children=[]) for n in self.app.tray_tree(tree).children]
+                tree = replace(tree, children=[*tree.children, *icons])
         try:
             if self.scope != "desktop":
                 is_minimized = not self.app.windows() and bool(self.app.minimized_windows())

@@ -8,8 +8,10 @@ from typing import Any, NoReturn, TypeVar, cast, overload
 
 from desklane.driver.action_log import ActionLog, CheckError
 from desklane.driver.app import App
+from desklane.driver.app_matchers import AppExpectation
+from desklane.driver.checks import ExpectationError
 from desklane.driver.locator import Locator
-from desklane.driver.matchers import AppExpectation, ExpectationError, LocatorExpectation
+from desklane.driver.matchers import LocatorExpectation
 from desklane.driver.waiting import EXPECT_TIMEOUT_MS, attempts
 from desklane.system.call_stack import current_callers
 

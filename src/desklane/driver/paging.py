@@ -44,7 +44,7 @@ def rule_out_by_paging(session: AppSession, query: Query, found: SearchResult) -
     """
     is_pageable = all(PAGEABLE in unknown.states for unknown in found.unknowns)
     # No single page shows which match is the third.
-    if not is_pageable or any(step.position is not None for step in query.steps):
+    if not is_pageable or any(step.position is not None for step in query.all_steps()):
         return found
     areas = _areas_of(found.unknowns, found.tree)
     refs = {area.ref for area in areas}

@@ -2,20 +2,25 @@
 
 import difflib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 from desklane.desktop.gaps import GAP, MAYBE_HIDDEN, is_gap, may_hold
 from desklane.errors import ActionError
-from desklane.records.tree import NAMED_BY_TOOLTIP, PLACE_MARK, ROLES, Node, Rect
+from desklane.records.tree import NAMED_BY_TOOLTIP, PLACE_MARK, PRESSED_ROLES, ROLES, Node, Rect
 from desklane.text import one_line, suggest
 
 TextPattern = str | re.Pattern[str]
 _EDITED_ROLES = ("textbox", "spinbutton")
-_CHECKED_ROLES = (
+CHECKED_ROLES = (
     *("button", "checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"),
     *("cell", "option", "treeitem"),
+)
+_MAY_BE_EDITED = (*_EDITED_ROLES, "combobox", "cell", "paragraph", "document", "text")
+_SHOW_THEIR_NAME = (
+    *(*CHECKED_ROLES, *PRESSED_ROLES, "text", "heading", "paragraph", "listitem", "status"),
+    *("columnheader", "rowheader", "tooltip", "caption"),
 )
 _NOT_CONTROLS = ("text", "generic", "application")
 _PASSWORD_LABEL = re.compile(
@@ -41,13 +46,13 @@ def matches(wanted: TextPattern, found: str, *, exact: bool) -> bool:
 
 def text_of(node: Node) -> str:
     """Return the text that a person reads in a widget: its own, its children's, or its name."""
-    if _is_field(node) or (node.text and node.text.strip()):
+    if is_field(node) or (node.text and node.text.strip()):
         return node.text or ""
     inner = " ".join(filter(None, map(text_of, node.children)))
     return inner or node.name
 
 
-def _is_field(node: Node) -> bool:
+def is_field(node: Node) -> bool:
     return node.role in _EDITED_ROLES or (node.role == "combobox" and "editable" in node.states)
 
 
@@ -75,10 +80,28 @@ def is_checked(node: Node) -> bool | None:
     if "mixed" in node.states:
         return None
     is_on = "checked" in node.states or "pressed" in node.states
-    if not is_on and node.role not in _CHECKED_ROLES and "checkable" not in node.states:
+    if not is_on and node.role not in CHECKED_ROLES and "checkable" not in node.states:
         # Or else a check that it isn't checked could never fail.
         raise ActionError(f"{node} tells no checked state; check what it switches instead")
     return is_on
+
+
+def is_editable(node: Node) -> bool:
+    """Return whether a field takes text now."""
+    inside = node.walk() if node.role == "combobox" else ()
+    takes_text = any("editable" in each.states for each in (node, *inside))
+    if not takes_text and node.role not in _MAY_BE_EDITED:
+        raise ActionError(f"{node} is no field, and so is never editable")
+    return takes_text and "disabled" not in node.states
+
+
+def content_of(node: Node) -> str:
+    """Return the text that a widget shows. Unlike in `text_of`, a list's name is none."""
+    if is_field(node) or (node.text or "").strip():
+        return node.text or ""
+    inner = " ".join(filter(None, map(content_of, node.children)))
+    shows_name = node.role in _SHOW_THEIR_NAME and NAMED_BY_TOOLTIP not in node.states
+    return inner or (node.name if shows_name else "")
 
 
 def is_password_field(node: Node) -> bool:
@@ -107,7 +130,8 @@ def relative_box(box: Rect, area: Rect) -> Rect:
 class QueryStep(NamedTuple):
     """One call in a locator's chain. It narrows the matches, and keeps gaps that may hold more.
 
-    `role` and `label` serve to suggest near matches. `nth` has a `position` in place of `narrow`.
+    `role` and `label` serve to suggest near matches. `nth` has a `position` in place of `narrow`,
+    and `and_` and `or_` have `join`, which also gets the tree.
     """
 
     source: str
@@ -115,9 +139,15 @@ class QueryStep(NamedTuple):
     role: str | None = None
     label: str = ""
     position: int | None = None
+    join: Callable[[list[Node], Node], list[Node]] | None = None
+    # It keeps some of the matches so far, and so leaves their role as it is.
+    is_filter: bool = False
+    # It matches by what a widget lacks.
+    negates: bool = False
+    others: tuple["Query", ...] = ()
 
 
-def _below(
+def below(
     parents: list[Node],
     keep: Callable[[Node], bool],
     may_be_in: Callable[[Node], bool] = lambda gap: False,
@@ -128,17 +158,18 @@ def _below(
     return list({id(n): n for n in nodes if (may_be_in if is_gap(n) else keep)(n)}.values())
 
 
-def _written(wanted: TextPattern, exact: bool) -> str:
+def written(wanted: TextPattern, exact: bool) -> str:
     return f"{wanted!r}, exact=True" if exact else repr(wanted)
 
 
-def _label(wanted: TextPattern | None) -> str:
+def label_of(wanted: TextPattern | None) -> str:
     return wanted.pattern if isinstance(wanted, re.Pattern) else wanted or ""
 
 
-def require_text(wanted: object) -> None:
+def require_text(wanted: object) -> TextPattern:
     if not isinstance(wanted, str | re.Pattern):
         raise TypeError(f"expected a str or a compiled pattern, not {wanted!r}")
+    return wanted
 
 
 def require_str(text: object) -> str:
@@ -175,14 +206,14 @@ def by_role(role: str, name: TextPattern | None, exact: bool) -> QueryStep:
         )
 
     def narrow(parents: list[Node]) -> list[Node]:
-        found = _below(parents, keep, partial(may_hold, role=role))
+        found = below(parents, keep, partial(may_hold, role=role))
         # Many a combobox has no label, so each also goes by its choice.
         if role == "combobox" and all(map(is_gap, found)):
-            return _below(parents, shows_name, partial(may_hold, role=role))
+            return below(parents, shows_name, partial(may_hold, role=role))
         return found
 
-    named = "" if name is None else f", name={_written(name, exact)}"
-    return QueryStep(f"get_by_role({role!r}{named})", narrow, role, _label(name))
+    named = "" if name is None else f", name={written(name, exact)}"
+    return QueryStep(f"get_by_role({role!r}{named})", narrow, role, label_of(name))
 
 
 def by_label(name: TextPattern, exact: bool) -> QueryStep:
@@ -192,12 +223,12 @@ def by_label(name: TextPattern, exact: bool) -> QueryStep:
         return node.role not in _NOT_CONTROLS and matches(name, node.name, exact=exact)
 
     def narrow(parents: list[Node]) -> list[Node]:
-        found = _below(parents, keep, partial(may_hold, role=None))
+        found = below(parents, keep, partial(may_hold, role=None))
         # An open menu has the name of its item.
         opened = {id(n) for item in found if item.role == "menuitem" for n in item.children}
         return [node for node in found if node.role != "menu" or id(node) not in opened]
 
-    return QueryStep(f"get_by_label({_written(name, exact)})", narrow, label=_label(name))
+    return QueryStep(f"get_by_label({written(name, exact)})", narrow, label=label_of(name))
 
 
 def by_text(text: TextPattern, exact: bool) -> QueryStep:
@@ -209,8 +240,8 @@ def by_text(text: TextPattern, exact: bool) -> QueryStep:
     def keep(node: Node) -> bool:
         return shows(node) and not any(shows(inner) for inner in node.walk() if not is_gap(inner))
 
-    narrow = partial(_below, keep=keep, may_be_in=is_gap)
-    return QueryStep(f"get_by_text({_written(text, exact)})", narrow, label=_label(text))
+    narrow = partial(below, keep=keep, may_be_in=is_gap)
+    return QueryStep(f"get_by_text({written(text, exact)})", narrow, label=label_of(text))
 
 
 def by_selector(selector: str, matching: Callable[[str], set[str]]) -> QueryStep:
@@ -218,7 +249,7 @@ def by_selector(selector: str, matching: Callable[[str], set[str]]) -> QueryStep
 
     def narrow(parents: list[Node]) -> list[Node]:
         refs = matching(selector)
-        return _below(parents, lambda node: node.ref in refs, partial(may_hold, role=None))
+        return below(parents, lambda node: node.ref in refs, partial(may_hold, role=None))
 
     return QueryStep(f"locator({require_str(selector)!r})", narrow, label=selector.lstrip("#."))
 
@@ -227,7 +258,7 @@ def focused_field() -> QueryStep:
     def keep(node: Node) -> bool:
         return node.role == "textbox" and {"focused", "editable"} <= {*node.states}
 
-    return QueryStep("the field with the focus", partial(_below, keep=keep), "textbox")
+    return QueryStep("the field with the focus", partial(below, keep=keep), "textbox")
 
 
 def option_of(holder: Node, label: str | None) -> QueryStep:
@@ -238,13 +269,13 @@ def option_of(holder: Node, label: str | None) -> QueryStep:
         return is_choice and (label is None or matches(label, node.name, exact=True))
 
     def narrow(roots: list[Node]) -> list[Node]:
-        inside = _below(_below(roots, lambda node: node.ref == holder.ref), is_wanted)
+        inside = below(below(roots, lambda node: node.ref == holder.ref), is_wanted)
         if inside or holder.role != "combobox":
             return inside
         # GTK 3 and WebKitGTK show a combobox's options in a window of their own.
         tops = [top for root in roots for top in root.children if not top.name]
         others = [top for top in tops if all(node.ref != holder.ref for node in top.walk())]
-        return _below(others, is_wanted)
+        return below(others, is_wanted)
 
     return QueryStep(f"the option {label!r} of {holder}", narrow, "option", label or "")
 
@@ -253,7 +284,7 @@ def by_index(index: int) -> QueryStep:
     return QueryStep({0: "first", -1: "last"}.get(index, f"nth({index})"), position=index)
 
 
-def _is_unknown(node: Node) -> bool:
+def is_unknown(node: Node) -> bool:
     return is_gap(node) or MAYBE_HIDDEN in node.states
 
 
@@ -266,19 +297,19 @@ def _without_tooltips(found: list[Node]) -> list[Node]:
 def _nth(found: list[Node], index: int, tree: Node) -> list[Node]:
     """Return the match at that index, or else the unknowns that keep it from being certain."""
     ordered, wanted = (found, index) if index >= 0 else (found[::-1], -index - 1)
-    sure = [node for node in ordered if not _is_unknown(node)]
+    sure = [node for node in ordered if not is_unknown(node)]
     if wanted >= len(sure):
-        return [node for node in ordered if _is_unknown(node)]
+        return [node for node in ordered if is_unknown(node)]
     matched = {id(node) for node in sure}
     for node in ordered:
         if node is sure[wanted]:
             break
         # A gap in a list of other things doesn't make it uncertain which button comes first.
-        if is_gap(node):
-            holder = [tree, *tree.path_to(node)][-2]
+        if is_gap(node) and (path := tree.path_to(node)):
+            holder = [tree, *path][-2]
             if any(id(inner) in matched for inner in holder.walk()):
                 return [node]
-        elif _is_unknown(node):
+        elif is_unknown(node):
             return [node]
     return [sure[wanted]]
 
@@ -298,41 +329,61 @@ def explain_unknown(unknown: Node) -> str:
 
 
 class Query(NamedTuple):
-    """The chain of steps by which a locator finds its widgets."""
+    """The chain of steps by which a locator finds its widgets.
+
+    One that starts in the tray has a `root`, which gives the tray's tree for the app's.
+    """
 
     steps: tuple[QueryStep, ...] = ()
+    root: Callable[[Node], Node] | None = None
 
     def then(self, step: QueryStep) -> "Query":
-        return Query((*self.steps, step))
+        return self._replace(steps=(*self.steps, step))
 
     @property
     def role(self) -> str | None:
         """The role of what it finds, if it names one."""
-        return next((step.role for step in self.steps[::-1] if step.position is None), None)
+        naming = (step for step in self.steps[::-1] if step.position is None and not step.is_filter)
+        return next((step.role for step in naming), None)
+
+    def all_steps(self) -> Iterator[QueryStep]:
+        """Yield its steps, and those of the locators that they were given."""
+        for step in self.steps:
+            yield step
+            for other in step.others:
+                yield from other.all_steps()
 
     def search(self, tree: Node) -> SearchResult:
+        tree = self.root(tree) if self.root else tree
+        found = self.matches_in(tree)
+        certain = [node for node in found if not is_unknown(node)]
+        return SearchResult(tree, certain, [*filter(is_unknown, found)])
+
+    def matches_in(self, tree: Node) -> list[Node]:
+        """Return the matches below a node, and the unknowns, in the order of the tree."""
         found = [tree]
         for step in self.steps:
-            index = step.position
-            found = step.narrow(found) if index is None else _nth(found, index, tree)
-            if step.label:
+            if step.position is not None:
+                found = _nth(found, step.position, tree)
+            else:
+                found = step.join(found, tree) if step.join else step.narrow(found)
+            if step.label and not step.is_filter:
                 found = _without_tooltips(found)
-        certain = [node for node in found if not _is_unknown(node)]
-        return SearchResult(tree, certain, [*filter(_is_unknown, found)])
+        return found
 
     def find(self, tree: Node) -> list[Node]:
         return self.search(tree).nodes
 
     def explain_mismatch(self, tree: Node) -> str:
         """Return why there isn't exactly one match, and what is there instead."""
-        _, found, unknowns = self.search(tree)
+        tree, found, unknowns = self.search(tree)
         if found:
             return (
                 f"matches {len(found)} widgets; narrow it with a name, exact=True, nesting, "
                 f".first or .nth(i):{_bullets(found)}"
             )
         if not tree.children:
-            return "matches nothing: the app shows no window"
+            return f"matches nothing: the app shows no {'tray icon' if self.root else 'window'}"
         unseen = f", but {explain_unknown(unknowns[0])}" if unknowns else ""
         return f"matches nothing{unseen}; the nearest are:{_bullets(self._nearest(tree))}"
 

@@ -56,6 +56,22 @@ def scroll_into_view(session: AppSession, node: Node, tree: Node) -> None:
             return
 
 
+def show_whole(session: AppSession, node: Node, tree: Node) -> None:
+    """Scroll the rest of a widget into view, where its toolkit or a scrollbar allows that."""
+    path, box = tree.path_to(node), node.bounds
+    # In a page, a box is only the part that shows.
+    is_whole = visible_part(path, session.screen) == box and not session.app.is_read_as_page
+    if is_whole or not box or session.app.scroll_to(node):
+        return
+    bar = next(filter(None, map(bar_of, path[-2::-1])), None)
+    if bar and bar.bounds and box.height <= bar.bounds.height:
+        pixels = max(box.bottom - bar.bounds.bottom, 0) - max(bar.bounds.y - box.y, 0)
+        controls = session.desktop.controls
+        lowest, highest, _ = controls.value_range(bar)
+        wanted = (bar.value or 0) + pixels / session.desktop.appearance.scale
+        controls.set_value(bar, min(max(wanted, lowest), highest))()
+
+
 def _own_scrollbars(holder: Node) -> list[Node]:
     """Return the scrollbars of this widget, but not those of the widgets inside it."""
     # Qt wraps each in a nameless box.

@@ -64,16 +64,23 @@ def searches(
     A long list is searched by the query's text. A thorough read of a big tree takes seconds, so
     such reads get a third of the time at most.
     """
-    app.require_tree()
+    if not query.root:
+        app.require_tree()
+
+    def search(*, is_thorough: bool = False) -> SearchResult:
+        tree = app.full_tree(is_thorough=is_thorough)
+        negates = any(step.negates for step in query.all_steps())
+        return query.search(with_blind_spots(app, tree) if negates else tree)
+
     deadline = time.monotonic() + timeout_ms / 1000
     search_due = due = time.monotonic() + _SECONDS_BEFORE_A_THOROUGH_READ
     for _ in attempts(timeout_ms):
-        found = query.search(app.full_tree())
+        found = search()
         if time.monotonic() >= min(search_due, deadline) and open_unknowns(found):
-            found = _search_long_lists(app, query, found)
+            found = search() if _search_long_lists(app, query, found) else found
         is_due = (began := time.monotonic()) >= min(due, deadline)
         if is_due and any(READABLE in unknown.states for unknown in open_unknowns(found)):
-            found = query.search(app.full_tree(is_thorough=True))
+            found = search(is_thorough=True)
             due = began + 3 * (time.monotonic() - began)
             if time.monotonic() > deadline and open_unknowns(found):
                 yield found
@@ -81,15 +88,15 @@ def searches(
         yield found
 
 
-def _search_long_lists(app: RunningApp, query: Query, found: SearchResult) -> SearchResult:
-    """Have the rows with the query's text read, if nothing matches so far."""
+def _search_long_lists(app: RunningApp, query: Query, found: SearchResult) -> bool:
+    """If nothing matches so far, have the rows with the query's text read, and return True."""
     text = next((step.label for step in query.steps[::-1] if step.label), "")
     lists = {gap.ref: gap for gap in found.unknowns if SEARCHABLE in gap.states}
     if found.nodes or not (text and lists):
-        return found
+        return False
     for gap in lists.values():
         app.search(gap, text)
-    return query.search(app.full_tree())
+    return True
 
 
 def cell_searches(
@@ -105,6 +112,8 @@ def cell_searches(
 
 def search_with_pixels(app: RunningApp, query: Query, tree: Node) -> SearchResult:
     """Search once more, with a gap for all text on the screen that the tree lacks."""
+    if query.root:
+        return query.search(tree)
     found = query.search(with_blind_spots(app, tree))
     # Asked last, since a tree that was read while the app's window went may lack anything.
     has_window = bool(app.managed_windows())

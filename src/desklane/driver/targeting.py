@@ -15,6 +15,7 @@ from desklane.driver.query import Query, SearchResult, find_again
 from desklane.driver.running_app import RunningApp
 from desklane.driver.scrolling import scroll_into_view, visible_part
 from desklane.driver.searching import OpenUnknowns, unless_found
+from desklane.driver.tray import is_in_tray
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
 from desklane.errors import ActionError
 from desklane.records.tree import PRESSED_ROLES, Node, Point, Rect, opens_in_popup
@@ -54,6 +55,15 @@ class Target(NamedTuple):
         return [node for node in self.node.walk() if "focused" in node.states]
 
 
+class Needs(NamedTuple):
+    """What an action needs of its widget. `position` is a point to aim at, from its corner."""
+
+    enabled: bool = True
+    # Whether input has to get to it. Otherwise it only has to be in view.
+    reach: bool = True
+    position: Point | None = None
+
+
 def await_one(
     session: AppSession, query: Query, timeout_ms: float, open_unknowns: OpenUnknowns = unless_found
 ) -> Node:
@@ -76,26 +86,37 @@ def await_in_view(session: AppSession, query: Query, timeout_ms: float) -> Node:
     raise ActionError(f"after {timeout_ms:g} ms, {query} {outcome}")
 
 
-def await_target(session: AppSession, query: Query, timeout_ms: float) -> Target:
+def await_target(
+    session: AppSession, query: Query, timeout_ms: float, needs: Needs | None = None
+) -> Target:
     """Wait until the widget is in view, enabled, still and, in the foreground, in front."""
-    return _await_until(time.monotonic() + timeout_ms / 1000, session, query, timeout_ms)
+    deadline = time.monotonic() + timeout_ms / 1000
+    return _await_until(deadline, session, query, timeout_ms, needs or Needs())
 
 
-def _await_until(deadline: float, session: AppSession, query: Query, timeout_ms: float) -> Target:
+def _await_until(
+    deadline: float, session: AppSession, query: Query, timeout_ms: float, needs: Needs
+) -> Target:
     left_ms = max(deadline - time.monotonic(), 0) * 1000
-    if isinstance(outcome := _await_outcome(session, query, left_ms), str):
+    if isinstance(outcome := _await_outcome(session, query, left_ms, needs), str):
         raise ActionError(f"after {timeout_ms:g} ms, {query} {outcome}")
-    find = partial(_await_until, deadline, session, query, timeout_ms)
+    find = partial(_await_until, deadline, session, query, timeout_ms, needs)
     return outcome._replace(deadline=deadline, find=find)
 
 
-def _await_outcome(session: AppSession, query: Query, timeout_ms: float) -> Target | str:
+def _await_outcome(
+    session: AppSession, query: Query, timeout_ms: float, needs: Needs
+) -> Target | str:
     """Return the target, or else why there was none in time."""
     began, has_paged = time.monotonic(), False
     for found in searching.searches(session.app, query, timeout_ms):
         outcome: Target | str
-        if len(found.nodes) == 1 and OFFSCREEN not in found.nodes[0].states:
-            outcome = _try_target(session, found.nodes[0], found.tree)
+        if len(found.nodes) == 1 and is_in_tray(node := found.nodes[0]):
+            is_disabled = needs.enabled and "disabled" in node.states
+            outcome = f"is disabled: {node}" if is_disabled else _tray_target(session, node)
+        elif len(found.nodes) == 1 and OFFSCREEN not in found.nodes[0].states:
+            tree = session.app.full_tree() if query.root else found.tree
+            outcome = _try_target(session, found.nodes[0], tree, needs)
         elif found.nodes or has_paged or not _is_worth_paging(found, began):
             try:
                 outcome = _scroll_to_match(session, query, found)
@@ -107,6 +128,11 @@ def _await_outcome(session: AppSession, query: Query, timeout_ms: float) -> Targ
         if isinstance(outcome, Target):
             break
     return outcome
+
+
+def _tray_target(session: AppSession, node: Node) -> Target:
+    place = node.bounds or Rect(0, session.screen.bottom - 1, 1, 1)
+    return Target(node, session.app.tree(), place.centre, Window(0, None, place, True, 0, place))
 
 
 def _is_worth_paging(found: SearchResult, began: float) -> bool:
@@ -123,7 +149,7 @@ def _scroll_to_match(session: AppSession, query: Query, found: SearchResult) -> 
     if len(matches) != 1:
         return query.explain_mismatch(found.tree)
     scroll_into_view(session, matches[0], found.tree)
-    return f"is out of view, and scrolling didn't bring it there: {matches[0]}"
+    return f"is out of view, and scrolling didn't bring it there: {matches[0]}{session.oversize()}"
 
 
 def _out_of_reach(session: AppSession, found: SearchResult, obstacle: str) -> Target:
@@ -150,6 +176,16 @@ def await_keyboard(session: AppSession) -> Target:
         if managed:
             session.app.bring_forward(managed[-1])
     raise ActionError(f'no window of app "{session.app.name}" would take the focus')
+
+
+def at_pointer(session: AppSession) -> Target:
+    """Return the target where the last action has left the pointer, even outside the app."""
+    if not (point := session.last_aim):
+        raise ActionError("the pointer is nowhere yet", fix="first use hover() or app.mouse.move()")
+    windows, tree = session.app.windows(), session.app.tree()
+    window = next((w for w in windows[::-1] if w.bounds.contains(point)), None)
+    window = window or session.require_main_window()
+    return Target(widget_at(tree, window, windows, point), tree, point, window, is_widget=False)
 
 
 def aim_at(session: AppSession, point: Point) -> Target:
@@ -210,24 +246,32 @@ def _dialog_over(path: list[Node]) -> Node | None:
     return None if any(node is dialog for node in path) else dialog
 
 
-def _try_target(session: AppSession, match: Node, full_tree: Node) -> Target | str:
+def _try_target(session: AppSession, match: Node, full_tree: Node, needs: Needs) -> Target | str:
     """Return the target, or else why input can't reach the widget yet."""
     tree = session.app.view_of(full_tree)
     node = find_again(match, tree) or match
-    if "disabled" in node.states:
+    if needs.enabled and "disabled" in node.states:
         return f"is disabled: {node}"
     path = tree.path_to(node)
     if not (visible := visible_part(path, session.screen)).area:
-        return f"is not on the screen: {node}"
-    if dialog := _dialog_over(path):
-        return f"is behind the modal {dialog}: {node}"
+        return f"is not on the screen: {node}{session.oversize()}"
     windows = session.app.windows()
     managed = [window for window in windows if not window.is_popup]
-    if not (managed and (window := window_of(path[0], windows))):
+    if not (window := window_of(path[0], windows)):
         return f"is in no window that is showing: {node}"
+    if not needs.reach:
+        return Target(node, tree, visible.centre, window)
+    if dialog := _dialog_over(path):
+        return f"is behind the modal {dialog}: {node}"
     in_popup = window.is_popup or any(map(opens_in_popup, path[:-1]))
-    window = managed[-1] if window.is_popup else window
+    # The menu of a tray icon belongs to no window.
+    window = managed[-1] if window.is_popup and managed else window
     points, cover = list(_points(node, visible)), None
+    if needs.position and (box := node.bounds):
+        points = [Point(box.x + needs.position.x, box.y + needs.position.y)]
+        if not visible.contains(points[0]):
+            size = f"{box.width}x{box.height} pixels"
+            return f"doesn't show the position {tuple(needs.position)}: {node} has {size}"
     if document := _document_in(path):
         if isinstance(aim := _aim_in_page(session.app, path, document, points), Node):
             return f"is covered by {aim}: {node}"
@@ -298,10 +342,12 @@ def _bring_within_reach(
     session: AppSession, window: Window, aim: Point, *, in_popup: bool
 ) -> str | None:
     """Bring the window forward, and return what still keeps the pointer from the point."""
-    if not session.app.bring_forward(window):
+    if not (window.is_popup or session.app.bring_forward(window)):
         return "is in a window that doesn't have the focus"
-    if session.desktop.windows.active() != window.id:
+    if not window.is_popup and session.desktop.windows.active() != window.id:
         return "is behind a modal dialog"
+    if session.desktop.input.held_buttons:
+        return None  # What is being dragged has a window of its own.
     # A tooltip goes when the pointer moves.
     solid = [w for w in session.desktop.windows.stack() if not (w.is_minimized or w.is_tooltip)]
     top = next((other for other in solid[::-1] if other.outer.contains(aim)), None)

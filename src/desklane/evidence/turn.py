@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
 from PIL import Image, ImageDraw
 
 from desklane.desktop import PLATFORM
@@ -14,7 +15,7 @@ from desklane.desktop.protocol import Desktop
 from desklane.records import recording
 from desklane.records.jsonfiles import encode
 from desklane.records.output_guard import masking
-from desklane.records.recording import Action, ActionTruth, Capture, Phase, Position, TurnEvidence
+from desklane.records.recording import Action, ActionTruth, Capture, PageDialog, Phase, Position, TurnEvidence
 from desklane.records.tree import Node, Point, Rect
 from desklane.redaction import MASK
 from desklane.system.process.signals import leave_signals_to_main_thread
@@ -87,6 +88,11 @@ class Turn:
         self.before_end: Callable[[Turn, Node], None] = lambda *_: None
         self._may_lack_images = recording.may_lack_images(PLATFORM, tool)
         self._is_before_excused = False
+        self.name_tool(tool)
+
+    def name_tool(self, tool: str) -> None:
+        """Say which kind of action this is. Call it before `begin`."""
+        self._action.tool = tool
         self._click = Capture(status="not_applicable", classification="not_a_click_action")
         if tool in recording.CLICK_TOOLS:
             self._click.classification = recording.REFUSED_UNRESOLVED
@@ -155,6 +161,11 @@ class Turn:
         self._write_record(["action.json"], self._action)
         evidence = TurnEvidence(before=self._before, after=after, click=self._click)
         self._write_record(["evidence.json"], evidence)
+
+    def add_dialogs(self, dialogs: list[PageDialog]) -> None:
+        """Add a page's dialogs to a turn that has ended."""
+        self._action = replace(self._action, dialogs=[*(self._action.dialogs or []), *dialogs])
+        self._write_record(["action.json"], self._action)
 
     def _write_record(self, names: list[str], record: object) -> None:
         paths = [self._folder / name for name in names]

@@ -7,7 +7,6 @@ import pytest
 from msgspec.structs import replace
 
 from desklane.agent.agent import Agent, AgentContext, ReturnedStep
-from desklane.agent.app_adapter import DriverAdapter
 from desklane.agent.cache import Store
 from desklane.agent.task import Executor
 from desklane.config.model import AgentConfig, Project
@@ -27,6 +26,8 @@ class _CellAgent(Agent):
     action_log: ActionLog
 
     def act(self, instruction: str, **options: Any) -> Step:
+        if not self._attempt.adapters:
+            raise UsageError("a step needs a running app", fix="call launch() first")
         with self.action_log.action(f"the step {instruction!r}"):
             # The whole step is withheld, since an executor would make up for one missing click.
             if self.action_log.is_withholding:
@@ -67,9 +68,7 @@ def new_agent(cell: CellAttempt, item: pytest.Item, executor: Executor, store: S
     attempt = AgentContext(
         cell=_test_id(item, cell.project.root),
         desktop=f"{planned.case.platform} {planned.appearance.locale}",
-        adapters={
-            name: DriverAdapter(app, cell.recording) for name, app in session.app_sessions.items()
-        },
+        adapters=cell.adapters,
         count_checks=lambda: session.action_log.check_count,
         is_retry=planned.is_retry,
     )

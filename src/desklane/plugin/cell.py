@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from desklane.agent.app_adapter import DriverAdapter
+from desklane.config.launch import LaunchOptions
 from desklane.config.model import Project
 from desklane.desktop import backend_for
 from desklane.driver.action_log import HOW_TO_EARN, ActionLog
@@ -19,7 +21,7 @@ from desklane.plugin.cell_session import CellSession
 from desklane.plugin.deadline import Deadline
 from desklane.plugin.failure import FailureCapture, FailureInfo, source_of
 from desklane.plugin.resources import Resources
-from desklane.records.cells import Behavior, Proof, Result, Step
+from desklane.records.cells import Behavior, Notification, Proof, Result, Step
 from desklane.records.recording import evidence_in
 from desklane.records.rules import PAGE_ROUTE, READ_ONLY_ROUTES, breach, conclude
 from desklane.records.sentinel import GUARDS
@@ -28,7 +30,7 @@ from desklane.text import shorten
 
 __tracebackhide__ = True
 
-_MAX_MESSAGE, _MAX_APP_ERRORS = 8000, 20
+_MAX_MESSAGE, _MAX_APP_ERRORS, _MAX_NOTES = 8000, 20, 50
 _BROKEN_DESKTOP = "the desktop broke under the cell"
 
 
@@ -56,9 +58,12 @@ class CellAttempt:
         self._skip_reason: str | None = None
         self._reached_end = self._broke_contract = self.was_interrupted = False
         self.desktop_fault = ""
+        # Both are empty until the apps have started.
+        self.apps: dict[str, App] = {}
+        self.adapters: dict[str, DriverAdapter] = {}
         self.steps: Callable[[], list[Step]] = list
 
-    def start(self) -> dict[str, App]:
+    def start(self, launch: LaunchOptions | None = None) -> None:
         """Start the apps and then the video, unless they run already."""
         if not self.session.app_sessions:
             _require_supported(self.planned)
@@ -70,19 +75,26 @@ class CellAttempt:
                 except NotReadyError as fault:
                     self.desktop_fault = fault.cause
                     raise
-            self.session.open(self.project, desktop, self.resources.log, self._cleanup)
-            for session in self.session.app_sessions.values():
+            launch = launch or self.planned.launch
+            self.session.open(self.project, desktop, launch, self.resources.log, self._cleanup)
+            for name, session in self.session.app_sessions.items():
                 session.updates_baselines = self.resources.cell_options.update_baselines
-        return {name: App(session) for name, session in self.session.app_sessions.items()}
+                self.apps[name] = App(session)
+                self.adapters[name] = DriverAdapter(session, self.recording)
+
+    def start_unless_test_does(self) -> None:
+        if not self.planned.calls_launch:
+            self.start()
 
     def require_proof(self) -> None:
         """Raise unless the cell has met its contract. It is called after the test's body."""
         if not self.session.app_sessions:
-            raise RuntimeError("the cell never started")
+            raise DesklaneError("the cell never started its app", fix="call launch()")
         case, action_log = self.planned.case, self._action_log
         for session in self.session.app_sessions.values():
             # A last read of the tree shows an app that the last action crashed or froze.
             session.app.tree()
+            session.app.dialogs.raise_errors()
             session.app.require_no_crash()
             if session.is_background:
                 session.wait_until_still(STILL_AFTER_ACTION)
@@ -238,6 +250,7 @@ class CellAttempt:
             result.unchecked_turns = self._action_log.unchecked_turns or None
         errors = dict.fromkeys(error for app in self.session.apps for error in app.errors())
         result.app_errors = [redact(error) for error in errors][:_MAX_APP_ERRORS] or None
+        result.notifications = [*map(_masked, self.session.notifications[-_MAX_NOTES:])] or None
         if self.resources.cell_options.prove:
             result.proof = self._proof(result)
         scrub(self.recording.folder)
@@ -257,6 +270,12 @@ class CellAttempt:
             return plan
         self.next_experiment = plan
         return None
+
+
+def _masked(sent: Notification) -> Notification:
+    texts = (sent.summary, sent.body, *sent.actions)
+    summary, body, *actions = (shorten(redact(text), _MAX_MESSAGE) for text in texts)
+    return Notification(summary=summary, body=body, actions=actions)
 
 
 def _require_supported(planned: PlannedCell) -> None:

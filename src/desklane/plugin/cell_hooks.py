@@ -76,7 +76,7 @@ class CellHooks:
         if not (cell := self.attempt_at(item)):
             return (yield)
         with self._deadline.enforced():
-            cell.start()
+            cell.start_unless_test_does()
             with watching_body(item, cell.session.action_log):
                 yield
             if not has_unittest_outcome(item):

@@ -1,19 +1,22 @@
 """Starting a cell's apps, arranging their windows, and then starting its video."""
 
 import shlex
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from desklane.config.launch import LaunchOptions
 from desklane.config.model import Project
 from desklane.config.secret_variables import learn_secrets
 from desklane.desktop.protocol import Desktop, Sentinel
 from desklane.driver.action_log import ActionLog
 from desklane.driver.app_session import AppSession
+from desklane.driver.readiness import wait_until_ready
 from desklane.driver.running_app import RunningApp
 from desklane.driver.waiting import ACTION_TIMEOUT_MS, attempts
+from desklane.errors import NotReadyError
 from desklane.evidence.recording import Recording
 from desklane.messages import PlannedCell
-from desklane.records.cells import Oracle
+from desklane.records.cells import Notification, Oracle
 from desklane.records.output_guard import live_path
 from desklane.records.recording import APP_LOG, SENTINEL
 from desklane.records.sentinel import SentinelEvent, guard_faults
@@ -35,16 +38,26 @@ class CellSession:
         self.apps: list[RunningApp] = []
         # Empty until the clip has started.
         self.app_sessions: dict[str, AppSession] = {}
+        self.notifications: list[Notification] = []
         self._sentinel: Sentinel | None = None
         self._journal: list[SentinelEvent] | None = None
 
-    def open(self, project: Project, desktop: Desktop, log: Path, cleanup: ExitStack) -> None:
-        """Start the apps and the video. `cleanup` is given all that has to be ended."""
+    def open(
+        self,
+        project: Project,
+        desktop: Desktop,
+        launch: LaunchOptions,
+        log: Path,
+        cleanup: ExitStack,
+    ) -> None:
+        """Start the apps, the first with `launch`, and the video. `cleanup` will end them all."""
         case, folder = self._planned.case, self._recording.folder
         # A fixture may have set more variables.
         learn_secrets(project)
         cleanup.enter_context(secrets_of_one_cell())
         self.desktop = desktop
+        # After the apps have ended, since a release is input that no turn would show.
+        cleanup.callback(_release_input, desktop)
         self._recording.prepare(desktop)
         cleanup.callback(self._recording.close)
         if case.delivery == "background":
@@ -55,12 +68,13 @@ class CellSession:
             is_first = name == self._planned.apps[0]
             app_log = live_path(folder / (APP_LOG if is_first else f"app-{name}.log"))
             by_page = case.targeting == "page" and (is_first or project.apps[name].shows_pages)
-            self._recording.note(f'starting app "{name}": {shlex.join(project.apps[name].command)}')
-            captures = self._planned.captures
-            app = RunningApp(project, name, desktop, app_log, by_page=by_page, captures=captures)
+            own, captures = launch if is_first else LaunchOptions(), self._planned.captures
+            command = shlex.join([*project.apps[name].command, *own.args])
+            self._recording.note(f'starting app "{name}": {command}')
+            app = RunningApp(project, name, desktop, app_log, own, by_page=by_page, captures=captures)
             self.apps.insert(0, app)
             cleanup.callback(app.stop)
-            app.wait_until_ready()
+            wait_until_ready(app)
             if captures:
                 app.console.listen()
             self._recording.note(f'app "{name}" is ready, as process {app.pid}')
@@ -97,6 +111,13 @@ class CellSession:
         """Show each app's final state, and finish the recording."""
         for session in self.app_sessions.values():
             session.show_final_state()
+        with suppress(NotReadyError):
+            self.notifications = [sent for app in self.apps for sent in app.notifications()]
         self.guard_faults()
         count = None if self._journal is None else len(self._journal)
         self._recording.finalize(count, allow_gaps=allow_gaps)
+
+
+def _release_input(desktop: Desktop) -> None:
+    with suppress(NotReadyError):
+        desktop.input.release_all()

@@ -12,6 +12,7 @@ from typing import Any, get_args
 import msgspec
 import pytest
 
+from desklane.config.launch import LAUNCH_KEYS, LaunchOptions
 from desklane.config.model import APPEARANCE_KEYS, DesktopConfig, Project
 from desklane.desktop import backend_for
 from desklane.errors import UsageError
@@ -26,7 +27,10 @@ from desklane.text import suggest
 _GENERATED_ID_LENGTH = 64
 # A bundle is of one display server.
 _APPEARANCE_KEYS = [key for key in APPEARANCE_KEYS if key != "server"]
-_MARK_KEYS = ("app", "refuses", "no_change", *_APPEARANCE_KEYS, *Contract.__struct_fields__)
+_MARK_KEYS = (
+    *("app", "refuses", "no_change", *LAUNCH_KEYS),
+    *(*_APPEARANCE_KEYS, *Contract.__struct_fields__),
+)
 
 
 def declare(cells: list[tuple[pytest.Item, Project, DesktopConfig]]) -> list[PlannedCell]:
@@ -97,6 +101,7 @@ def _declare_one(
     )
     if not isinstance(no_change := marked.pop("no_change", False), bool):
         raise UsageError(f"no_change can't be {no_change!r}; it is True or False")
+    launch = LaunchOptions().plus(project.root, *(marked.pop(key, None) for key in LAUNCH_KEYS))
     backend = backend_for(appearance)
     place = {"platform": backend.platform, "display_server": backend.display_server}
     fields: dict[str, Any] = {
@@ -137,6 +142,8 @@ def _declare_one(
         case=case,
         captures=captures,
         no_change=no_change,
+        launch=launch,
+        calls_launch="_desklane_launch" in getattr(item, "fixturenames", ()),
     )
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from desklane.driver.action_log import CheckError
 from desklane.driver.failure_snapshot import FailureSnapshot
-from desklane.driver.matchers import ExpectationError
+from desklane.driver.checks import ExpectationError
 from desklane.errors import DesklaneError
 from desklane.evidence.recording import Recording
 from desklane.plugin.cell_session import CellSession

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from desklane.agent.task import Executor
     from desklane.driver.app import App
     from desklane.plugin.cell import CellAttempt
+    from desklane.plugin.launch import Launch
 
 # The names under which the cells' hooks and a lane's own plugin are registered.
 CELL_HOOKS, LANE_PLUGIN = "desklane-cells", "desklane-lane"
@@ -29,6 +30,8 @@ pytest_plugins = ["desklane.plugin.masking"]
 @pytest.fixture
 def app(_desklane_apps: dict[str, "App"]) -> "App":
     """The cell's first app, freshly started, with a home of its own, on a private desktop."""
+    if not _desklane_apps:
+        pytest.fail("a cell takes either app or launch; launch() returns the app", pytrace=False)
     return next(iter(_desklane_apps.values()))
 
 
@@ -39,9 +42,24 @@ def apps(_desklane_apps: dict[str, "App"]) -> dict[str, "App"]:
 
 
 @pytest.fixture
+def launch(_desklane_launch: "Launch") -> "Launch":
+    """A function that starts the cell's app, with more arguments, variables or files."""
+    return _desklane_launch
+
+
+# A cell is known by this name, since a project may have a `launch` fixture of its own.
+@pytest.fixture
+def _desklane_launch(request: pytest.FixtureRequest, _desklane_apps: object) -> "Launch":
+    from desklane.plugin.launch import Launch
+
+    return Launch(_cell_of(request))
+
+
+@pytest.fixture
 def _desklane_apps(request: pytest.FixtureRequest) -> Iterator[dict[str, "App"]]:
     cell = _cell_of(request)
-    yield cell.start()
+    cell.start_unless_test_does()
+    yield cell.apps
     # Here, so that the apps end before the fixtures that they may rely on.
     cell.stop()
 

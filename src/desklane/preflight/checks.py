@@ -14,10 +14,12 @@ from pathlib import Path
 from PIL import Image
 
 from desklane import desktop as desktops
+from desklane.config.launch import LaunchOptions
 from desklane.config.model import DesktopConfig, Project
 from desklane.desktop import Backend
 from desklane.desktop.protocol import Desktop
 from desklane.driver.page.channels import require_playwright
+from desklane.driver.readiness import wait_until_ready
 from desklane.driver.running_app import RunningApp
 from desklane.errors import DesklaneError, NotReadyError, describe_os_error
 from desklane.evidence import playback
@@ -145,14 +147,16 @@ class Preflight:
                 player = playback.start_playing(clip, area, pixels, scratch / "player.log")
                 stack.callback(player.stop)
             for name in self._required.apps:
+                if not (launch := self._required.launches.get(name, LaunchOptions())):
+                    continue
                 with (
                     self.step(f'app "{name}"'),
                     self._side_log(scratch / f"app-{name}.log") as log,
                 ):
                     by_page = name in self._required.only_by_page
-                    app = RunningApp(self._project, name, desktop, log, by_page=by_page)
+                    app = RunningApp(self._project, name, desktop, log, launch, by_page=by_page)
                     try:
-                        app.wait_until_ready()
+                        wait_until_ready(app)
                     finally:
                         app.stop()
             with self.step("video playback"):

@@ -199,6 +199,20 @@ class Proof(Struct, kw_only=True):
     source: SourcePlace | None = None
 
 
+class Notification(Struct, kw_only=True, frozen=True):
+    """A desktop notification that an app has sent.
+
+    Attributes:
+        summary: Its title.
+        body: Its text, which may be empty.
+        actions: The labels of its buttons.
+    """
+
+    summary: str
+    body: str = ""
+    actions: list[str] = []
+
+
 class Result(Contract, kw_only=True):
     """How a cell ended. It is a line of results.jsonl."""
 
@@ -222,3 +236,4 @@ class Result(Contract, kw_only=True):
     proof: Proof | None = None
     # The uncaught exceptions and other errors in the output of the cell's apps.
     app_errors: list[str] | None = None
+    notifications: list[Notification] | None = None

@@ -1,7 +1,7 @@
 """A step's recording, as the replay cache keeps it. Its texts may hold {placeholders}."""
 
 import json
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -13,7 +13,7 @@ CACHE_FOLDER = ".desklane/cache"
 MAX_ENTRY_BYTES = 2**20
 MAX_ACTIONS, MAX_LINES, MAX_TEXT = 50, 40, 4000
 
-Verb = Literal[
+_VerbOfV1 = Literal[
     "click",
     "dblclick",
     "right_click",
@@ -25,9 +25,31 @@ Verb = Literal[
     "select_option",
     "scroll",
 ]
-WITH_TEXT = ("fill", "type", "press", "select_option", "scroll")
+Verb = Literal[
+    _VerbOfV1,
+    "middle_click",
+    "click_with",
+    "hover",
+    "focus",
+    "clear",
+    "scroll_into_view",
+    "key_down",
+    "key_up",
+    "write_clipboard",
+    "maximize",
+    "resize",
+    "close",
+    "restart",
+]
+Schema = Literal["desklane-flow/v1", "desklane-flow/v2"]
+WITH_TEXT = (
+    *("fill", "type", "press", "select_option", "scroll", "click_with", "key_down", "key_up"),
+    *("write_clipboard", "resize"),
+)
 # With no target, these go to whatever has the focus.
-KEYBOARD = ("type", "press")
+KEYBOARD = ("type", "press", "key_down", "key_up")
+# These never have a target.
+OF_THE_APP = ("key_down", "key_up", "write_clipboard", "maximize", "resize", "close", "restart")
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
 Lines = Annotated[list[Text], Meta(max_length=MAX_LINES)]
 
@@ -81,8 +103,10 @@ class Move(Struct, kw_only=True, omit_defaults=True):
     hides: Lines = []
 
     def __post_init__(self) -> None:
-        if not (self.target or self.verb in KEYBOARD):
+        if not (self.target or self.verb in (*KEYBOARD, *OF_THE_APP)):
             raise ValueError(f"{self.verb} needs a target")
+        if self.target and self.verb in OF_THE_APP:
+            raise ValueError(f"{self.verb} takes no target")
 
 
 class Flow(Struct, kw_only=True):
@@ -92,12 +116,18 @@ class Flow(Struct, kw_only=True):
     took.
     """
 
-    schema: Literal["desklane-flow/v1"] = "desklane-flow/v1"
+    schema: Schema = "desklane-flow/v1"
     key: Key
     start: Start
     actions: Annotated[list[Move], Meta(min_length=1, max_length=MAX_ACTIONS)]
     stops: Literal["gap", "truncated"] | None = None
     model_calls: Count = 0
+
+
+def schema_for(moves: list[Move]) -> Schema:
+    """Return the oldest version that has these verbs, so that earlier releases read what they can."""
+    is_v1 = all(move.verb in get_args(_VerbOfV1) for move in moves)
+    return "desklane-flow/v1" if is_v1 else "desklane-flow/v2"
 
 
 def read_flow(data: bytes) -> Flow:

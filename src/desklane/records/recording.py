@@ -95,6 +95,16 @@ class ActionTruth(Struct, kw_only=True):
     refusal_code: str | None = None
 
 
+class PageDialog(Struct, kw_only=True):
+    """An alert, a confirm or a prompt of a web page, and what became of it."""
+
+    type: str
+    message: str
+    accepted: bool
+    # Whether a handler of the cell answered it.
+    answered: bool
+
+
 class Action(Struct, kw_only=True):
     """A turn's action.
 
@@ -109,6 +119,7 @@ class Action(Struct, kw_only=True):
     driver_route: str | None = None
     click_point: Position | None = None
     action_truth: ActionTruth | None = None
+    dialogs: list[PageDialog] | None = None
     t_start_ms_from_session_start: Milliseconds | None = None
     t_ms_from_session_start: Milliseconds | None = None
 

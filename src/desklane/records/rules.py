@@ -181,6 +181,7 @@ def as_result(result: Result, attempt: Attempt) -> Result:
         unchecked_turns=None,
         proof=None,
         app_errors=None,
+        notifications=None,
     )
 
 

@@ -5,16 +5,18 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from desklane.config.model import AppConfig, LaneConfig, Project, ServiceConfig, locate
+from desklane.config.model import HOME_MARK, AppConfig, LaneConfig, Project, ServiceConfig, locate
 from desklane.errors import NotReadyError
 from desklane.system.distributions import install_command
 
+KEYRING = "gnome-keyring-daemon"
 # Debian's packages whose name isn't their program's.
 _PACKAGES = {
     "Xvfb": "xvfb",
     "at-spi-bus-launcher": "at-spi2-core",
     "cc": "gcc",
     "c++": "g++",
+    KEYRING: "gnome-keyring",
     "go": "golang-go",
     "java": "default-jre",
     "mvn": "maven",
@@ -56,6 +58,8 @@ def missing_for_app(project: Project, name: str, *, built: bool) -> Iterator[Mis
     for key, (program, *_) in needed.items():
         purpose = f'the {key} of app "{name}"'
         yield from _missing(project, app, program, f"apps.{name}.{key}", purpose)
+    if app.keyring and sys.platform == "linux":
+        yield from missing_from_path({KEYRING: f'the keyring of app "{name}"'})
 
 
 def require_none_missing(missing: Iterable[Missing]) -> None:
@@ -98,7 +102,7 @@ def _missing(
 ) -> Iterator[Missing]:
     """Yield the program if it can't be found, with the remedy for the config's `key`."""
     folder, is_path = project.root / owner.cwd, "/" in program
-    if locate(program, folder, owner.env):
+    if HOME_MARK in program or locate(program, folder, owner.env):
         return
     if (local := folder / program).is_file():
         fix = f"chmod +x {local}" if is_path else f'write "./{program}"'

@@ -10,6 +10,7 @@ from support.projects import CALC
 from desklane.config.load import load_project
 from desklane.config.model import DesktopConfig
 from desklane.desktop import start_desktop
+from desklane.driver.readiness import wait_until_ready
 from desklane.driver.running_app import RunningApp
 from desklane.errors import NotReadyError
 
@@ -75,7 +76,7 @@ def test_an_old_launcher_gets_a_registry_that_lists_apps_and_ends_with_it(instal
     with start(tmp_path) as desktop:
         app = RunningApp(load_project(tmp_path), "calc", desktop, tmp_path / "app.log")
         try:
-            app.wait_until_ready()
+            wait_until_ready(app)
             assert "7" in [node.name for node in app.tree().walk()]
         finally:
             app.stop()

@@ -12,6 +12,7 @@ from desklane.config.load import load_project
 from desklane.config.model import DesktopConfig
 from desklane.desktop import start_desktop
 from desklane.desktop.x11 import connection
+from desklane.driver.readiness import wait_until_ready
 from desklane.driver.running_app import RunningApp
 from desklane.errors import NotReadyError
 from desklane.evidence.recording import Video
@@ -104,7 +105,7 @@ def test_a_tree_is_remembered_only_while_its_app_sleeps(desktop, project, tmp_pa
     with ExitStack() as stack:
         app = RunningApp(load_project(project.root), "calc", desktop, tmp_path / "app.log")
         stack.callback(app.stop)
-        app.wait_until_ready()
+        wait_until_ready(app)
 
         def remembered():
             app.remember(tree := app.tree())

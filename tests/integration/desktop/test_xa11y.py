@@ -19,6 +19,7 @@ from desklane.desktop.protocol import NoRouteError, NotRespondingError
 from desklane.desktop.xa11y.client import Xa11y
 from desklane.driver.action_log import ActionLog, RefusalError
 from desklane.driver.app_session import AppSession
+from desklane.driver.readiness import wait_until_ready
 from desklane.driver.running_app import RunningApp
 from desklane.errors import ActionError
 from desklane.evidence.recording import Recording
@@ -57,7 +58,7 @@ def start(project, desktop, tmp_path):
     def start(delivery="foreground", name="qt6"):
         running = RunningApp(project, name, desktop, tmp_path / "app.log")
         stack.callback(running.stop)
-        running.wait_until_ready()
+        wait_until_ready(running)
         recording = stack.enter_context(closing(Recording(tmp_path / "clip")))
         recording.prepare(desktop)
         recording.start()

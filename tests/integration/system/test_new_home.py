@@ -11,6 +11,7 @@ from support.projects import finished
 
 from desklane.config.model import AppConfig, DesktopConfig, Project
 from desklane.desktop import start_desktop
+from desklane.driver.readiness import wait_until_ready
 from desklane.driver.running_app import RunningApp
 from desklane.errors import AppError
 from desklane.system.app_setup import toolchains
@@ -64,7 +65,7 @@ def start(desktop, tmp_path):
 def last_words(app):
     """Return the last output of an app that ends without a window."""
     with pytest.raises(AppError, match="before it showed a window") as ended:
-        app.wait_until_ready()
+        wait_until_ready(app)
     return ended.value.details["stderr"]
 
 
@@ -162,7 +163,7 @@ def test_chrome_can_be_debugged_and_its_usual_folder_still_reads(start, tmp_path
     (tmp_path / "chrome").chmod(0o755)
     flags = ["--no-sandbox", "--no-first-run", "--remote-debugging-port=0"]
     app = start("./chrome", *(flags if toolkit == "unknown" else []), toolkit=toolkit, by_page=True)
-    app.wait_until_ready()
+    wait_until_ready(app)
     for folder in ("profile", ".config/chromium", ".config/google-chrome"):
         assert Path(app.home, folder, "Default").is_dir()
 

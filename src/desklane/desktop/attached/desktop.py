@@ -7,13 +7,14 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NoReturn
 
 from PIL import Image
 
 from desklane.config.model import DesktopConfig
-from desklane.desktop.protocol import DEADLINE, Input, Probe, Sentinel, Window, Windows
+from desklane.desktop.protocol import DEADLINE, Clipboard, Input, Probe, SentNotification, Sentinel, TrayIcon, Window, Windows
 from desklane.desktop.xa11y.client import Xa11y
-from desklane.errors import NotReadyError
+from desklane.errors import ActionError, NotReadyError
 from desklane.records.sentinel import MAX_SILENCE_MS, SentinelEvent, read_journal
 from desklane.records.tree import Rect
 from desklane.system.environment import make_home, without_desktop
@@ -38,6 +39,7 @@ class AttachedDesktop(ABC):
         self, appearance: DesktopConfig, log: Path, windows: Windows, input: Input, scale: float = 1
     ) -> None:
         self.appearance, self.windows, self.input, self._log = appearance, windows, input, log
+        self.services = NoServices()
         self.accessibility = self.controls = Xa11y(without_desktop(), log, input, scale)
 
     def note(self, fact: str) -> None:
@@ -69,7 +71,8 @@ class AttachedDesktop(ABC):
             yield probe
 
     def reset(self) -> bool:
-        """Change nothing: the layout, the locks and the clipboard are the user's own."""
+        """Let go of what we hold. The layout, the locks and the clipboard are the user's own."""
+        self.input.release_all()
         return True
 
     def require_private(self) -> None:
@@ -80,6 +83,30 @@ class AttachedDesktop(ABC):
 
     def close(self) -> None:
         self.accessibility.close()
+
+
+class NoServices:
+    """Implements `DesktopServices` for a desktop whose services are all the user's own."""
+
+    @property
+    def clipboard(self) -> Clipboard:
+        self.require("clipboard")
+
+    def require(self, service: str) -> NoReturn:
+        raise ActionError(
+            f"the {service} needs a private desktop; this one is yours, and desklane leaves its "
+            "services alone",
+            fix='put such cells in a lane with platforms = ["linux"]',
+        )
+
+    def notifications(self) -> list[SentNotification]:
+        return []
+
+    def tray_icons(self) -> list[TrayIcon]:
+        return []
+
+    def start_keyring(self, env: dict[str, str], home: Path) -> NoReturn:
+        self.require("keyring")
 
 
 class AttachedWindows(Windows):

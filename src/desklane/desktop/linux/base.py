@@ -13,7 +13,8 @@ from desklane.config.model import DesktopConfig
 from desklane.desktop.linux import servers
 from desklane.desktop.linux.atspi.client import AtSpi
 from desklane.desktop.linux.dbus import Bus
-from desklane.desktop.protocol import DEADLINE, Windows
+from desklane.desktop.linux.services import LinuxServices
+from desklane.desktop.protocol import DEADLINE, Clipboard, TrayIcon, Windows
 from desklane.errors import NotReadyError
 from desklane.records.sentinel import MAX_SILENCE_MS, SentinelEvent, read_journal
 from desklane.system.distributions import install_command
@@ -38,7 +39,8 @@ _DARK = {
 _TOOLKIT_SETTINGS = {
     "ACCESSIBILITY_ENABLED": "1",
     "GIO_USE_VFS": "local",
-    "GSETTINGS_BACKEND": "memory",
+    # In a file of the app's home. dconf would need a daemon for each home.
+    "GSETTINGS_BACKEND": "keyfile",
     # On a software OpenGL, GTK 4 takes seconds to start and may never publish its tree.
     "GSK_RENDERER": "cairo",
     "QT_LINUX_ACCESSIBILITY_ALWAYS_ON": "1",
@@ -76,6 +78,13 @@ class LinuxDesktop(ABC):
         self._addresses["DBUS_SESSION_BUS_ADDRESS"] = address
         self._buses = servers.Buses(address, self.environment(folder), log, self._stack)
         return self._buses.accessibility
+
+    def _start_services(
+        self, clipboard: Clipboard, embedded_icons: Callable[[], list[TrayIcon]] = list
+    ) -> None:
+        address = self._addresses["DBUS_SESSION_BUS_ADDRESS"]
+        self.services = LinuxServices(address, clipboard, embedded_icons, self.size, self._log)
+        self._stack.callback(self.services.close)
 
     def environment(self, home: Path) -> dict[str, str]:
         # The caller's language would rename every widget.

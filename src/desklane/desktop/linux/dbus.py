@@ -75,7 +75,7 @@ class Bus:
         return self.call_all([call])[0]
 
     def call_all(self, calls: Sequence[Call], until: float | None = None) -> list[Any]:
-        """Return each reply's first value, or an ErrorReply.
+        """Return each reply's value, or a tuple if it has several, or an ErrorReply.
 
         All must be answered by `until`, on the monotonic clock, or else this raises OverdueError.
         A peer that is silent for DEADLINE, or takes that long with no `until`, raises TimeoutError.
@@ -208,5 +208,6 @@ def _parse_header(data: bytes) -> tuple[Header, Any]:
 
 
 def _answer(header: Header, body: tuple[Any, ...]) -> Any:
-    value = body[0] if body else None
-    return ErrorReply(str(value)) if header.message_type == MessageType.error else value
+    if header.message_type == MessageType.error:
+        return ErrorReply(str(body[0] if body else None))
+    return body[0] if len(body) == 1 else body or None

@@ -4,7 +4,7 @@ import sys
 import time
 from typing import Any
 
-from desklane.desktop.protocol import Button, Input, NoRouteError, Window
+from desklane.desktop.protocol import Button, Input, Send, Window
 from desklane.errors import ActionError
 from desklane.records.tree import Point
 
@@ -44,9 +44,9 @@ class QuartzInput(Input):
     """Implements `Input` with Quartz events. `scale` is the number of pixels in a point."""
 
     def __init__(self, scale: float) -> None:
+        super().__init__()
         self._scale = scale
         self._position = tuple(q.CGEventGetLocation(q.CGEventCreate(None)))
-        self._held: Button | None = None
         self._last_press: tuple[object, float] = (None, 0)
         self._clicks = 0
         # What each key types in the present layout: on a French one, A is where Q would be.
@@ -54,11 +54,11 @@ class QuartzInput(Input):
 
     def move(self, point: Point) -> None:
         self._position = (point.x / self._scale, point.y / self._scale)
-        number, *_, drag = _BUTTONS[self._held or "left"]
-        kind = drag if self._held else q.kCGEventMouseMoved
-        _post(q.CGEventCreateMouseEvent(None, kind, self._position, number))
+        number, *_, drag = _BUTTONS[min(self.held_buttons, default="left")]
+        kind = drag if self.held_buttons else q.kCGEventMouseMoved
+        _post(q.CGEventCreateMouseEvent(None, kind, self._position, number), self._held_flags())
 
-    def button(self, button: Button, *, down: bool) -> None:
+    def _send_button(self, button: Button, *, down: bool) -> None:
         number, *kinds = _BUTTONS[button]
         if down:
             # Whoever posts a click also counts it.
@@ -66,35 +66,37 @@ class QuartzInput(Input):
             is_again = earlier == (button, self._position) and now - when < _DOUBLE_CLICK_SECONDS
             self._clicks = self._clicks + 1 if is_again else 1
             self._last_press = ((button, self._position), now)
-        self._held = button if down else None
         event = q.CGEventCreateMouseEvent(None, kinds[down], self._position, number)
         q.CGEventSetIntegerValueField(event, q.kCGMouseEventClickState, self._clicks)
-        _post(event)
+        _post(event, self._held_flags())
 
     def wheel(self, notches_right: int, notches_down: int) -> None:
         for notches, axis in ((notches_right, (0, 1)), (notches_down, (1, 0))):
             lines = [part * _LINES_A_NOTCH * (-1 if notches > 0 else 1) for part in axis]
             for _ in range(abs(notches)):
-                _post(q.CGEventCreateScrollWheelEvent(None, q.kCGScrollEventUnitLine, 2, *lines))
+                turn = q.CGEventCreateScrollWheelEvent(None, q.kCGScrollEventUnitLine, 2, *lines)
+                _post(turn, self._held_flags())
 
-    def press(self, modifiers: list[str], key: str, window: Window) -> None:
+    def _push(self, modifiers: list[str], key: str, window: Window) -> Send:
         code = _KEYS.get(key, self._layout.get(key.lower()))
-        if modifiers and code is None:
+        is_chord = bool(modifiers or self._held_flags())
+        if is_chord and code is None:
             raise ActionError(f"the keyboard's layout has no key {key!r} to press in a chord")
         # A typed character goes as itself, whatever its key would make of it.
-        text = "" if modifiers or key in _KEYS else key
-        flags = 0
-        for name in modifiers:
-            flags |= _FLAGS[name]
-            _post_key(_KEYS[name], flags, down=True)
-        _post_key(code or 0, flags | _FLAGS.get(key, 0), text, down=True)
-        _post_key(code or 0, flags, text, down=False)
-        for name in reversed(modifiers):
-            flags &= ~_FLAGS[name]
-            _post_key(_KEYS[name], flags, down=False)
+        text = "" if is_chord or key in _KEYS else key
+        for count, name in enumerate(modifiers, 1):
+            _post_key(_KEYS[name], self._held_flags(*modifiers[:count]), down=True)
+        _post_key(code or 0, self._held_flags(*modifiers, key), text, down=True)
 
-    def post_key(self, modifiers: list[str], key: str, window: Window) -> None:
-        raise NoRouteError("keys reach only the active window here")
+        def release() -> None:
+            _post_key(code or 0, self._held_flags(*modifiers), text, down=False)
+            for count, name in reversed(list(enumerate(modifiers))):
+                _post_key(_KEYS[name], self._held_flags(*modifiers[:count]), down=False)
+
+        return release
+
+    def _held_flags(self, *more: str) -> int:
+        return sum(int(_FLAGS.get(name, 0)) for name in {*self.held_keys, *more})
 
 
 def _character_of(code: int) -> str:
@@ -109,7 +111,7 @@ def _post_key(code: int, flags: int, text: str = "", *, down: bool) -> None:
     _post(event, flags)
 
 
-def _post(event: Any, flags: int = 0) -> None:
+def _post(event: Any, flags: int) -> None:
     # Always set: an event starts with those that the system last saw held.
     q.CGEventSetFlags(event, flags)
     q.CGEventPost(q.kCGHIDEventTap, event)

@@ -4,10 +4,13 @@ import sys
 import time
 from typing import Any
 
+from msgspec.structs import astuple
+
 from desklane.desktop.attached.desktop import AttachedWindows
 from desklane.desktop.macos import listing
 from desklane.desktop.macos.screen import ScreenGrabber
 from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window
+from desklane.errors import ActionError
 from desklane.records.tree import Rect
 
 if sys.platform != "darwin":
@@ -118,6 +121,22 @@ class QuartzWindows(AttachedWindows):
     def minimize(self, window: Window) -> None:
         if element := self._element_of(window):
             ax.AXUIElementSetAttributeValue(element, "AXMinimized", True)
+
+    def maximize(self, window: Window) -> None:
+        raise ActionError("macOS has no maximized state for a window", fix="use resize()")
+
+    def place(self, window: Window, bounds: Rect) -> None:
+        if element := self._element_of(window):
+            x, y, width, height = (number / self._screen.scale for number in astuple(bounds))
+            corner = ax.AXValueCreate(ax.kAXValueCGPointType, (x, y))
+            size = ax.AXValueCreate(ax.kAXValueCGSizeType, (width, height))
+            ax.AXUIElementSetAttributeValue(element, "AXPosition", corner)
+            ax.AXUIElementSetAttributeValue(element, "AXSize", size)
+
+    def close(self, window: Window) -> None:
+        element = self._element_of(window)
+        if button := element and _read(element, "AXCloseButton"):
+            ax.AXUIElementPerformAction(button, "AXPress")
 
     def catch_up(self, window: Window) -> None:
         """Ask the app twice. It answers in the loop that reads its input, but not in order."""

@@ -4,10 +4,11 @@ The keyboard has the US layout, with spare keys for other characters. Key codes 
 """
 
 import time
+from functools import partial
 
 from desklane.desktop.linux.atspi.client import AtSpi
 from desklane.desktop.linux.atspi.toolkits.chromium import CHROMIUM
-from desklane.desktop.protocol import DEADLINE, Button, Input, NoRouteError, Window, Windows
+from desklane.desktop.protocol import DEADLINE, Button, Input, Send, Window, Windows
 from desklane.desktop.wayland.wire import Message, WaylandClient, memory_file, message
 from desklane.errors import ActionError
 from desklane.records.tree import Point
@@ -56,6 +57,7 @@ class WaylandInput(Input):
     def __init__(
         self, client: WaylandClient, windows: Windows, trees: AtSpi, size: tuple[int, int]
     ) -> None:
+        super().__init__()
         self._trees = trees
         self._client, self._windows, self._size = client, windows, size
         self.pointer = Point(0, 0)
@@ -64,7 +66,6 @@ class WaylandInput(Input):
         self._seat = seat = client.bind("wl_seat")
         self._mouse = self._plug_in("zwlr_virtual_pointer_manager_v1", seat)
         self._keyboard = self._plug_in("zwp_virtual_keyboard_manager_v1", seat)
-        self._held: set[Button] = set()
         # Whether the compositor has announced a keymap since we sent ours, and whether it ever has.
         self._is_keymap_replaced = self._was_keymap_replaced = False
         self._send_keymap()
@@ -75,9 +76,8 @@ class WaylandInput(Input):
         self._is_keymap_replaced = False
 
     def reset(self) -> bool:
-        """Let go of the buttons and the selections. Return whether the layout is the first."""
-        for button in list(self._held):
-            self.button(button, down=False)
+        """Let go of keys, buttons and selections. Return whether the layout is the first."""
+        self.release_all()
         for selection in (_SET_SELECTION, _SET_PRIMARY_SELECTION):
             self._client.send(self._clipboard, selection, 0)
         self._client.send(self._keyboard, _MODIFIERS, 0, 0, 0, 0)
@@ -106,8 +106,7 @@ class WaylandInput(Input):
             self._send_frame(message(self._mouse, _MOVE_TO, self._time(), *position))
         self.pointer = point
 
-    def button(self, button: Button, *, down: bool) -> None:
-        self._held = self._held | {button} if down else self._held - {button}
+    def _send_button(self, button: Button, *, down: bool) -> None:
         self._send_frame(message(self._mouse, _BUTTON, self._time(), _BUTTONS[button], down))
 
     def wheel(self, notches_right: int, notches_down: int) -> None:
@@ -124,32 +123,37 @@ class WaylandInput(Input):
         self._client.send_together(*events, message(self._mouse, _FRAME))
         self._client.sync()
 
-    def press(self, modifiers: list[str], key: str, window: Window) -> None:
+    def _push(self, modifiers: list[str], key: str, window: Window) -> Send:
         # Chromium keeps only 16 bits of a key's character, and so spoils most emoji.
         if key > "\uffff" and CHROMIUM in self._trees.toolkits_of({window.pid or 0}):
             _compose(self._client, self._seat, self._windows, window, key)
-            return
+            return lambda: None
         self._client.sync()
         if self._is_keymap_replaced:
             # An app has set another layout through sway. A virtual keyboard may bring its own.
             self._was_keymap_replaced = True
             self._send_keymap()
         code, is_shifted = LAYOUT.get(key) or (self._borrow_code(key, window), False)
-        held = dict.fromkeys([*modifiers, "Shift"] if is_shifted else modifiers)
-        strokes = [(NAMED[name], MASKS[name]) for name in held] + [(code, MASKS.get(key, 0))]
-        # The first turns any lock off. All go in one write, so that no key can be left down.
-        mask, events = 0, [message(self._keyboard, _MODIFIERS, 0, 0, 0, 0)]
-        for is_down, ordered in ((True, strokes), (False, strokes[::-1])):
-            for code, bit in ordered:
-                events.append(message(self._keyboard, _KEY, self._time(), code, is_down))
-                if bit:
-                    mask = mask | bit if is_down else mask & ~bit
-                    events.append(message(self._keyboard, _MODIFIERS, mask, 0, 0, 0))
+        needed = dict.fromkeys([*modifiers, "Shift"] if is_shifted else modifiers)
+        strokes = [(NAMED[name], MASKS[name]) for name in needed if name not in self.held_keys]
+        strokes.append((code, MASKS.get(key, 0)))
+        self._send_keys(strokes, is_down=True)
+        return partial(self._send_keys, strokes[::-1], is_down=False)
+
+    def _send_keys(self, strokes: list[tuple[int, int]], *, is_down: bool) -> None:
+        """Send keys, each given as its code and its bit among the modifiers."""
+        mask = sum(MASKS.get(name, 0) for name in self.held_keys)
+        if is_down:
+            events = [message(self._keyboard, _MODIFIERS, mask, 0, 0, 0)]  # It turns any lock off.
+        else:
+            events, mask = [], mask | sum({bit for _, bit in strokes})
+        for code, bit in strokes:
+            events.append(message(self._keyboard, _KEY, self._time(), code, is_down))
+            if bit:
+                mask = mask | bit if is_down else mask & ~bit
+                events.append(message(self._keyboard, _MODIFIERS, mask, 0, 0, 0))
         self._client.send_together(*events)
         self._client.sync()
-
-    def post_key(self, modifiers: list[str], key: str, window: Window) -> None:
-        raise NoRouteError("Wayland gives keys to the window with the focus, and to no other")
 
     def _borrow_code(self, character: str, window: Window) -> int:
         if character not in self._borrowed:

@@ -21,6 +21,7 @@ from desklane.desktop.linux.atspi.toolkit import Display
 from desklane.desktop.linux.base import LinuxDesktop, SentinelProcess, missing_desktop_programs
 from desklane.desktop.linux.servers import await_line, serve_vnc
 from desklane.desktop.protocol import Desktop, Frame, Probe, Sentinel, Window
+from desklane.desktop.wayland.clipboard import WaylandClipboard
 from desklane.desktop.wayland.input import WaylandInput
 from desklane.desktop.wayland.ipc import Ipc
 from desklane.desktop.wayland.relay import WaylandRelay
@@ -56,6 +57,7 @@ focus_follows_mouse no
 focus_on_window_activation focus
 mouse_warping none
 input * repeat_rate 0
+bindsym Mod1+F4 kill
 seat seat0 fallback true
 seat seat0 keyboard_grouping none
 exec echo $WAYLAND_DISPLAY > ready
@@ -95,16 +97,18 @@ class WaylandDesktop(LinuxDesktop):
 
         client = stack.enter_context(closing(WaylandClient(sway.display)))
         ipc = stack.enter_context(closing(Ipc(sway.ipc)))
-        self.windows = WaylandWindows(ipc, client, self._relay, scale)
+        self.windows = WaylandWindows(ipc, client, self._relay, self.appearance)
         display = Display(scale, self.picture, self.windows.surface_of)
         self.accessibility = AtSpi(bus, display, partial(place_tree, self.windows))
         stack.callback(self.accessibility.close)
         self.controls = AtSpiControls(self.accessibility)
         self.input = WaylandInput(client, self.windows, self.accessibility, self.size)
+        self._start_services(stack.enter_context(closing(WaylandClipboard(sway.display))))
         camera = stack.enter_context(closing(WaylandClient(sway.display)))
         self._screen = stack.enter_context(closing(ScreenGrabber(camera, self.size)))
 
     def reset(self) -> bool:
+        self.services.reset()
         return self.input.reset()
 
     def grab(self) -> Frame:

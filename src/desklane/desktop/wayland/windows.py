@@ -10,8 +10,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 from typing import NamedTuple
 
+from msgspec.structs import astuple
 from PIL import Image
 
+from desklane.config.model import DesktopConfig
 from desklane.desktop.linux.atspi.calls import SCREEN
 from desklane.desktop.linux.atspi.toolkit import Toolkit
 from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window, window_of
@@ -52,8 +54,12 @@ class _Backing(NamedTuple):
 class WaylandWindows:
     """Implements `Windows` with sway's IPC and the relay."""
 
-    def __init__(self, ipc: Ipc, client: WaylandClient, relay: WaylandRelay, scale: int) -> None:
-        self._ipc, self._client, self._relay, self._scale = ipc, client, relay, scale
+    def __init__(
+        self, ipc: Ipc, client: WaylandClient, relay: WaylandRelay, appearance: DesktopConfig
+    ) -> None:
+        self._ipc, self._client, self._relay = ipc, client, relay
+        self._scale = scale = appearance.scale
+        self._screen = Rect(0, 0, *(side - side % scale for side in appearance.pixels))
         self._backings: dict[int, _Backing] = {}
         # Wayland has no word for it, so the apps' trees say.
         self.modal: set[int] = set()
@@ -93,6 +99,7 @@ class WaylandWindows:
             title=(view["name"] or "").strip(),
             is_modal=view["id"] in self.modal,
             is_minimized=view["is_hidden"],
+            is_maximized=bounds == self._screen,
         )
 
     def _with_popups(self, window: Window, link: Link, surface: Surface) -> Iterator[Window]:
@@ -144,6 +151,18 @@ class WaylandWindows:
 
     def minimize(self, window: Window) -> None:
         self._ipc.run(window.id, "move scratchpad")
+
+    def maximize(self, window: Window) -> None:
+        """Give a window the size of the screen. sway has no such state for one that floats."""
+        self.place(window, self._screen)
+
+    def place(self, window: Window, bounds: Rect) -> None:
+        x, y, width, height = (number // self._scale for number in astuple(bounds))
+        self._ipc.run(window.id, f"resize set {width} px {height} px, move position {x} {y}")
+
+    def close(self, window: Window) -> None:
+        # Despite its name, this only sends the request to close.
+        self._ipc.run(window.id, "kill")
 
     def await_manager(self) -> None:
         self._client.sync()

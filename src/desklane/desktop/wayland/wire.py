@@ -23,7 +23,7 @@ DEADLINE = 10.0
 # Pixel formats.
 ARGB, XRGB = 0, 1
 _CREATE_POOL, _CREATE_BUFFER, _DESTROY_POOL = 0, 0, 1
-_CLOSE_ON_EXEC = 1
+_CLOSE_ON_EXEC, _FDS_A_MESSAGE = 1, 28
 _SYNC, _GET_REGISTRY = 0, 1
 _ERROR, _DELETE_ID = 0, 1
 _HEADER = struct.Struct("=IHH")
@@ -92,10 +92,16 @@ Listener = Callable[[Message], object]
 
 
 class WaylandClient:
-    """A connection to the compositor, for one thread at a time."""
+    """A connection to the compositor, for one thread at a time.
 
-    def __init__(self, path: str) -> None:
+    With `takes_fds`, the descriptors that come with events gather in `fds`. Otherwise the kernel
+    drops them.
+    """
+
+    def __init__(self, path: str, *, takes_fds: bool = False) -> None:
         self.socket = connect(path)
+        self.fds: list[int] = []
+        self._most_fds = _FDS_A_MESSAGE if takes_fds else 0
         self._unread = bytearray()
         self._listeners: dict[int, Listener] = {DISPLAY: self._on_display_event}
         self._last_id = DISPLAY
@@ -117,6 +123,10 @@ class WaylandClient:
             self._free_ids.append(self._last_id)
         self._listeners[number := self._free_ids.pop()] = listener or (lambda _: None)
         return number
+
+    def listen_to(self, number: int, listener: Listener) -> None:
+        """Take the events of an object that the compositor has made."""
+        self._listeners[number] = listener
 
     def create(
         self, target: int, opcode: int, *arguments: int, listener: Listener | None = None
@@ -168,8 +178,8 @@ class WaylandClient:
         if not poller.poll(timeout * 1000):
             return False
         try:
-            # A descriptor that comes along, such as a keymap's, is dropped by the kernel.
-            data = self.socket.recv(65536)
+            data, fds, *_ = socket.recv_fds(self.socket, 65536, self._most_fds)
+            self.fds += fds
         except OSError:
             data = b""
         if not data:

@@ -4,8 +4,10 @@ import ctypes
 import struct
 import sys
 from ctypes import wintypes
+from functools import partial
 
-from desklane.desktop.protocol import Button, Input, NoRouteError, Window
+from desklane.desktop.keys import MODIFIERS
+from desklane.desktop.protocol import Button, Input, Send, Window
 from desklane.desktop.windows.frames import screen_size
 from desklane.errors import ActionError, NotReadyError
 from desklane.records.tree import Point
@@ -54,7 +56,7 @@ class WindowsInput(Input):
         x, y = (2 * point.x + 1) * 2**15 // width, (2 * point.y + 1) * 2**15 // height
         _send([_mouse(w.MOUSEEVENTF_MOVE | w.MOUSEEVENTF_ABSOLUTE, x=x, y=y)])
 
-    def button(self, button: Button, *, down: bool) -> None:
+    def _send_button(self, button: Button, *, down: bool) -> None:
         # The flags name the physical buttons.
         if win32api.GetSystemMetrics(w.SM_SWAPBUTTON) and button != "middle":
             button = "right" if button == "left" else "left"
@@ -68,23 +70,24 @@ class WindowsInput(Input):
             turn = w.WHEEL_DELTA if notches > 0 else -w.WHEEL_DELTA
             _send([_mouse(flag, turn)] * abs(notches))
 
-    def press(self, modifiers: list[str], key: str, window: Window) -> None:
+    def _push(self, modifiers: list[str], key: str, window: Window) -> Send:
         codes = [_KEYS[key]] if key in _KEYS else _codes_in_layout(key, window)
         # As itself wherever a key could type something else: a dead key, AltGr or Caps Lock.
         is_plain = key.isascii() and (key.isalnum() or key == " ")
         is_safe = codes and is_plain and not win32api.GetKeyState(w.VK_CAPITAL) & 1
-        if not (modifiers or key in _KEYS or is_safe):
+        is_chord = modifiers or self.held_keys.keys() & set(MODIFIERS)
+        if not (is_chord or key in _KEYS or is_safe):
             units = struct.iter_unpack("<H", key.encode("utf-16-le"))
             ups = (0, w.KEYEVENTF_KEYUP)
             _send([_key(0, unit, _UNICODE | up) for (unit,) in units for up in ups])
-            return
+            return lambda: None
         if not codes:
             raise ActionError(f"the keyboard's layout has no key {key!r} to press in a chord")
-        held = list(dict.fromkeys([*(_KEYS[name] for name in modifiers), *codes]))
-        _send([*map(_stroke, held), *(_stroke(code, w.KEYEVENTF_KEYUP) for code in held[::-1])])
-
-    def post_key(self, modifiers: list[str], key: str, window: Window) -> None:
-        raise NoRouteError("keys reach only the active window here")
+        held = {_KEYS.get(name) for name in self.held_keys}
+        chord = dict.fromkeys([*(_KEYS[name] for name in modifiers), *codes])
+        pushed = [code for code in chord if code not in held]
+        _send([*map(_stroke, pushed)])
+        return partial(_send, [_stroke(code, w.KEYEVENTF_KEYUP) for code in pushed[::-1]])
 
 
 def claim_last_input() -> None:

@@ -76,6 +76,7 @@ class Win32Windows(AttachedWindows):
             is_modal=not is_popup and bool(owner) and not win32gui.IsWindowEnabled(owner),
             is_minimized=is_minimized,
             is_tooltip=is_tooltip,
+            is_maximized=bool(_user32.IsZoomed(wintypes.HWND(handle))),
             is_elevated=self._elevated[handle, pid],
         )
 
@@ -100,6 +101,25 @@ class Win32Windows(AttachedWindows):
 
     def minimize(self, window: Window) -> None:
         _user32.ShowWindowAsync(wintypes.HWND(window.id), w.SW_MINIMIZE)
+
+    def maximize(self, window: Window) -> None:
+        _user32.ShowWindowAsync(wintypes.HWND(window.id), w.SW_MAXIMIZE)
+
+    def place(self, window: Window, bounds: Rect) -> None:
+        handle = wintypes.HWND(window.id)
+        if window.is_maximized:
+            _user32.ShowWindow(handle, w.SW_RESTORE)
+        with contextlib.suppress(pywintypes.error):
+            # This takes the frame too, with its borders that aren't drawn.
+            whole, content = rect_of(win32gui.GetWindowRect(window.id)), _content(window.id)
+            corner = bounds.x + whole.x - content.x, bounds.y + whole.y - content.y
+            width = bounds.width + whole.width - content.width
+            height = bounds.height + whole.height - content.height
+            how = w.SWP_NOZORDER | w.SWP_NOACTIVATE | w.SWP_ASYNCWINDOWPOS
+            _user32.SetWindowPos(handle, None, *corner, width, height, how)
+
+    def close(self, window: Window) -> None:
+        _user32.PostMessageW(wintypes.HWND(window.id), w.WM_SYSCOMMAND, w.SC_CLOSE, 0)
 
     def catch_up(self, window: Window) -> None:
         """Send several messages. They overtake input, so they prove only that it is read too."""

@@ -6,7 +6,7 @@ import socket
 import struct
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from Xlib import display, error
@@ -15,6 +15,7 @@ from Xlib.support import connect
 from desklane.desktop.protocol import DEADLINE
 from desklane.errors import DesklaneError, NotReadyError
 from desklane.system.process.signals import leave_signals_to_main_thread
+from desklane.system.process.waiting import wait_readable
 
 COOKIE_SCHEME = b"MIT-MAGIC-COOKIE-1"
 _REPLY = 1
@@ -70,6 +71,39 @@ class X11Connection:
             raise
         finally:
             self._deadline = math.inf
+
+    def next_events(self, timeout: float) -> list[Any]:
+        """Return the events that have come, or that come within `timeout`."""
+        with self.use() as display:
+            descriptor, has_some = display.fileno(), display.pending_events()
+        if not has_some:
+            wait_readable(descriptor, timeout)
+        with self.use() as display:
+            return [display.next_event() for _ in range(display.pending_events())]
+
+    def serve(self, handle: Callable[[Any, Any], None], name: str) -> Callable[[], None]:
+        """Give the display and each event to `handle` on a thread. Returns what ends that."""
+        has_stopped = threading.Event()
+
+        def run() -> None:
+            leave_signals_to_main_thread()
+            with contextlib.closing(self), contextlib.suppress(NotReadyError):
+                while not has_stopped.is_set():
+                    for event in self.next_events(DEADLINE):
+                        # The window of another client may go at any time.
+                        with contextlib.suppress(error.XError), self.use() as display:
+                            handle(display, event)
+
+        def stop() -> None:
+            has_stopped.set()
+            with contextlib.suppress(OSError):
+                opened.shutdown(socket.SHUT_RDWR)
+            thread.join()
+
+        with self.use() as display:
+            opened = display.display.socket
+        (thread := threading.Thread(target=run, name=name, daemon=True)).start()
+        return stop
 
     def exchange(self, requests: bytes) -> X11Reply:
         """Send encoded requests past Xlib, and read one reply. Call it only inside `use`."""

@@ -1,11 +1,12 @@
 """Pointer and keyboard input through XTEST, and keys that are sent straight to a window."""
 
+from functools import partial
 from typing import Any
 
 from Xlib import X, Xatom
 from Xlib.protocol import event, request
 
-from desklane.desktop.protocol import Button, Input, Window
+from desklane.desktop.protocol import Button, Input, Send, Window
 from desklane.desktop.x11.connection import X11Connection
 from desklane.desktop.x11.keymap import Keymap
 from desklane.errors import NotReadyError
@@ -22,11 +23,13 @@ class X11Input(Input):
     """Implements `Input` with XTEST."""
 
     def __init__(self, connection: X11Connection, keymap: Keymap) -> None:
+        super().__init__()
         self._connection, self._keymap = connection, keymap
         self._first_mappings = self._mappings()
 
     def reset(self) -> bool:
         """Let go of keys, buttons, locks and selections. Return whether the rest is as at first."""
+        self.release_all()
         with self._connection.use() as display:
             keys, root = display.query_keymap(), display.screen().root
             held = [(X.KeyRelease, code) for code in range(256) if keys[code // 8] >> code % 8 & 1]
@@ -57,7 +60,7 @@ class X11Input(Input):
             display.xtest_fake_input(X.MotionNotify, x=point.x, y=point.y)
             display.sync()
 
-    def button(self, button: Button, *, down: bool) -> None:
+    def _send_button(self, button: Button, *, down: bool) -> None:
         self._send([(X.ButtonPress if down else X.ButtonRelease, _BUTTONS[button])])
 
     def click(self, button: Button, count: int = 1) -> None:
@@ -70,16 +73,21 @@ class X11Input(Input):
         buttons += [_WHEEL_DOWN if notches_down > 0 else _WHEEL_UP] * abs(notches_down)
         self._send([(kind, b) for b in buttons for kind in (X.ButtonPress, X.ButtonRelease)])
 
-    def press(self, modifiers: list[str], key: str, window: Window) -> None:
-        codes = list(self._keymap.chord(modifiers, key, window).values())
+    def _push(self, modifiers: list[str], key: str, window: Window) -> Send:
+        chord = self._keymap.chord(modifiers, key, window)
+        codes = [code for name, code in chord.items() if name not in self.held_keys]
         with self._keymap.unlocked():
-            self._send([(X.KeyPress, c) for c in codes] + [(X.KeyRelease, c) for c in codes[::-1]])
+            self._send([(X.KeyPress, code) for code in codes])
+        return partial(self._send, [(X.KeyRelease, code) for code in codes[::-1]])
 
-    def post_key(self, modifiers: list[str], key: str, window: Window) -> None:
+    def post_key(
+        self, modifiers: list[str], key: str, window: Window, while_down: Send = lambda: None
+    ) -> None:
         codes = self._keymap.chord(modifiers, key, window)
         state = sum(_MASKS.get(name, 0) for name in codes) | self._keymap.group() << _GROUP_SHIFT
-        with self._connection.use() as display:
-            for kind in (event.KeyPress, event.KeyRelease):
+
+        def post(kind: Any) -> None:
+            with self._connection.use() as display:
                 stroke = kind(
                     detail=codes[""],
                     state=state,
@@ -90,7 +98,11 @@ class X11Input(Input):
                 )
                 # With no mask it goes to the window's owner, whatever events that asked for.
                 display.send_event(window.id, stroke, event_mask=0, propagate=False)
-            display.sync()
+                display.sync()
+
+        post(event.KeyPress)
+        while_down()
+        post(event.KeyRelease)
 
     def _send(self, events: list[tuple[int, int]]) -> None:
         with self._connection.use() as display:

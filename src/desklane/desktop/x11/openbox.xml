@@ -1,11 +1,11 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- No key bindings, and no mouse bindings on an app's own area: their grabs lose fast clicks. -->
+<!-- No mouse bindings on an app's own area: their grabs lose fast clicks. -->
 <openbox_config xmlns="http://openbox.org/3.4/rc">
   <focus><focusNew>yes</focusNew><followMouse>no</followMouse></focus>
   <placement><policy>Smart</policy><center>yes</center></placement>
   <theme><titleLayout>LC</titleLayout><animateIconify>no</animateIconify></theme>
   <desktops><number>1</number></desktops>
-  <keyboard/>
+  <keyboard><keybind key="A-F4"><action name="Close"/></keybind></keyboard>
   <mouse>
     <context name="Titlebar">
       <mousebind button="Left" action="Press"><action name="Focus"/><action name="Raise"/></mousebind>

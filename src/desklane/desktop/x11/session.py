@@ -20,10 +20,12 @@ from desklane.desktop.linux.atspi.toolkit import Display
 from desklane.desktop.linux.base import LinuxDesktop, SentinelProcess, missing_desktop_programs
 from desklane.desktop.linux.servers import await_line, serve_vnc, start_server
 from desklane.desktop.protocol import Desktop, Frame, Probe, Sentinel, Window
+from desklane.desktop.x11.clipboard import X11Clipboard
 from desklane.desktop.x11.connection import COOKIE_SCHEME, RefusedError, X11Connection
 from desklane.desktop.x11.input import X11Input
 from desklane.desktop.x11.keymap import Keymap
 from desklane.desktop.x11.screen import Backing, Damage, ScreenGrabber
+from desklane.desktop.x11.tray import XEmbedTray
 from desklane.desktop.x11.windows import X11Windows
 from desklane.errors import NotReadyError, describe_os_error
 from desklane.records.tree import Rect
@@ -80,6 +82,9 @@ class X11Desktop(LinuxDesktop):
         self.accessibility = AtSpi(bus, Display(self.appearance.scale, self.picture))
         self._stack.callback(self.accessibility.close)
         self.controls = AtSpiControls(self.accessibility)
+        clipboard = self._stack.enter_context(closing(X11Clipboard(self._connect)))
+        tray = XEmbedTray(self._connect(), connection, self.appearance.scale)
+        self._start_services(clipboard, self._stack.enter_context(closing(tray)).icons)
         self._screen = ScreenGrabber(connect(), Damage(connect(), self.size[1]), self.size)
         self._screen.grab()  # Connects now, while the display number is surely ours.
 
@@ -110,6 +115,7 @@ class X11Desktop(LinuxDesktop):
         await_line(reader, manager, "the window manager (openbox)", "openbox")
 
     def reset(self) -> bool:
+        self.services.reset()
         return self.input.reset()
 
     def grab(self) -> Frame:
@@ -167,7 +173,8 @@ class XServer(XvfbDisplay):
                 dpi=96,
                 manage_global_env=False,
                 # Without -noreset, connections fail now and then while the server resets.
-                extra_args=["-auth", str(server_file), "-noreset"],
+                # With -r a held key doesn't repeat, however long a busy machine takes to let go.
+                extra_args=["-auth", str(server_file), "-noreset", "-r"],
             )
         except OSError as error:
             raise NotReadyError(

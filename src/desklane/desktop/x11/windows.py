@@ -16,6 +16,8 @@ from desklane.system.process.waiting import wait_readable
 
 # A window manager obeys a pager at once, where it would weigh an app's own request.
 _FROM_A_PAGER = 2
+_ALL_FOUR_VALUES = 0xF << 8
+_MAXIMIZED = ("_NET_WM_STATE_MAXIMIZED_VERT", "_NET_WM_STATE_MAXIMIZED_HORZ")
 # GTK addresses its answer to a ping to the first of these, and Qt to the second.
 _ROOT_EVENTS = X.SubstructureNotifyMask | X.StructureNotifyMask | X.PropertyChangeMask
 _MANAGER_PAUSE, _PROMPT_ANSWER = 0.002, 0.02
@@ -71,6 +73,23 @@ class X11Windows:
 
     def minimize(self, window: Window) -> None:
         self._ask_manager(window, "WM_CHANGE_STATE", Xutil.IconicState)
+
+    def maximize(self, window: Window) -> None:
+        self._set_maximized(window, is_on=True)
+
+    def place(self, window: Window, bounds: Rect) -> None:
+        self._set_maximized(window, is_on=False)
+        values = bounds.x, bounds.y, bounds.width, bounds.height
+        how = X.StaticGravity | _ALL_FOUR_VALUES | _FROM_A_PAGER << 12
+        self._ask_manager(window, "_NET_MOVERESIZE_WINDOW", how, *values)
+
+    def close(self, window: Window) -> None:
+        self._ask_manager(window, "_NET_CLOSE_WINDOW", X.CurrentTime, _FROM_A_PAGER)
+
+    def _set_maximized(self, window: Window, *, is_on: bool) -> None:
+        with self._connection.use() as display:
+            both_ways = [display.get_atom(name) for name in _MAXIMIZED]
+        self._ask_manager(window, "_NET_WM_STATE", is_on, *both_ways, _FROM_A_PAGER)
 
     def _ask_manager(self, window: Window, name: str, *values: int) -> None:
         with self._connection.use() as display:
@@ -217,4 +236,5 @@ def _describe(display: Any, top: Any, attributes: Any, client: Any) -> Window | 
         is_tooltip=display.get_atom("_NET_WM_WINDOW_TYPE_TOOLTIP") in kinds,
         is_splash=display.get_atom("_NET_WM_WINDOW_TYPE_SPLASH") in kinds,
         is_frameless=outer == bounds and display.get_atom("_NET_WM_STATE_FULLSCREEN") not in states,
+        is_maximized=all(display.get_atom(name) in states for name in _MAXIMIZED),
     )

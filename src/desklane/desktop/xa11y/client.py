@@ -12,6 +12,7 @@ import msgspec
 from desklane.desktop.keys import END_OF_LINE
 from desklane.desktop.protocol import (
     DEADLINE,
+    Attribute,
     Input,
     NoRouteError,
     NotRespondingError,
@@ -132,8 +133,11 @@ class Xa11y:
     def ref_at(self, document: Node, point: Point) -> str | None:
         return None  # xa11y has no hit test.
 
-    def description(self, node: Node) -> str:
-        return str((self._current_state(node) or {}).get("description") or "")
+    def attributes(self, nodes: Sequence[Node], name: Attribute) -> list[str | None]:
+        if name == "placeholder":
+            return [None] * len(nodes)
+        answers: list[str | None] = self._ask("attributes", [node.ref for node in nodes], name)
+        return answers
 
     def scroll_to(self, node: Node) -> bool:
         with contextlib.suppress(_RejectedError):

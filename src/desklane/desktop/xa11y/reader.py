@@ -146,10 +146,14 @@ class Reader:
             "name": (element.name or "").strip(),
             "bounds": self._bounds(element),
             "text": element.value or "",
-            "description": element.description,
             "actions": element.actions,
             "range": [element.min_value, element.max_value],
         }
+
+    def attributes(self, refs: list[str], name: str) -> list[str]:
+        """Return the description or the test id of each widget, as of the last tree."""
+        field = "stable_id" if name == "test_id" else name
+        return [getattr(self._known(ref), field, None) or "" for ref in refs]
 
     def _fresh(self, ref: str) -> Any:
         above = ref.rpartition("/")[0]

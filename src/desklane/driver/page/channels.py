@@ -109,16 +109,17 @@ class DebuggingPipe:
 
 
 class DebuggingPort:
-    """The port that the app announces in its output."""
+    """The port that the app announces in its output, which begins at `start` in its log."""
 
-    def __init__(self, process: ManagedProcess) -> None:
-        self._process = process
+    def __init__(self, process: ManagedProcess, start: int = 0) -> None:
+        self._process, self._start = process, start
 
     def address(self) -> str | None:
         """Return the address for our client, or None until the app listens there."""
         if not self._process.log:
             return None
         with self._process.log.open("rb") as log:
+            log.seek(self._start)
             found = _ANNOUNCEMENT.search(log.read(2**20))
         # A line in a log could name anyone's port.
         return found[1].decode() if found and int(found[2]) in self._own_ports() else None

@@ -1,10 +1,10 @@
 """Builds a widget tree from Chromium's DOM snapshot and its accessibility tree."""
 
-import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from desklane.desktop.gaps import OFFSCREEN, new_gap
+from desklane.desktop.protocol import Attribute
 from desklane.driver.query import text_of
 from desklane.records.tree import ROLES, Node, Point, Rect
 from desklane.text import one_line
@@ -23,6 +23,8 @@ _OUR_ROLES = {
     "searchbox": "textbox",
 }
 _FLAGS = ("disabled", "expanded", "focusable", "focused", "modal", "multiline", "selected")
+# By the ref of a node, and the attribute's name.
+Attributes = dict[tuple[str, Attribute], str]
 
 
 class _Holder(NamedTuple):
@@ -54,15 +56,15 @@ def is_root(dom_node: dict[str, Any]) -> bool:
 
 
 def read_document(
-    snapshot: Any, ax_nodes: list[Any], view: Rect, prefix: str, scale: float
-) -> Node:
-    """Return a tree of all that a page draws. What lies outside `view` is marked as offscreen."""
+    snapshot: Any, ax_nodes: list[Any], view: Rect, clip: Rect, prefix: str, scale: float
+) -> tuple[Node, Attributes]:
+    """Return a tree of all that a page draws at `view`. What lies outside `clip` is offscreen."""
     root = Node(role="document", name="", bounds=view, ref=f"{prefix}document", children=[])
     reader = _DocumentReader(snapshot, ax_nodes, prefix, scale)
-    reader.read(0, _Holder(root, view), Point(view.x, view.y))
+    reader.read(0, _Holder(root, clip), Point(view.x, view.y))
     for node in reversed([root, *root.walk()]):
         _join_text(node, reader.inline)
-    return root
+    return root, reader.attributes
 
 
 class _DocumentReader:
@@ -73,6 +75,7 @@ class _DocumentReader:
         self._ax_nodes = {ax["backendDOMNodeId"]: ax for ax in ax_nodes if "backendDOMNodeId" in ax}
         self._prefix, self._scale = prefix, scale
         self.inline: set[str] = set()
+        self.attributes: Attributes = {}
 
     def read(self, number: int, top: _Holder, corner: Point) -> None:
         strings, document = self._strings, self._documents[number]
@@ -109,8 +112,9 @@ class _DocumentReader:
                 inner_corner = self._inner_corner(whole, style)
                 self.read(frames[index], holder._replace(clip=shown), inner_corner)
             elif is_drawn and tag in _FRAME_TAGS:
-                reason = "into a frame that another process shows, as one from another site"
-                holder.node.children.append(new_gap("page", reason))
+                reason = "into a frame that another process shows, and that gave no answer"
+                holder.node.children.append(gap := new_gap("page", reason))
+                gap.bounds = Rect(*self._inner_corner(whole, style), whole.width, whole.height)
 
     def _node(self, nodes: Any, index: int) -> Node:
         strings, backend_id = self._strings, nodes["backendNodeId"][index]
@@ -119,12 +123,19 @@ class _DocumentReader:
         else:
             node = _element(self._ax_nodes.get(backend_id, {}))
         tag = strings[nodes["nodeName"][index]]
-        attributes = [strings[i].lower() for i in nodes["attributes"][index] if i >= 0]
-        if tag == "INPUT" and ("type", "password") in itertools.pairwise(attributes):
+        parts = [strings[i] if i >= 0 else "" for i in nodes["attributes"][index]]
+        written = dict(zip(parts[::2], parts[1::2], strict=True))
+        if tag == "INPUT" and written.get("type", "").lower() == "password":
             node.states = [*node.states, "password"]
         if tag == "CANVAS" and node.role == "generic":
             node.role = "canvas"
         node.ref = f"{self._prefix}{backend_id}"
+        description = self._ax_nodes.get(backend_id, {}).get("description", {})
+        self.attributes |= {
+            (node.ref, "description"): description.get("value", ""),
+            (node.ref, "placeholder"): written.get("placeholder", ""),
+            (node.ref, "test_id"): written.get("data-testid", ""),
+        }
         return node
 
     def _inner_corner(self, frame: Rect, style: dict[str, str]) -> Point:

@@ -2,6 +2,7 @@
 // It returns the nodes, and as JSON a description of each. For any other page it returns null.
 ({styles, text, selector, bigPage}) => {
   const LONG_LIST = 50, ENDS = 2, MAX_FOUND = 20;
+  const ATTRIBUTES = ["type", "placeholder", "data-testid"];
   const size = document.getElementsByTagName("*").length;
   if (size <= bigPage) return null;
   const nodes = [], entries = [];
@@ -16,7 +17,8 @@
 
   function found(rows) {
     if (!wanted) return [];
-    const shown = rows.map(row => folded(`${row.textContent} ${row.ariaLabel ?? ""}`));
+    const ids = row => [row, ...row.querySelectorAll("[data-testid]")].map(e => e.dataset?.testid);
+    const shown = rows.map(row => folded([row.textContent, row.ariaLabel, ...ids(row)].join(" ")));
     // A shorter text is the closer match.
     return [...shown.keys()]
       .filter(index => shown[index].includes(wanted))
@@ -74,7 +76,7 @@
       type: node.nodeType,
       name: isOpaque ? "DIV" : node.nodeName,
       value: node.nodeValue ?? "",
-      attributes: node.type == "password" ? ["type", "password"] : [],
+      attributes: isText ? [] : ATTRIBUTES.flatMap(name => [name, node.getAttribute(name) ?? ""]),
       box: [box.x, box.y, box.width, box.height].map(length => length * devicePixelRatio),
       styles: styles.map(name => style.getPropertyValue(name)),
     }) - 1;

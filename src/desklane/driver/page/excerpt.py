@@ -11,7 +11,7 @@ from importlib import resources
 from typing import TYPE_CHECKING, Any
 
 from desklane.desktop.gaps import READABLE, SEARCHABLE, THOROUGH_LIMIT, new_gap
-from desklane.driver.page.dom import STYLES, read_document
+from desklane.driver.page.dom import STYLES, Attributes, read_document
 from desklane.records.tree import Node, Rect
 
 if TYPE_CHECKING:
@@ -32,7 +32,9 @@ class Excerpt:
         self._session, self._prefix = session, prefix
         self.text = self.selector = ""
 
-    async def read(self, view: Rect, scale: float, *, is_thorough: bool) -> Node | None:
+    async def read(
+        self, view: Rect, clip: Rect, scale: float, *, is_thorough: bool
+    ) -> tuple[Node, Attributes] | None:
         """Return the page's document, or None if the page is small enough to be read whole."""
         big_page = THOROUGH_LIMIT if is_thorough else _BIG_PAGE
         options = {"styles": STYLES, "text": self.text, "selector": self.selector}
@@ -55,14 +57,14 @@ class Excerpt:
         trees = await asyncio.gather(*(self._ax_nodes(ids[index]) for index in elements))
         snapshot = _as_snapshot(page["entries"], ids)
         ax_nodes = [node for tree in trees for node in tree]
-        document = read_document(snapshot, ax_nodes, view, self._prefix, scale)
+        document, attributes = read_document(snapshot, ax_nodes, view, clip, self._prefix, scale)
         states = [SEARCHABLE, READABLE] if page["size"] <= THOROUGH_LIMIT else [SEARCHABLE]
         for holder in [document, *document.walk()]:
             for index, child in enumerate(holder.children):
                 if child.ref == f"{self._prefix}{_GAP}":
                     holder.children[index] = gap = new_gap("page", _REASON, *states)
                     gap.ref = child.ref
-        return document
+        return document, attributes
 
     async def _ax_nodes(self, backend_id: int) -> Any:
         question = {"backendNodeId": backend_id, "fetchRelatives": False}

@@ -2,12 +2,14 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Coroutine, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import Future
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from desklane.desktop.protocol import NotRespondingError, Window
+from desklane.desktop.keys import MODIFIERS
+from desklane.desktop.protocol import DEADLINE, Attribute, Button, NotRespondingError, Window
 from desklane.driver.page.channels import (
     DebuggingPipe,
     DebuggingPort,
@@ -15,8 +17,8 @@ from desklane.driver.page.channels import (
     PlaywrightClient,
     shared_client,
 )
-from desklane.driver.page.dom import STYLES, frame_ids, is_root, read_document, walk_dom
-from desklane.driver.page.excerpt import Excerpt
+from desklane.driver.page.dialogs import Dialogs
+from desklane.driver.page.frames import Frame
 from desklane.errors import ActionError
 from desklane.records.tree import Node, Point, Rect
 
@@ -45,12 +47,49 @@ class Page:
         page.once("crash", lambda _: crash.set_result(None))
         self.run = partial(client.run, crash=crash)
         self.mouse, self.keyboard = page.mouse, page.keyboard
+        self.held_buttons: set[Button] = set()
+        self._held_keys: set[str] = set()
         self.prefix = f"page-{number}/"
-        self._session = self.run(page.context.new_cdp_session(page))
-        self.excerpt = Excerpt(self._session, self.prefix)
-        self._origin, self._scale = Point(0, 0), 1.0
+        self._page, self._session = page, self.run(page.context.new_cdp_session(page))
+        self._top = Frame(self.run, self._session, self.prefix)
+        self._remote: dict[tuple[async_api.Frame, str], Frame] = {}
+        self._frame_numbers = itertools.count(1)
+        self.send, self.inside = self._top.send, self._top.inside
+        self._origin = Point(0, 0)
         self._placed_for: tuple[Rect, int, int] | None = None
         self._is_reporting = False
+
+    def button(self, button: Button, *, down: bool) -> None:
+        self.held_buttons = self.held_buttons | {button} if down else self.held_buttons - {button}
+        self.run((self.mouse.down if down else self.mouse.up)(button=button))
+
+    def key(self, key: str, *, down: bool) -> None:
+        if down != (key in self._held_keys):
+            self.run((self.keyboard.down if down else self.keyboard.up)(key))
+            self._held_keys ^= {key}
+
+    def press(self, modifiers: list[str], key: str, delay_ms: float) -> None:
+        timeout = DEADLINE + delay_ms / 1000
+        if len(key) == 1 and not modifiers:
+            # Unlike `press`, this takes a character that no key has.
+            self.run(self.keyboard.type(key, delay=delay_ms), timeout)
+        else:
+            chord = [*(name for name in modifiers if name not in self._held_keys), key]
+            self.run(self.keyboard.press("+".join(chord), delay=delay_ms), timeout)
+        self._held_keys.discard(key)
+
+    @contextlib.contextmanager
+    def only_modifiers(self, wanted: Sequence[str] | None) -> Iterator[None]:
+        """Hold only these modifiers within the block. With None, those that are held stay so."""
+        before = set(self._held_keys)
+        for name in MODIFIERS:
+            self.key(name, down=name in (before if wanted is None else wanted))
+        try:
+            yield
+        finally:
+            with contextlib.suppress(PageError):  # The click may have closed the page.
+                for name in MODIFIERS:
+                    self.key(name, down=name in before)
 
     def listen(self, subscribe: Subscribe) -> None:
         """Subscribe to the page's events once, and wait until the earlier ones have arrived."""
@@ -59,22 +98,15 @@ class Page:
             self.run(subscribe(self._session))
         self.send("Runtime.evaluate", expression="0")
 
-    def send(self, method: str, **parameters: Any) -> Any:
-        return self.run(self._session.send(method, parameters))
-
-    def inside(self, point: Point) -> tuple[float, float]:
-        """Convert a point from the screen's pixels to the page's."""
-        return (point.x - self._origin.x) / self._scale, (point.y - self._origin.y) / self._scale
-
     def read(
         self, free_windows: list[Window], list_views: ListViews, is_thorough: bool
     ) -> Node | None:
         """Return the page's tree if it shows, and take its window out of `free_windows`."""
         facts = self.send("Runtime.evaluate", expression=_PAGE_INFO, returnByValue=True)["result"]
-        title, width, height, self._scale, is_shown = facts.get("value") or ("", 0, 0, 1, False)
+        title, width, height, scale, is_shown = facts.get("value") or ("", 0, 0, 1, False)
         if not (is_shown and free_windows):
             return None
-        width, height = round(width * self._scale), round(height * self._scale)
+        width, height = round(width * scale), round(height * scale)
 
         def distance(window: Window) -> tuple[bool, int]:
             spare = abs(window.bounds.width - width) + abs(window.bounds.height - height)
@@ -83,8 +115,7 @@ class Page:
         free_windows.remove(window := min(free_windows, key=distance))
         self._place(window, width, height, list_views)
         view = Rect(*self._origin, width, height)
-        excerpt = self.run(self.excerpt.read(view, self._scale, is_thorough=is_thorough))
-        document = excerpt or self._read_whole(view)
+        document = self._top.read(view, view, scale, self._frames_elsewhere, is_thorough)
         document.name = title
         return Node(
             role="window",
@@ -93,12 +124,6 @@ class Page:
             ref=f"{self.prefix}window",
             children=[document],
         )
-
-    def _read_whole(self, view: Rect) -> Node:
-        snapshot = self.send("DOMSnapshot.captureSnapshot", computedStyles=list(STYLES))
-        trees = (self.send("Accessibility.getFullAXTree", frameId=id) for id in frame_ids(snapshot))
-        ax_nodes = [node for tree in trees for node in tree["nodes"]]
-        return read_document(snapshot, ax_nodes, view, self.prefix, self._scale)
 
     def _place(self, window: Window, width: int, height: int, list_views: ListViews) -> None:
         """Work out where the page's corner is on the screen."""
@@ -117,58 +142,37 @@ class Page:
         self._origin = Point(window.bounds.x + border, window.bounds.bottom - border - height)
         self._placed_for = None
 
-    def matching(self, selector: str) -> set[str]:
-        """Return the refs of what a selector finds in the page, its frames and its shadow roots."""
-        nodes = [*walk_dom(self.send("DOM.getDocument", depth=-1, pierce=True)["root"])]
-        backend_ids = {node["nodeId"]: node["backendNodeId"] for node in nodes}
-        found: list[int] = []
-        try:
-            for root in filter(is_root, nodes):
-                answer = self.send("DOM.querySelectorAll", nodeId=root["nodeId"], selector=selector)
-                found += answer["nodeIds"]
-        except PageError as error:
-            if "DOM Error while querying" in error.cause:
-                raise ActionError(f"{selector!r} is no CSS selector") from None
-            raise
-        self.excerpt.selector = selector
-        # An element that is newer than the list of nodes is newer than the tree too.
-        return {f"{self.prefix}{backend_ids[one]}" for one in found if one in backend_ids}
+    def frame_of(self, node: Node) -> Frame:
+        return next((f for f in self.frames() if node.ref.startswith(f.prefix)), self._top)
+
+    def frames(self) -> list[Frame]:
+        return [self._top, *self._top.descendants()]
 
     def ref_at(self, point: Point) -> str:
-        """Return the ref of the element that a click at this point of the screen would hit."""
-        metrics = self.send("Page.getLayoutMetrics")
-        # The Chromium in Qt 5 has only the second.
-        view = metrics.get("cssLayoutViewport") or metrics["layoutViewport"]
-        x, y = self.inside(point)
-        x, y = int(x + view["pageX"]), int(y + view["pageY"])
-        hit = self.send("DOM.getNodeForLocation", x=x, y=y)
-        return f"{self.prefix}{hit['backendNodeId']}"
+        return self._top.ref_at(point)
 
-    def call_on(self, node: Node, script: str, argument: object) -> Any:
-        """Call a JavaScript function with the node's element as `this`, and return its result."""
-        number = node.ref.removeprefix(self.prefix)
-        if number.isdecimal():
-            element = self.send("DOM.resolveNode", backendNodeId=int(number))["object"]
-        else:  # The window or the document, which we made up.
-            element = self.send("Runtime.evaluate", expression="document.body")["result"]
-        answer = self.send(
-            "Runtime.callFunctionOn",
-            functionDeclaration=script,
-            objectId=element["objectId"],
-            arguments=[{"value": argument}],
-            returnByValue=True,
-            userGesture=True,
-        )
-        if "exceptionDetails" in answer:
-            raise PageError(f"{node} raised {answer['result'].get('description')}")
-        return answer["result"].get("value")
+    def _frames_elsewhere(self) -> dict[str, Frame]:
+        """Return the frames that have a process of their own, by their ids."""
+        known, self._remote = self._remote, {}
+        for frame in self._page.frames[1:]:
+            # A frame gets another process when it goes to another site.
+            if (key := (frame, frame.url)) in known:
+                self._remote[key] = known[key]
+                continue
+            with contextlib.suppress(PageError):  # Playwright refuses one in its parent's process.
+                session = self.run(self._page.context.new_cdp_session(frame))
+                prefix = f"{self.prefix}frame-{next(self._frame_numbers)}/"
+                self._remote[key] = Frame(self.run, session, prefix)
+        return {frame.id(): frame for frame in self._remote.values()}
 
 
 class Pages:
     """All pages of one app. It connects to them on first use."""
 
-    def __init__(self, channel: DebuggingPipe | DebuggingPort, list_views: ListViews) -> None:
-        self._channel, self._list_views = channel, list_views
+    def __init__(
+        self, channel: DebuggingPipe | DebuggingPort, list_views: ListViews, dialogs: Dialogs
+    ) -> None:
+        self._channel, self._list_views, self._dialogs = channel, list_views, dialogs
         self._browser: async_api.Browser | None = None
         self._pages: dict[async_api.Page, Page] = {}
         self._numbers = itertools.count(1)
@@ -200,7 +204,7 @@ class Pages:
 
     def search(self, gap: Node, text: str) -> None:
         """Have later trees include the rows of a big page that show a text."""
-        self.holding(gap).excerpt.text = text
+        self.holding(gap).frame_of(gap).excerpt.text = text
 
     def has_moved(self, node: Node) -> bool:
         tree = self.tree("", self._last_windows)
@@ -208,7 +212,7 @@ class Pages:
 
     def scroll_to(self, node: Node) -> bool:
         with contextlib.suppress(PageError):
-            self.holding(node).call_on(node, _SCROLL_TO, None)
+            self.holding(node).frame_of(node).call_on(node, _SCROLL_TO, None)
         return True
 
     def ref_at(self, document: Node, point: Point) -> str | None:
@@ -219,10 +223,15 @@ class Pages:
 
     def matching(self, selector: str) -> set[str]:
         refs: set[str] = set()
-        for page in self._pages.values():
+        for frame in (frame for page in self._pages.values() for frame in page.frames()):
             with contextlib.suppress(PageError):
-                refs |= page.matching(selector)
+                refs |= frame.matching(selector)
         return refs
+
+    def attributes(self, nodes: Sequence[Node], name: Attribute) -> list[str | None]:
+        frames = [frame for page in self._pages.values() for frame in page.frames()]
+        known = ChainMap(*(frame.attributes for frame in frames))
+        return [known.get((node.ref, name), "") for node in nodes]
 
     def holding(self, node: Node) -> Page:
         for page in self._pages.values():
@@ -244,5 +253,11 @@ class Pages:
         if not self._browser:
             client, address = shared_client(), self._channel.address()
             self._browser = client.connect(address) if address else None
+            if self._browser:
+                client.run(self._answer_dialogs(self._browser))
         contexts = self._browser.contexts if self._browser else []
         return [page for context in contexts for page in context.pages]
+
+    async def _answer_dialogs(self, browser: "async_api.Browser") -> None:
+        for context in browser.contexts:
+            context.on("dialog", self._dialogs.answer)

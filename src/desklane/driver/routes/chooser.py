@@ -5,7 +5,7 @@ import time
 from desklane.driver import query
 from desklane.driver.app_session import STILL_AFTER_ACTION, AppSession
 from desklane.driver.query import Query
-from desklane.driver.routes import Route
+from desklane.driver.routes import Click, Route
 from desklane.driver.scrolling import TREE_LAG_MS, visible_part
 from desklane.driver.targeting import Target, await_target
 from desklane.driver.waiting import attempts
@@ -57,7 +57,7 @@ class Chooser:
             return
         self._scroll_to_it()
         option = await_target(self._session, self._wanted, self._timeout_ms)
-        self._route.click(option, "left", 1)()
+        self._route.click(option, Click())()
 
     def _at(self, point: Point) -> Target:
         return self._target._replace(point=point, is_widget=False)
@@ -71,7 +71,7 @@ class Chooser:
         # The middle of one that can be edited is its field.
         if box.bounds and any("editable" in node.states for node in box.walk()):
             point = Point(box.bounds.right - _ARROW_WIDTH // 2, point.y)
-        self._route.click(self._target._replace(point=point), "left", 1)()
+        self._route.click(self._target._replace(point=point), Click())()
         self._session.wait_until_still(STILL_AFTER_ACTION)
 
     def _await_list(self, *, is_open: bool) -> None:

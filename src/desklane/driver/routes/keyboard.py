@@ -1,12 +1,14 @@
 """The half of the real input's route that gives a widget the focus and presses keys."""
 
+import time
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
 from desklane.desktop.keys import END_OF_TEXT, SELECT_ALL, keys_for
 from desklane.desktop.protocol import Send
 from desklane.driver.app_session import STILL_AFTER_ACTION
 from desklane.driver.query import find_again
-from desklane.driver.routes import Chord, Route
+from desklane.driver.routes import Chord, Click, Route
 from desklane.driver.targeting import Target
 from desklane.driver.waiting import attempts
 from desklane.errors import ActionError
@@ -29,24 +31,51 @@ class KeyboardRoute(Route):
     # What the field held when `fill` had one key to go, if that is known.
     text_before_last_key: str | None = None
 
-    def press(self, target: Target, modifiers: list[str], key: str) -> Send:
-        return partial(self._press, target, [(modifiers, key)])
+    def focus(self, target: Target) -> Send:
+        return partial(self._take_focus, target)
 
-    def type(self, target: Target, text: str) -> Send:
-        return partial(self._press, target, [([], key) for key in keys_for(text)])
+    def key(self, target: Target, key: str, *, down: bool) -> Send:
+        keyboard = self._session.desktop.input
+        return partial(keyboard.hold, key, target.window) if down else partial(keyboard.release, key)
+
+    def press(self, target: Target, modifiers: list[str], key: str, delay_ms: float) -> Send:
+        def send() -> None:
+            self._take_focus(target)
+            self._send(target, [(modifiers, key)], partial(self._stay_down, delay_ms))
+
+        return send
+
+    def type(self, target: Target, text: str, delay_ms: float = 0) -> Send:
+        chords: list[Chord] = [([], key) for key in keys_for(text)]
+
+        def send() -> None:
+            with self._modifiers(target, ()):
+                self._take_focus(target)
+                self._send(target, chords, partial(time.sleep, delay_ms / 1000))
+
+        return send
 
     def fill(self, target: Target, text: str) -> Send:
         return partial(self._fill, target, text, [([], key) for key in keys_for(text)])
 
     def _fill(self, target: Target, text: str, chords: list[Chord]) -> None:
-        self._take_focus(target)
-        self._clear(target, is_typed_over=bool(chords))
-        if not (len(text) > _LONGEST_TYPED and self._insert(target, text[:-1])):
-            self._send(target, chords[:-1])
-        if chords[:-1]:
-            self._session.app.catch_up()
-            self.text_before_last_key = self._session.desktop.accessibility.text(target.node)
-        self._send(target, chords[-1:])
+        with self._modifiers(target, ()):
+            self._take_focus(target)
+            self._clear(target, is_typed_over=bool(chords))
+            if not (len(text) > _LONGEST_TYPED and self._insert(target, text[:-1])):
+                self._send(target, chords[:-1])
+            if chords[:-1]:
+                self._session.app.catch_up()
+                self.text_before_last_key = self._session.desktop.accessibility.text(target.node)
+            self._send(target, chords[-1:])
+
+    def _modifiers(
+        self, target: Target, wanted: tuple[str, ...] | None
+    ) -> AbstractContextManager[None]:
+        """Hold only these modifiers within a block. With None, those that are held stay so."""
+        if wanted is None:
+            return nullcontext()
+        return self._session.desktop.input.only_modifiers(wanted, target.window)
 
     def _insert(self, target: Target, text: str) -> bool:
         """Put a long text into an empty field at once, if its toolkit and the cell allow that."""
@@ -108,13 +137,9 @@ class KeyboardRoute(Route):
                 break
         self._send(target, [_BACKSPACE])
 
-    def _press(self, target: Target, chords: list[Chord]) -> None:
-        self._take_focus(target)
-        self._send(target, chords)
-
-    def _send(self, target: Target, chords: list[Chord]) -> None:
+    def _send(self, target: Target, chords: list[Chord], while_down: Send = lambda: None) -> None:
         for modifiers, key in self._paced(target, chords):
-            self._session.desktop.input.press(modifiers, key, target.window)
+            self._session.desktop.input.press(modifiers, key, target.window, while_down)
 
     def _take_focus(self, target: Target) -> None:
         if target.is_widget and not _has_focus(target.node):
@@ -125,7 +150,7 @@ class KeyboardRoute(Route):
         way = session.desktop.accessibility.focus(target.node)
         # A click is harmless only in a field. A sheet agrees to a request, and ignores it.
         if was_clicked := is_editable and (way != "asked" or target.node.role == "cell"):
-            self.click(target, "left", 1)()
+            self.click(target, Click())()
         visited: list[list[str]] = []
         # Even after a refusal: a window that has just opened learns of its focus late.
         for _ in attempts(self._timeout_ms):

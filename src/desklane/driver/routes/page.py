@@ -3,9 +3,10 @@
 from functools import partial
 
 from desklane.desktop.keys import keys_for
-from desklane.desktop.protocol import Button, NoRouteError, Send
+from desklane.desktop.protocol import DEADLINE, Button, NoRouteError, Send
+from desklane.driver.app_session import PAINT_INTERVAL
 from desklane.driver.page.pages import Page
-from desklane.driver.routes import Route
+from desklane.driver.routes import Click, Route, is_close_chord
 from desklane.driver.targeting import Target
 from desklane.errors import ActionError
 from desklane.records.tree import Point
@@ -69,24 +70,48 @@ _SELECT = """function (label) {
 class PageRoute(Route):
     """Acts on a page's elements through CDP's input events and through scripts."""
 
-    def click(self, target: Target, button: Button, count: int) -> Send:
+    def click(self, target: Target, click: Click) -> Send:
         if self._session.is_background:
-            if (button, count) != ("left", 1) or target.node.role in ("combobox", "document"):
+            if not click.is_plain or target.node.role in ("combobox", "document"):
                 raise NoRouteError(_RAISES)
             return partial(self._script, target, _CLICK, None)
         page = self._page(target)
-        point = page.inside(target.point)
-        return lambda: page.run(page.mouse.click(*point, button=button, click_count=count))
+        x, y = page.inside(target.point)
 
-    def move(self, target: Target) -> Send:
         def send() -> None:
-            self._move(target)
+            with page.only_modifiers(click.modifiers):
+                clicks = page.mouse.click(
+                    x, y, button=click.button, click_count=click.times, delay=click.delay_ms
+                )
+                page.run(clicks, DEADLINE + 2 * click.times * click.delay_ms / 1000)
 
         return send
 
+    def hover(self, target: Target, modifiers: tuple[str, ...] | None) -> Send:
+        def send() -> None:
+            with self._page(target).only_modifiers(modifiers):
+                self._move(target, _DRAG_STEPS if self._page(target).held_buttons else 1)
+
+        return send
+
+    def move(self, target: Target, steps: int = 1) -> Send:
+        return partial(self._move, target, steps)
+
+    def button(self, target: Target, button: Button, *, down: bool) -> Send:
+        if self._session.is_background:
+            raise NoRouteError(_RAISES)
+        return partial(self._page(target).button, button, down=down)
+
+    def focus(self, target: Target) -> Send:
+        return partial(self._focus, target, selects_all=False)
+
+    def key(self, target: Target, key: str, *, down: bool) -> Send:
+        return partial(self._page(target).key, key, down=down)
+
     def wheel(self, target: Target, right: int, down: int) -> Send:
         def send() -> None:
-            point = self._move(target).inside(target.point)
+            self._move(target)
+            point = self._page(target).frame_of(target.node).inside(target.point)
             self._script(target, _WHEEL, [*point, right * _PIXELS_A_NOTCH, down * _PIXELS_A_NOTCH])
 
         return send
@@ -96,37 +121,43 @@ class PageRoute(Route):
             raise NoRouteError(_RAISES)
 
         def send() -> None:
-            page = self._move(target)
+            page = self._page(target)
+            self._move(target)
             page.run(page.mouse.down())
             page.run(page.mouse.move(*page.inside(end), steps=_DRAG_STEPS))
             page.run(page.mouse.up())
 
         return send
 
-    def press(self, target: Target, modifiers: list[str], key: str) -> Send:
+    def press(self, target: Target, modifiers: list[str], key: str, delay_ms: float) -> Send:
+        if is_close_chord(modifiers, key):
+            if self._session.is_background:
+                raise NoRouteError("closing a window would change what is in front")
+            return partial(self._session.desktop.windows.close, target.window)
+
         def send() -> None:
-            page = self._focus(target, selects_all=False)
-            if len(key) == 1 and not modifiers:
-                page.run(page.keyboard.type(key))
-            else:
-                page.run(page.keyboard.press("+".join([*modifiers, key])))
+            self._focus(target, selects_all=False)
+            page = self._page(target)
+            page.press(modifiers, key, max(delay_ms, PAINT_INTERVAL * 1000))
 
         return send
 
-    def type(self, target: Target, text: str) -> Send:
+    def type(self, target: Target, text: str, delay_ms: float = 0) -> Send:
         keys = keys_for(text)
 
         def send() -> None:
-            page = self._focus(target, selects_all=False)
-            for key in keys:
-                page.run(page.keyboard.type(key) if len(key) == 1 else page.keyboard.press(key))
+            self._focus(target, selects_all=False)
+            with (page := self._page(target)).only_modifiers(()):
+                for key in keys:
+                    page.press([], key, delay_ms)
 
         return send
 
     def fill(self, target: Target, text: str) -> Send:
         def send() -> None:
-            page = self._focus(target, selects_all=True)
-            page.run(page.keyboard.insert_text(text) if text else page.keyboard.press("Delete"))
+            self._focus(target, selects_all=True)
+            with (page := self._page(target)).only_modifiers(()):
+                page.run(page.keyboard.insert_text(text) if text else page.keyboard.press("Delete"))
 
         return send
 
@@ -139,16 +170,15 @@ class PageRoute(Route):
     def _page(self, target: Target) -> Page:
         return self._session.app.require_pages().holding(target.node)
 
-    def _move(self, target: Target) -> Page:
+    def _move(self, target: Target, steps: int = 1) -> None:
         page = self._page(target)
-        page.run(page.mouse.move(*page.inside(target.point)))
-        return page
+        page.run(page.mouse.move(*page.inside(target.point), steps=steps))
 
-    def _focus(self, target: Target, *, selects_all: bool) -> Page:
+    def _focus(self, target: Target, *, selects_all: bool) -> None:
         if target.is_widget and target.node.role not in ("window", "document"):
             self._script(target, _FOCUS, selects_all)
-        return self._page(target)
 
     def _script(self, target: Target, script: str, argument: object) -> None:
-        if problem := self._page(target).call_on(target.node, script, argument):
+        frame = self._page(target).frame_of(target.node)
+        if problem := frame.call_on(target.node, script, argument):
             raise ActionError(f"{target.node} {problem}")

@@ -8,6 +8,7 @@ from desklane.desktop.protocol import Button, Send
 from desklane.driver.aim import Aim, BlockedError, UnansweredError
 from desklane.driver.app_session import PAINT_INTERVAL
 from desklane.driver.covers import path_to_control
+from desklane.driver.routes import Click
 from desklane.driver.routes.chooser import Chooser
 from desklane.driver.routes.keyboard import KeyboardRoute
 from desklane.driver.row_scrolling import scroll_row_inwards
@@ -24,18 +25,51 @@ _DRAG_STEPS = 8
 class PointerRoute(KeyboardRoute):
     """Sends input as a person does, which needs the target's window in front."""
 
-    def click(self, target: Target, button: Button, count: int) -> Send:
+    def click(self, target: Target, click: Click) -> Send:
+        def send_click() -> None:
+            pointer = self._session.desktop.input
+            if not click.delay_ms:
+                pointer.click(click.button, click.times)
+            for _ in range(click.times if click.delay_ms else 0):
+                pointer.button(click.button, down=True)
+                self._stay_down(click.delay_ms)
+                pointer.button(click.button, down=False)
+
         def at_point(point: Point) -> None:
             with self._session.clicking(point):
-                self._session.desktop.input.click(button, count)
+                send_click()
 
         def at_control(aim: Aim, may_probe: bool) -> None:
-            aim.click(button, count, may_probe=may_probe)
+            is_simple = click._replace(modifiers=None).is_plain
+            aim.click(send_click, click.times, is_simple=is_simple, may_probe=may_probe)
 
-        return partial(self._reach, target, at_point, at_control)
+        def send() -> None:
+            with self._modifiers(target, click.modifiers):
+                self._reach(target, at_point, at_control)
 
-    def move(self, target: Target) -> Send:
-        return partial(self._session.move_pointer, target.point)
+        return send
+
+    def hover(self, target: Target, modifiers: tuple[str, ...] | None) -> Send:
+        def send() -> None:
+            with self._modifiers(target, modifiers):
+                if self._session.desktop.input.held_buttons:
+                    # To check the aim, the pointer would drag something around the screen.
+                    self._glide(target.point, _DRAG_STEPS)
+                else:
+                    self._reach(target, self._rest_at)
+
+        return send
+
+    def move(self, target: Target, steps: int = 1) -> Send:
+        return partial(self._glide, target.point, steps)
+
+    def button(self, target: Target, button: Button, *, down: bool) -> Send:
+        def send() -> None:
+            if self._session.pointer is None:
+                self._session.move_pointer(target.point)
+            self._session.desktop.input.button(button, down=down)
+
+        return send
 
     def wheel(self, target: Target, right: int, down: int) -> Send:
         return partial(
@@ -43,7 +77,7 @@ class PointerRoute(KeyboardRoute):
         )
 
     def drag(self, target: Target, end: Point) -> Send:
-        return partial(self._reach, target, partial(self._drag, end=end))
+        return partial(self._reach, target, lambda _: self._drag(end))
 
     def select(self, target: Target, label: str) -> Send:
         return Chooser(self, self._session, target, label, self._timeout_ms).choose
@@ -107,13 +141,24 @@ class PointerRoute(KeyboardRoute):
             aim.require_free()
             at_point(aim.point)
 
-    def _drag(self, start: Point, end: Point) -> None:
+    def _rest_at(self, point: Point) -> None:
+        """Move once more within the widget, since some toolkits start a tooltip only for that."""
+        self._session.move_pointer(point._replace(x=max(point.x - 1, 0)))
+        self._session.move_pointer(point)
+        self._session.last_aim = point
+
+    def _drag(self, end: Point) -> None:
         self._session.desktop.input.button("left", down=True)
         try:
-            for step in range(1, _DRAG_STEPS + 1):
-                x, y = (a + (b - a) * step // _DRAG_STEPS for a, b in zip(start, end, strict=True))
-                self._session.move_pointer(Point(x, y))
-                # Toolkits merge the motion of one frame, and a drag needs several.
-                time.sleep(PAINT_INTERVAL / 2)
+            self._glide(end, _DRAG_STEPS)
         finally:
             self._session.desktop.input.button("left", down=False)
+
+    def _glide(self, end: Point, steps: int) -> None:
+        start = self._session.desktop.grab().pointer if steps > 1 else end
+        for step in range(1, steps + 1):
+            x, y = (a + (b - a) * step // steps for a, b in zip(start, end, strict=True))
+            self._session.move_pointer(Point(x, y))
+            if steps > 1:
+                # Toolkits merge the motion of one frame, and a drag needs several.
+                time.sleep(PAINT_INTERVAL / 2)

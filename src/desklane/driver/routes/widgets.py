@@ -1,10 +1,13 @@
 """The routes that need neither the pointer nor the focus, and so reach a covered window."""
 
+import time
+from functools import partial
+
 from desklane.desktop.keys import keys_for
-from desklane.desktop.protocol import Button, NoRouteError, Send
+from desklane.desktop.protocol import NoRouteError, Send
 from desklane.driver import query
 from desklane.driver.query import Query
-from desklane.driver.routes import NotOfferedError, Route
+from desklane.driver.routes import Click, NotOfferedError, Route, is_close_chord
 from desklane.driver.scrolling import scrollbar_of
 from desklane.driver.targeting import Target
 from desklane.errors import ActionError
@@ -15,8 +18,8 @@ __tracebackhide__ = True
 class ActionRoute(Route):
     """Asks a widget to do what a click on it would."""
 
-    def click(self, target: Target, button: Button, count: int) -> Send:
-        if (button, count) != ("left", 1):
+    def click(self, target: Target, click: Click) -> Send:
+        if not click.is_plain:
             raise NotOfferedError
         if "disabled" in target.node.states:
             raise NoRouteError(f"{target.node} is disabled")
@@ -41,9 +44,9 @@ class ActionRoute(Route):
 class ValueRoute(Route):
     """Sets a widget's text or number."""
 
-    def type(self, target: Target, text: str) -> Send:
+    def type(self, target: Target, text: str, delay_ms: float = 0) -> Send:
         needs_keys = "\t" in text or ("\n" in text and "multiline" not in target.node.states)
-        if needs_keys or not target.is_widget:
+        if needs_keys or delay_ms or not target.is_widget:
             raise NotOfferedError
         return self._session.desktop.controls.append_text(target.node, text)
 
@@ -85,13 +88,17 @@ class ValueRoute(Route):
 class PostedKeysRoute(Route):
     """Posts keys to a window, which passes them to the widget that has its focus."""
 
-    def press(self, target: Target, modifiers: list[str], key: str) -> Send:
-        return self._post(target, modifiers, [key])
+    def press(self, target: Target, modifiers: list[str], key: str, delay_ms: float) -> Send:
+        if is_close_chord(modifiers, key):
+            raise NoRouteError("closing a window would change what is in front")
+        return self._post(target, modifiers, [key], partial(self._stay_down, delay_ms))
 
-    def type(self, target: Target, text: str) -> Send:
-        return self._post(target, [], keys_for(text))
+    def type(self, target: Target, text: str, delay_ms: float = 0) -> Send:
+        return self._post(target, [], keys_for(text), partial(time.sleep, delay_ms / 1000))
 
-    def _post(self, target: Target, modifiers: list[str], keys: list[str]) -> Send:
+    def _post(
+        self, target: Target, modifiers: list[str], keys: list[str], while_down: Send
+    ) -> Send:
         desktop = self._session.desktop
         desktop.controls.require_posted_keys(target.node, with_modifiers=bool(modifiers))
         if target.is_widget and "focused" not in target.node.states:
@@ -102,6 +109,6 @@ class PostedKeysRoute(Route):
 
         def send() -> None:
             for held, key in self._paced(target, [(modifiers, key) for key in keys]):
-                desktop.input.post_key(held, key, target.window)
+                desktop.input.post_key(held, key, target.window, while_down)
 
         return send

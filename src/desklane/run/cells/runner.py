@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from desklane.config.launch import LaunchOptions
 from desklane.config.model import LaneConfig, Project
 from desklane.config.options import REPEAT_SUFFIX, LaneOptions, without_repeat
 from desklane.desktop import backend_for
@@ -121,7 +122,20 @@ def _requirements_of(cells: list[PlannedCell], lane: LaneConfig) -> Requirements
         guards=any(cell.case.delivery == "background" for cell in cells),
         pages=bool(by_page),
         only_by_page=frozenset(by_page - by_tree),
+        launches=_launches_of(cells),
     )
+
+
+def _launches_of(cells: list[PlannedCell]) -> dict[str, LaunchOptions | None]:
+    """Return how the preflight starts each app, since one may not start without its arguments."""
+    plain = LaunchOptions()
+    launches: dict[str, LaunchOptions | None] = {}
+    for cell in cells:
+        first, *others = cell.apps
+        own = None if cell.calls_launch else cell.launch
+        launches[first] = plain if own == plain else launches.get(first) or own
+        launches |= dict.fromkeys(others, plain)
+    return launches
 
 
 def choose_cells(

@@ -56,6 +56,9 @@ def prepare(app: AppConfig, appearance: DesktopConfig, home: Path, command: str)
     preferences = _PREFERENCES | {"ui.systemUsesDarkTheme": int(appearance.theme == "dark")}
     lines = (f'user_pref("{name}", {json.dumps(value)});\n' for name, value in preferences.items())
     (profile := home / "profile").mkdir(exist_ok=True)
-    (profile / "user.js").write_text("".join(lines), encoding="utf-8")
+    # Those that the cell has brought in its `home` come last, and so win.
+    (path := profile / "user.js").touch()
+    ours = "".join(lines).encode()
+    path.write_bytes(ours + path.read_bytes().removeprefix(ours))
     # Without the second, a release ignores the address for its remote settings.
     return variables | {"XRE_PROFILE_PATH": str(profile), "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"}

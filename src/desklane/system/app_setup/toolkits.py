@@ -46,7 +46,7 @@ _GTK2_MODULES = ("gail", "atk-bridge")
 _ATK_JAR = Path("/usr/share/java/java-atk-wrapper.jar")
 _ATK_WRAPPER = "-Djavax.accessibility.assistive_technologies=org.GNOME.Accessibility.AtkWrapper"
 _BROWSER = re.compile(r"(google-)?(chrome|chromium)(-\w+)?")
-_PROFILE_FLAG = "--user-data-dir"
+_PROFILE_FLAG, _STORE_FLAG = "--user-data-dir", "--password-store"
 _PROFILE_FOLDER = "profile"
 # Where each browser has its profile on Linux, under ~/.config.
 _USUAL_PROFILES = (
@@ -97,7 +97,8 @@ def arguments_for(app: AppConfig, appearance: DesktopConfig) -> list[str]:
 
 
 def _chromium_flags(app: AppConfig, appearance: DesktopConfig) -> list[str]:
-    flags = ["--force-renderer-accessibility", "--password-store=basic"]
+    store = "gnome-libsecret" if app.keyring else "basic"
+    flags = ["--force-renderer-accessibility", f"{_STORE_FLAG}={store}"]
     # This brings the uncaught errors of its pages into its output.
     flags.append("--enable-logging=stderr")
     if app.known_toolkit == "chromium":
@@ -185,8 +186,8 @@ def with_own_profile(app: AppConfig, arguments: list[str], home: Path, command: 
         # Electron has no such rule, and our flag would overrule the folder that the user chose.
         return arguments
     # Among the flags that we added, which are where the browser gets them.
-    ours = "--password-store=basic"
-    index = arguments.index(ours) if ours in arguments else _end_of_flags(arguments)
+    ours = (index for index, word in enumerate(arguments) if word.startswith(_STORE_FLAG))
+    index = next(ours, _end_of_flags(arguments))
     return [*arguments[:index], *own, *arguments[index:]]
 
 
@@ -210,9 +211,15 @@ def prepare_profile(app: AppConfig, home: Path, *, is_debugged: bool) -> dict[st
     )
     if sys.platform != "linux" or not is_browser or _chooses_profile(app):
         return {}
-    (profile := home / _PROFILE_FOLDER).mkdir()
+    profile = home / _PROFILE_FOLDER
+    usual = [home / ".config" / name for name in _USUAL_PROFILES]
+    # The cell may have brought a profile in its `home`.
+    if not profile.exists() and (brought := next(filter(Path.is_dir, usual), None)):
+        brought.rename(profile)
+    profile.mkdir(exist_ok=True)
     # Chrome compares the two paths as text, so a link at the usual place does no harm.
-    for name in _USUAL_PROFILES:
-        (link := home / ".config" / name).parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(profile)
+    for link in usual:
+        if not link.exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(profile)
     return {"CHROME_USER_DATA_DIR": str(profile)}

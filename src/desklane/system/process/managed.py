@@ -22,6 +22,8 @@ if sys.platform == "win32":
 else:
     from desklane.system.process.posix_tree import ProcessTree
 
+_KILLING_SECONDS = 5
+
 
 class ManagedProcess(ProcessTree):
     """A command and all its descendants. With no command, it only guards `remove`.
@@ -61,6 +63,20 @@ class ManagedProcess(ProcessTree):
         """End the command and all its descendants, remove the folders, and save the log."""
         super().stop()
         self._save_log()
+
+    def end_processes(self, grace: float) -> None:
+        """End the command and its descendants, but keep the folders until `stop`."""
+        for pid in self.pids():
+            with contextlib.suppress(psutil.Error):
+                process = psutil.Process(pid)
+                if pid in self:
+                    process.terminate()
+        deadline = time.monotonic() + grace + _KILLING_SECONDS
+        timeout = grace
+        while not self.is_empty(timeout) and time.monotonic() < deadline:
+            timeout = 0.05
+            for pid in self.pids():
+                self.kill(pid)
 
     def _save_log(self) -> None:
         if self.log:

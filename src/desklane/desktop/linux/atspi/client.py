@@ -10,6 +10,7 @@ from typing import Literal
 from desklane.desktop.gaps import USUAL_LIMIT
 from desklane.desktop.linux.atspi import plugs, roles
 from desklane.desktop.linux.atspi.alignment import align
+from desklane.desktop.linux.atspi.attributes import read_attribute
 from desklane.desktop.linux.atspi.calls import (
     LIST_APPS,
     DirectBus,
@@ -26,7 +27,7 @@ from desklane.desktop.linux.atspi.toolkit import Display, Toolkit, Widget
 from desklane.desktop.linux.atspi.toolkits import identify
 from desklane.desktop.linux.atspi.tooltips import name_icon_buttons
 from desklane.desktop.linux.dbus import Bus, ErrorReply, OverdueError, pid_call
-from desklane.desktop.protocol import DEADLINE, NotRespondingError, Window, lacks_window
+from desklane.desktop.protocol import DEADLINE, Attribute, NotRespondingError, Window, lacks_window
 from desklane.errors import NotReadyError
 from desklane.records.tree import Node, Point
 
@@ -166,9 +167,8 @@ class AtSpi:
         call = Ref.of(document).call("Component", "GetAccessibleAtPoint", "iiu", x, y, 0)
         return next((ref.peer + ref.path for ref in refs_in(ask(self.bus, [call]))), None)
 
-    def description(self, node: Node) -> str:
-        answer = ask(self.bus, [Ref.of(node).get("Accessible", "Description")])[0]
-        return str(unwrap(answer, "")).strip()
+    def attributes(self, nodes: Sequence[Node], name: Attribute) -> list[str | None]:
+        return read_attribute(partial(ask, self._direct_bus), map(self.widget, nodes), name)
 
     def scroll_to(self, node: Node) -> bool:
         call = Ref.of(node).call("Component", "ScrollTo", "u", _ANYWHERE)

@@ -10,7 +10,7 @@ from desklane.desktop.linux.atspi import roles
 from desklane.desktop.linux.atspi.calls import SCREEN, Ref, refs_in
 from desklane.desktop.linux.atspi.roles import has_state
 from desklane.desktop.linux.dbus import Call
-from desklane.desktop.protocol import Window, window_of
+from desklane.desktop.protocol import Attribute, Window, window_of
 from desklane.records.tree import Node, Rect
 
 # An answer to GetState.
@@ -98,6 +98,7 @@ class Toolkit:
     # Its tree can change only while the app's main thread runs.
     is_single_threaded = False
     takes_focus_requests = True
+    tells: tuple[Attribute, ...] = ("description", "placeholder", "test_id")
     tells_step = False
     # A table's children are its cells, row after row.
     has_flat_tables = False
@@ -200,6 +201,10 @@ class Toolkit:
 
     def normalize(self, node: Node) -> None:
         """Give a node the role, name and shape that it has elsewhere. Its children have theirs."""
+
+    def test_id_in(self, accessible_id: str) -> str:
+        """Return the part of an accessible id that the app's author has chosen."""
+        return accessible_id
 
     def misplaces_options(self, combobox: Widget, ask: Callable[[list[Call]], list[Any]]) -> bool:
         """Return whether the bounds of a combobox's options can't be trusted."""

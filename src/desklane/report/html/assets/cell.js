@@ -84,6 +84,7 @@ function showAttempt(body, cell, data, index, linkedTurn, link) {
   fill(body,
     h("div.halves", h("div.stack", cause ?? contract, rerunCard(data)), recording.element),
     counts && data.appErrors && card("App errors", h("pre.message.flaky", { tabindex: 0 }, data.appErrors)),
+    counts && data.notifications.length > 0 && notificationsCard(data.notifications),
     attempt.steps.length > 0 && stepsCard(attempt.steps, (number) => turns[number - 1] && recording.pick(number - 1)),
     turnHolder,
     failure && contextCard(failure),
@@ -129,6 +130,7 @@ function turnCard(turn, index, texts) {
       turn.refusal && pill("refused", turn.refusal), turn.unchecked && pill("unchecked"), took),
     turn.unchecked && h("p.quiet", "No check followed this turn, so the cell proves nothing about its effect."),
     turn.error && h(`pre.message.${turn.refusal ? "refused" : "failed"}`, turn.error),
+    turn.dialogs?.length > 0 && turn.dialogs.map(dialogLine),
     h("div.thirds",
       h("div", h("h3", "Before"), picture(turn.before.image, "Before the turn",
         { point: turn.point, pointName: turn.refusal ? "The refused click" : "The click" })),
@@ -183,4 +185,14 @@ function contractCard(cell, { contract, proof }, { observed, refusal, passedOrac
     ["Test", cell.nodeId && h("code", cell.nodeId)],
     ["Files", fileLinks(files)],
   ]));
+}
+
+function dialogLine({ type, message, accepted, answered }) {
+  const outcome = `${accepted ? "accepted" : "dismissed"}${answered ? "" : ", as no handler answered it"}`;
+  return h("div.about", chip(`page ${type}`), h("code", message), h("span.quiet", outcome));
+}
+
+function notificationsCard(notifications) {
+  return card("Notifications", notifications.map(({ summary, body, actions }) =>
+    h("div.about", h("b", summary), body && h("span", body), actions.map((label) => chip(label)))));
 }

@@ -1,0 +1,35 @@
+"""Reads a widget's description, placeholder or test id, which no tree holds."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from desklane.desktop.linux.atspi.calls import Ask, unwrap
+from desklane.desktop.linux.atspi.toolkit import Widget
+from desklane.desktop.linux.dbus import Call
+from desklane.desktop.protocol import Attribute
+
+
+def read_attribute(ask: Ask, widgets: Iterable[Widget | None], name: Attribute) -> list[str | None]:
+    """Return the attribute of each widget, or None where its toolkit never tells that."""
+    asked = list(widgets)
+    answers = iter(ask([_question(widget, name) for widget in asked if widget]))
+    return [_value(widget, name, next(answers)) if widget else "" for widget in asked]
+
+
+def _question(widget: Widget, name: Attribute) -> Call:
+    ref = widget.ref
+    if name == "description":
+        return ref.get("Accessible", "Description")
+    if name == "test_id" and not widget.toolkit.shows_pages:
+        return ref.get("Accessible", "AccessibleId")
+    return ref.call("Accessible", "GetAttributes")
+
+
+def _value(widget: Widget, name: Attribute, answer: Any) -> str | None:
+    if name not in widget.toolkit.tells:
+        return None
+    if isinstance(answer, dict):
+        keys = ("id",) if name == "test_id" else ("placeholder-text", "placeholder")
+        return str(next(filter(None, map(answer.get, keys)), ""))
+    text = str(unwrap(answer, "")).strip()
+    return widget.toolkit.test_id_in(text) if name == "test_id" else text

@@ -67,7 +67,7 @@ def render() -> str:
         + table("Foreground", grids["Foreground"], list(HARNESSES))
         + table("Background", grids["Background"], list(HARNESSES))
         + table("Apps from Debian", grids["Apps from Debian"], others)
-        + table("On Wayland", grids["On Wayland"], [*HARNESSES[1:], *others])
+        + table("On Wayland", grids["On Wayland"], [*HARNESSES, *others])
     )
 
 

@@ -28,7 +28,8 @@ SIZES = {1: "960x640", 2: "1600x1280"}
 
 class Sweep:
     def __init__(self, app: App, harness: str) -> None:
-        self.app, self.is_web = app, harness in ("chromium", "webkitgtk")
+        self.app, self.harness = app, harness
+        self.is_web = harness in ("chromium", "webkitgtk")
         self.top = app.get_by_role("document" if self.is_web else "window").first
         self.clicked: list[tuple[str, str]] = []
 
@@ -54,7 +55,9 @@ class Sweep:
         self.find("combobox", name).select_option(option)
         # A browser keeps the presses in its own list from the page.
         reached = [name] if self.is_web else [name, option]
-        expect.poll(self.presses).to_equal([*before, *reached])
+        # After a modal dialog, WebKit tells the choice only in the list, which is opened again.
+        ways = [reached, [name, name]] if self.harness == "webkitgtk" else [reached]
+        expect.poll(lambda: self.presses()[len(before) :] in ways).to_be_truthy()
         expect.poll(lambda: journal(self.app)[-1][1]).to_equal(option.removeprefix("Shelf "))
         self.clicked.append(("combobox", name))
 

@@ -18,6 +18,7 @@ CONTROL_ROLES = (
     *(*PRESSED_ROLES, *ROW_ROLES, "row", "cell", "columnheader", "rowheader"),
     *("textbox", "spinbutton", "combobox", "slider"),
 )
+_PADDING = 12
 _DIALOG_ROLES = ("dialog", "alertdialog")
 # A control in one of these states may be what has opened a popup, and a click on it closes that.
 _OPENER_STATES = {"haspopup", "checked", "expanded", "pressed"}
@@ -74,9 +75,16 @@ def choose_point(
             if holder.bounds and not holder.bounds.contains(point)
         ]
         if not covers:
-            return point, _blocker(path, windows)
+            return point, _blocker(path, windows) or _padding_of(covered, point)
         covered.append((point, max(covers, key=_weight)))
     return min(covered, key=lambda found: _weight(found[1]))
+
+
+def _padding_of(covered: list[tuple[Point, Cover]], point: Point) -> Cover | None:
+    """Return a doubt about a point just beside a cover, whose box may lack its padding."""
+    around = Rect(point.x - _PADDING, point.y - _PADDING, 2 * _PADDING, 2 * _PADDING)
+    near = (cover for _, cover in covered if cover.box and cover.box.intersect(around).area)
+    return next((cover._replace(kind="passive") for cover in near), None)
 
 
 def _weight(cover: Cover) -> int:

@@ -56,6 +56,11 @@ class Chooser:
             self._route.type(target, self._label)()
             return
         self._scroll_to_it()
+        if target.node.role == "combobox" and (later := self._options_after_it_off_screen()):
+            keyboard = self._at(target.point)
+            for key in ("End", *["ArrowUp"] * (len(later) - 1), "Enter"):
+                self._route.press(keyboard, [], key)()
+            return
         option = await_target(self._session, self._wanted, self._timeout_ms)
         self._route.click(option, "left", 1)()
 
@@ -154,6 +159,25 @@ class Chooser:
                     break
                 stride = stride or _notches_in_a_view(in_view, moved)
                 in_view = moved
+            if self._options_after_it_off_screen():
+                return
+
+    def _options_after_it_off_screen(self) -> list[Node]:
+        """Return the options from the wanted one on, if it is in a list's end below the screen.
+
+        On Wayland, GTK 4 may open a list that hangs over the edge.
+        """
+        app, bottom = self._session.app, self._session.screen.bottom
+        if not any(w.is_popup and w.bounds.bottom > bottom for w in app.windows()):
+            return []
+        tree = app.full_tree()
+        if self._is_among(self._options_in(app.view_of(tree))):
+            return []
+        options = Query((query.option_of(self._target.node, None),)).find(tree)
+        names = [option.name for option in options]
+        later = options[names.index(self._label) :] if self._label in names else []
+        is_in_list = all(query.find_again(option, app.view_of(tree)) for option in later)
+        return later if is_in_list else []
 
     def _is_among(self, options: list[tuple[str, Rect]]) -> bool:
         return any(query.matches(self._label, name, exact=True) for name, _ in options)

@@ -7,7 +7,7 @@ from functools import partial
 from desklane.desktop.protocol import Button, Send
 from desklane.driver.aim import Aim, BlockedError, UnansweredError
 from desklane.driver.app_session import PAINT_INTERVAL
-from desklane.driver.covers import path_to_control
+from desklane.driver.covers import Cover, path_to_control
 from desklane.driver.routes.chooser import Chooser
 from desklane.driver.routes.keyboard import KeyboardRoute
 from desklane.driver.row_scrolling import scroll_row_inwards
@@ -57,12 +57,16 @@ class PointerRoute(KeyboardRoute):
         """Bring the pointer to the target and act. While something is in the way, wait for it."""
         session, has_scrolled = self._session, False
         probed: set[str] = set()
+        awaited: Cover | None = None
         for _ in attempts((target.deadline - time.monotonic()) * 1000):
             is_last = time.monotonic() >= target.deadline
             if target.cover and not has_scrolled and scroll_row_inwards(session, target):
                 has_scrolled, target = True, target.found_anew()
             if (cover := target.cover) and cover.kind == "menu" and cover.reason in probed:
                 target = target._replace(cover=None)  # One that a press doesn't close takes none.
+            if cover and cover.box and cover == awaited and not is_last:
+                target = target.found_anew()
+                continue
             # A control that acts at once gets a press only as a last resort, and a dialog never.
             harmful = ("dialog",) if is_last else ("dialog", "control")
             may_probe = bool(cover and cover.kind not in harmful and cover.reason not in probed)
@@ -72,6 +76,9 @@ class PointerRoute(KeyboardRoute):
                 reason = blocked.cause
                 if may_probe:
                     probed.add(reason)
+                if (awaited := cover) and cover.box:
+                    # A toast stays for as long as the pointer keeps coming back to it.
+                    session.move_pointer(Point(session.screen.right - 1, session.screen.bottom - 1))
             except UnansweredError:
                 if has_scrolled or not scroll_row_inwards(session, target):
                     raise

@@ -11,7 +11,9 @@ class WebKit(Toolkit):
     shows_pages = True
 
     def is_showing(self, widget: Widget, state: State) -> bool:
-        return self.is_joint(state) or super().is_showing(widget, state)
+        # Once a modal dialog has closed, a combobox lists a dead menu, which has no states either.
+        is_joint = self.is_joint(state) and widget.parent.role != "combobox"
+        return is_joint or super().is_showing(widget, state)
 
     def may_be_scrolled_away(self, widget: Widget, holder: Widget, state: State) -> bool:
         may_be_a_frame = holder.role_number == roles.PANEL

@@ -64,9 +64,9 @@ if TYPE_CHECKING:
     from desklane.driver.locator import Locator
     from desklane.driver.matchers import LocatorExpectation
     from desklane.driver.page.dialogs import Dialog
+    from desklane.errors import ActionError, AppError, DesklaneError
     from desklane.plugin.launch import Launch
     from desklane.records.cells import Notification
-    from desklane.errors import ActionError, AppError, DesklaneError
     from desklane.redaction import secret
 else:
     # Lazy, because pytest imports this package in every project where it is installed.

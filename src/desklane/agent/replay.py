@@ -113,7 +113,11 @@ class StepRecorder:
             raise _GapError("its text is secret or of this run; pass it as a value of the step")
         if verb in ("type", "fill", "write_clipboard") and self._is_copied(text, tree):
             raise _GapError("its text comes from the screen, where it may change")
-        if verb in ("press", "key_down", "key_up") and len(text) == 1 and _takes_password(node, tree):
+        if (
+            verb in ("press", "key_down", "key_up")
+            and len(text) == 1
+            and _takes_password(node, tree)
+        ):
             raise _GapError("it is a key of a password")
         if verb in ("scroll", "scroll_into_view", "maximize"):
             after = before  # How far it goes depends on the window's size and on the desktop.

@@ -99,12 +99,16 @@ class Locators:
         )
         # Qt gives a class's name where the app has set no id.
         if test_id and not re.fullmatch(r"Q[A-Z]\w+|qt_\w+", test_id):
-            yield candidate(f"get_by_test_id({literal(test_id)})", filters.by_test_id(test_id, read))
+            yield candidate(
+                f"get_by_test_id({literal(test_id)})", filters.by_test_id(test_id, read)
+            )
         if placeholder:
             call = f"get_by_placeholder({literal(placeholder)}, exact=True)"
             yield candidate(call, filters.by_placeholder(placeholder, True, read))
         if description:
-            call = f"get_by_role({literal(node.role)}, description={literal(description)}, exact=True)"
+            call = (
+                f"get_by_role({literal(node.role)}, description={literal(description)}, exact=True)"
+            )
             step = query.by_role(node.role, None, True)
             yield candidate(call, filters.narrowed_role(step, {}, description, True, read))
 

@@ -80,7 +80,9 @@ class AppSession:
     def oversize(self) -> str:
         """Return the end of a message that blames a main window larger than the screen, if any."""
         window, screen = self.app.main_window(), self.screen
-        if not window or (window.outer.width <= screen.width and window.outer.height <= screen.height):
+        if not window or (
+            window.outer.width <= screen.width and window.outer.height <= screen.height
+        ):
             return ""
         return (
             f". The app's window, at {window.outer.width}x{window.outer.height} pixels, is larger "

@@ -140,7 +140,9 @@ class Mouse(NamesOurs):
     def _change(self, button: Button, *, down: bool) -> None:
         session, arguments = self._session, {"button": require_button(button)}
         tool, aim = "mouse_down" if down else "mouse_up", partial(at_pointer, session)
-        perform(session, tool, arguments, aim, lambda route, at: route.button(at, button, down=down))
+        perform(
+            session, tool, arguments, aim, lambda route, at: route.button(at, button, down=down)
+        )
 
     def _perform(self, tool: str, x: float, y: float, plan: Plan, **arguments: Any) -> None:
         session, arguments = self._session, {"x": float(x), "y": float(y), **arguments}

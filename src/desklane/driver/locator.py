@@ -259,4 +259,3 @@ class Locator(LocatorActions, LocatorReads, Finder):
             dialog = await_one(self._session, self._query, timeout)
             if not self._session.action_log.is_withholding:
                 FileDialog(self._session, self._query).enter_path(dialog, path, timeout)
-

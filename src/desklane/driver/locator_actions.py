@@ -203,7 +203,10 @@ class LocatorActions(Subject):
         text = query.require_str(text).replace("\r\n", "\n")
         arguments = {"text": text, **given(delay=require_delay(delay))}
         self._perform(
-            "type_text", lambda route, at: route.type(_field_of(at), text, delay), timeout, **arguments
+            "type_text",
+            lambda route, at: route.type(_field_of(at), text, delay),
+            timeout,
+            **arguments,
         )
 
     def press(self, key: str, *, delay: float = 0, timeout: float = ACTION_TIMEOUT_MS) -> None:

@@ -118,7 +118,9 @@ class LocatorReads(Subject):
             `app.get_by_role("progressbar").wait_for(state="hidden", timeout=60_000)`
         """
         if state not in get_args(State):
-            raise ActionError(f"there is no state {state!r}; {suggest(str(state), get_args(State))}")
+            raise ActionError(
+                f"there is no state {state!r}; {suggest(str(state), get_args(State))}"
+            )
         check = Check(self._session, self._query, timeout)
         try:
             if state in ("visible", "attached"):

@@ -243,7 +243,9 @@ class LocatorExpectation(PictureExpectation):
         """
         self._check_empty(timeout, wanted=False)
 
-    def to_have_accessible_name(self, name: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+    def to_have_accessible_name(
+        self, name: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS
+    ) -> None:
         """Check the widget's accessible name.
 
         Args:
@@ -255,7 +257,9 @@ class LocatorExpectation(PictureExpectation):
         """
         self._check_label("name", name, timeout, wanted=True)
 
-    def not_to_have_accessible_name(self, name: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+    def not_to_have_accessible_name(
+        self, name: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS
+    ) -> None:
         """Check that the widget's accessible name is another.
 
         Args:
@@ -267,7 +271,9 @@ class LocatorExpectation(PictureExpectation):
         """
         self._check_label("name", name, timeout, wanted=False)
 
-    def to_have_accessible_description(self, description: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+    def to_have_accessible_description(
+        self, description: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS
+    ) -> None:
         """Check the widget's accessible description, which is often its tooltip.
 
         Args:
@@ -279,7 +285,9 @@ class LocatorExpectation(PictureExpectation):
         """
         self._check_label("description", description, timeout, wanted=True)
 
-    def not_to_have_accessible_description(self, description: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS) -> None:
+    def not_to_have_accessible_description(
+        self, description: TextPattern, *, timeout: float = EXPECT_TIMEOUT_MS
+    ) -> None:
         """Check that the widget's accessible description is another.
 
         Args:

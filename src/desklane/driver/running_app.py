@@ -13,7 +13,14 @@ from desklane.config.launch import LaunchOptions
 from desklane.config.model import Project
 from desklane.config.secret_variables import learn_from
 from desklane.desktop.gaps import THOROUGH_LIMIT, USUAL_LIMIT, in_view
-from desklane.desktop.protocol import TRAY_REF, Attribute, Desktop, NotRespondingError, Window, window_of
+from desklane.desktop.protocol import (
+    TRAY_REF,
+    Attribute,
+    Desktop,
+    NotRespondingError,
+    Window,
+    window_of,
+)
 from desklane.driver.app_home import copy_into_home
 from desklane.driver.app_process import AppProcess, PageProcesses
 from desklane.driver.console import Console, errors_in

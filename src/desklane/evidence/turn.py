@@ -15,7 +15,15 @@ from desklane.desktop.protocol import Desktop
 from desklane.records import recording
 from desklane.records.jsonfiles import encode
 from desklane.records.output_guard import masking
-from desklane.records.recording import Action, ActionTruth, Capture, PageDialog, Phase, Position, TurnEvidence
+from desklane.records.recording import (
+    Action,
+    ActionTruth,
+    Capture,
+    PageDialog,
+    Phase,
+    Position,
+    TurnEvidence,
+)
 from desklane.records.tree import Node, Point, Rect
 from desklane.redaction import MASK
 from desklane.system.process.signals import leave_signals_to_main_thread

@@ -71,7 +71,9 @@ class CellSession:
             own, captures = launch if is_first else LaunchOptions(), self._planned.captures
             command = shlex.join([*project.apps[name].command, *own.args])
             self._recording.note(f'starting app "{name}": {command}')
-            app = RunningApp(project, name, desktop, app_log, own, by_page=by_page, captures=captures)
+            app = RunningApp(
+                project, name, desktop, app_log, own, by_page=by_page, captures=captures
+            )
             self.apps.insert(0, app)
             cleanup.callback(app.stop)
             wait_until_ready(app)

@@ -125,7 +125,7 @@ class Flow(Struct, kw_only=True):
 
 
 def schema_for(moves: list[Move]) -> Schema:
-    """Return the oldest version that has these verbs, so that earlier releases read what they can."""
+    """Return the oldest version that has these verbs, which an earlier release may read."""
     is_v1 = all(move.verb in get_args(_VerbOfV1) for move in moves)
     return "desklane-flow/v1" if is_v1 else "desklane-flow/v2"
 

@@ -12,7 +12,17 @@ from typing import NoReturn
 from PIL import Image
 
 from desklane.config.model import DesktopConfig
-from desklane.desktop.protocol import DEADLINE, Clipboard, Input, Probe, SentNotification, Sentinel, TrayIcon, Window, Windows
+from desklane.desktop.protocol import (
+    DEADLINE,
+    Clipboard,
+    Input,
+    Probe,
+    Sentinel,
+    SentNotification,
+    TrayIcon,
+    Window,
+    Windows,
+)
 from desklane.desktop.xa11y.client import Xa11y
 from desklane.errors import ActionError, NotReadyError
 from desklane.records.sentinel import MAX_SILENCE_MS, SentinelEvent, read_journal

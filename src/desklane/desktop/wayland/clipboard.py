@@ -64,8 +64,8 @@ def _new_device(client: WaylandClient, manager: int, listener: Listener | None =
 def _receive(client: WaylandClient, offer: int, kind: str) -> bytes:
     reader, writer = os.pipe()
     parts, deadline = [], time.monotonic() + DEADLINE
-    with open(reader, "rb", buffering=0) as pipe:
-        with open(writer, "wb"):
+    with os.fdopen(reader, "rb", buffering=0) as pipe:
+        with os.fdopen(writer, "wb"):
             client.send(offer, _RECEIVE, kind, fd=writer)
             client.sync()
         while (left := deadline - time.monotonic()) > 0 and wait_readable(reader, left):

@@ -36,7 +36,9 @@ class KeyboardRoute(Route):
 
     def key(self, target: Target, key: str, *, down: bool) -> Send:
         keyboard = self._session.desktop.input
-        return partial(keyboard.hold, key, target.window) if down else partial(keyboard.release, key)
+        return (
+            partial(keyboard.hold, key, target.window) if down else partial(keyboard.release, key)
+        )
 
     def press(self, target: Target, modifiers: list[str], key: str, delay_ms: float) -> Send:
         def send() -> None:

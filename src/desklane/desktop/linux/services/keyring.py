@@ -27,8 +27,8 @@ def running(bus: Bus, env: dict[str, str], home: Path, log: Path) -> Iterator[No
         yield
         return
     reader, writer = os.pipe()
-    with open(reader, "rb"):
-        with open(writer, "wb") as pipe:
+    with os.fdopen(reader, "rb"):
+        with os.fdopen(writer, "wb") as pipe:
             pipe.write(_PASSWORD)
         command = [KEYRING, "--foreground", "--unlock", "--components=secrets"]
         daemon = ManagedProcess(command, env=env, log=log, stdin=reader, remove=[home])

@@ -66,7 +66,7 @@ def choose_point(
 ) -> tuple[Point, Cover | None]:
     """Return the first of a widget's points that is free, or else the least covered one."""
     overlapping, holders = _overlapping(path, screen), _lists_around(path)
-    covered = []
+    covered: list[tuple[Point, Cover]] = []
     for point in points:
         covers = [cover for cover in overlapping if cover.box and cover.box.contains(point)]
         covers += [

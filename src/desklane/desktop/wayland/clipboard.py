@@ -63,7 +63,8 @@ def _new_device(client: WaylandClient, manager: int, listener: Listener | None =
 
 def _receive(client: WaylandClient, offer: int, kind: str) -> bytes:
     reader, writer = os.pipe()
-    parts, deadline = [], time.monotonic() + DEADLINE
+    parts: list[bytes] = []
+    deadline = time.monotonic() + DEADLINE
     with os.fdopen(reader, "rb", buffering=0) as pipe:
         with os.fdopen(writer, "wb"):
             client.send(offer, _RECEIVE, kind, fd=writer)

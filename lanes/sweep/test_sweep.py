@@ -4,7 +4,7 @@ import re
 
 import pytest
 from fixtures import journal, written
-from matrix import HARNESSES
+from matrix import HARNESSES, ON_WAYLAND
 
 from desklane import App, Locator, expect
 
@@ -43,9 +43,18 @@ class Sweep:
 
     def click(self, role: str, name: str) -> None:
         before = self.presses()
+        # To learn whether a toast lets presses through, the driver may try one, and call it off.
+        has_toast = "Discard" in before and self.app.get_by_text("Draft discarded").count()
         self.find(role, name).click()
-        expect.poll(self.presses).to_equal([*before, name])
+        self.expect_presses(before, [name], *([["", name]] if has_toast else []))
         self.clicked.append((role, name))
+
+    def expect_presses(self, before: list[str], *ways: list[str]) -> None:
+        def new_presses() -> list[str]:
+            found = self.presses()[len(before) :]
+            return ways[0] if found in ways else found
+
+        expect.poll(new_presses).to_equal(ways[0])
 
     def find(self, role: str, name: str) -> Locator:
         return self.app.get_by_role(role, name=name, exact=True)
@@ -54,10 +63,13 @@ class Sweep:
         before = self.presses()
         self.find("combobox", name).select_option(option)
         # A browser keeps the presses in its own list from the page.
-        reached = [name] if self.is_web else [name, option]
-        # After a modal dialog, WebKit tells the choice only in the list, which is opened again.
-        ways = [reached, [name, name]] if self.harness == "webkitgtk" else [reached]
-        expect.poll(lambda: self.presses()[len(before) :] in ways).to_be_truthy()
+        ways = [[name]] if self.is_web else [[name, option]]
+        if self.harness == "webkitgtk":
+            # After a modal dialog it tells the choice only in the list, which is opened again.
+            ways.append([name, name])
+        if ON_WAYLAND and option == "Shelf 59":
+            ways.append([name])  # The list's end may hang off the screen, and is chosen by keys.
+        self.expect_presses(before, *ways)
         expect.poll(lambda: journal(self.app)[-1][1]).to_equal(option.removeprefix("Shelf "))
         self.clicked.append(("combobox", name))
 

@@ -325,7 +325,7 @@ class LocatorActions(Subject):
         app, icon = self._session.app, Query(self._query.steps[:1], self._query.root)
         found = self._query.search(app.full_tree())
         is_closed = not found.nodes and any(map(is_closed_menu, found.unknowns))
-        if is_closed and not app.tray.in_use:
+        if is_closed and not app.tray.awaits_menu:
             LocatorActions(self._session, icon).right_click(timeout=timeout)
 
 

@@ -473,7 +473,7 @@ class LocatorExpectation(PictureExpectation):
             return bool(found), repr(found)
 
         # To be empty is to lack a text, which takes the care of any other absence.
-        self._check(timeout).one("any text", evaluate, wanted=not wanted, reads_inside=True)
+        self._check(timeout).one("with a text", evaluate, wanted=not wanted, reads_inside=True)
 
     def _check_label(self, kind: str, text: TextPattern, timeout: float, *, wanted: bool) -> None:
         query.require_text(text)

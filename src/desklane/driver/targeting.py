@@ -180,8 +180,9 @@ def await_keyboard(session: AppSession) -> Target:
 
 def at_pointer(session: AppSession) -> Target:
     """Return the target where the last action has left the pointer, even outside the app."""
-    if not (point := session.last_aim):
+    if not (session.last_aim or session.is_background):
         raise ActionError("the pointer is nowhere yet", fix="first use hover() or app.mouse.move()")
+    point = session.last_aim or session.require_main_window().bounds.centre
     windows, tree = session.app.windows(), session.app.tree()
     window = next((w for w in windows[::-1] if w.bounds.contains(point)), None)
     window = window or session.require_main_window()

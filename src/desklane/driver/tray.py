@@ -31,6 +31,8 @@ class AppTray:
         self._icons_by_ref: dict[str, TrayIcon] = {}
         # The icon that was last clicked, until an action goes elsewhere.
         self.in_use: TrayIcon | None = None
+        # Whether that click has asked for the menu, which may be on its way.
+        self.awaits_menu = False
 
     def icons(self) -> list[TrayIcon]:
         return [icon for icon in self._desktop.services.tray_icons() if self._owns(icon.pid)]
@@ -62,7 +64,7 @@ class AppTray:
 
     def leave(self) -> None:
         """Close the tray's menu, as an action elsewhere does."""
-        icon, self.in_use = self.in_use, None
+        icon, self.in_use, self.awaits_menu = self.in_use, None, False
         if icon and icon in self.icons():
             icon.close_menu()
 

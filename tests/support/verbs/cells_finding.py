@@ -25,7 +25,7 @@ def test_states_and_attributes(app):
     app.get_by_label("Rush").set_checked(True)
     expect(app.get_by_role("checkbox", checked=True)).to_have_accessible_name("Rush")
     expect(app.get_by_role("button", pressed=True)).to_have_text("Bold")
-    expect(app.get_by_role("button", description="ends BADLY")).to_have_text("Crash")
+    expect(app.get_by_role("button", description="ends BADLY")).to_have_text("Abort")
     expect(button(app, "Last")).not_to_have_accessible_description("Ends badly")
     search, fixed = app.get_by_placeholder("Search"), app.get_by_role("textbox").last
     expect(search).to_be_editable()
@@ -65,16 +65,18 @@ def test_what_does_not_hold(app):
     rows.first.wait_for()
 
 
-@pytest.mark.cell(app="qt6")
-def test_an_untold_placeholder_proves_no_absence(app):
-    with pytest.raises(ExpectationError, match="never tells it"):
-        expect(app.get_by_placeholder("Search")).to_be_hidden(timeout=0)
-    expect(app.get_by_test_id("search")).to_be_empty()
+@in_each("gtk4", "qt6")
+def test_an_id_that_is_never_told_proves_no_absence(app):
+    expect(app.get_by_placeholder("Search")).to_be_empty()
+    tree = app._session.app.full_tree()
+    if None in app._session.app.attributes([*tree.walk()], "test_id"):
+        with pytest.raises(ExpectationError, match="never tells it"):
+            expect(app.get_by_test_id("search")).to_be_hidden(timeout=0)
 
 
 @pytest.mark.cell(app="gtk3")
 def test_steps(app, agent):
-    agent.act('click "ash" then Shift-click "birch" then hover "Crash"')
+    agent.act('click "ash" then Shift-click "birch" then hover "Abort"')
     expect(app.get_by_role("option", selected=True)).to_have_count(2)
     agent.act('restart then resize to 500x480 then copy "oak" to the clipboard then close the app')
     assert app.wait_for_exit() == 0

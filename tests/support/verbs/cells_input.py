@@ -33,9 +33,10 @@ def test_a_held_key_stays_down_and_does_not_repeat(app):
         *("started", "Shift_L down", "Home down", "Home up", "B down", "B up"),
         *("Shift_L up", "c down", "c up", "Shift_L down"),
     )
-    app.get_by_text("ash").hover()
+    button(app, "Last").hover()
     app.mouse.down()
-    expect(app.get_by_role("option", selected=True)).to_have_count(1)
+    expect(button(app, "Last")).to_be_focused()
+    assert "last" not in log_of(app)
 
 
 @pytest.mark.cell(args=["--game"])

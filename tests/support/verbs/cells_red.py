@@ -15,7 +15,7 @@ def test_unchecked_status(app):
 
 
 def test_crash(app):
-    button(app, "Crash").click()
+    button(app, "Abort").click()
     assert app.wait_for_exit() != 0
 
 

@@ -34,7 +34,7 @@ def test_closing_to_the_tray(app):
     app.close()
     expect(app.get_by_role("window")).to_be_hidden()
     app.tray.click()
-    app.get_by_test_id("search").fill("back")
+    app.get_by_placeholder("Search").fill("back")
     expect(app.get_by_role("textbox")).to_have_value("back")
 
 

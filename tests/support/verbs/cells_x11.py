@@ -21,7 +21,7 @@ def test_an_icon_that_its_app_draws(app):
 @pytest.mark.cell(app="gtk3")
 def test_a_long_text_is_copied_in_parts(app):
     script = (
-        "import gi; gi.require_version('Gtk', '3.0'); from gi.repository import Gdk, Gtk;"
+        "import gi; gi.require_version('Gtk', '3.0'); from gi.repository import Gtk, Gdk;"
         "Gtk.Clipboard.get(Gdk.SELECTION_CLIPBOARD).set_text('é' * 900_000, -1); Gtk.main()"
     )
     app.run(["sh", "-c", '/usr/bin/python3 -c "$1" &', "sh", script])

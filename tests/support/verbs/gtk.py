@@ -6,7 +6,7 @@ from pathlib import Path
 
 import gi
 
-gi.require_version("Gtk", sys.argv[1])
+gi.require_versions({"Gdk": sys.argv[1], "Gtk": sys.argv[1]})
 from gi.repository import Gdk, Gio, GLib, Gtk  # noqa: E402
 
 IS_3, FLAGS = sys.argv[1] == "3.0", sys.argv[2:]
@@ -80,7 +80,7 @@ add(box, Gtk.ToggleButton(label="Bold", active=True))
 line = add(box, Gtk.Box(homogeneous=True))
 button("Export", lambda: notify(notify(0, "Exporting"), "Exported"), line)
 button("Fail", lambda: os._exit(3), line)
-button("Crash", os.abort, line).set_tooltip_text("Ends badly")
+button("Abort", os.abort, line).set_tooltip_text("Ends badly")
 last = button("Last", lambda: log("last"), line)
 if "--wide" in FLAGS:
     line.set_size_request(1400, -1)

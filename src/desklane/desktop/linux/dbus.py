@@ -27,7 +27,7 @@ _REPLIES = (MessageType.method_return.value, MessageType.error.value)
 
 
 class Call(NamedTuple):
-    """A call of a D-Bus method, not yet sent."""
+    """A call of a D-Bus method, not yet sent. It must be hashable, so an array is a frozenset."""
 
     peer: str
     path: str
@@ -160,7 +160,8 @@ def _without_address(
     interface: str, method: str, signature: str | None, arguments: tuple[Any, ...]
 ) -> tuple[bytes, bytes, bytes]:
     """Return a message in three parts: its fixed header, its padded fields, and its body."""
-    message = new_method_call(DBusAddress("/", DAEMON[0], interface), method, signature, arguments)
+    values = tuple(list(value) if isinstance(value, frozenset) else value for value in arguments)
+    message = new_method_call(DBusAddress("/", DAEMON[0], interface), method, signature, values)
     del message.header.fields[HeaderFields.destination], message.header.fields[HeaderFields.path]
     data = bytes(message.serialise(serial=1))
     body_at = len(data) - struct.unpack_from("<I", data, 4)[0]

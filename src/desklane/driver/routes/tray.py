@@ -20,7 +20,7 @@ class TrayRoute(Route):
         tell = icon.plan(node, click.button)
 
         def send() -> None:
-            session.app.tray.in_use = icon
+            session.app.tray.in_use, session.app.tray.awaits_menu = icon, click.button == "right"
             for _ in range(1 if node.bounds else click.times):
                 tell()
             if node.bounds:

@@ -5,7 +5,7 @@ from typing import Any
 
 from desklane.desktop.linux.atspi.calls import Ask, unwrap
 from desklane.desktop.linux.atspi.toolkit import Widget
-from desklane.desktop.linux.dbus import Call
+from desklane.desktop.linux.dbus import Call, ErrorReply
 from desklane.desktop.protocol import Attribute
 
 
@@ -17,19 +17,22 @@ def read_attribute(ask: Ask, widgets: Iterable[Widget | None], name: Attribute) 
 
 
 def _question(widget: Widget, name: Attribute) -> Call:
-    ref = widget.ref
-    if name == "description":
+    ref, toolkit = widget.ref, widget.toolkit
+    if name == "description" or (name == "placeholder" and toolkit.describes_by_placeholder):
         return ref.get("Accessible", "Description")
-    if name == "test_id" and not widget.toolkit.shows_pages:
+    if name == "test_id" and not toolkit.shows_pages:
         return ref.get("Accessible", "AccessibleId")
     return ref.call("Accessible", "GetAttributes")
 
 
 def _value(widget: Widget, name: Attribute, answer: Any) -> str | None:
-    if name not in widget.toolkit.tells:
+    if isinstance(answer, ErrorReply):
         return None
     if isinstance(answer, dict):
         keys = ("id",) if name == "test_id" else ("placeholder-text", "placeholder")
-        return str(next(filter(None, map(answer.get, keys)), ""))
-    text = str(unwrap(answer, "")).strip()
+        text = str(next(filter(None, map(answer.get, keys)), ""))
+    else:
+        text = str(unwrap(answer, "")).strip()
+    if not text:
+        return "" if name in widget.toolkit.tells else None
     return widget.toolkit.test_id_in(text) if name == "test_id" else text

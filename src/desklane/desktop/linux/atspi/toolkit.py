@@ -99,6 +99,8 @@ class Toolkit:
     is_single_threaded = False
     takes_focus_requests = True
     tells: tuple[Attribute, ...] = ("description", "placeholder", "test_id")
+    # A field with no description of its own gives its placeholder as that.
+    describes_by_placeholder = False
     tells_step = False
     # A table's children are its cells, row after row.
     has_flat_tables = False

@@ -134,7 +134,7 @@ class StatusIcon:
         """Return the whole menu. An app may fill each part only when told that it will show."""
         if not self._menu_path:
             return None
-        call = self._menu_call("GetLayout", "iias", _ROOT, _ALL_LEVELS, ())
+        call = self._menu_call("GetLayout", "iias", _ROOT, _ALL_LEVELS, frozenset())
         unannounced = {_ROOT} - self._announced
         while True:
             for number in unannounced:

@@ -17,6 +17,8 @@ _BORDER, _MAY_SCROLL = 12, 400
 class Gtk2(Gtk3):
     """The corrections for GTK 2, on top of those for GTK 3, which took its code over."""
 
+    tells = ("description",)
+
     def is_showing(self, widget: Widget, state: State) -> bool:
         # No item of a menu is ever called showing, so their places must tell.
         is_in_menu = _is_in_menu(widget) and has_state(state, roles.VISIBLE)

@@ -23,7 +23,7 @@ class Qt(Toolkit):
     tells_step = True
     has_flat_tables = True
     inherits_disabled = True
-    tells = ("description", "test_id")
+    describes_by_placeholder = True
 
     def may_be_scrolled_away(self, widget: Widget, holder: Widget, state: State) -> bool:
         # The items of a view lose both states.

@@ -23,6 +23,7 @@ _MENU_ROLES = {"checkbox": "menuitemcheckbox", "radio": "menuitemradio"}
 class Swing(Toolkit):
     """The corrections for Swing."""
 
+    tells = ("description",)
     clipping_roles = SCROLLING_ROLES
     has_flat_tables = True
 

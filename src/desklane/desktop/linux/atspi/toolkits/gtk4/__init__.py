@@ -38,6 +38,8 @@ class Gtk4(Toolkit):
     def __init__(self, version: str) -> None:
         super().__init__("GTK 4")
         self.version = tuple(map(int, re.findall(r"\d+", version)))
+        if self.version < (4, 22):
+            self.tells = ("description", "placeholder")
         if self.version == (4, 10, 1):
             # With most of the tree missing, a check that something is absent would always hold.
             raise AppError(

@@ -54,6 +54,8 @@ nav:
   - How-to guides:
       - how-to/set-up.md
       - how-to/write-cells.md
+      - how-to/start-and-restart.md
+      - how-to/desktop-services.md
       - how-to/check-outcomes.md
       - how-to/check-screenshots.md
       - how-to/steps.md

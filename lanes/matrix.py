@@ -85,7 +85,7 @@ WIDGETS = [
         foreground=(NONE, *each(INPUT)[1:]),
         page=(NONE, NONE),
     ),
-    Row(do.modified_click, ("pad", "Shift+middle"), page=(CDP, NO)),
+    Row(do.modified_click, ("pad", "Shift+middle"), page=(CDP, NO), until_refused=do.control_click),
     Row(do.hover, ("count", "1"), page=(NONE, NONE)),
     Row(do.held_key_and_button, ("drop", "Token"), page=(CDP, NONE)),
     Row(do.clear_and_clipboard, ("text", UNICODE), page=(CDP, NONE)),

@@ -199,11 +199,14 @@ def file_dialog(hand: ByLocator) -> None:
     hand.app.get_by_role("dialog").choose_file(path)
 
 
+def control_click(hand: ByLocator) -> None:
+    hand.button("Pad").click(modifiers=["Control"], delay=50)
+
+
 def modified_click(hand: ByLocator) -> None:
-    pad = hand.button("Pad")
-    pad.click(modifiers=["Control"], delay=50)
+    control_click(hand)
     expect_entry(hand.app, "pad", "Control")
-    pad.click(button="middle", modifiers=["Shift"], position={"x": 6, "y": 8})
+    hand.button("Pad").click(button="middle", modifiers=["Shift"], position={"x": 6, "y": 8})
 
 
 def hover(hand: ByLocator) -> None:

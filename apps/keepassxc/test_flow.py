@@ -1,4 +1,4 @@
-"""Creates a database in KeePassXC, adds an entry, and reads it back with keepassxc-cli."""
+"""Creates a database in KeePassXC, adds an entry, and copies its password after a restart."""
 
 import subprocess
 
@@ -16,7 +16,7 @@ def stored(database, title):
 
 
 @pytest.mark.cell(app="keepassxc")
-def test_an_entry_is_stored_in_a_new_database(app):
+def test_an_entry_survives_a_restart(app):
     app.get_by_role("menuitem", name="Database", exact=True).click()
     app.get_by_role("menuitem", name="New Database").click()
     wizard = app.get_by_role("dialog", name="Create a new KeePassXC database")
@@ -37,3 +37,10 @@ def test_an_entry_is_stored_in_a_new_database(app):
     app.get_by_role("button", name="OK", exact=True).click()
     expect(app.get_by_text("Library", exact=True).first).to_be_visible()
     expect.poll(lambda: stored(database, "Library")).to_equal(["ada", "Bücher & 12 more"])
+
+    app.restart()
+    app.get_by_role("group", name="Password field").get_by_role("textbox").fill(PASSWORD)
+    app.press("Enter")
+    app.get_by_text("Library", exact=True).first.click()
+    app.get_by_role("button", name="Copy Password").click()
+    expect.poll(app.clipboard.read).to_equal("Bücher & 12 more")

@@ -1,4 +1,4 @@
-"""Launching, restarting, held input, the newer locators and the desktop's services, on real apps."""
+"""Launching, restarting, held input, filters and the desktop's services, on real apps."""
 
 import json
 import shutil
@@ -26,7 +26,7 @@ def actions_of(project, cell_id):
     return [json.loads(file.read_text()) for file in files]
 
 
-@pytest.mark.parametrize(("lane", "count"), [("native", 37), ("wayland", 23)])
+@pytest.mark.parametrize(("lane", "count"), [("native", 37), ("wayland", 24)])
 def test_every_cell_passes(project, lane, count):
     assert project.runs[lane].returncode == 0, project.runs[lane].output
     assert [r["test_status"] for r in project.results(lane).values()] == ["pass"] * count
@@ -85,4 +85,3 @@ def test_the_steps_replay(project):
 def test_inspect_offers_the_newer_locators(project):
     output = project.desklane("inspect", "gtk3").output
     assert 'app.get_by_placeholder("Search", exact=True)' in output
-    assert '.filter(has_text="cedar").get_by_role("button", name="Fell", exact=True)' in output

@@ -137,7 +137,7 @@ def maximize(session: AppSession) -> None:
         return window.is_maximized
 
     failure = partial(_kept_its_size, session, "wouldn't be maximized")
-    _change_size(session, "maximize", change, failure)
+    _change_window(session, "maximize", change, failure, _RESIZING_MS)
 
 
 def resize(session: AppSession, width: int, height: int) -> None:
@@ -156,29 +156,12 @@ def resize(session: AppSession, width: int, height: int) -> None:
         return False
 
     failure = partial(_kept_its_size, session, f"wouldn't take the size {width}x{height}")
-    _change_size(session, "resize", change, failure, width=width, height=height)
+    _change_window(session, "resize", change, failure, _RESIZING_MS, width=width, height=height)
 
 
 def _kept_its_size(session: AppSession, what: str) -> str:
     size = session.require_main_window().bounds
     return f"{what}: its window has {size.width}x{size.height} pixels, and may allow no other size"
-
-
-def _change_size(
-    session: AppSession,
-    tool: str,
-    change: Callable[[], bool],
-    failure: Callable[[], str],
-    **arguments: int,
-) -> None:
-    def has_lasted() -> bool:
-        # sway tells of the size that it has asked for, until the app has answered.
-        if not change():
-            return False
-        session.wait_until_still(_REFUSAL_SECONDS)
-        return change()
-
-    _change_window(session, tool, has_lasted, failure, _RESIZING_MS, **arguments)
 
 
 def _change_window(

@@ -1,5 +1,6 @@
 """Creating a cell's agent, with its default executor."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,12 +8,15 @@ import pytest
 from msgspec.structs import replace
 
 from desklane.agent.agent import Agent, AgentContext, ReturnedStep
+from desklane.agent.app_adapter import DriverAdapter
 from desklane.agent.cache import Store
 from desklane.agent.task import Executor
 from desklane.config.model import AgentConfig, Project
 from desklane.config.options import CellOptions
 from desklane.driver.action_log import ActionLog
+from desklane.driver.app_session import AppSession
 from desklane.errors import UsageError
+from desklane.evidence.recording import Recording
 from desklane.plugin.cell import CellAttempt
 from desklane.records.cells import Step
 from desklane.system.environment import in_ci
@@ -65,10 +69,14 @@ def new_agent(cell: CellAttempt, item: pytest.Item, executor: Executor, store: S
             kind = type(given).__name__
             raise UsageError(f"the fixture {fixture} gave a {kind}, which has no {missing[0]}()")
     planned, session = cell.planned, cell.session
+    adapters: dict[str, DriverAdapter] = {}
+    # The test may start its apps only later, with `launch`.
+    cell.on_started = partial(_add_adapters, adapters, session.app_sessions, cell.recording)
+    cell.on_started()
     attempt = AgentContext(
         cell=_test_id(item, cell.project.root),
         desktop=f"{planned.case.platform} {planned.appearance.locale}",
-        adapters=cell.adapters,
+        adapters=adapters,
         count_checks=lambda: session.action_log.check_count,
         is_retry=planned.is_retry,
     )
@@ -77,6 +85,12 @@ def new_agent(cell: CellAttempt, item: pytest.Item, executor: Executor, store: S
     )
     agent.action_log = session.action_log
     return agent
+
+
+def _add_adapters(
+    adapters: dict[str, DriverAdapter], sessions: dict[str, AppSession], recording: Recording
+) -> None:
+    adapters |= {name: DriverAdapter(session, recording) for name, session in sessions.items()}
 
 
 def _test_id(item: pytest.Item, root: Path) -> str:

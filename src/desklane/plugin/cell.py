@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from desklane.agent.app_adapter import DriverAdapter
 from desklane.config.launch import LaunchOptions
 from desklane.config.model import Project
 from desklane.desktop import backend_for
@@ -58,9 +57,9 @@ class CellAttempt:
         self._skip_reason: str | None = None
         self._reached_end = self._broke_contract = self.was_interrupted = False
         self.desktop_fault = ""
-        # Both are empty until the apps have started.
+        # Empty until the apps have started.
         self.apps: dict[str, App] = {}
-        self.adapters: dict[str, DriverAdapter] = {}
+        self.on_started: Callable[[], None] = lambda: None
         self.steps: Callable[[], list[Step]] = list
 
     def start(self, launch: LaunchOptions | None = None) -> None:
@@ -80,7 +79,7 @@ class CellAttempt:
             for name, session in self.session.app_sessions.items():
                 session.updates_baselines = self.resources.cell_options.update_baselines
                 self.apps[name] = App(session)
-                self.adapters[name] = DriverAdapter(session, self.recording)
+            self.on_started()
 
     def start_unless_test_does(self) -> None:
         if not self.planned.calls_launch:

@@ -82,7 +82,7 @@ class CellSession:
             self._recording.note(f'app "{name}" is ready, as process {app.pid}')
         self._arrange_windows(app)
         self._recording.start()
-        self.app_sessions = {
+        self.app_sessions |= {
             a.name: AppSession(a, case, self._recording, self.action_log) for a in self.apps
         }
         # Once more, now that the capture is attached. What the sentinel saw so far is dropped.

@@ -11,12 +11,21 @@ import pytest
 from invoke.collection import Collection
 from support.projects import REPOSITORY
 
-from desklane import App, Locator, expect, tasks
+from desklane import (
+    App,
+    AppExpectation,
+    Clipboard,
+    Dialog,
+    Keyboard,
+    Locator,
+    LocatorExpectation,
+    Mouse,
+    PollExpectation,
+    expect,
+    tasks,
+)
 from desklane.cli import main as cli
 from desklane.config.load import load_project
-from desklane.driver.app import Mouse
-from desklane.driver.expect import PollExpectation
-from desklane.driver.matchers import AppExpectation, LocatorExpectation
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md")])
 # Every app that an example names. The page has its text selected, for the example that copies.
@@ -48,6 +57,7 @@ def blocks(language):
 def test_every_whole_cell_passes(new_project):
     project = new_project(None)
     project.write("desklane.toml", APPS)
+    project.write("seed/todo.txt", "milk")
     # Chromium ignores an --app with the accent that the project's path has.
     (project.temp / "index.html").write_text(PAGE)
     (script,) = [block for _, block in blocks("sh") if "exec chromium" in block]
@@ -63,7 +73,9 @@ def test_every_whole_cell_passes(new_project):
 
 def test_fragments_call_only_what_exists():
     ours = (App, Locator, Mouse, AppExpectation, LocatorExpectation, PollExpectation, expect)
-    known = {name for owner in (*ours, Path, str) for name in dir(owner)}
+    known = {
+        name for owner in (*ours, Keyboard, Clipboard, Dialog, Path, str) for name in dir(owner)
+    }
     for page, code in blocks("python"):
         for call in ast.walk(ast.parse(code)):
             is_method = isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute)

@@ -15,7 +15,8 @@ from desklane.driver.expect import Expect
 
 CLASSES = "Agent App AppExpectation Executor Locator LocatorExpectation Mouse PollExpectation Store"
 ERRORS = "ActionError AppError CheckError DesklaneError NotRespondingError RefusalError StepError"
-EXPORTED = {*CLASSES.split(), *ERRORS.split(), "ExpectationError", "Task", "expect", "secret"}
+OTHERS = "Clipboard Dialog ExpectationError Keyboard Launch Notification Task expect secret"
+EXPORTED = {*CLASSES.split(), *ERRORS.split(), *OTHERS.split()}
 # The types of the names that an example may use without making them.
 GIVEN = {"agent": Agent, "app": App, "expect": Expect, "task": Task}
 
@@ -57,8 +58,10 @@ def type_of(node):
             return GIVEN.get(name)
         case ast.BinOp(left=left, op=ast.Div()):
             return Path if type_of(left) is Path else None
-        case ast.Attribute(value=value, attr="mouse") if type_of(value) is App:
-            return desklane.Mouse
+        case ast.Attribute(value=value, attr="mouse" | "keyboard" | "clipboard" as name) if (
+            type_of(value) is App
+        ):
+            return getattr(desklane, name.title())
         case ast.Attribute(value=value, attr=name) if owner := type_of(value):
             member = getattr(owner, name)
             return returned_by(member.fget) if isinstance(member, property) else None
@@ -129,7 +132,7 @@ def test_each_attribute_is_documented(owner):
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_an_example_uses_its_method_and_only_what_exists(name):
     function = PUBLIC[name]
-    wanted = "expect" if function.__name__ == "__call__" else function.__name__
+    wanted = name.partition(".")[0].lower() if "__call__" in name else function.__name__
     assert wanted in check_example(example_of(function))
 
 
@@ -137,7 +140,7 @@ def test_an_example_uses_its_method_and_only_what_exists(name):
     ("code", "error"),
     [
         ('app.get_by_role("button"', SyntaxError),
-        ('app.get_by_role("button").first.tap()', AttributeError),
+        ('app.get_by_role("button").first.poke()', AttributeError),
         ("expect(app).to_be_visible()", AttributeError),
         ("app.mouse.click(1)", TypeError),
         ('expect.poll(print).to_equal("a", timeout=1)', TypeError),

@@ -75,7 +75,13 @@ class WaylandWindows:
                 window = self._describe(view)
                 if known := tops.get(view["app_id"]):
                     link, top = known
+                    # sway keeps the size that it has asked for, even if the app never takes it.
+                    width, height = top.frame.width * self._scale, top.frame.height * self._scale
+                    bounds = Rect(window.bounds.x, window.bounds.y, width, height)
                     window = window._replace(
+                        bounds=bounds,
+                        outer=bounds,
+                        is_maximized=bounds == self._screen,
                         pid=link.surfaces.pid,
                         is_dialog=bool(top.parent),
                         is_frameless=not (top.wants_frame or view["fullscreen_mode"]),
@@ -99,7 +105,6 @@ class WaylandWindows:
             title=(view["name"] or "").strip(),
             is_modal=view["id"] in self.modal,
             is_minimized=view["is_hidden"],
-            is_maximized=bounds == self._screen,
         )
 
     def _with_popups(self, window: Window, link: Link, surface: Surface) -> Iterator[Window]:

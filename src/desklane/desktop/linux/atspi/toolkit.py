@@ -101,6 +101,8 @@ class Toolkit:
     tells: tuple[Attribute, ...] = ("description", "placeholder", "test_id")
     # A field with no description of its own gives its placeholder as that.
     describes_by_placeholder = False
+    # Where the app sets no id, it gives a path from the app down to the object's name or class.
+    makes_up_ids = False
     tells_step = False
     # A table's children are its cells, row after row.
     has_flat_tables = False
@@ -203,10 +205,6 @@ class Toolkit:
 
     def normalize(self, node: Node) -> None:
         """Give a node the role, name and shape that it has elsewhere. Its children have theirs."""
-
-    def test_id_in(self, accessible_id: str) -> str:
-        """Return the part of an accessible id that the app's author has chosen."""
-        return accessible_id
 
     def misplaces_options(self, combobox: Widget, ask: Callable[[list[Call]], list[Any]]) -> bool:
         """Return whether the bounds of a combobox's options can't be trusted."""

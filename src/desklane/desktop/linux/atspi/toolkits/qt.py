@@ -24,15 +24,11 @@ class Qt(Toolkit):
     has_flat_tables = True
     inherits_disabled = True
     describes_by_placeholder = True
+    makes_up_ids = True
 
     def may_be_scrolled_away(self, widget: Widget, holder: Widget, state: State) -> bool:
         # The items of a view lose both states.
         return bool(holder.row_length) or has_state(state, roles.VISIBLE)
-
-    def test_id_in(self, accessible_id: str) -> str:
-        # Unless the app sets an id, it is a path of object names or, where there are none, classes.
-        is_path = accessible_id.startswith(("QApplication.", "QGuiApplication."))
-        return accessible_id.rpartition(".")[2] if is_path else accessible_id
 
     def is_joint(self, state: State) -> bool:
         return False

@@ -23,7 +23,7 @@ def test_a_tone_is_exported(app):
     choose(app, "Generate", "Tone...")
     dialog = app.get_by_role("dialog", name="Tone")
     dialog.get_by_role("combobox").select_option("Square")
-    dialog.get_by_role("button", name="OK").click()
+    dialog.get_by_role("button", name="Generate").click()
     expect(dialog).to_be_hidden()
 
     choose(app, "File", "Export", "Export as WAV")

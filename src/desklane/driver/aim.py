@@ -66,7 +66,8 @@ class Aim:
         """Move the pointer onto the control, as far as that can be told without a press."""
         self._session.move_pointer(self.point)
         if self._first_picture:
-            if self._is_in_menu:
+            # A disabled item takes no highlight, which then stays where it was.
+            if self._is_in_menu and "disabled" not in self._control.states:
                 self._follow_highlight()
             if not self._is_confirmed:
                 self._look_at_highlight(self._first_picture)

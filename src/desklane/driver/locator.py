@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from desklane.desktop.protocol import Attribute
 from desklane.driver import filters, query
 from desklane.driver.actions import perform
 from desklane.driver.file_dialog import FileDialog
@@ -12,6 +13,7 @@ from desklane.driver.subject import Subject
 from desklane.driver.targeting import Target, await_one, await_target
 from desklane.driver.waiting import ACTION_TIMEOUT_MS
 from desklane.errors import ActionError
+from desklane.records.tree import Node
 
 __tracebackhide__ = True
 
@@ -54,7 +56,7 @@ class Finder(Subject):
         """
         states = {"checked": checked, "selected": selected, "expanded": expanded}
         states |= {"pressed": pressed, "disabled": disabled}
-        step, read = query.by_role(role, name, exact), self._session.app.attributes
+        step, read = query.by_role(role, name, exact), self._read_attribute
         return self._then(filters.narrowed_role(step, states, description, exact, read))
 
     def get_by_label(self, name: TextPattern, *, exact: bool = False) -> "Locator":
@@ -91,7 +93,7 @@ class Finder(Subject):
         Example:
             `app.get_by_placeholder("Search").fill("milk")`
         """
-        return self._then(filters.by_placeholder(text, exact, self._session.app.attributes))
+        return self._then(filters.by_placeholder(text, exact, self._read_attribute))
 
     def get_by_test_id(self, test_id: TextPattern) -> "Locator":
         """Return a locator for the widgets with an accessible id, or in a page a `data-testid`.
@@ -102,7 +104,7 @@ class Finder(Subject):
         Example:
             `app.get_by_test_id("save").click()`
         """
-        return self._then(filters.by_test_id(test_id, self._session.app.attributes))
+        return self._then(filters.by_test_id(test_id, self._read_attribute))
 
     def locator(self, selector: str) -> "Locator":
         """Return a locator for elements of a web page. The cell needs `targeting="page"`.
@@ -114,6 +116,9 @@ class Finder(Subject):
             `app.locator("#editor").fill("milk")`
         """
         return self._then(query.by_selector(selector, self._session.app.require_pages().matching))
+
+    def _read_attribute(self, nodes: list[Node], name: Attribute) -> list[str | None]:
+        return self._session.app.attributes(nodes, name)
 
     def _then(self, step: QueryStep) -> "Locator":
         return Locator(self._session, self._query.then(step))

@@ -89,3 +89,17 @@ def test_refused_in_the_background(app):
     assert len(app._session.action_log.refusals) == len(actions)
     assert log_of(app) == ["started"]
     assert app.clipboard.read() == ""
+
+
+@pytest.mark.cell(app="mousepad")
+def test_a_click_leaves_a_submenu_open(app):
+    app.get_by_role("menuitem", name="File", exact=True).click()
+    app.get_by_role("menuitem", name="Edit", exact=True).click()
+    convert = app.get_by_role("menuitem", name="Convert")
+    convert.hover()
+    expect(convert.get_by_role("menu")).to_be_visible()
+    for _ in range(2):
+        convert.click()
+        expect(convert.get_by_role("menu")).to_be_visible()
+    app.get_by_role("menuitem", name="Move", exact=True).click()
+    expect(app.get_by_role("menuitem", name="Line Up")).to_be_visible()

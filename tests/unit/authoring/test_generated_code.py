@@ -91,3 +91,17 @@ def test_a_first_cell_closes_a_first_run_dialog_and_agrees_to_nothing():
     source = next(drafts(tree)).source("x")
     assert re.search(r'name="No", exact=True\)\.click\(\)\n.*"paragraph"', source)
     assert "Yes" not in source
+
+
+def test_attributes_and_a_rows_text_come_before_an_index():
+    buttons = [node("button", ref=str(number)) for number in range(5)]
+    rows = [node("row", "", node("text", "Mars"), buttons[3]), node("row", "", buttons[4])]
+    known = {("0", "test_id"): "save", ("1", "description"): "Stop", ("2", "test_id"): "QButton"}
+    locators = Locators(window(*buttons[:3], *rows), attributes=known)
+    assert [locators.of(button) for button in buttons] == [
+        'app.get_by_test_id("save")',
+        'app.get_by_role("button", description="Stop", exact=True)',
+        'app.get_by_role("button").nth(2)',
+        'app.get_by_role("row").filter(has_text="Mars").get_by_role("button")',
+        'app.get_by_role("button").nth(4)',
+    ]

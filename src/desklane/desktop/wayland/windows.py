@@ -75,9 +75,7 @@ class WaylandWindows:
                 window = self._describe(view)
                 if known := tops.get(view["app_id"]):
                     link, top = known
-                    # sway keeps the size that it has asked for, even if the app never takes it.
-                    width, height = top.frame.width * self._scale, top.frame.height * self._scale
-                    bounds = Rect(window.bounds.x, window.bounds.y, width, height)
+                    bounds = self._as_drawn(window.bounds, top)
                     window = window._replace(
                         bounds=bounds,
                         outer=bounds,
@@ -90,6 +88,13 @@ class WaylandWindows:
                 elif not (view["app_id"] or "").startswith(TAG):
                     windows.append(window)
         return windows
+
+    def _as_drawn(self, given: Rect, top: Surface) -> Rect:
+        """Return where a window is. If its app won't take a size, sway centres it in that."""
+        scale, width, height = self._scale, top.frame.width, top.frame.height
+        right = max(given.width // scale - width, 0) // 2 * scale
+        down = max(given.height // scale - height, 0) // 2 * scale
+        return Rect(given.x + right, given.y + down, width * scale, height * scale)
 
     def _describe(self, view: View) -> Window:
         outer, inner = view["rect"], view["window_rect"]

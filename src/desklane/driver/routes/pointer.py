@@ -20,6 +20,7 @@ from desklane.records.tree import Point
 __tracebackhide__ = True
 
 _DRAG_STEPS = 8
+_SUBMENU_MS = 500
 
 
 class PointerRoute(KeyboardRoute):
@@ -46,8 +47,26 @@ class PointerRoute(KeyboardRoute):
         def send() -> None:
             with self._modifiers(target, click.modifiers):
                 self._reach(target, at_point, at_control)
+            if click.is_plain and target.is_widget and target.node.role == "menuitem":
+                self._leave_menu_open(target)
 
         return send
+
+    def _leave_menu_open(self, item: Target) -> None:
+        """Open an item's menu again, if the pointer had opened it and the click has closed it."""
+        session = self._session
+        depth = sum(above.role == "menu" for above in item.tree.path_to(item.node))
+        # In a menu bar, a click on an open menu is meant to close it.
+        if "haspopup" not in item.node.states or (item.node.children and not depth):
+            return
+        session.app.catch_up()
+        for _ in attempts(_SUBMENU_MS):
+            if sum(w.is_popup and not w.is_tooltip for w in session.app.windows()) > depth:
+                return
+        if not depth:
+            session.desktop.input.click("left")
+        elif "selected" in session.desktop.accessibility.input_states([item.node])[0]:
+            session.desktop.input.press([], "Enter", item.window)
 
     def hover(self, target: Target, modifiers: tuple[str, ...] | None) -> Send:
         def send() -> None:

@@ -83,6 +83,9 @@ class Gtk3(Toolkit):
         children: dict[int, list[Widget]] = {}
         for widget in reading.widgets.values():
             children.setdefault(id(widget.parent), []).append(widget)
+            is_own_item = widget.toolkit is self and widget.node.role == "menuitem"
+            if is_own_item and widget.role_number == roles.MENU:
+                widget.node.states = [*widget.node.states, "haspopup"]
             for ref in labels_in(widget.details.get("labels"))[:1]:
                 # A combobox with no name of its own is named after its choice.
                 if (label := reading.widgets.get(ref)) and widget.node.text in (

@@ -14,8 +14,8 @@ from compat.part import Part
 from compat.venvs import Venv
 from compat.workspace import commit_all
 
-# Each lane, with the pattern of one app's cells in it.
-LANES = {"native": "{app}-*", "wayland": "{app}-*", "capture": "*-{app}"}
+# Each lane, with the pattern of one app's cells in it. Those by pixel add nothing about a toolkit.
+LANES = {"native": "{app}-*-ax-*", "wayland": "{app}-*", "capture": "*-{app}"}
 
 
 class Toolkit(NamedTuple):

@@ -85,3 +85,13 @@ def test_the_steps_replay(project):
 def test_inspect_offers_the_newer_locators(project):
     output = project.desklane("inspect", "gtk3").output
     assert 'app.get_by_placeholder("Search", exact=True)' in output
+
+
+def test_init_takes_an_app_that_has_only_an_icon(project, new_project):
+    other = new_project(config=None)
+    shutil.copy(project.root / "status_icon.py", other.root)
+    other.commit()
+    done = other.desklane("init", "--", "/usr/bin/python3", "status_icon.py")
+    assert done.returncode == 0, done.output
+    (cell,) = other.root.glob("lanes/*/test_*.py")
+    assert "expect(app.tray).to_be_visible()" in cell.read_text()

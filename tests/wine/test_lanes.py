@@ -30,7 +30,7 @@ paths = ["lanes"]
 platforms = ["linux", "macos"]
 """
 HEAD = """
-import io, time
+import io, sys, time
 import pytest
 from PIL import Image
 from desklane import expect
@@ -80,6 +80,29 @@ def test_restore(app):
     app.bring_to_front()
     app.mouse.click(5, 5)
     expect.poll(lambda: journal(app)[:1]).to_equal(["click 5 5"])
+
+@cell()
+def test_life(app):
+    app.mouse.click(100, 175)
+    app.keyboard.down("Control")
+    app.keyboard.press("k")
+    app.keyboard.up("Control")
+    app.mouse.move(20, 30)
+    app.mouse.down()
+    app.mouse.move(200, 100, steps=3)
+    app.mouse.up()
+    expect.poll(lambda: journal(app)).to_equal(["hotkey", "click 20 30", "release 200 100"])
+    app.maximize()
+    app.resize(400, 260)
+    assert Image.open(io.BytesIO(app.screenshot())).size == (400, 260)
+    app.restart()
+    assert colour(app) == (0, 0, 255)
+    done = app.run([sys.executable, "-c", "import os; print(os.environ['USERPROFILE'])"])
+    assert done.stdout.strip() == str(app.home)
+    with pytest.raises(Exception, match="needs a private desktop"):
+        app.clipboard.read()
+    app.close()
+    assert app.wait_for_exit() == 0
 
 @cell(delivery="background", refuses=["background_unavailable"],
       oracles=["pixels", "focus", "z_order", "cursor", "no_leaked_input"])
@@ -157,7 +180,7 @@ def test_cells_by_pixel_leave_a_valid_bundle(green):
     bundle = "artifacts/pad/windows/native"
     code, output = python(green, "-m", "desklane", "validate", bundle, "--format", "json")
     verdict = json.loads(output)
-    assert (code, verdict["delivered"], verdict["refused"], verdict["problems"]) == (0, 4, 1, [])
+    assert (code, verdict["delivered"], verdict["refused"], verdict["problems"]) == (0, 5, 1, [])
     environment = read(green / bundle / "environment.jsonl")
     assert (environment["platform"], environment["display_server"]) == ("windows", "win32")
     (turn,) = recordings(green, "*click*/turn-00001")
@@ -179,7 +202,7 @@ def test_the_runners_console_is_minimized_before_any_app_starts(green):
         for path in recordings(green, "*/trajectory.json")
     }
     assert statuses.pop("environment-preflight") == "minimized"
-    assert list(statuses.values()) == ["already_minimized"] * 5
+    assert list(statuses.values()) == ["already_minimized"] * 6
 
 
 def test_a_console_that_is_not_the_runners_is_refused_and_left_alone(tmp_path):

@@ -83,6 +83,7 @@ class AppSurvey(NamedTuple):
     programs: list[Path]
     start_seconds: float
     attributes: Attributes
+    tray_icons: list[Node]
 
     @property
     def tree(self) -> Node:
@@ -90,7 +91,8 @@ class AppSurvey(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        return all(node.role in _NOT_CONTENT for node in self.tree.walk())
+        has_only_an_icon = self.tray_icons and not self.tree.children
+        return not has_only_an_icon and all(n.role in _NOT_CONTENT for n in self.tree.walk())
 
     @property
     def lacks_content(self) -> bool:
@@ -197,7 +199,8 @@ def _start(project: Project, name: str, app: AppConfig) -> AppSurvey:
         if app.toolkit == UNKNOWN:
             app = replace(app, toolkit=_toolkit_of_processes(pids, project.folder_of(name)))
         screen, attributes = desktop.grab().image(), _attributes_in(running, tree)
-        return AppSurvey(app, tree, screen, _programs_of(pids), seconds, attributes)
+        icons = in_view(running.tray_tree(tree)).children if running.tray.icons() else []
+        return AppSurvey(app, tree, screen, _programs_of(pids), seconds, attributes, icons)
 
 
 def _attributes_in(running: RunningApp, tree: Node) -> Attributes:

@@ -88,6 +88,8 @@ def drafts(full_tree: Node) -> Iterator[Draft]:
     if tree.children:
         check = f"expect(app.get_by_role({literal(tree.children[0].role)}).first).to_be_visible()"
         yield Draft("shows_a_window", "checks that a window shows", [check])
+    else:
+        yield Draft("shows_an_icon", "checks the tray", ["expect(app.tray).to_be_visible()"])
 
 
 def _fits(lines: list[str]) -> bool:
@@ -229,6 +231,8 @@ def _failure_of(draft: Draft, project: Project, name: str, scratch: Path) -> str
     """Run a draft in a project of its own, and return pytest's output, or "" if it passes."""
     app = project.apps[name]
     keys = {"cwd": str(project.folder_of(name)), "timeout": app.timeout, "env": app.env}
+    keys |= {"home": str(project.root / app.home)} if app.home else {}
+    keys |= {"keyring": True} if app.keyring else {}
     files = {
         "desklane.toml": config_text(project.name, name, app, ".", keys),
         "pytest.ini": "[pytest]\n",

@@ -49,7 +49,7 @@ def init(command: list[str], toolkit: str | None) -> int:
     repository = find_repository(project.root)
     say(f"starting {shlex.join(project.apps[name].command)} on a private desktop")
     survey = survey_app(project, name)
-    if not survey.tree.children:
+    if not (survey.tree.children or survey.tray_icons):
         raise NotReadyError(
             f'app "{name}" shows a window, but no accessibility tree, so nothing was written',
             fix=f"{tree_hint(survey.app.toolkit)}; to drive an app by pixel alone, write its "

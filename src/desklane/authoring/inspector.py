@@ -49,6 +49,8 @@ def inspect(
     image = numbered(survey.screen, [node for node, _ in controls])
     picture = save_screenshot(image, make_folder(folder).resolve() / f"{name}.png")
     say("\n".join(outline(tree, controls)))
+    for icon in survey.tray_icons:
+        say("\n".join([f"\napp.tray is the {icon}", *outline(icon, [])]))
     say(f"\n{name}: {counted(len(controls), 'control')}, toolkit {survey.app.toolkit}", "bold")
     say(f"screenshot: {shown(picture)}")
     if not command and project.apps[name].toolkit == UNKNOWN != survey.app.toolkit:

@@ -150,7 +150,8 @@ class AppProcess:
     def require_no_crash(self) -> None:
         self.require_no_flood()
         if status := self.status():
-            raise self.error(describe_status(status))
+            fix = f"if that is meant, assert app.wait_for_exit() == {status}"
+            raise self.error(describe_status(status), "" if is_crash(status) else fix)
         if sys.platform == "linux" and self._watch and self._watch.has_unknown_status():
             raise self.error(
                 "has ended behind a wrapper, and this system doesn't tell whether it crashed",

@@ -49,7 +49,7 @@ class AppTray:
 
     def open_menus(self) -> list[Node]:
         """Return the menu that the tray shows for the app, if there is one."""
-        node = self.in_use.read() if self.in_use in self.icons() and self.in_use else None
+        node = self.in_use.read() if self.in_use and self.in_use in self.icons() else None
         return [menu for menu in node.children if menu.role == "menu"] if node else []
 
     def icon_of(self, node: Node) -> TrayIcon:

@@ -38,8 +38,9 @@ def test_closing_to_the_tray(app):
     expect(app.get_by_role("textbox")).to_have_value("back")
 
 
-@pytest.mark.cell(app="qt6", args=["--icon"])
+@pytest.mark.cell(app="qt6", args=["--only-tray"])
 def test_only_an_icon(app):
+    expect(app.get_by_role("window")).to_be_hidden()
     app.tray.right_click()
     app.get_by_role("menuitem", name="Sync now").click()
     expect.poll(lambda: [(n.summary, n.body) for n in app.notifications]).to_equal(

@@ -1,4 +1,4 @@
-// A window that closes to the tray. With --icon, only the tray icon.
+// A window that closes to the tray. With --only-tray, only the tray icon.
 #include <QtCore/QDir>
 #include <QtWidgets/QApplication>
 #include <QtWidgets/QBoxLayout>
@@ -34,6 +34,6 @@ int main(int argc, char **argv) {
     icon.setToolTip("All is well");
     QObject::connect(&icon, &QSystemTrayIcon::activated, [&] { window.show(); });
     icon.show();
-    if (!app.arguments().contains("--icon")) window.show();
+    if (!app.arguments().contains("--only-tray")) window.show();
     return app.exec();
 }

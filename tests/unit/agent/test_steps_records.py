@@ -130,3 +130,10 @@ def test_the_stored_sample_opens_under_its_own_name():
     flow = read_flow(data)
     assert (name_of(flow.key), flow_text(flow).encode()) == (cache.entry, data)
     assert [move.verb for move in flow.actions] == ["click", "click"]
+
+
+def test_the_sample_of_version_2_opens_under_its_own_name():
+    (path,) = (REPOSITORY / "tests/samples/steps-v2").iterdir()
+    flow = read_flow(path.read_bytes())
+    assert (name_of(flow.key), flow_text(flow).encode()) == (path.stem, path.read_bytes())
+    assert [move.verb for move in flow.actions] == ["click", "click_with", "hover"]

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 import threading
 import time
 from collections import defaultdict
@@ -12,6 +13,9 @@ from desklane.desktop.wayland.wire import Listener, Message, WaylandClient
 from desklane.errors import NotReadyError
 from desklane.system.process.signals import leave_signals_to_main_thread
 from desklane.system.process.waiting import wait_readable
+
+if sys.platform != "linux":
+    raise ImportError("this is for Linux")
 
 _MANAGER = "zwlr_data_control_manager_v1"
 _TEXT_TYPES = ("text/plain;charset=utf-8", "UTF8_STRING", "text/plain")

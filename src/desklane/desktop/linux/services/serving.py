@@ -84,6 +84,8 @@ class BusServer:
             bus.call(Call(self._connection.unique_name, "/", "org.freedesktop.DBus.Peer", "Ping"))
         except TimeoutError:
             raise NotReadyError(f"the session bus didn't answer in {DEADLINE:g} s") from None
+        if not self._thread.is_alive():
+            raise NotReadyError("the desktop's notifications and tray are gone")
 
     def close(self) -> None:
         with suppress(OSError):

@@ -79,7 +79,8 @@ def forms(session: nox.Session) -> None:
     """Run the same cells on one form in every toolkit. To store its trees anew: -- record.py"""
     packages = ["default-jdk", "libatk-wrapper-java-jni", "firefox-esr", "libreoffice-gtk3"]
     packages += ["libreoffice-writer", "libgtk2.0-dev", "libgail-common", "libatk-adaptor"]
-    packages += ["qml-qt6", "qml6-module-qtquick-controls", "qml6-module-qtquick-layouts"]
+    packages += ["qml-qt6", "qml6-module-qtquick", "qml6-module-qtquick-templates"]
+    packages += ["qml6-module-qtquick-controls", "qml6-module-qtquick-layouts"]
     packages += ["qml6-module-qtquick-window", "qml6-module-qtqml-workerscript", "libxcb-cursor0"]
     require_packages(session, packages)
     if not shutil.which("micromamba"):

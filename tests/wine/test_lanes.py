@@ -231,7 +231,7 @@ def test_an_app_that_should_have_a_tree_never_passes_without_one(tmp_path):
 def test_the_runs_summary_links_to_each_video(green):
     run = green / "artifacts/pad/windows"
     links = re.findall(r"]\(([^)]+\.mp4)\)", (run / "summary.md").read_text("utf-8"))
-    assert [link.count("/") for link in links] == [3] * 5
+    assert [link.count("/") for link in links] == [3] * 6
     assert all((run / link).is_file() for link in links)
 
 

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from support.projects import REPOSITORY
 
+pytest_plugins = ["support.browser"]
 pytestmark = pytest.mark.xdist_group("verbs")
 
 
@@ -67,6 +68,17 @@ def test_each_dialog_is_in_its_turn(project):
 def test_the_result_has_the_notifications(project):
     result = project.results()["cells_services-notifications_are_of_one_app"]
     assert result["notifications"] == [{"summary": "Exported", "body": "<b>", "actions": ["Open"]}]
+
+
+def test_the_report_shows_notifications_and_dialogs_as_text(project, open_report):
+    page = open_report(project.bundle(), "#/native/cells_services-notifications_are_of_one_app")
+    notifications = page.get_by_role("region", name="Notifications").inner_text()
+    assert notifications.split() == ["Notifications", "Exported", "<b>", "Open"]
+    page = open_report(project.bundle(), "#/native/cells_page-dialogs")
+    page.locator("button.turn").first.click()
+    turn = page.get_by_role("region", name="Turn 1").inner_text()
+    assert "Sure <b>?" in turn
+    assert "dismissed, as no handler answered it" in turn
 
 
 def test_a_step_with_newer_verbs_is_stored_as_version_2(project):

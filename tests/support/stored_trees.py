@@ -103,7 +103,7 @@ class StoredBus:
             case "GetRelationSet":
                 return [(kind, [*map(_address, ids)]) for kind, ids in facts.get("relations", [])]
             case "GetStringAtOffset":
-                return facts.get("text", "")[:1]
+                return facts.get("text", "")[:1], 0, 1
             case "ToolkitName" | "Version":
                 return self._toolkit[member == "Version"]
             case "GetApplicationBusAddress":

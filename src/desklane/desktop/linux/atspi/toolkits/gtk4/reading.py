@@ -87,7 +87,8 @@ def accept(widget: Widget, reading: Reading) -> bool:
         node.states = [*node.states, "popup"]
     if details.get("attributes"):
         node.name = details["attributes"].get("placeholder-text", "").strip()
-    if (shown := details.get("first_shown")) and not str(details.get("text")).startswith(shown):
+    shown, *_offsets = details.get("first_shown") or ("",)
+    if not str(details.get("text")).startswith(shown):
         node.states = list(dict.fromkeys([*node.states, "password"]))
     if "EditableText" in widget.interfaces and node.role in ("option", "listitem", "generic"):
         # A row of libadwaita repeats the name and the text of the field that it holds.

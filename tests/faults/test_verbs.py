@@ -27,7 +27,7 @@ def actions_of(project, cell_id):
     return [json.loads(file.read_text()) for file in files]
 
 
-@pytest.mark.parametrize(("lane", "count"), [("native", 38), ("wayland", 25)])
+@pytest.mark.parametrize(("lane", "count"), [("native", 39), ("wayland", 25)])
 def test_every_cell_passes(project, lane, count):
     assert project.runs[lane].returncode == 0, project.runs[lane].output
     assert [r["test_status"] for r in project.results(lane).values()] == ["pass"] * count

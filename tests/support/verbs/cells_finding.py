@@ -65,6 +65,13 @@ def test_what_does_not_hold(app):
     rows.first.wait_for()
 
 
+@pytest.mark.cell(app="qt6")
+def test_read_only_and_expanded(app):
+    expect(app.get_by_role("textbox").first).to_be_editable()
+    expect(app.get_by_role("textbox").last).not_to_be_editable()
+    expect(app.get_by_role("row", expanded=True)).to_have_text("open")
+
+
 @in_each("gtk4", "qt6")
 def test_an_id_that_is_never_told_proves_no_absence(app):
     expect(app.get_by_placeholder("Search")).to_be_empty()

@@ -35,7 +35,7 @@ def test_closing_to_the_tray(app):
     expect(app.get_by_role("window")).to_be_hidden()
     app.tray.click()
     app.get_by_placeholder("Search").fill("back")
-    expect(app.get_by_role("textbox")).to_have_value("back")
+    expect(app.get_by_role("textbox").first).to_have_value("back")
 
 
 @pytest.mark.cell(app="qt6", args=["--only-tray"])

@@ -5,6 +5,7 @@
 #include <QtWidgets/QLineEdit>
 #include <QtWidgets/QMenu>
 #include <QtWidgets/QSystemTrayIcon>
+#include <QtWidgets/QTreeWidget>
 
 static void note(const QString &line) {
     QFile file(QDir::homePath() + "/log");
@@ -18,7 +19,13 @@ int main(int argc, char **argv) {
     auto field = new QLineEdit;
     field->setObjectName("search");
     field->setPlaceholderText("Search");
-    (new QVBoxLayout(&window))->addWidget(field);
+    auto fixed = new QLineEdit("fixed");
+    fixed->setReadOnly(true);
+    auto tree = new QTreeWidget;
+    for (auto name : {"open", "shut"}) new QTreeWidgetItem(new QTreeWidgetItem(tree, {name}), {"leaf"});
+    tree->topLevelItem(0)->setExpanded(true);
+    auto box = new QVBoxLayout(&window);
+    for (auto widget : QList<QWidget *>{field, fixed, tree}) box->addWidget(widget);
 
     QPixmap picture(16, 16);
     picture.fill(Qt::red);

@@ -95,7 +95,8 @@ def _group_into_rows(table: Node, widgets: Mapping[Ref, Widget]) -> None:
         row = Node(
             role="row",
             name="",
-            states=[s for s in ("selected", OFFSCREEN) if all(s in c.states for c in cells)],
+            states=[s for s in ("selected", OFFSCREEN) if all(s in c.states for c in cells)]
+            + [s for s in ("expanded",) if any(s in c.states for c in cells)],
             bounds=functools.reduce(Rect.union, rects) if rects else None,
             ref=f"{cells[0].ref}#row",
             children=cells,

@@ -109,6 +109,9 @@ def content_of(node: Node) -> str:
 def state_names(state_words: Sequence[int]) -> list[str]:
     """Return our names for the states in an answer to GetState."""
     names = [name for bit, name in _STATES.items() if has_state(state_words, bit)]
+    if has_state(state_words, READ_ONLY):
+        # Qt calls every field editable.
+        names = [name for name in names if name != "editable"]
     is_enabled = has_state(state_words, ENABLED) or has_state(state_words, SENSITIVE)
     return names if is_enabled else [*names, "disabled"]
 

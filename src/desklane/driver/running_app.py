@@ -70,7 +70,7 @@ class RunningApp:
         self.name, self.desktop, self._log = name, desktop, log
         self.is_read_as_page = by_page
         self.debugs_pages = by_page or captures or project.vision.gate
-        self.dialogs, self.tray = Dialogs(), AppTray(desktop, lambda pid: pid in self.process_tree)
+        self.dialogs = Dialogs()
         # The processes of earlier starts and of `run`, which may have sent notifications.
         self.former_pids: set[int] = set()
         require_none_missing(missing_for_app(project, name, built=True))
@@ -100,6 +100,7 @@ class RunningApp:
         # Only at the cell's end, even for one that is replaced, since that removes the home.
         self.cleanup.callback(process.stop)
         self.process_tree = process.managed_process
+        self.tray = AppTray(self.desktop, self.process_tree)
         self._page_processes = PageProcesses(self.process_tree.pids)
         pages = Pages(process.channel, self._web_views, self.dialogs) if process.channel else None
         self.pages = pages if self.is_read_as_page else None

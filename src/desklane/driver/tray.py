@@ -1,6 +1,6 @@
 """An app's tray icons as widgets. They are no part of its usual tree, but an open menu is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator
 
 from msgspec.structs import replace
 
@@ -24,10 +24,10 @@ def is_closed_menu(node: Node) -> bool:
 
 
 class AppTray:
-    """The tray icons of one app. `owns` says whether a process is the app's."""
+    """The tray icons of the app that has these processes."""
 
-    def __init__(self, desktop: Desktop, owns: Callable[[int], bool]) -> None:
-        self._desktop, self._owns = desktop, owns
+    def __init__(self, desktop: Desktop, pids: Container[int]) -> None:
+        self._desktop, self._pids = desktop, pids
         self._icons_by_ref: dict[str, TrayIcon] = {}
         # The icon that was last clicked, until an action goes elsewhere.
         self.in_use: TrayIcon | None = None
@@ -35,7 +35,7 @@ class AppTray:
         self.awaits_menu = False
 
     def icons(self) -> list[TrayIcon]:
-        return [icon for icon in self._desktop.services.tray_icons() if self._owns(icon.pid)]
+        return [icon for icon in self._desktop.services.tray_icons() if icon.pid in self._pids]
 
     def nodes(self, tree: Node, windows: list[Window]) -> list[Node]:
         """Return the icons with their menus. An app may open one itself, as a popup in `tree`."""

@@ -15,7 +15,7 @@ from compat.venvs import Venv
 from compat.workspace import commit_all
 
 # Each lane, with the pattern of one app's cells in it. Those by pixel add nothing about a toolkit.
-LANES = {"native": "{app}-*-ax-*", "wayland": "{app}-*", "capture": "*-{app}"}
+LANES = {"native": "{app}-*-ax-*", "wayland": "{app}-*-foreground", "capture": "*-{app}"}
 
 
 class Toolkit(NamedTuple):

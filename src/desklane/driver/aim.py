@@ -60,11 +60,17 @@ class Aim:
         self._is_displaced = self._is_confirmed = False
         self._first_picture = None if self._is_in_page else session.picture()
         self._origin = session.pointer
+        self._corner = Point(session.screen.right - 1, session.screen.bottom - 1)
         self._states = ControlStates(session.app, path, self.point)
 
     def hover(self) -> None:
         """Move the pointer onto the control, as far as that can be told without a press."""
         self._session.move_pointer(self.point)
+        in_popover = any("popup" in node.states for node in self._path[:-1])
+        if in_popover and self._session.desktop.appearance.server == "wayland":
+            # GTK 4 closes a popup on a click if it has missed the pointer's entry, so enter twice.
+            self._session.move_pointer(self._corner)
+            self._session.move_pointer(self.point)
         if self._first_picture:
             # A disabled item takes no highlight, which then stays where it was.
             if self._is_in_menu and "disabled" not in self._control.states:
@@ -151,8 +157,7 @@ class Aim:
             if not (lit and self._shows_displaced(before, lit)):
                 return
         # Measured again from rest, since the control that the pointer has left repaints too.
-        corner = Point(self._session.screen.right - 1, self._session.screen.bottom - 1)
-        away, on, away_again = map(self._still_picture_at, (corner, self.point, corner))
+        away, on, away_again = map(self._still_picture_at, (self._corner, self.point, self._corner))
         self._session.move_pointer(self.point)
         if repaint.has_changed(away, away_again, self._box):
             return  # It changes by itself.

@@ -109,16 +109,6 @@ class WaylandInput(Input):
     def _send_button(self, button: Button, *, down: bool) -> None:
         self._send_frame(message(self._mouse, _BUTTON, self._time(), _BUTTONS[button], down))
 
-    def click(self, button: Button, count: int = 1) -> None:
-        # In one write, so that a busy machine can't delay the release. If a GTK 4 menu opens under
-        # a held button, it takes the next click on it for one outside, and closes.
-        events = []
-        for is_down in (True, False) * count:
-            events.append(message(self._mouse, _BUTTON, self._time(), _BUTTONS[button], is_down))
-            events.append(message(self._mouse, _FRAME))
-        self._client.send_together(*events)
-        self._client.sync()
-
     def wheel(self, notches_right: int, notches_down: int) -> None:
         for axis, notches in ((_HORIZONTAL, notches_right), (_VERTICAL, notches_down)):
             step = 1 if notches > 0 else -1
